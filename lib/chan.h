@@ -1,0 +1,50 @@
+/* A channel: frames over a socket, with incoming ones gated by a table of routes. */
+#pragma once
+
+#include "lib/frame.h"
+
+#define ANY_STATE (~0U)
+#define CHAN_FIRST_STATE 1U
+
+struct chan;
+struct event_base;
+
+/* A message is accepted in the states of the mask. A handler that returns false ends the peer. */
+struct route {
+	enum msg_type type;
+	unsigned states;
+	bool (*handle)(void *context, struct msg *msg);
+};
+
+struct peer {
+	const char *name;
+	const struct route *routes; /* ends with a NULL handler */
+	/*
+	 * Called once when the peer hangs up (cause is NULL), reports CHILD_FAILED or breaks the
+	 * protocol. The channel is dead but still the owner's to chan_free().
+	 */
+	void (*ended)(void *context, const char *cause);
+};
+
+/* Takes fd. Without a base, sending blocks and messages arrive only in chan_wait(). */
+struct chan *chan_new(int fd, const struct peer *peer, void *context, struct event_base *base);
+/* Accepts NULL, and may be called from the channel's own handlers. Unsent frames are dropped. */
+void chan_free(struct chan *chan);
+void chan_set_state(struct chan *chan, unsigned state);
+unsigned chan_state(const struct chan *chan);
+int chan_fd(const struct chan *chan);
+
+/* chan_send(chan, TYPE, TEXT(a), NUM(b)). Descriptors stay the caller's. chan may be NULL. */
+#define chan_send(chan, ...) CHAN_SEND(chan, __VA_ARGS__, (struct field){ 0 })
+#define CHAN_SEND(chan, type, ...) chan_send_fields(chan, type, (struct field[]){ __VA_ARGS__ })
+void chan_send_fields(struct chan *chan, enum msg_type type, const struct field *fields);
+/* Blocks until everything is sent or the peer is gone. */
+void chan_flush(struct chan *chan);
+/* Back-pressure: while sink has a backlog, source is not read. */
+void chan_throttle(struct chan *source, struct chan *sink);
+
+/*
+ * Waits up to timeout_ms (-1: forever) for input and handles what came. Returns false if nothing
+ * came or the channel is now dead. Not for use inside the same channel's handlers.
+ */
+bool chan_wait(struct chan *chan, int timeout_ms);

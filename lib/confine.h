@@ -1,0 +1,15 @@
+/* Self-confinement of a helper program: Landlock, then a seccomp allowlist. */
+#pragma once
+
+#include <stdbool.h>
+
+/* With every member zero, a process can use the descriptors it holds and nothing else. */
+struct confinement {
+	const char *const *readable; /* files and directories, NULL-terminated */
+	bool dials;                  /* IPv4 and IPv6 sockets, and threads for the resolver */
+	bool accepts;                /* connections, on listeners that it is handed */
+	bool terminal;               /* modes and size of its terminal, but never its input queue */
+};
+
+/* Irreversible; failure is fatal. A forbidden system call fails with EPERM. */
+void confine(const struct confinement *allowed);

@@ -1,0 +1,20 @@
+/* Every message between kigi's processes. A message is named for its sender. */
+#pragma once
+
+enum msg_type {
+#define MESSAGE(name, fields) name,
+#include "lib/protocol/all.def"
+#undef MESSAGE
+};
+
+/* What to do with an AGENT_DISPLAY: a chunk is only shown, and the whole message only kept. */
+enum { DISPLAY_SHOW = 1, DISPLAY_KEEP = 2 };
+
+enum notice_level { NOTICE_INFO, NOTICE_WARNING, NOTICE_ERROR };
+
+enum uplink_outcome {
+	UPLINK_COMPLETE,
+	UPLINK_UNREACHABLE, /* no name, route or listener */
+	UPLINK_BROKEN,      /* cut short or idle for too long: worth another try */
+	UPLINK_REFUSED,     /* a bad certificate, a redirect, no credential: final */
+};

@@ -1,0 +1,17 @@
+/* The tools that need the supervisor's decision. The agent describes them; the worker runs them. */
+#pragma once
+
+enum tool_kind { TOOL_SHELL, TOOL_READ, TOOL_SEARCH, TOOL_EDIT, TOOL_ACCESS, TOOL_IN_AGENT };
+
+struct tool {
+	const char *name;
+	const char *alias; /* also accepted by --tools and --disallowed-tools */
+	enum tool_kind kind;
+	const char *subject;   /* the argument that holds its command or path */
+	const char *arguments; /* every argument that it takes, separated by spaces */
+};
+
+/* Ends with a NULL name. */
+extern const struct tool tools[];
+
+const struct tool *tool_find(const char *name);

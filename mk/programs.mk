@@ -1,0 +1,63 @@
+# The programs. Each is the sources of its folders, lib/ and policy/, and its own libraries.
+
+HELPERS := agent worker parse uplink proxy login headless ctl tui
+
+kigi_DIRS := supervisor
+agent_DIRS := worker/agent
+worker_DIRS := worker/cell worker/tools worker/hooks
+parse_DIRS := worker/parse
+parse_LIBS := -static-libstdc++ -static-libgcc
+uplink_DIRS := netproxy/uplink
+uplink_LIBS := -lcurl
+proxy_DIRS := netproxy/proxy
+proxy_LIBS := -levent_extra
+login_DIRS := worker/login
+headless_DIRS := ui/headless
+ctl_DIRS := ui/ctl
+tui_DIRS := ui/tui
+tui_LIBS := -lmd4c -lutf8proc -ltermkey -lunibilium
+
+COMMON_LIBS := -levent_core -lcjson -lseccomp -lbsd -lmd
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wvla -Wundef -Wimplicit-fallthrough \
+	-Wno-unused-parameter -Wno-missing-field-initializers
+HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection -ftrivial-auto-var-init=zero \
+	$(if $(filter x86_64,$(shell uname -m)),-fcf-protection)
+ifdef SANITIZE
+HARDENING += -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+else
+HARDENING += -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3
+endif
+SOURCE_FLAGS := -I. -D_GNU_SOURCE
+COMMON_FLAGS := $(SOURCE_FLAGS) $(WARNINGS) $(HARDENING) -ffunction-sections -fdata-sections -MMD -MP
+LINK_FLAGS := $(HARDENING) -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections
+
+sources = $(wildcard $(addsuffix /*.c,$1) $(addsuffix /*/*.c,$1) $(addsuffix /*.cc,$1))
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(call sources,$1)))
+SHARED := $(BUILD)/obj/shared.a
+
+$(BUILD)/obj/%.o: %.c mk/programs.mk
+	@mkdir -p $(@D)
+	$(CC) -std=c11 -Wmissing-prototypes -Wstrict-prototypes $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+$(BUILD)/obj/%.o: %.cc mk/programs.mk
+	@mkdir -p $(@D)
+	$(CXX) -std=c++17 $(COMMON_FLAGS) $(CPPFLAGS) $(CXXFLAGS) -c -o $@ $<
+
+$(SHARED): $(call objects,lib policy)
+	@rm -f $@
+	$(AR) rcs $@ $^
+
+# $1: the program's name in the table above; $2: where it goes.
+define program
+PROGRAMS += $(if $(call sources,$($1_DIRS)),$2)
+$2: $(call objects,$($1_DIRS)) $(SHARED)
+	@mkdir -p $$(@D)
+	$(if $(filter %.cc,$(call sources,$($1_DIRS))),$(CXX),$(CC)) $(LINK_FLAGS) $(LDFLAGS) -o $$@ $$^ $($1_LIBS) $(COMMON_LIBS)
+endef
+$(eval $(call program,kigi,$(BUILD)/bin/kigi))
+$(foreach name,$(HELPERS),$(eval $(call program,$(name),$(BUILD)/libexec/kigi/kigi-$(name))))
+
+.PHONY: all
+all: $(SHARED) $(PROGRAMS)
+
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

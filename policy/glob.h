@@ -1,0 +1,16 @@
+/* Path patterns in the manner of gitignore: *, ? and [a-z] within a name, ** across names. */
+#pragma once
+
+#include <stdbool.h>
+
+bool glob_is_pattern(const char *text);
+/* What is wrong with a pattern, or NULL. */
+const char *glob_fault(const char *pattern);
+/* Whether pattern matches path or one of its ancestors. Both are absolute and normal. */
+bool glob_covers(const char *pattern, const char *path);
+/* Whether something below directory could match. */
+bool glob_reaches_below(const char *pattern, const char *directory);
+/* Makes path absolute and free of ~, . and .., without looking at any file. */
+char *path_normal(const char *path, const char *base, const char *home);
+/* The same for a pattern: wildcards in base and home stay literal. */
+char *glob_anchor(const char *pattern, const char *base, const char *home);

@@ -1,0 +1,61 @@
+/* Whether the model may have a call: rules, remembered grants, built-in approvals, the mode. */
+#pragma once
+
+#include "lib/strv.h"
+
+enum verdict { VERDICT_ALLOW, VERDICT_ASK, VERDICT_DENY };
+enum permission_mode { MODE_DEFAULT, MODE_ACCEPT_EDITS, MODE_DONT_ASK, MODE_AUTO, MODE_BYPASS };
+enum action {
+	ACTION_BASH,
+	ACTION_READ,
+	ACTION_GREP,
+	ACTION_EDIT,
+	ACTION_WEB_FETCH,
+	ACTION_WEB_SEARCH,
+	ACTION_MCP
+};
+
+/* Both end with NULL. */
+extern const char *const verdict_names[], *const mode_names[];
+
+struct rule;
+
+/* Set workspace and home before adding rules. */
+struct permissions {
+	const char *workspace, *home;
+	enum permission_mode mode;
+	struct rule *rules;
+	size_t rule_count;
+	struct strv grants; /* remembered rules, each one a decision's grant */
+};
+
+struct request {
+	enum action action;
+	const char *subject; /* the command, resolved path, URL or server__tool */
+	const char *named;   /* a path as the model gave it, made absolute; deny and ask see both */
+	bool confined;
+};
+
+struct decision {
+	enum verdict verdict;
+	bool inspect_only; /* allowed by the safe list alone: run it where it can change nothing */
+	char *reason;      /* the rule or mode that decided */
+	char *grant;       /* with ask: the narrow rule to offer for remembering, or NULL */
+};
+
+enum rule_status { RULE_ADDED, RULE_FOREIGN, RULE_MALFORMED };
+
+/*
+ * Adds a rule such as "Bash(git *)", with relative paths anchored at base. RULE_FOREIGN names a
+ * tool that only another agent has. Unless it was added, *cause says why, for the caller to free.
+ */
+enum rule_status permissions_add_rule(struct permissions *permissions, enum verdict verdict,
+    const char *text, const char *base, char **cause);
+/* Appends the absolute globs of the rules with this verdict that bind a path action. */
+void permissions_globs(const struct permissions *permissions, enum verdict verdict,
+    enum action action, struct strv *globs);
+void permissions_free(struct permissions *permissions);
+
+struct decision permissions_decide(
+    const struct permissions *permissions, const struct request *request);
+void decision_free(struct decision *decision);

@@ -1,0 +1,67 @@
+# shellcheck shell=sh
+# What every test against the real programs shares.
+
+# Declares a test case that starts in an empty project, with an empty home beside it.
+# usage: test_case NAME; NAME() { ...; }
+test_case() {
+	atf_test_case "$1"
+	eval "$1_body() { enter_project; $1; check_log; }"
+	test_cases="${test_cases:-} $1"
+}
+
+atf_init_test_cases() {
+	for name in $test_cases; do
+		atf_add_test_case "$name"
+	done
+}
+
+enter_project() {
+	TOP=$PWD
+	export HOME="$TOP/home" KIGI_LOG_FILE="$TOP/kigi.log"
+	mkdir -p "$HOME/.kigi" "$HOME/project"
+	cd "$HOME/project" || atf_fail "no project directory"
+}
+
+# A helper's stderr is the log, so that is where a sanitizer reports.
+check_log() {
+	if grep -s -A 30 -e Sanitizer -e 'runtime error:' "$TOP/kigi.log"; then
+		atf_fail "a sanitizer reported a fault"
+	fi
+}
+
+# Appends standard input to the user's configuration.
+configure() {
+	cat >>"$HOME/.kigi/config.toml"
+}
+
+# Retries a command until it succeeds, for at most 20 seconds.
+wait_until() {
+	for _ in $(seq 1000); do
+		"$@" && return
+		sleep 0.02
+	done
+	atf_fail "timed out waiting for: $*"
+}
+
+# Prints the path of a kigi whose helper NAME is the given program.
+# usage: kigi_with NAME PROGRAM
+kigi_with() {
+	mkdir -p "$TOP/install"
+	cp -R "$KIGI_BUILD/bin" "$KIGI_BUILD/libexec" "$TOP/install"
+	cp "$2" "$TOP/install/libexec/kigi/$1"
+	echo "$TOP/install/bin/kigi"
+}
+
+# Creates a command, with_etc, that runs another with $TOP/etc-kigi as a root-owned /etc/kigi, and
+# with $TOP/hosts as /etc/hosts.
+prepare_etc() {
+	mkdir -p "$TOP/etc-kigi" "$TOP/bin"
+	cp /etc/hosts "$TOP/hosts"
+	cat >"$TOP/bin/with_etc" <<-EOF
+		#!/bin/sh
+		exec unshare -Urm sh -c 'mount --bind "$TOP/etc-kigi" /etc/kigi &&
+		    mount --bind "$TOP/hosts" /etc/hosts && exec "\$@"' sh "\$@"
+	EOF
+	chmod +x "$TOP/bin/with_etc"
+	PATH=$TOP/bin:$PATH
+}
