@@ -1,0 +1,282 @@
+#!/usr/bin/python3 -B
+r"""A scripted model server for Chat Completions, Responses and Messages.
+
+It reads a script on standard input, prints its base URL and goes on in the background.
+A request that a hosted service would refuse is refused, and uses up no reply.
+
+Each line of the script is one reply; a line that starts with "+" adds to the reply above.
+An argument in double quotes is a JSON string, so it can hold "\n" and any other character.
+
+  say TEXT             think TEXT           call TOOL JSON       run COMMAND
+  flood COUNT TEXT     text in COUNT deltas
+  repeat COUNT         serve this reply COUNT times, with {n} replaced by 1, 2, ...
+  finish length|refusal                     usage FRESH OUTPUT [CACHED]
+  error STATUS [BODY]  an HTTP error        header NAME: VALUE
+  overload             an error inside the stream
+  data TEXT            one hand-written event, and raw TEXT exact bytes, in place of a stream
+  cut                  close the connection here            stall   send nothing more
+  wait FILE            touch FILE           sleep SECONDS
+  forget               stop demanding the reasoning issued so far
+
+It records, in its directory:
+
+  N.json N.head N.text  the Nth inference request: body, headers, conversation as plain text
+  result.N              the Nth tool result
+  models.head           the headers of the last request for the model list
+  log                   per request: number, connection, arrival and finish times, status, path
+  rejected              why each refused request was refused
+  pid                   its process id
+"""
+import argparse
+import collections
+import http.server
+import itertools
+import json
+import os
+import pathlib
+import sys
+import threading
+import time
+
+from model_check import CHECKS, Rejected
+from model_stream import STREAMS, Ledger
+
+STEPS = ("say think call run flood repeat finish usage error header overload data raw cut stall "
+         "wait touch sleep forget").split()
+
+
+def parse_script(text):
+    """Returns the replies, each a list of (step, argument)."""
+    replies = []
+    for line in filter(None, map(str.strip, text.split("\n"))):
+        if line.startswith("#"):
+            continue
+        if not line.startswith("+"):
+            replies.append([])
+        step, _, argument = line.lstrip("+ ").partition(" ")
+        if step not in STEPS:
+            sys.exit(f"model.py: unknown step in: {line}")
+        if argument.startswith('"'):
+            argument = json.loads(argument)
+        if step == "run":
+            step, argument = "call", "run_terminal_command " + json.dumps({"command": argument})
+        replies[-1].append((step, argument))
+    return collections.deque(itertools.chain.from_iterable(map(repeated, replies)))
+
+
+def repeated(reply):
+    count = dict(reply).get("repeat")
+    if count is None:
+        return [reply]
+    return [[(step, argument.replace("{n}", str(n + 1))) for step, argument in reply]
+            for n in range(int(count))]
+
+
+class Server(http.server.ThreadingHTTPServer):
+    def __init__(self, options, replies):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.options, self.replies = options, replies
+        self.lock = threading.Lock()
+        self.ledger = Ledger()
+        self.connections, self.requests = itertools.count(1), itertools.count(1)
+        self.results = set()
+
+    def server_bind(self):
+        """Leaves out the base class's reverse look-up."""
+        self.socket.bind(self.server_address)
+        self.server_address = self.socket.getsockname()
+
+    def handle_error(self, request, client_address):
+        if not isinstance(sys.exc_info()[1], OSError):
+            super().handle_error(request, client_address)
+
+    def record(self, name, data):
+        """Atomic, so that a test may wait for the file and then read it."""
+        partial = self.options.directory / f".{name}"
+        partial.write_bytes(data if isinstance(data, bytes) else data.encode())
+        partial.rename(self.options.directory / name)
+
+    def append(self, name, line):
+        with open(self.options.directory / name, "a") as file:
+            print(line, file=file)
+
+    def record_conversation(self, number, seen):
+        uses = collections.Counter()
+        for call, text in seen.results:
+            uses[call] += 1
+            if (call, uses[call]) not in self.results:
+                self.results.add((call, uses[call]))
+                self.record(f"result.{len(self.results)}", text)
+        self.record(f"{number}.text", "".join(f"{role}: {text}\n" for role, text in seen.lines))
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def setup(self):
+        super().setup()
+        self.connection_number = next(self.server.connections)
+
+    def log_message(self, *arguments):
+        pass
+
+    def head(self):
+        return "".join([f"{self.command} {self.path}\n"] +
+                       [f"{name.lower()}: {value}\n" for name, value in self.headers.items()])
+
+    def check_key(self):
+        key = self.server.options.key
+        if key and key != self.headers["x-api-key"] and \
+                f"Bearer {key}" != self.headers["authorization"]:
+            raise Rejected("Incorrect API key provided", 401)
+
+    def serve(self, number, arrived, answer):
+        self.status, self.pending = 0, []
+        try:
+            answer()
+        except Rejected as refusal:
+            self.server.append("rejected", f"{number}: {refusal.message}")
+            self.send_whole(refusal.status, refusal.body(self.server.options.dialect))
+        finally:
+            self.server.append("log", f"{number} {self.connection_number} {arrived:.6f} "
+                               f"{time.time():.6f} {self.status} {self.path}")
+
+    def do_GET(self):
+        self.server.record("models.head", self.head())
+        self.serve(0, time.time(), self.list_models)
+
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["content-length"] or 0))
+        arrived = time.time()
+        number = next(self.server.requests)
+        self.serve(number, arrived, lambda: self.play(*self.accept(number, body)))
+
+    def list_models(self):
+        self.check_key()
+        if not self.path.partition("?")[0].endswith("/models"):
+            raise Rejected(f"no such path: {self.path}", 404)
+        models = self.server.options.models
+        if not models.startswith(("{", "[")):
+            models = json.dumps({"object": "list", "data": [
+                {"id": name, "object": "model"} for name in models.split()]})
+        self.send_whole(200, models)
+
+    def accept(self, number, body):
+        """Checks and records a request. Returns its reply and the stream to play it on."""
+        server, options = self.server, self.server.options
+        protocol = self.path.partition("?")[0].rpartition("/")[2]
+        with server.lock:
+            try:
+                self.check_key()
+                if protocol not in STREAMS:
+                    raise Rejected(f"no such path: {self.path}", 404)
+                try:
+                    request = json.loads(body.decode())
+                    if not options.lenient:
+                        server.record_conversation(number, CHECKS[protocol](
+                            request, self.headers, options.dialect, server.ledger))
+                except (ValueError, LookupError, TypeError, AttributeError) as fault:
+                    raise Rejected(f"malformed request: {fault!r}")
+            finally:
+                server.record(f"{number}.head", self.head())
+                server.record(f"{number}.json", body)
+            if options.lenient and not request.get("tools"):
+                reply = [("say", "ok")]
+            elif server.replies:
+                reply = server.replies.popleft()
+            else:
+                raise Rejected("the script has no more replies")
+        return reply, STREAMS[protocol](
+            self.pending.append, request, len(body), options.dialect, server.ledger)
+
+    def send_head(self, status, content_type, framing, headers):
+        self.status = status
+        lines = [f"HTTP/1.1 {status} Scripted", f"Content-Type: {content_type}", framing, *headers]
+        return "\r\n".join(lines + ["", ""]).encode()
+
+    def send_whole(self, status, text, headers=()):
+        body = text.encode()
+        self.wfile.write(self.send_head(
+            status, "application/json", f"Content-Length: {len(body)}", headers) + body)
+
+    def flush(self, headers, last=False):
+        data = "".join(self.pending).encode(errors="surrogateescape")
+        self.pending.clear()
+        head = b"" if self.status else self.send_head(
+            200, "text/event-stream", "Transfer-Encoding: chunked", headers)
+        chunk = b"%x\r\n%s\r\n" % (len(data), data) if data else b""
+        self.wfile.write(head + chunk + (b"0\r\n\r\n" if last else b""))
+
+    def play(self, reply, stream):
+        steps = dict(reply)
+        headers = [argument for step, argument in reply if step == "header"]
+        headers.append(f"x-request-id: req_{stream.number}")
+        generated = not steps.keys() & {"data", "raw", "error"}
+        if generated:
+            stream.begin(steps)
+        for step, argument in reply:
+            if step in ("wait", "touch", "sleep", "stall", "cut") and self.pending:
+                self.flush(headers)
+            if step in ("say", "think", "call", "flood", "overload"):
+                getattr(stream, step)(argument)
+            elif step in ("data", "raw"):
+                self.pending.append(argument if step == "raw" else f"data: {argument}\n\n")
+            elif step == "forget":
+                self.server.ledger.reasoning.clear()
+            elif step in ("cut", "stall"):
+                self.close_connection = True
+                return step == "stall" and self.rfile.read(1)
+            else:
+                pause(step, argument)
+        if "error" in steps:
+            status, _, body = steps["error"].partition(" ")
+            if not body.startswith(("{", "[", "<")):
+                body = Rejected(body or "scripted failure").body(self.server.options.dialect)
+            return self.send_whole(int(status), body, headers)
+        if generated and "overload" not in steps:
+            stream.end(steps.get("finish"))
+        self.flush(headers, last=True)
+
+
+def pause(step, argument):
+    if step == "touch":
+        pathlib.Path(argument).touch()
+    elif step == "sleep":
+        time.sleep(float(argument))
+    while step == "wait" and not os.path.exists(argument):
+        time.sleep(0.01)
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("directory", type=pathlib.Path)
+    parser.add_argument("--key", help="the only key accepted")
+    parser.add_argument("--dialect", default="", help="a provider whose demands to add")
+    parser.add_argument("--models", default="scripted", help="ids, or the whole list as JSON")
+    parser.add_argument("--tls", metavar="PEM", help="a file with a certificate and its key")
+    parser.add_argument("--lenient", action="store_true",
+                        help="for other clients: check nothing; say ok if no tool is offered")
+    options = parser.parse_args()
+    options.directory.mkdir(parents=True, exist_ok=True)
+    server = Server(options, parse_script(sys.stdin.buffer.read().decode()))
+    if options.tls:
+        import ssl
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(options.tls)
+        server.socket = context.wrap_socket(
+            server.socket, server_side=True, do_handshake_on_connect=False)
+    pid = os.fork()
+    if pid:
+        server.record("pid", f"{pid}\n")
+        print(f"http{'s' * bool(options.tls)}://127.0.0.1:{server.server_address[1]}/v1")
+        return
+    errors = os.open(options.directory / "stderr", os.O_WRONLY | os.O_CREAT, 0o600)
+    for descriptor in 0, 1, 2:
+        os.dup2(errors, descriptor)
+    server.serve_forever()
+
+
+if __name__ == "__main__":
+    main()
