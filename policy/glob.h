@@ -3,10 +3,14 @@
 
 #include <stdbool.h>
 
+/* Whether text has a wildcard or a backslash, which takes the next character literally. */
 bool glob_is_pattern(const char *text);
 /* What is wrong with a pattern, or NULL. */
 const char *glob_fault(const char *pattern);
-/* Whether pattern matches path or one of its ancestors. Both are absolute and normal. */
+/*
+ * Whether pattern matches path or one of its ancestors. Both are absolute and normal.
+ * A final ** also covers the directory before it.
+ */
 bool glob_covers(const char *pattern, const char *path);
 /* Whether something below directory could match. */
 bool glob_reaches_below(const char *pattern, const char *directory);
@@ -14,3 +18,5 @@ bool glob_reaches_below(const char *pattern, const char *directory);
 char *path_normal(const char *path, const char *base, const char *home);
 /* The same for a pattern: wildcards in base and home stay literal. */
 char *glob_anchor(const char *pattern, const char *base, const char *home);
+/* The pattern that matches exactly this path. */
+char *glob_literal(const char *path);
