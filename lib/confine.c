@@ -20,9 +20,8 @@ static const char basic_calls[] =
     "sched_yield exit exit_group";
 static const char reading_calls[] = "openat newfstatat pread64 getdents64 access faccessat";
 static const char dialling_calls[] =
-    "connect getsockname getpeername getsockopt setsockopt "
-    "sendmmsg uname sysinfo rseq set_robust_list sched_getaffinity";
-static const char accepting_calls[] = "accept4 getsockname getsockopt setsockopt";
+    "connect sendmmsg uname sysinfo rseq set_robust_list sched_getaffinity";
+static const char socket_calls[] = "getsockname getpeername getsockopt setsockopt";
 
 static void check(int result)
 {
@@ -84,7 +83,9 @@ void confine(const struct confinement *allowed)
 	if (allowed->dials)
 		allow_dialling(filter);
 	if (allowed->accepts)
-		allow_calls(filter, accepting_calls);
+		allow_calls(filter, "accept4");
+	if (allowed->dials || allowed->accepts || allowed->connected)
+		allow_calls(filter, socket_calls);
 	if (allowed->terminal)
 		ALLOW_WITH(filter, ioctl, 1, TCSETS, TCSETSW, TCSETSF, TCFLSH, TIOCGWINSZ);
 	check(seccomp_load(filter));

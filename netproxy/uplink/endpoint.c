@@ -1,0 +1,206 @@
+#include "netproxy/uplink/endpoint.h"
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <libgen.h>
+
+#include "lib/confine.h"
+#include "lib/file.h"
+#include "netproxy/uplink/scrub.h"
+
+#define AUTO_URL __attribute__((cleanup(url_cleanup)))
+#define PEM_LIMIT (16U << 20)
+#define CONNECT_SECS 30L
+#define IDLE_SECS 300
+
+/* Where the links in a hashed certificate directory lead. */
+static const char *const certificate_stores[] = { "/usr/share/ca-certificates",
+	"/usr/local/share/ca-certificates", "/etc/ca-certificates", "/etc/pki/ca-trust", NULL };
+/* All of /etc, because a grant on resolv.conf alone is lost when that file is replaced. */
+static const char *const resolver_files[] = { "/etc", "/lib", "/usr/lib", "/usr/lib64", NULL };
+/* A header whose name holds one of these carries a credential. */
+static const char *const secret_names[] = { "auth", "key", "token", "secret", "cookie", "password",
+	NULL };
+
+static void url_cleanup(CURLU **url)
+{
+	curl_url_cleanup(*url);
+}
+
+/* The part, or NULL if the URL has none. */
+static char *url_part(CURLU *url, CURLUPart part, unsigned flags)
+{
+	char *text = NULL;
+	curl_url_get(url, part, &text, flags);
+	return text;
+}
+
+static bool is_loopback(const char *host)
+{
+	struct in_addr address;
+	if (inet_pton(AF_INET, host, &address) == 1)
+		return ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+	return strcasecmp(host, "localhost") == 0 || streq(host, "[::1]");
+}
+
+/* Checks that a route is of the same origin as those before it. */
+static bool adopt_route(struct endpoint *endpoint, const char *route, bool *loopback)
+{
+	AUTO_URL CURLU *url = curl_url();
+	const char *address = strchr(route, ' ');
+	CURLUcode code = curl_url_set(url, CURLUPART_URL, address ? address + 1 : "", 0);
+	if (code != CURLUE_OK)
+		return fail(
+		    &endpoint->fault, "the address is not a URL: %s", curl_url_strerror(code));
+	AUTO_FREE char *scheme = url_part(url, CURLUPART_SCHEME, 0);
+	AUTO_FREE char *user = url_part(url, CURLUPART_USER, 0);
+	AUTO_FREE char *host = url_part(url, CURLUPART_HOST, 0);
+	AUTO_FREE char *port = url_part(url, CURLUPART_PORT, CURLU_NO_DEFAULT_PORT);
+	if (user || word_index(WORDS("http", "https"), scheme) < 0)
+		return fail(
+		    &endpoint->fault, "the address must be an http or https URL without a user");
+	AUTO_FREE char *origin =
+	    xasprintf("%s://%s%s%s", scheme, host, port ? ":" : "", port ? port : "");
+	if (endpoint->origin && strcasecmp(origin, endpoint->origin) != 0)
+		return fail(&endpoint->fault,
+		    "%s and %s are different origins, and a credential goes to one",
+		    endpoint->origin, origin);
+	xreplace(&endpoint->origin, origin);
+	*loopback = is_loopback(host);
+	return true;
+}
+
+static void learn_headers(struct endpoint *endpoint)
+{
+	STRV_EACH (line, &endpoint->headers) {
+		AUTO_FREE char *name = xstrndup(line, strcspn(line, ":"));
+		for (const char *const *word = secret_names; *word; word++) {
+			if (strcasestr(name, *word)) {
+				scrub_learn_header(line);
+				endpoint->has_secrets = true;
+			}
+		}
+	}
+}
+
+/* Reads every file of an option now, so that the confined process needs no right to them. */
+static struct curl_blob read_pem(
+    struct endpoint *endpoint, const struct strv *options, const char *option, struct buf *pem)
+{
+	const char *bundle = curl_version_info(CURLVERSION_NOW)->cainfo;
+	PAIRS_EACH (name, path, options) {
+		/* The system's bundle repeats its directory, and takes 20 ms to load. */
+		if (!streq(name, option) || is_empty(path) || streq(path, bundle))
+			continue;
+		if (!file_read(AT_FDCWD, path, PEM_LIMIT, pem) && !endpoint->fault)
+			fail(&endpoint->fault, "cannot read %s (%s): %m", path, option);
+		buf_putc(pem, '\n');
+	}
+	return (struct curl_blob){ pem->data, pem->len, CURL_BLOB_COPY };
+}
+
+static void set_up_tls(
+    struct endpoint *endpoint, CURL *curl, const struct strv *options, struct strv *readable)
+{
+	const curl_version_info_data *built = curl_version_info(CURLVERSION_NOW);
+	const char *directory = pairs_get(options, "ca_path");
+	if (is_empty(directory))
+		directory = built->capath;
+	if (directory) {
+		curl_easy_setopt(curl, CURLOPT_CAINFO, NULL);
+		curl_easy_setopt(curl, CURLOPT_CAPATH, directory);
+		curl_easy_setopt(curl, CURLOPT_PROXY_CAINFO, NULL);
+		curl_easy_setopt(curl, CURLOPT_PROXY_CAPATH, directory);
+		strv_split(readable, directory, ":");
+	} else if (built->cainfo) {
+		strv_add(readable, built->cainfo);
+	}
+	strv_add_all(readable, certificate_stores);
+	curl_easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
+
+	AUTO_BUF struct buf authorities = { 0 }, certificate = { 0 }, key = { 0 };
+	struct curl_blob blob = read_pem(endpoint, options, "ca_file", &authorities);
+	if (blob.len > 0) {
+		curl_easy_setopt(curl, CURLOPT_CAINFO_BLOB, &blob);
+		curl_easy_setopt(curl, CURLOPT_PROXY_CAINFO_BLOB, &blob);
+	}
+	blob = read_pem(endpoint, options, "client_cert", &certificate);
+	if (blob.len > 0)
+		curl_easy_setopt(curl, CURLOPT_SSLCERT_BLOB, &blob);
+	blob = read_pem(endpoint, options, "client_key", &key);
+	if (blob.len > 0)
+		curl_easy_setopt(curl, CURLOPT_SSLKEY_BLOB, &blob);
+}
+
+static curl_socket_t hand_over_tunnel(
+    void *context, curlsocktype purpose, struct curl_sockaddr *address)
+{
+	struct endpoint *endpoint = context;
+	int tunnel = endpoint->tunnel;
+	endpoint->tunnel = CURL_SOCKET_BAD;
+	return tunnel;
+}
+
+static int already_connected(void *context, curl_socket_t fd, curlsocktype purpose)
+{
+	return CURL_SOCKOPT_ALREADY_CONNECTED;
+}
+
+static void use_tunnel(struct endpoint *endpoint, CURL *curl)
+{
+	/* Never dialled: being numeric, it only keeps libcurl from resolving anything. */
+	curl_easy_setopt(curl, CURLOPT_PROXY, "http://127.0.0.1:1");
+	curl_easy_setopt(curl, CURLOPT_NOPROXY, "");
+	curl_easy_setopt(curl, CURLOPT_HTTPPROXYTUNNEL, 1L);
+	curl_easy_setopt(curl, CURLOPT_OPENSOCKETFUNCTION, hand_over_tunnel);
+	curl_easy_setopt(curl, CURLOPT_OPENSOCKETDATA, endpoint);
+	curl_easy_setopt(curl, CURLOPT_SOCKOPTFUNCTION, already_connected);
+	endpoint->proxied = true;
+}
+
+static void use_network(struct endpoint *endpoint, CURL *curl, const char *proxy,
+    const char *no_proxy, struct strv *readable)
+{
+	curl_easy_setopt(curl, CURLOPT_PROXY, proxy);
+	curl_easy_setopt(curl, CURLOPT_NOPROXY, no_proxy);
+	curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+	endpoint->proxied = !is_empty(proxy);
+	/* libcurl quotes a malformed proxy address, password and all. */
+	if (strchr(proxy, '@'))
+		scrub_learn(proxy);
+
+	strv_add_all(readable, resolver_files);
+	AUTO_FREE char *resolv_conf = realpath("/etc/resolv.conf", NULL);
+	if (resolv_conf && !streq(dirname(resolv_conf), "/"))
+		strv_add(readable, resolv_conf);
+}
+
+void endpoint_open(struct endpoint *endpoint, CURL *curl, const struct strv *options)
+{
+	bool loopback = false, tunnelled = endpoint->tunnel >= 0;
+	PAIRS_EACH (name, route, &endpoint->routes)
+		if (!adopt_route(endpoint, route, &loopback))
+			break;
+	bool encrypted = endpoint->origin && has_prefix(endpoint->origin, "https:");
+	endpoint->secure = encrypted || loopback || pairs_num(options, "allow_http", 0);
+	endpoint->idle_ms = pairs_num(options, "idle_secs", IDLE_SECS) * 1000;
+	learn_headers(endpoint);
+
+	/* With one request at a time, HTTP/2 would add a parser and nothing else. */
+	curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+	curl_easy_setopt(curl, CURLOPT_USERAGENT, "kigi/" KIGI_VERSION);
+	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECS);
+	curl_easy_setopt(curl, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+
+	AUTO_STRV struct strv readable = { 0 };
+	const char *proxy = loopback ? "" : pairs_text(options, "proxy");
+	if (encrypted || has_prefix(proxy, "https:"))
+		set_up_tls(endpoint, curl, options, &readable);
+	if (tunnelled)
+		use_tunnel(endpoint, curl);
+	else
+		use_network(endpoint, curl, proxy, pairs_text(options, "no_proxy"), &readable);
+	confine(&(struct confinement){
+	    .readable = strv_items(&readable), .dials = !tunnelled, .connected = true });
+}

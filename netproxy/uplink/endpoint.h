@@ -1,0 +1,20 @@
+/* The one origin that this uplink serves, as the supervisor fixed it. */
+#pragma once
+
+#include <curl/curl.h>
+
+#include "lib/strv.h"
+
+struct endpoint {
+	struct strv routes, headers;
+	char *origin;
+	char *fault;      /* why no request can be made, or NULL */
+	bool secure;      /* a credential may travel to it */
+	bool proxied;     /* through a company's proxy or kigi-proxy */
+	bool has_secrets; /* among its headers */
+	int64_t idle_ms;
+	int tunnel; /* the connection to kigi-proxy until libcurl takes it, or -1 */
+};
+
+/* Takes the fields of SUP_ENDPOINT, prepares the handle for them, and confines the process. */
+void endpoint_open(struct endpoint *endpoint, CURL *curl, const struct strv *options);
