@@ -82,6 +82,10 @@ void confine(const struct confinement *allowed)
 		allow_calls(filter, reading_calls);
 	if (allowed->dials)
 		allow_dialling(filter);
+	/* libcurl 7.88 connects even a socket that it knows to be connected: do nothing, and
+	 * succeed. */
+	if (allowed->connected && !allowed->dials)
+		check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(0), SCMP_SYS(connect), 0));
 	if (allowed->accepts)
 		allow_calls(filter, "accept4");
 	if (allowed->dials || allowed->accepts || allowed->connected)

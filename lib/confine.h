@@ -7,9 +7,9 @@
 struct confinement {
 	const char *const *readable; /* files and directories, NULL-terminated */
 	bool dials;                  /* IPv4 and IPv6 sockets, and threads for the resolver */
-	bool connected;              /* addresses and options of the sockets that it holds */
-	bool accepts;                /* connections, on listeners that it is handed */
-	bool terminal;               /* modes and size of its terminal, but never its input queue */
+	bool connected; /* libcurl on a socket that it is handed; connect() is a no-op */
+	bool accepts;   /* connections, on listeners that it is handed */
+	bool terminal;  /* modes and size of its terminal, but never its input queue */
 };
 
 /* Irreversible; failure is fatal. A forbidden system call fails with EPERM. */
