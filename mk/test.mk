@@ -21,5 +21,7 @@ $(SCRIPT_TESTS): $(BUILD)/%: %.sh
 .PHONY: test test-programs
 test-programs: all $(UNIT_TESTS) $(STAND_INS) $(SCRIPT_TESTS)
 
-test: test-programs
-	regress/run $(BUILD) $(or $(T),unit cmdline)
+test:
+	@mk/packages install build run test
+	@$(MAKE) $(SUBMAKE_FLAGS) test-programs
+	@regress/run $(BUILD) $(or $(T),unit cmdline)
