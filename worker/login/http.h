@@ -1,0 +1,19 @@
+/* HTTP through uplinks that the supervisor starts on request. Failure is fatal. */
+#pragma once
+
+#include "lib/chan.h"
+#include "lib/json.h"
+
+/* The channel to the supervisor. */
+extern struct chan *supervisor;
+
+struct http_reply {
+	int64_t status;  /* 0 if there was no whole reply */
+	cJSON *json;     /* NULL if the body is something else; lasts until the next request */
+	const char *why; /* the cause of status 0 */
+};
+
+/* The handler of SUP_UPLINK. */
+bool http_on_uplink(void *context, struct msg *msg);
+/* Posts the pairs as a form, or with NULL makes a GET. */
+struct http_reply http_request(const char *url, const struct strv *form);

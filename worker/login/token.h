@@ -1,0 +1,11 @@
+/* Tokens as an issuer or a token command gives them. Failure is fatal. */
+#pragma once
+
+#include "lib/json.h"
+
+/* A count of seconds, which some issuers send as a string. */
+int64_t token_seconds(const cJSON *reply, const char *name, int64_t fallback);
+/* Adds the pairs of LOGIN_TOKEN. source is who sent the reply, for errors. */
+void token_from_json(const cJSON *reply, const char *source, struct strv *token);
+/* Reads a command's output to its end, passing on its standard error as notices. */
+void token_from_command(int output, int errors, struct strv *token);
