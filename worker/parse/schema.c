@@ -1,0 +1,178 @@
+/* The table of settings. docs/configuration.md lists the same keys, and a test holds it to that. */
+#include "worker/parse/schema.h"
+
+#include "worker/parse/reading.h"
+
+#define USER FORMAT_CONFIG
+#define LOOKS (FORMAT_CONFIG | SETTING_COSMETIC)
+#define GUARD (FORMAT_CONFIG | SETTING_GUARDS)
+#define SHARED (GUARD | FORMAT_PROJECT)
+#define FLOOR (FORMAT_REQUIREMENTS | SETTING_GUARDS)
+#define PROFILE (FORMAT_SANDBOX | SETTING_GUARDS)
+#define CLAUDE (FORMAT_CLAUDE | SETTING_GUARDS)
+#define ANY (FORMAT_CONFIG | FORMAT_REQUIREMENTS | FORMAT_PROJECT)
+
+#define COUNT "1 2000000000"
+#define SECONDS "0 31536000"
+#define NETWORKS "deny allowlist allow"
+#define EFFORTS "none minimal low medium high xhigh max=xhigh"
+#define BACKENDS "chat_completions responses messages"
+#define MODES \
+	"default acceptEdits dontAsk auto bypassPermissions ask=default plan=default " \
+	"manual=default always-approve=bypassPermissions yolo=bypassPermissions"
+
+/* clang-format off */
+#define REQUESTS(in) \
+	{ in ".temperature", TYPE_NUMBER, USER, "0 2", "sampling temperature" }, \
+	{ in ".top_p", TYPE_NUMBER, USER, "0 1", "nucleus sampling" }, \
+	{ in ".max_completion_tokens", TYPE_INTEGER, USER, COUNT, "tokens in one reply" }, \
+	{ in ".max_retries", TYPE_INTEGER, USER, "0 1000", "retries of a failed request" }, \
+	{ in ".inference_idle_timeout_secs", TYPE_INTEGER, USER, SECONDS, "seconds of silence" }, \
+	{ in ".stream_tool_calls", TYPE_FLAG, USER, NULL, "whether to ask for streamed calls" }, \
+	{ in ".extra_headers.*", TYPE_LINE, USER, NULL, "a header for each request" }
+#define TLS(in) \
+	{ in ".ca_file", TYPE_LINE, USER, NULL, "certificates to trust" }, \
+	{ in ".client_cert", TYPE_LINE, USER, NULL, "the certificate to present" }, \
+	{ in ".client_key", TYPE_LINE, USER, NULL, "the file with that certificate's key" }
+#define TOKEN_COMMAND(in) \
+	{ in ".auth_provider_command", TYPE_TEXT, USER, NULL, "a command that prints a token" }, \
+	{ in ".auth_token_ttl", TYPE_INTEGER, USER, SECONDS, "seconds that its token lasts" }
+#define OIDC(in) \
+	{ in ".oidc.issuer", TYPE_URL, USER, NULL, "the identity provider" }, \
+	{ in ".oidc.client_id", TYPE_LINE, USER, NULL, "kigi's client id there" }, \
+	{ in ".oidc.scopes", TYPE_NAMES, USER, NULL, "the scopes to ask for" }, \
+	{ in ".oidc.audience", TYPE_LINE, USER, NULL, "the audience to ask for" }, \
+	{ in ".oidc.authorization_endpoint", TYPE_URL, USER, NULL, "where the browser goes" }, \
+	{ in ".oidc.token_endpoint", TYPE_URL, USER, NULL, "where tokens come from" }, \
+	{ in ".oidc.device_authorization_endpoint", TYPE_URL, USER, NULL, "where codes come from" }
+#define ENDPOINT(in) \
+	{ in ".base_url", TYPE_URL, USER, NULL, "the endpoint" }, \
+	{ in ".api_backend", TYPE_CHOICE, USER, BACKENDS, "the protocol" }, \
+	{ in ".api_key", TYPE_LINE, USER, NULL, "the key" }, \
+	{ in ".env_key", TYPE_NAMES, USER, NULL, "variables that may hold the key" }, \
+	{ in ".api_key_header", TYPE_LINE, USER, NULL, "the header that carries the key" }, \
+	{ in ".allow_http", TYPE_FLAG, USER, NULL, "whether the key may travel unencrypted" }, \
+	{ in ".query_params.*", TYPE_LINE, USER, NULL, "a parameter for each request" }, \
+	{ in ".context_window", TYPE_INTEGER, USER, COUNT, "tokens of context" }, \
+	REQUESTS(in), TLS(in), TOKEN_COMMAND(in), OIDC(in)
+
+const struct setting schema[] = {
+	{ "models.default", TYPE_LINE, USER, NULL, "the model of a new session" },
+	{ "models.default_reasoning_effort", TYPE_CHOICE, USER, EFFORTS, "how hard models think" },
+	REQUESTS("models"),
+
+	{ "model.*.model", TYPE_LINE, USER, NULL, "the name that the server knows" },
+	{ "model.*.name", TYPE_LINE, USER, NULL, "the name shown" },
+	{ "model.*.description", TYPE_TEXT, USER, NULL, "a note shown beside the name" },
+	{ "model.*.provider", TYPE_LINE, USER, NULL, "the platform to take defaults from" },
+	ENDPOINT("model.*"),
+	ENDPOINT("platforms.*"),
+
+	{ "endpoints.models_base_url", TYPE_URL, USER, NULL, "a gateway" },
+	{ "endpoints.models_list_url", TYPE_URL, USER, NULL, "the gateway's list of models" },
+	TLS("endpoints"),
+	TOKEN_COMMAND("auth"),
+	{ "auth.auth_provider_label", TYPE_LINE, USER, NULL, "the name shown for that command" },
+	OIDC("kigi_com_config"),
+
+	{ "toolset.bash.timeout_secs", TYPE_NUMBER, USER, "0.001 31536000", "seconds for a command" },
+	{ "toolset.bash.output_byte_limit", TYPE_INTEGER, USER, COUNT, "bytes of output shown" },
+
+	{ "sandbox.profile", TYPE_LINE, SHARED, NULL, "the profile of a new session" },
+	{ "sandbox.network", TYPE_CHOICE, SHARED, NETWORKS, "the network mode" },
+	{ "sandbox.allowed_hosts", TYPE_LIST, SHARED | FLOOR, NULL, "hosts that tools may reach" },
+	{ "sandbox.deny", TYPE_LIST, SHARED | FLOOR, NULL, "paths that tools cannot touch" },
+	{ "sandbox.pass_env", TYPE_LIST, GUARD, NULL, "more variables for tools" },
+	{ "sandbox.allow_home", TYPE_FLAG, GUARD, NULL, "whether ~ or / may be the workspace" },
+	{ "sandbox.required", TYPE_FLAG, FLOOR, NULL, "whether the sandbox must stay on" },
+	{ "sandbox.allowed_profiles", TYPE_LIST, FLOOR, NULL, "the profiles that may be used" },
+	{ "sandbox.max_network", TYPE_CHOICE, FLOOR, NETWORKS, "the widest network mode" },
+	{ "sandbox.min_tier", TYPE_CHOICE, FLOOR, "landlock full", "the weakest enforcement" },
+
+	{ "profiles.*.extends", TYPE_CHOICE, PROFILE, "workspace read-only strict devbox",
+	    "the built-in profile to start from" },
+	{ "profiles.*.read_only", TYPE_LIST, PROFILE, NULL, "more paths to read" },
+	{ "profiles.*.read_write", TYPE_LIST, PROFILE, NULL, "more paths to write" },
+	{ "profiles.*.deny", TYPE_LIST, PROFILE, NULL, "paths that tools cannot touch" },
+	{ "profiles.*.restrict_network", TYPE_FLAG, PROFILE, NULL, "whether to close the network" },
+	{ "profiles.*.network", TYPE_CHOICE, PROFILE, NETWORKS, "the network mode" },
+	{ "profiles.*.allowed_hosts", TYPE_LIST, PROFILE, NULL, "hosts that tools may reach" },
+
+	{ "permission.allow", TYPE_LIST, SHARED | FLOOR, NULL, "calls that run unasked" },
+	{ "permission.ask", TYPE_LIST, SHARED | FLOOR, NULL, "calls that always ask" },
+	{ "permission.deny", TYPE_LIST, SHARED | FLOOR, NULL, "calls that never run" },
+	{ "permission.rules", TYPE_RULES, SHARED | FLOOR, NULL, "the same, as tables" },
+	/* Of several spellings of the mode in one file, the first here wins. */
+	{ "permission.mode", TYPE_MODE, SHARED, MODES, "what happens when no rule matches" },
+	{ "ui.permission_mode", TYPE_MODE, GUARD, MODES, "what happens when no rule matches" },
+	{ "ui.yolo", TYPE_YOLO, GUARD | FLOOR, NULL, "whether to approve everything" },
+	{ "ui.disable_bypass_permissions_mode", TYPE_FLAG, FLOOR, NULL, "forbids always-approve" },
+
+	{ "permissions.allow", TYPE_LIST, CLAUDE, NULL, "calls that run unasked" },
+	{ "permissions.ask", TYPE_LIST, CLAUDE, NULL, "calls that always ask" },
+	{ "permissions.deny", TYPE_LIST, CLAUDE, NULL, "calls that never run" },
+	{ "permissions.defaultMode", TYPE_MODE, CLAUDE, MODES, "what happens when no rule matches" },
+	{ "defaultMode", TYPE_MODE, CLAUDE, MODES, "what happens when no rule matches" },
+
+	{ "compat.claude.rules", TYPE_FLAG, USER, NULL, "whether to read .claude/rules" },
+	{ "compat.claude.agents", TYPE_FLAG, USER, NULL, "whether to read ~/.claude/CLAUDE.md" },
+	{ "compat.claude.hooks", TYPE_FLAG, USER, NULL, "whether to run Claude's hooks" },
+	{ "compat.claude.permissions", TYPE_FLAG, USER, NULL, "whether to use Claude's rules" },
+	{ "compat.cursor.rules", TYPE_FLAG, USER, NULL, "whether to read .cursor/rules" },
+	{ "compat.cursor.agents", TYPE_FLAG, USER, NULL, "whether to read ~/.cursor/AGENTS.md" },
+	{ "compat.cursor.hooks", TYPE_FLAG, USER, NULL, "whether to run Cursor's hooks" },
+	{ "compat.codex.rules", TYPE_FLAG, USER, NULL, "reserved" },
+	{ "compat.codex.agents", TYPE_FLAG, USER, NULL, "reserved" },
+	{ "compat.codex.hooks", TYPE_FLAG, USER, NULL, "reserved" },
+	{ "compat.*.skills", TYPE_FLAG, USER, NULL, "reserved" },
+	{ "compat.*.mcps", TYPE_FLAG, USER, NULL, "reserved" },
+	{ "compat.*.sessions", TYPE_FLAG, USER, NULL, "reserved" },
+
+	{ "ui.theme", TYPE_LINE, LOOKS, NULL, "the colours" },
+	{ "ui.vim_mode", TYPE_FLAG, LOOKS, NULL, "vim keys in the scrollback" },
+	{ "ui.show_thinking_blocks", TYPE_FLAG, LOOKS, NULL, "whether reasoning is shown" },
+	{ "ui.remember_tool_approvals", TYPE_FLAG, LOOKS, NULL, "whether prompts offer to remember" },
+
+	{ "cli.auto_update", TYPE_NEVER, ANY, NULL, "update itself" },
+	{ "features.telemetry", TYPE_NEVER, ANY, NULL, "send telemetry" },
+	{ "features.feedback", TYPE_NEVER, ANY, NULL, "send feedback" },
+	{ "features.remote_fetch", TYPE_NEVER, ANY, NULL, "fetch a catalogue unasked" },
+	{ "telemetry.*", TYPE_NEVER, ANY, NULL, "send telemetry" },
+	{ "session.load_envrc", TYPE_NEVER, ANY, NULL, "run a project's .envrc" },
+
+#define ABSENT(key) { key, TYPE_ABSENT, ANY, NULL, "" }
+	ABSENT("agent"), ABSENT("compaction"), ABSENT("dashboard"), ABSENT("folder_trust"),
+	ABSENT("hints"), ABSENT("mcp"), ABSENT("mcp_servers"), ABSENT("memory"), ABSENT("plugins"),
+	ABSENT("skills"), ABSENT("subagents"), ABSENT("tools"), ABSENT("toolset.web_fetch"),
+	ABSENT("toolset.ask_user_question"), ABSENT("session.auto_compact_threshold_percent"),
+	ABSENT("ui.notifications"), ABSENT("ui.default_selected_permission"),
+	{ 0 },
+};
+/* clang-format on */
+
+const char *schema_below(const struct setting *setting, const char *const *path)
+{
+	const char *rest = setting->key;
+	for (; *path; path++) {
+		size_t len = strcspn(rest, ".");
+		if (len == 0 || (*rest != '*' && (strncmp(rest, *path, len) != 0 || (*path)[len])))
+			return NULL;
+		rest += len + (rest[len] == '.');
+	}
+	return rest;
+}
+
+const struct setting *schema_find(const char *const *path, unsigned mask)
+{
+	const struct setting *elsewhere = NULL;
+	for (const struct setting *setting = schema; setting->key; setting++) {
+		if (schema_below(setting, path) == NULL)
+			continue;
+		if (setting->mask & mask)
+			return setting;
+		/* Claude's names mean nothing in kigi's files, nor kigi's in Claude's. */
+		if (elsewhere == NULL && !((setting->mask | mask) & FORMAT_CLAUDE))
+			elsewhere = setting;
+	}
+	return elsewhere;
+}
