@@ -62,19 +62,21 @@ static bool at_end(const char *path)
 	return path[0] == '\0' || path[1] == '\0';
 }
 
+enum extent { EXACTLY, OR_ANCESTOR, OR_BELOW };
+
 /* Only the latest ** is ever retried, which is enough and keeps the cost quadratic. */
-static bool walk(const char *pattern, const char *path, bool partly)
+static bool walk(const char *pattern, const char *path, enum extent extent)
 {
 	const char *retry_pattern = NULL, *retry_path = NULL;
-	while (!at_end(pattern)) {
+	while (!at_end(pattern) || (extent == EXACTLY && !at_end(path))) {
 		if (has_prefix(pattern, "/**/") || streq(pattern, "/**")) {
-			if (partly)
+			if (extent == OR_BELOW)
 				return true;
 			retry_pattern = pattern += 3;
 			retry_path = path;
 		} else if (at_end(path)) {
-			return partly;
-		} else if (name_matches(pattern, path)) {
+			return extent == OR_BELOW;
+		} else if (!at_end(pattern) && name_matches(pattern, path)) {
 			pattern = next_name(pattern);
 			path = next_name(path);
 		} else if (retry_pattern) {
@@ -87,14 +89,19 @@ static bool walk(const char *pattern, const char *path, bool partly)
 	return true;
 }
 
+bool glob_matches(const char *pattern, const char *path)
+{
+	return walk(pattern, path, EXACTLY);
+}
+
 bool glob_covers(const char *pattern, const char *path)
 {
-	return walk(pattern, path, false);
+	return walk(pattern, path, OR_ANCESTOR);
 }
 
 bool glob_reaches_below(const char *pattern, const char *directory)
 {
-	return walk(pattern, directory, true);
+	return walk(pattern, directory, OR_BELOW);
 }
 
 char *path_normal(const char *path, const char *base, const char *home)

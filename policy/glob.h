@@ -12,6 +12,8 @@ const char *glob_fault(const char *pattern);
  * A final ** also covers the directory before it.
  */
 bool glob_covers(const char *pattern, const char *path);
+/* The same for path itself only. */
+bool glob_matches(const char *pattern, const char *path);
 /* Whether something below directory could match. */
 bool glob_reaches_below(const char *pattern, const char *directory);
 /* Makes path absolute and free of ~, . and .., without looking at any file. */
