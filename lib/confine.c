@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <netinet/in.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -64,11 +65,24 @@ static void allow_dialling(scmp_filter_ctx filter)
 	check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0));
 }
 
+/* Whole directories, because a grant on resolv.conf alone is lost when that file is replaced. */
+static void allow_resolver(int ruleset)
+{
+	for (const char *const *path = WORDS("/etc", "/lib", "/usr/lib", "/usr/lib64"); *path;
+	     path++)
+		landlock_allow(ruleset, *path, LANDLOCK_READ);
+	AUTO_FREE char *resolv_conf = realpath("/etc/resolv.conf", NULL);
+	if (resolv_conf && !streq(dirname(resolv_conf), "/"))
+		landlock_allow(ruleset, resolv_conf, LANDLOCK_READ);
+}
+
 void confine(const struct confinement *allowed)
 {
 	int ruleset = landlock_new(LANDLOCK_ALL, true);
 	for (const char *const *path = allowed->readable; path && *path; path++)
 		landlock_allow(ruleset, *path, LANDLOCK_READ);
+	if (allowed->dials)
+		allow_resolver(ruleset);
 	landlock_enforce(ruleset);
 
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
@@ -78,7 +92,7 @@ void confine(const struct confinement *allowed)
 	ALLOW_WITH(filter, fcntl, 1, F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_DUPFD_CLOEXEC);
 	ALLOW_WITH(filter, ioctl, 1, FIONREAD, FIONBIO, TCGETS);
 	ALLOW_WITH(filter, tgkill, 0, getpid());
-	if (allowed->readable)
+	if (allowed->readable || allowed->dials)
 		allow_calls(filter, reading_calls);
 	if (allowed->dials)
 		allow_dialling(filter);

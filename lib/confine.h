@@ -6,7 +6,7 @@
 /* With every member zero, a process can use the descriptors it holds and nothing else. */
 struct confinement {
 	const char *const *readable; /* files and directories, NULL-terminated */
-	bool dials;                  /* IPv4 and IPv6 sockets, and threads for the resolver */
+	bool dials;     /* IPv4 and IPv6 sockets, and the resolver's files and threads */
 	bool connected; /* libcurl on a socket that it is handed; connect() is a no-op */
 	bool accepts;   /* connections, on listeners that it is handed */
 	bool terminal;  /* modes and size of its terminal, but never its input queue */

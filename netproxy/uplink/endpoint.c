@@ -2,7 +2,6 @@
 
 #include <arpa/inet.h>
 #include <fcntl.h>
-#include <libgen.h>
 
 #include "lib/confine.h"
 #include "lib/file.h"
@@ -16,8 +15,6 @@
 /* Where the links in a hashed certificate directory lead. */
 static const char *const certificate_stores[] = { "/usr/share/ca-certificates",
 	"/usr/local/share/ca-certificates", "/etc/ca-certificates", "/etc/pki/ca-trust", NULL };
-/* All of /etc, because a grant on resolv.conf alone is lost when that file is replaced. */
-static const char *const resolver_files[] = { "/etc", "/lib", "/usr/lib", "/usr/lib64", NULL };
 /* A header whose name holds one of these carries a credential. */
 static const char *const secret_names[] = { "auth", "key", "token", "secret", "cookie", "password",
 	NULL };
@@ -158,8 +155,8 @@ static void use_tunnel(struct endpoint *endpoint, CURL *curl)
 	endpoint->proxied = true;
 }
 
-static void use_network(struct endpoint *endpoint, CURL *curl, const char *proxy,
-    const char *no_proxy, struct strv *readable)
+static void use_network(
+    struct endpoint *endpoint, CURL *curl, const char *proxy, const char *no_proxy)
 {
 	curl_easy_setopt(curl, CURLOPT_PROXY, proxy);
 	curl_easy_setopt(curl, CURLOPT_NOPROXY, no_proxy);
@@ -168,11 +165,6 @@ static void use_network(struct endpoint *endpoint, CURL *curl, const char *proxy
 	/* libcurl quotes a malformed proxy address, password and all. */
 	if (strchr(proxy, '@'))
 		scrub_learn(proxy);
-
-	strv_add_all(readable, resolver_files);
-	AUTO_FREE char *resolv_conf = realpath("/etc/resolv.conf", NULL);
-	if (resolv_conf && !streq(dirname(resolv_conf), "/"))
-		strv_add(readable, resolv_conf);
 }
 
 void endpoint_open(struct endpoint *endpoint, CURL *curl, const struct strv *options)
@@ -182,8 +174,9 @@ void endpoint_open(struct endpoint *endpoint, CURL *curl, const struct strv *opt
 		if (!adopt_route(endpoint, route, &loopback))
 			break;
 	bool encrypted = endpoint->origin && has_prefix(endpoint->origin, "https:");
-	endpoint->secure = encrypted || loopback || pairs_num(options, "allow_http", 0);
+	endpoint->secure = encrypted || loopback || streq(pairs_get(options, "allow_http"), "true");
 	endpoint->idle_ms = pairs_num(options, "idle_secs", IDLE_SECS) * 1000;
+	endpoint->has_secrets = pairs_get(options, "confidential") != NULL;
 	learn_headers(endpoint);
 
 	/* With one request at a time, HTTP/2 would add a parser and nothing else. */
@@ -200,7 +193,7 @@ void endpoint_open(struct endpoint *endpoint, CURL *curl, const struct strv *opt
 	if (tunnelled)
 		use_tunnel(endpoint, curl);
 	else
-		use_network(endpoint, curl, proxy, pairs_text(options, "no_proxy"), &readable);
+		use_network(endpoint, curl, proxy, pairs_text(options, "no_proxy"));
 	confine(&(struct confinement){
 	    .readable = strv_items(&readable), .dials = !tunnelled, .connected = true });
 }

@@ -11,7 +11,7 @@ struct endpoint {
 	char *fault;      /* why no request can be made, or NULL */
 	bool secure;      /* a credential may travel to it */
 	bool proxied;     /* through a company's proxy or kigi-proxy */
-	bool has_secrets; /* among its headers */
+	bool has_secrets; /* in its headers or bodies */
 	int64_t idle_ms;
 	int tunnel; /* the connection to kigi-proxy until libcurl takes it, or -1 */
 };

@@ -285,7 +285,7 @@ CASE(a_tunnel_replaces_dialling)
 {
 	int tunnel[2];
 	ATF_REQUIRE(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, tunnel) == 0);
-	launch("POST http://hook.test/v1", WORDS("allow_http", "1"), tunnel[1]);
+	launch("POST http://hook.test/v1", WORDS("allow_http", "true"), tunnel[1]);
 	server = tunnel[0];
 	ask(1);
 	serve_until("\r\n\r\n", "HTTP/1.1 200 Connected\r\n\r\n");

@@ -9,6 +9,7 @@
 #include "lib/log.h"
 #include "lib/role.h"
 #include "ui/ctl/events.h"
+#include "ui/ctl/login.h"
 #include "ui/ctl/print.h"
 #include "ui/ctl/question.h"
 #include "ui/ctl/report.h"
@@ -77,6 +78,13 @@ static bool on_ask(void *context, struct msg *msg)
 	return true;
 }
 
+static bool on_ask_secret(void *context, struct msg *msg)
+{
+	struct ctl *ctl = context;
+	login_ask_secret(ctl->supervisor, msg_text(msg));
+	return true;
+}
+
 static bool on_ask_withdrawn(void *context, struct msg *msg)
 {
 	struct ctl *ctl = context;
@@ -114,6 +122,7 @@ static const struct route routes[] = {
 	{ SUP_NOTICE, ANY_STATE, on_notice },
 	{ SUP_ASK, ANY_STATE, on_ask },
 	{ SUP_ASK_WITHDRAWN, ANY_STATE, on_ask_withdrawn },
+	{ SUP_ASK_SECRET, ANY_STATE, on_ask_secret },
 	{ SUP_STATUS, ANY_STATE, ignore },
 	{ SUP_EXIT, ANY_STATE, on_exit_order },
 	{ 0 },
