@@ -7,6 +7,7 @@ struct job_context {
 	bool enabled; /* false with the sandbox off */
 	/* The working directory, and the home directory as the environment spells it. */
 	const char *workspace, *home;
+	const char *kigi_home;
 	/* NAME=value, NULL-terminated: the whole environment of a command. */
 	const char *const *environment;
 	/* For long outputs. The job can write here in every cell, and later jobs can read it. */

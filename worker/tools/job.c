@@ -1,0 +1,38 @@
+/* The table of jobs. */
+#include "worker/tools/call.h"
+
+static void changes_run(struct call *call)
+{
+	AUTO_STRV struct strv paths = { 0 };
+	call->cell->changed_autorun(&paths);
+	STRV_EACH (path, &paths)
+		call_notice(
+		    call, "%s changed. Other programs run it unasked: review it first.", path);
+}
+
+static const struct {
+	const char *name;
+	void (*run)(struct call *call);
+} jobs[] = {
+	{ "run_terminal_command", shell_run },
+	{ "read_file", read_run },
+	{ "search_replace", edit_replace },
+	{ "write", edit_write },
+	{ "list_dir", list_run },
+	{ "grep", grep_run },
+	{ "project", project_run },
+	{ "rules", rules_run },
+	{ "changes", changes_run },
+};
+
+void job_run(const char *name, int socket, const struct job_context *context)
+{
+	struct call call;
+	call_begin(&call, socket, context);
+	for (size_t i = 0; i < NITEMS(jobs); i++)
+		if (streq(jobs[i].name, name)) {
+			jobs[i].run(&call);
+			call_finish(&call, 0);
+		}
+	call_fail(&call, "There is no tool named %s.", name);
+}
