@@ -1,0 +1,25 @@
+/*
+ * What the supervisor has said. Message handlers only take notes here: the work is sequential code
+ * that calls agent_wait() until the note it needs has come.
+ */
+#pragma once
+
+#include "lib/chan.h"
+
+struct agent {
+	struct event_base *base;
+	struct chan *supervisor;
+	struct strv setup, sandbox;
+	struct strv rules;      /* pairs of path and contents */
+	struct strv next_model; /* with next_uplink, taken up before the next request */
+	int next_uplink;
+	struct buf prompt;
+	bool in_turn, cancelled, wants_models;
+};
+
+extern struct agent agent;
+
+void agent_start(int supervisor);
+/* Sends what is queued, then handles input once, waiting up to timeout_ms (-1: forever). */
+void agent_wait(int64_t timeout_ms);
+void agent_warn(const char *format, ...) PRINTF(1, 2);

@@ -1,0 +1,10 @@
+/* Gives each open call of the conversation exactly one result. */
+#pragma once
+
+#include "lib/frame.h"
+
+/* Runs them in order, consecutive read-only ones together, until done or cancelled. */
+void call_run_open(void);
+/* Fails them all with that text. */
+void call_close_open(const char *text);
+bool call_on_result(void *context, struct msg *msg);

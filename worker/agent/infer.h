@@ -1,0 +1,11 @@
+/* One round: the conversation goes to the model, and a whole reply comes back. */
+#pragma once
+
+#include "worker/agent/fault.h"
+#include "worker/agent/wire/reply.h"
+
+/*
+ * Retries as needed. On failure or cancellation, reply holds what the last attempt received.
+ * patient is as for fetch_retry().
+ */
+bool infer_reply(struct reply *reply, bool patient, struct fault *fault);

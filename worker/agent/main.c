@@ -1,0 +1,23 @@
+/* kigi-agent: holds the conversation and speaks to the model. It has two sockets and no more. */
+#include <signal.h>
+
+#include "lib/confine.h"
+#include "lib/role.h"
+#include "worker/agent/agent.h"
+#include "worker/agent/catalog.h"
+#include "worker/agent/turn.h"
+
+int main(void)
+{
+	role_start("kigi-agent", SIGKILL);
+	confine(&(struct confinement){ 0 });
+	agent_start(ROLE_FD);
+	for (;;) {
+		if (agent.wants_models)
+			catalog_report();
+		else if (agent.in_turn)
+			turn_run();
+		else
+			agent_wait(-1);
+	}
+}

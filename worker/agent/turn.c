@@ -1,0 +1,169 @@
+#include "worker/agent/turn.h"
+
+#include "worker/agent/agent.h"
+#include "worker/agent/call.h"
+#include "worker/agent/catalog.h"
+#include "worker/agent/content.h"
+#include "worker/agent/conversation.h"
+#include "worker/agent/display.h"
+#include "worker/agent/infer.h"
+#include "worker/agent/model.h"
+#include "worker/agent/prompt.h"
+#include "worker/agent/request.h"
+
+#define CUT_OFF_LIMIT 3
+/* No server's window is smaller, so a lower count is no sign of truncation. */
+#define SMALLEST_WINDOW 1024
+
+struct turn {
+	struct fault fault;
+	struct usage spent;
+	int64_t rounds, priced_rounds;
+	int cut_off; /* replies in a row that ran out of tokens among their calls */
+	bool estimated;
+	char *request_id;
+};
+
+static void check_truncation(int64_t read)
+{
+	static bool warned;
+	int64_t sent = request_estimate();
+	if (warned || !(model.quirks & QUIRK_MAY_TRUNCATE) || read < SMALLEST_WINDOW ||
+	    read * 10 > sent * 6)
+		return;
+	warned = true;
+	agent_warn(
+	    "%s read only %jd of about %jd tokens, so it is dropping part of the conversation; "
+	    "raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH)",
+	    model_origin(), read, sent);
+}
+
+static void account(struct turn *turn, const struct reply *reply)
+{
+	struct usage usage = reply->usage;
+	if (usage.fresh + usage.cached == 0) {
+		turn->estimated = true;
+		usage.fresh = request_estimate();
+		usage.output = reply_estimate(reply);
+	}
+	check_truncation(usage.fresh + usage.cached);
+	turn->rounds++;
+	turn->priced_rounds += usage.priced;
+	turn->spent.fresh += usage.fresh;
+	turn->spent.cached += usage.cached;
+	turn->spent.output += usage.output;
+	turn->spent.reasoning += usage.reasoning;
+	turn->spent.cost_ticks += usage.cost_ticks;
+	xreplace(&turn->request_id, reply->request_id);
+	display_usage(usage.fresh + usage.cached + usage.output, model_window());
+}
+
+/* Returns whether the reply said or called anything. Services refuse to be sent one that did not.
+ */
+static bool keep(const struct reply *reply, bool whole)
+{
+	cJSON *record = reply_record(reply, whole);
+	AUTO_BUF struct buf text = { 0 };
+	item_join(&text, item_parts(record), "text", "");
+	bool useful =
+	    !text_is_blank(buf_text(&text)) || item_find(json_first(item_parts(record)), "call");
+	if (useful)
+		conversation_add(record);
+	display_reply(record);
+	if (!useful)
+		cJSON_Delete(record);
+	return useful;
+}
+
+/* Returns the reason to stop, or NULL to go on. */
+static const char *run_round(struct turn *turn)
+{
+	AUTO_REPLY struct reply reply = { 0 };
+	prompt_note_environment();
+	if (!infer_reply(&reply, turn->rounds > 0, &turn->fault)) {
+		if (!agent.cancelled)
+			return "Error";
+		keep(&reply, false);
+		return "Cancelled";
+	}
+	bool useful = keep(&reply, true);
+	account(turn, &reply);
+
+	if (reply.finish == FINISH_REFUSAL) {
+		call_close_open("Not run: the provider stopped the reply.");
+		return "Refusal";
+	}
+	if (reply.finish == FINISH_LENGTH) {
+		bool again = conversation.open_call && ++turn->cut_off < CUT_OFF_LIMIT;
+		call_close_open("Not run: the reply reached the output limit. Send smaller calls.");
+		return again ? NULL : "MaxTokens";
+	}
+	turn->cut_off = 0;
+	if (!useful)
+		agent_warn("the model ended its turn without an answer");
+	if (conversation.open_call == NULL)
+		return "EndTurn";
+	call_run_open();
+	return NULL;
+}
+
+static const char *converse(struct turn *turn)
+{
+	call_close_open(
+	    "Interrupted: kigi stopped before this call had a result. It may have run in "
+	    "part or in full, so check before you repeat it.");
+	if (agent.prompt.len > 0) {
+		prompt_note_environment();
+		if (!content_submit(&agent.prompt, &turn->fault.message))
+			return "Error";
+		buf_free(&agent.prompt);
+	} else if (conversation.len == 0) {
+		fault_set(&turn->fault, FAULT_FINAL, "the prompt was lost; send it again");
+		return "Error";
+	} else if (item_is(conversation.item[conversation.len - 1], "reply")) {
+		return "EndTurn";
+	}
+
+	int64_t limit = pairs_num(&agent.setup, "max_turns", 0);
+	while (!agent.cancelled) {
+		if (limit > 0 && turn->rounds >= limit)
+			return "MaxTurns";
+		if (agent.wants_models)
+			catalog_report();
+		const char *stop = run_round(turn);
+		if (stop)
+			return stop;
+	}
+	return "Cancelled";
+}
+
+static void describe_spend(const struct turn *turn, struct strv *pairs)
+{
+	pairs_add(pairs, "model", model.id);
+	pairs_add(pairs, "request_id", turn->request_id);
+	pairs_add_num(pairs, "rounds", turn->rounds);
+	pairs_add_num(pairs, "input_tokens", turn->spent.fresh);
+	pairs_add_num(pairs, "cache_read_tokens", turn->spent.cached);
+	pairs_add_num(pairs, "output_tokens", turn->spent.output);
+	pairs_add_num(pairs, "reasoning_tokens", turn->spent.reasoning);
+	if (turn->estimated)
+		pairs_add_num(pairs, "estimated", 1);
+	if (turn->priced_rounds > 0)
+		pairs_add_num(pairs, "cost_ticks", turn->spent.cost_ticks);
+	if (turn->priced_rounds > 0 && turn->priced_rounds < turn->rounds)
+		pairs_add_num(pairs, "cost_is_partial", 1);
+}
+
+void turn_run(void)
+{
+	struct turn turn = { 0 };
+	AUTO_STRV struct strv spend = { 0 };
+	const char *stop = converse(&turn);
+	describe_spend(&turn, &spend);
+	buf_free(&agent.prompt);
+	agent.in_turn = agent.cancelled = false;
+	chan_send(agent.supervisor, AGENT_TURN_END, TEXT(stop),
+	    TEXT(streq(stop, "Error") ? turn.fault.message : NULL), LIST(&spend));
+	fault_clear(&turn.fault);
+	free(turn.request_id);
+}
