@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <poll.h>
 #include <sha2.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -48,7 +49,9 @@ bool file_write_fd(int fd, const void *data, size_t len)
 {
 	for (size_t done = 0; done < len;) {
 		ssize_t wrote = write(fd, (const char *)data + done, len - done);
-		if (wrote < 0 && errno != EINTR)
+		if (wrote < 0 && errno == EAGAIN)
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+		else if (wrote < 0 && errno != EINTR)
 			return false;
 		done += wrote < 0 ? 0 : (size_t)wrote;
 	}

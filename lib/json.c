@@ -119,22 +119,29 @@ void json_quote(struct buf *out, const char *data, size_t len)
 	static const char plain[] = "\"\\\n\r\t", escaped[] = "\"\\nrt";
 	size_t copied = 0;
 	buf_putc(out, '"');
-	for (size_t at = 0; at < len; at++) {
-		unsigned char byte = (unsigned char)data[at];
-		bool nul = len - at >= 2 && memcmp(data + at, JSON_NUL, 2) == 0;
-		if (byte >= 0x20 && byte != '"' && byte != '\\' && !nul)
+	for (size_t at = 0, size = 1; at < len; at += size, size = 1) {
+		uint32_t c = (unsigned char)data[at];
+		if (c >= ' ' && c < 0x7f && c != '"' && c != '\\')
 			continue;
-		text_add_valid(out, data + copied, at - copied);
-		const char *known = byte ? strchr(plain, byte) : NULL;
+		if (len - at >= 2 && memcmp(data + at, JSON_NUL, 2) == 0) {
+			c = 0;
+			size = 2;
+		} else if ((size = text_decode(data + at, len - at, &c)) == 0) {
+			c = 0xfffd;
+			size = 1;
+		} else if (c > 0x7f && !text_is_deceptive(c)) {
+			continue;
+		}
+		buf_add(out, data + copied, at - copied);
+		copied = at + size;
+		const char *known = c > 0 && c < 0x7f ? strchr(plain, (int)c) : NULL;
 		if (known)
 			buf_add(out, (char[]){ '\\', escaped[known - plain] }, 2);
 		else
-			buf_printf(out, "\\u%04x", nul ? 0U : byte);
-		at += nul;
-		copied = at + 1;
+			buf_printf(out, c == 0xfffd ? TEXT_REPLACEMENT : "\\u%04x", c);
 	}
 	if (copied < len)
-		text_add_valid(out, data + copied, len - copied);
+		buf_add(out, data + copied, len - copied);
 	buf_putc(out, '"');
 }
 

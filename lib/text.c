@@ -23,8 +23,9 @@ size_t text_decode(const char *data, size_t len, uint32_t *codepoint)
 	return value < smallest[size] || value > 0x10ffff || surrogate ? 0 : size;
 }
 
-static bool is_deceptive(uint32_t c)
+bool text_is_deceptive(uint32_t codepoint)
 {
+	uint32_t c = codepoint;
 	return (c < 0x20 && c != '\n' && c != '\t') || (c >= 0x7f && c <= 0x9f) || c == 0x61c ||
 	    c == 0x200b || c == 0x200e || c == 0x200f || (c >= 0x2028 && c <= 0x202e) ||
 	    (c >= 0x2066 && c <= 0x2069);
@@ -36,7 +37,7 @@ static void add_text(struct buf *out, const char *data, size_t len, bool visible
 	for (size_t at = 0; at < len;) {
 		uint32_t c = 0;
 		size_t size = text_decode(data + at, len - at, &c);
-		if (size && !(visible && is_deceptive(c))) {
+		if (size && !(visible && text_is_deceptive(c))) {
 			at += size;
 			continue;
 		}

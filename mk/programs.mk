@@ -10,7 +10,7 @@ parse_LIBS := -static-libstdc++ -static-libgcc
 uplink_DIRS := netproxy/uplink
 uplink_LIBS := -lcurl
 proxy_DIRS := netproxy/proxy
-proxy_LIBS := -levent_extra
+proxy_LIBS := -lssl -lcrypto
 login_DIRS := worker/login
 headless_DIRS := ui/headless
 ctl_DIRS := ui/ctl
@@ -61,3 +61,4 @@ $(foreach name,$(HELPERS),$(eval $(call program,$(name),$(BUILD)/libexec/kigi/ki
 all: $(SHARED) $(PROGRAMS)
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+$(BUILD)/obj/supervisor/home.o: supervisor/skills/help/SKILL.md

@@ -65,3 +65,11 @@ prepare_etc() {
 	chmod +x "$TOP/bin/with_etc"
 	PATH=$TOP/bin:$PATH
 }
+
+# Runs a session whose front end follows the script on standard input and prints what it is told:
+# see regress/standin/frontend.c.
+# usage: attend [FLAG...] <SCRIPT
+attend() {
+	[ -x "$TOP/install/bin/kigi" ] || kigi_with kigi-tui "$KIGI_BUILD/regress/standin/frontend" >/dev/null
+	"$TOP/install/bin/kigi" "$@"
+}

@@ -1,0 +1,16 @@
+/* The agent process and its turns. */
+#pragma once
+
+#include "lib/buf.h"
+
+/* Starts it from the journal, with the rules, the sandbox and the model. */
+void agent_start(void);
+void agent_stop(void);
+void agent_prompt(struct bytes blocks);
+void agent_cancel(void);
+bool agent_is_busy(void);
+void agent_send_sandbox(void);
+/* Connects it to the chosen model through a new uplink. */
+void agent_send_model(void);
+void agent_send_result(int64_t call, bool succeeded, const struct buf *text, const char *image_type,
+    const struct buf *image);

@@ -1,0 +1,31 @@
+/* The live session's sandbox: its snapshot, the cells that enforce it, and changes to it. */
+#pragma once
+
+#include "supervisor/cell.h"
+
+/* Reads the project's files through a provisional cell. A fault is fatal. */
+void boundary_survey(void);
+/* Then chooses the sandbox and builds its cell. Policy that cannot be enforced is fatal. */
+void boundary_choose(void);
+/* Stops the launch if the workspace holds the home directory, unless the person means that. */
+void boundary_check_workspace(void);
+/* Writes the snapshot of a session that is starting. */
+void boundary_save(void);
+
+/* What is enforced: the snapshot, with the floor, the deny rules and the seals. */
+const struct sandbox *boundary_sandbox(void);
+/* Adds pairs: enabled, profile, network, tier, source. */
+void boundary_status(struct strv *pairs);
+/* The shell's cell, or the one in which nothing can change. Rebuilt if it died. */
+struct cell *boundary_cell(bool inspect_only, char **cause);
+/* A turn begins: has the cells expand their globs again. */
+void boundary_scan(void);
+
+/* Fills a zeroed sandbox with the snapshot, for the caller to alter and hand to boundary_change().
+ */
+void boundary_draft(struct sandbox *draft);
+/*
+ * Makes the draft the session's sandbox, from the next call, and frees it. On failure nothing has
+ * changed. Whatever still runs with more is stopped and named.
+ */
+bool boundary_change(struct sandbox *draft, const char *event, char **cause);

@@ -1,0 +1,284 @@
+#include "supervisor/cell.h"
+
+#include <bsd/sys/queue.h>
+#include <unistd.h>
+
+#include "lib/log.h"
+#include "policy/host.h"
+#include "supervisor/audit.h"
+#include "supervisor/child.h"
+#include "supervisor/config.h"
+#include "supervisor/environment.h"
+#include "supervisor/home.h"
+#include "supervisor/launch.h"
+#include "supervisor/network.h"
+#include "supervisor/ui.h"
+
+#define PATIENCE_MS 60000
+
+enum { BUILDING = CHAN_FIRST_STATE, RUNNING = 2, STOPPING = 4, GONE = 8 };
+
+struct cell {
+	LIST_ENTRY(cell) link;
+	struct child child;
+	struct sandbox sandbox;
+	unsigned flags;
+	struct strv hosts, facts, ports, stopped;
+	char *cause;
+};
+
+struct query {
+	struct strv *facts;
+	cell_file_found *found;
+	bool over;
+	char *cause;
+};
+
+static LIST_HEAD(, cell) cells = LIST_HEAD_INITIALIZER(cells);
+static int shared_tmp = -1;
+
+static bool on_ready(void *context, struct msg *msg)
+{
+	struct cell *cell = context;
+	strv_add_all(&cell->facts, strv_items(msg_list(msg)));
+	if ((cell->flags & CELL_SHARES_TMP) && cell->sandbox.enabled) {
+		cleanup_fd(&shared_tmp);
+		shared_tmp = msg_fd(msg);
+	}
+	chan_set_state(cell->child.chan, RUNNING);
+	return true;
+}
+
+static bool on_listener(void *context, struct msg *msg)
+{
+	struct cell *cell = context;
+	int port = (int)msg_num(msg), fd = msg_fd(msg);
+	AUTO_FREE char *asked = xasprintf("%d", port);
+	if (!strv_has(&cell->ports, asked)) {
+		cleanup_fd(&fd);
+		return false;
+	}
+	if (fd >= 0)
+		network_add_listener(cell, port, &cell->hosts, fd);
+	else
+		ui_notice(
+		    NOTICE_WARNING, "cannot forward port %d: it is taken inside the sandbox", port);
+	return true;
+}
+
+static bool on_notice(void *context, struct msg *msg)
+{
+	const char *text = msg_text(msg);
+	AUDIT("guard", "detail", text);
+	ui_notice(NOTICE_WARNING, "%s", text);
+	return true;
+}
+
+static bool on_stopped(void *context, struct msg *msg)
+{
+	struct cell *cell = context;
+	strv_add_all(&cell->stopped, strv_items(msg_list(msg)));
+	chan_set_state(cell->child.chan, GONE);
+	return true;
+}
+
+static void on_ended(void *context, const char *cause)
+{
+	struct cell *cell = context;
+	xreplace(&cell->cause, cause ? cause : "kigi-worker ended unexpectedly");
+	if (chan_state(cell->child.chan) == RUNNING)
+		ui_notice(
+		    NOTICE_WARNING, "the sandbox ended, with all that ran in it: %s", cell->cause);
+	chan_set_state(cell->child.chan, GONE);
+}
+
+static const struct route routes[] = {
+	{ CELL_READY, BUILDING, on_ready },
+	{ CELL_LISTENER, RUNNING | STOPPING, on_listener },
+	{ CELL_NOTICE, ANY_STATE, on_notice },
+	{ CELL_STOPPED, STOPPING, on_stopped },
+	{ 0 },
+};
+static const struct peer cell_peer = { "kigi-worker", routes, on_ended };
+
+static void wait_while(struct cell *cell, unsigned state)
+{
+	while (chan_state(cell->child.chan) == state && chan_wait(cell->child.chan, PATIENCE_MS))
+		continue;
+}
+
+static void listen_on(struct cell *cell, int port)
+{
+	AUTO_FREE char *name = xasprintf("%d", port);
+	if (!cell->sandbox.enabled || (cell->flags & CELL_OFFLINE) || strv_has(&cell->ports, name))
+		return;
+	strv_add(&cell->ports, name);
+	chan_send(cell->child.chan, SUP_LISTEN, NUM(port));
+}
+
+void cell_forward(struct cell *cell, const struct strv *hosts)
+{
+	STRV_EACH (entry, hosts)
+		listen_on(cell, host_entry_forward(entry));
+}
+
+struct cell *cell_new(
+    const struct sandbox *sandbox, unsigned flags, const struct strv *hosts, char **cause)
+{
+	AUTO_STRV struct strv policy = { 0 }, variables = { 0 };
+	struct cell *cell = xcalloc(1, sizeof(*cell));
+	LIST_INSERT_HEAD(&cells, cell, link);
+	cell->flags = flags;
+	sandbox_copy(&cell->sandbox, sandbox);
+	if (hosts)
+		strv_add_all(&cell->hosts, strv_items(hosts));
+	sandbox_to_pairs(sandbox, &policy);
+	environment_for_tools(sandbox->enabled, &variables);
+
+	cell->child = child_start(&cell_peer, cell, false);
+	chan_send(cell->child.chan, SUP_CELL, LIST(&policy), LIST(&variables),
+	    FD((flags & CELL_SHARES_TMP) && sandbox->enabled ? shared_tmp : -1));
+	wait_while(cell, BUILDING);
+	if (!cell_is_alive(cell)) {
+		fail(cause, "%s", cell->cause ? cell->cause : "kigi-worker does not answer");
+		cell_free(cell, NULL);
+		return NULL;
+	}
+	listen_on(cell, 0);
+	cell_forward(cell, &sandbox->hosts);
+	cell_forward(cell, &cell->hosts);
+	return cell;
+}
+
+void cell_free(struct cell *cell, struct strv *stopped)
+{
+	if (cell == NULL)
+		return;
+	LIST_REMOVE(cell, link);
+	if (cell_is_alive(cell)) {
+		chan_set_state(cell->child.chan, STOPPING);
+		chan_send(cell->child.chan, SUP_STOP);
+		wait_while(cell, STOPPING);
+	}
+	network_drop_listeners(cell);
+	child_stop(&cell->child, true);
+	if (stopped)
+		strv_add_all(stopped, strv_items(&cell->stopped));
+	sandbox_free(&cell->sandbox);
+	strv_free(&cell->hosts);
+	strv_free(&cell->facts);
+	strv_free(&cell->ports);
+	strv_free(&cell->stopped);
+	free(cell->cause);
+	free(cell);
+}
+
+void cell_free_all(void)
+{
+	while (!LIST_EMPTY(&cells))
+		cell_free(LIST_FIRST(&cells), NULL);
+}
+
+bool cell_is_alive(const struct cell *cell)
+{
+	return cell && chan_state(cell->child.chan) == RUNNING;
+}
+
+bool cell_matches(const struct cell *cell, const struct sandbox *sandbox)
+{
+	return cell_is_alive(cell) && sandbox_covers(&cell->sandbox, sandbox) &&
+	    sandbox_covers(sandbox, &cell->sandbox);
+}
+
+const struct sandbox *cell_sandbox(const struct cell *cell)
+{
+	return &cell->sandbox;
+}
+
+const char *cell_fact(const struct cell *cell, const char *name)
+{
+	return pairs_text(&cell->facts, name);
+}
+
+void cell_scan(struct cell *cell)
+{
+	chan_send(cell->child.chan, SUP_SCAN);
+}
+
+struct chan *cell_job(struct cell *cell, const char *name, const struct strv *arguments,
+    const struct strv *options, const struct peer *peer, void *context)
+{
+	const struct strv none = { 0 };
+	int ends[2];
+	child_socketpair(ends);
+	chan_send(cell->child.chan, SUP_SPAWN, TEXT(name), FD(ends[1]));
+	close(ends[1]);
+	struct chan *job = chan_new(ends[0], peer, context, launch.loop);
+	chan_send(
+	    job, SUP_JOB, LIST(arguments ? arguments : &none), LIST(options ? options : &none));
+	return job;
+}
+
+static bool on_fact(void *context, struct msg *msg)
+{
+	struct query *query = context;
+	const char *name = msg_text(msg);
+	if (query->facts)
+		pairs_set(query->facts, name, msg_text(msg));
+	return query->facts != NULL;
+}
+
+static bool on_file(void *context, struct msg *msg)
+{
+	struct query *query = context;
+	const char *path = msg_text(msg);
+	if (query->found)
+		query->found(path, msg_bytes(msg));
+	return query->found != NULL;
+}
+
+static bool on_answer(void *context, struct msg *msg)
+{
+	struct query *query = context;
+	if (msg_num(msg) != 0)
+		xreplace(&query->cause, msg_bytes(msg).data);
+	query->over = true;
+	return true;
+}
+
+static void on_query_ended(void *context, const char *cause)
+{
+	struct query *query = context;
+	if (!query->over)
+		xreplace(&query->cause, cause);
+}
+
+static const struct route query_routes[] = {
+	{ JOB_FACT, ANY_STATE, on_fact },
+	{ JOB_FILE, ANY_STATE, on_file },
+	{ JOB_NOTICE, ANY_STATE, on_notice },
+	{ JOB_RESULT, ANY_STATE, on_answer },
+	{ 0 },
+};
+static const struct peer query_peer = { "a job", query_routes, on_query_ended };
+
+bool cell_query(struct cell *cell, const char *name, const struct strv *arguments,
+    struct strv *facts, cell_file_found *found, char **cause)
+{
+	AUTO_STRV struct strv options = { 0 };
+	for (const char *const *compat = WORDS("claude.rules", "claude.agents", "claude.hooks",
+		 "cursor.rules", "cursor.agents", "cursor.hooks");
+	     *compat; compat++)
+		pairs_add(&options, "compat", config_compat(*compat) ? *compat : NULL);
+	pairs_add(&options, "rg", home_ripgrep());
+
+	struct query query = { .facts = facts, .found = found };
+	struct chan *job = cell_job(cell, name, arguments, &options, &query_peer, &query);
+	while (!query.over && chan_wait(job, PATIENCE_MS))
+		continue;
+	chan_free(job);
+	*cause = query.cause;
+	if (!query.over && query.cause == NULL)
+		return fail(cause, "the sandbox did not finish the job \"%s\"", name);
+	return query.cause == NULL;
+}

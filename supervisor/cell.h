@@ -1,0 +1,38 @@
+/* Cells, and the jobs that run in them. */
+#pragma once
+
+#include "lib/chan.h"
+#include "policy/sandbox.h"
+
+enum cell_flags {
+	CELL_SHARES_TMP = 1, /* sees the session's /tmp rather than one of its own */
+	CELL_OFFLINE = 2,    /* gets no way to the proxy */
+};
+
+struct cell;
+
+/* Builds a cell and waits for it. hosts are allowed to it alone, and may be NULL. */
+struct cell *cell_new(
+    const struct sandbox *sandbox, unsigned flags, const struct strv *hosts, char **cause);
+/* Ends everything in it, and appends the commands that were still running. Accepts NULLs. */
+void cell_free(struct cell *cell, struct strv *stopped);
+/* Ends every cell. */
+void cell_free_all(void);
+bool cell_is_alive(const struct cell *cell);
+/* Whether it is alive and enforces exactly this on files. */
+bool cell_matches(const struct cell *cell, const struct sandbox *sandbox);
+const struct sandbox *cell_sandbox(const struct cell *cell);
+/* What it enforces: tier, landlock_abi. */
+const char *cell_fact(const struct cell *cell, const char *name);
+void cell_scan(struct cell *cell);
+/* Opens the listeners that the localhost:PORT entries of hosts need. */
+void cell_forward(struct cell *cell, const struct strv *hosts);
+
+/* Starts a job; the caller frees the channel, which cancels it. options may be NULL. */
+struct chan *cell_job(struct cell *cell, const char *name, const struct strv *arguments,
+    const struct strv *options, const struct peer *peer, void *context);
+
+typedef void cell_file_found(const char *path, struct bytes contents);
+/* Runs a job to its end, collecting its facts and passing on its files. Both may be NULL. */
+bool cell_query(struct cell *cell, const char *name, const struct strv *arguments,
+    struct strv *facts, cell_file_found *found, char **cause);

@@ -1,0 +1,11 @@
+/* Which sandbox a session starts with. */
+#pragma once
+
+#include "policy/sandbox.h"
+
+/* Fills a zeroed sandbox by the order of precedence, and returns the rule that decided. */
+const char *choice_make(struct sandbox *sandbox);
+/* A sandbox for reading the project's files, before they can have their say in the choice. */
+void choice_provisional(struct sandbox *sandbox);
+/* Whether the sandbox may be off: neither required, nor needed for a network restriction. */
+bool choice_may_be_off(char **cause);

@@ -1,0 +1,20 @@
+/* The kigi home, and everything else that a later launch relies on. */
+#pragma once
+
+#include "policy/sandbox.h"
+
+/* Checks the home, mints the device id and extracts the bundled skills, all as far as it can. */
+void home_prepare(void);
+char *home_path(const char *name);
+/* A state directory, created if need be, or NULL with errno set. */
+char *home_state_directory(const char *name);
+char *home_preference_directory(void);
+const char *home_device_id(void);
+/* The rg that tools run, or NULL. */
+const char *home_ripgrep(void);
+/* Records a user-level source of configuration, so that no cell can change it. */
+void home_note_source(const char *path);
+/* Adds the directories of this launch, and what is sealed and secret. */
+void home_seal(struct sandbox *sandbox);
+/* Whether a profile or a person may grant this path. */
+bool home_may_grant(const char *path);

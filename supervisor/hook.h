@@ -1,0 +1,18 @@
+/* Hooks: the settings named hook.EVENT from trusted files, run in a cell of their own. */
+#pragma once
+
+#include "lib/strv.h"
+
+/* denial is NULL unless a PreToolUse hook refused the call. */
+typedef void hook_done(void *context, const char *denial);
+
+/*
+ * Runs an event's hooks, then calls done (which may be NULL), at once if there are none. facts are
+ * pairs: tool, call, input.NAME for each argument, result, error, prompt, source, reason, type,
+ * message.
+ */
+void hook_fire(const char *event, const char *const *facts, hook_done *done, void *context);
+/* Ends the hooks that run for context, without calling done. */
+void hook_cancel(const void *context);
+/* The sandbox has changed: ends the hooks' cells, and appends what still ran in them. */
+void hook_drop_cells(struct strv *stopped);

@@ -1,0 +1,36 @@
+/* A session's directory and journal. The supervisor writes each envelope; bodies are opaque. */
+#pragma once
+
+#include "lib/buf.h"
+#include "lib/strv.h"
+
+#define JOURNAL_EVENT(call, ...) journal_event(call, WORDS("event", __VA_ARGS__))
+
+enum record_kind { RECORD_MODEL, RECORD_DISPLAY, RECORD_AUTHORITY };
+
+struct record {
+	enum record_kind kind;
+	int64_t call;
+	struct bytes body;
+};
+
+/* Settles the session's id from the flags. An earlier session is opened and locked. */
+void journal_choose(void);
+bool journal_is_resumed(void);
+/* "" outside a session. */
+const char *journal_id(void);
+/* A file in the session's directory, or NULL if the session is not being saved. */
+char *journal_path(const char *name);
+/* Makes a new session's directory; then journal_begin() makes the session exist. */
+void journal_make_directory(void);
+void journal_begin(void);
+/* Removes a new session in which nothing happened. */
+void journal_close(void);
+
+void journal_next_turn(void);
+void journal_sync(void);
+/* Returns false unless body is one JSON object on one line. A failed write is fatal. */
+bool journal_append(enum record_kind kind, int64_t call, struct bytes body);
+/* An authority record. */
+void journal_event(int64_t call, const char *const *pairs);
+void journal_each(enum record_kind kind, void (*visit)(const struct record *record));

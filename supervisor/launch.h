@@ -1,0 +1,29 @@
+/* What this launch was given: flags, operands, environment and directories. */
+#pragma once
+
+#include "lib/strv.h"
+
+struct launch {
+	struct strv flags;    /* pairs named as the long flags; one without a value is "true" */
+	struct strv operands; /* what follows the subcommand */
+	struct strv environment;
+	char *workspace, *home, *kigi_home;
+	char *programs; /* the directory of the helper programs */
+	int log_fd;
+	struct event_base *loop;
+};
+
+extern struct launch launch;
+
+/* Moves the environment out of /proc's sight. */
+void launch_take_environment(void);
+/* Enters the workspace and finds the other directories. */
+void launch_locate(void);
+/* The last value given for a flag, or NULL. */
+const char *launch_flag(const char *name);
+/* A variable of the original environment, or NULL if it is unset or empty. */
+const char *launch_variable(const char *name);
+/* Opens a file that the person named, by no link that leads out of the workspace. */
+int launch_open(const char *path, int flags);
+/* The directory that an XDG variable names, else its usual place under the home. */
+char *launch_xdg(const char *variable, const char *usual);

@@ -1,0 +1,248 @@
+#include "supervisor/network.h"
+
+#include <bsd/sys/queue.h>
+#include <event2/event.h>
+#include <unistd.h>
+
+#include "policy/host.h"
+#include "supervisor/audit.h"
+#include "supervisor/boundary.h"
+#include "supervisor/call.h"
+#include "supervisor/child.h"
+#include "supervisor/config.h"
+#include "supervisor/environment.h"
+#include "supervisor/launch.h"
+#include "supervisor/project.h"
+#include "supervisor/session.h"
+#include "supervisor/store.h"
+#include "supervisor/ui.h"
+
+struct listener {
+	LIST_ENTRY(listener) link;
+	const void *owner;
+	int port, fd;
+	int64_t id;
+	struct strv hosts;
+	struct event *first_client;
+};
+
+struct inquiry {
+	LIST_ENTRY(inquiry) link;
+	int64_t id;
+	struct strv entries;
+};
+
+const char *const network_choices[] = { "once", "Yes, once", "session", "Yes, for this session",
+	"project", "Yes, for this project", "all", "Yes, for all projects", NULL };
+
+static struct child proxy;
+static LIST_HEAD(, listener) listeners = LIST_HEAD_INITIALIZER(listeners);
+static LIST_HEAD(, inquiry) inquiries = LIST_HEAD_INITIALIZER(inquiries);
+
+void network_add_remembered(struct strv *hosts)
+{
+	AUTO_FREE char *here = store_project_path(project_identity()),
+		       *everywhere = store_project_path(NULL);
+	AUTO_STRV struct strv stored = { 0 };
+	store_require(here, &stored);
+	store_require(everywhere, &stored);
+	PAIRS_EACH (name, entry, &stored)
+		if (streq(name, "host"))
+			strv_add_once(hosts, entry);
+}
+
+bool network_may_grant(const char *entry, char **cause)
+{
+	AUTO_STRV struct strv ceiling = { 0 };
+	config_values(FROM_REQUIREMENTS, "sandbox.allowed_hosts", &ceiling);
+	if (boundary_sandbox()->network == NETWORK_DENY)
+		return fail(
+		    cause, "the network mode is \"deny\"; only --network or /network changes that");
+	if (config_required("sandbox.allowed_hosts") && !host_entries_cover(&ceiling, entry))
+		return fail(cause, "the administrator does not allow %s", entry);
+	return true;
+}
+
+bool network_grant(const char *const *entries, const char *scope, char **cause)
+{
+	AUTO_FREE char *path = store_project_path(streq(scope, "all") ? NULL : project_identity());
+	struct sandbox draft = { 0 };
+	boundary_draft(&draft);
+	for (; *entries; entries++) {
+		AUDIT("grant", "host", *entries, "scope", scope);
+		if (streq(scope, "session") || !store_change(path, NULL, WORDS("host", *entries)))
+			strv_add_once(&draft.hosts, *entries);
+	}
+	return boundary_change(&draft, "network", cause);
+}
+
+static void close_inquiry(struct inquiry *inquiry, bool allowed)
+{
+	chan_send(proxy.chan, SUP_VERDICT, NUM(inquiry->id), NUM(allowed));
+	ui_withdraw(inquiry);
+	LIST_REMOVE(inquiry, link);
+	strv_free(&inquiry->entries);
+	free(inquiry);
+}
+
+void network_update(void)
+{
+	const struct sandbox *sandbox = boundary_sandbox();
+	AUTO_STRV struct strv ceiling = { 0 };
+	config_values(FROM_REQUIREMENTS, "sandbox.allowed_hosts", &ceiling);
+	chan_send(proxy.chan, SUP_NETWORK, NUM(sandbox->enabled ? sandbox->network : NETWORK_ALLOW),
+	    LIST(&sandbox->hosts), NUM(config_required("sandbox.allowed_hosts") != NULL),
+	    LIST(&ceiling));
+
+	struct inquiry *inquiry = NULL, *next = NULL;
+	LIST_FOREACH_SAFE (inquiry, &inquiries, link, next)
+		if (sandbox->network != NETWORK_ALLOWLIST ||
+		    host_entries_cover(&sandbox->hosts, inquiry->entries.item[0]))
+			close_inquiry(inquiry, sandbox->network != NETWORK_DENY);
+}
+
+static void on_answer(void *context, const char *choice, const char *reason)
+{
+	struct inquiry *inquiry = context;
+	AUTO_STRV struct strv entries = { 0 };
+	AUTO_FREE char *cause = NULL;
+	strv_add_all(&entries, strv_items(&inquiry->entries));
+	AUDIT("approval", "subject", entries.item[0], "choice", choice);
+	close_inquiry(inquiry, !streq(choice, "no"));
+	if (!streq(choice, "no") && !streq(choice, "once") &&
+	    !network_grant(strv_items(&entries), choice, &cause))
+		ui_notice(NOTICE_ERROR, "%s", cause);
+}
+
+static bool on_ask(void *context, struct msg *msg)
+{
+	int64_t id = msg_num(msg);
+	const char *entry = msg_text(msg);
+	AUTO_FREE char *cause = NULL;
+	if (host_entry_fault(entry))
+		return false;
+	if (!ui_can_ask() || !network_may_grant(entry, &cause)) {
+		chan_send(proxy.chan, SUP_VERDICT, NUM(id), NUM(false));
+		return true;
+	}
+	struct inquiry *inquiry = xcalloc(1, sizeof(*inquiry));
+	inquiry->id = id;
+	host_entry_companions(entry, &inquiry->entries);
+	LIST_INSERT_HEAD(&inquiries, inquiry, link);
+	AUTO_FREE char *request = strv_join(&inquiry->entries, "\n");
+	ui_ask("host", "Let tools connect to this host?",
+	    (struct bytes){ request, strlen(request) }, network_choices, on_answer, inquiry);
+	return true;
+}
+
+static bool on_connected(void *context, struct msg *msg)
+{
+	const char *host = msg_text(msg);
+	AUDIT("connection", "subject", host);
+	session_add_to_receipt("contacted", host);
+	return true;
+}
+
+static bool on_blocked(void *context, struct msg *msg)
+{
+	const char *host = msg_text(msg), *reason = msg_text(msg), *entry = msg_text(msg);
+	AUTO_FREE char *what = xasprintf("a connection to %s (%s)", host, reason);
+	AUTO_FREE char *grant = xasprintf("%s--allow-host %s",
+	    boundary_sandbox()->network == NETWORK_DENY ? "--network allowlist " : "", entry);
+	call_report_blocked(what, *entry ? grant : "");
+	return true;
+}
+
+void network_stop(void)
+{
+	child_stop(&proxy, false);
+	while (!LIST_EMPTY(&inquiries))
+		close_inquiry(LIST_FIRST(&inquiries), false);
+}
+
+/* The listeners stay open here, so clients wait and nothing passes until it is back. */
+static void on_ended(void *context, const char *cause)
+{
+	ui_notice(NOTICE_WARNING, "the proxy ended and its connections were cut%s%s",
+	    cause ? ": " : "", cause ? cause : "");
+	network_stop();
+	struct listener *listener = NULL;
+	LIST_FOREACH (listener, &listeners, link)
+		event_add(listener->first_client, NULL);
+}
+
+static const struct route routes[] = {
+	{ PROXY_ASK, ANY_STATE, on_ask },
+	{ PROXY_CONNECTED, ANY_STATE, on_connected },
+	{ PROXY_BLOCKED, ANY_STATE, on_blocked },
+	{ 0 },
+};
+static const struct peer peer = { "kigi-proxy", routes, on_ended };
+
+static void hand_over(struct listener *listener)
+{
+	event_del(listener->first_client);
+	chan_send(proxy.chan, SUP_LISTENER, NUM(listener->id), NUM(listener->port),
+	    LIST(&listener->hosts), FD(listener->fd));
+}
+
+static void start_proxy(evutil_socket_t unused, short what, void *context)
+{
+	AUTO_STRV struct strv options = { 0 };
+	if (proxy.chan)
+		return;
+	proxy = child_start(&peer, NULL, false);
+	environment_add_proxy_options(&options);
+	chan_send(proxy.chan, SUP_PROXY_SETUP, LIST(&options));
+	network_update();
+	struct listener *listener = NULL;
+	LIST_FOREACH (listener, &listeners, link)
+		hand_over(listener);
+}
+
+void network_add_listener(const void *owner, int port, const struct strv *hosts, int fd)
+{
+	static int64_t last_id;
+	struct listener *listener = xcalloc(1, sizeof(*listener));
+	*listener = (struct listener){ .owner = owner,
+		.port = port,
+		.fd = fd,
+		.id = ++last_id,
+		.first_client = event_new(launch.loop, fd, EV_READ, start_proxy, NULL) };
+	strv_add_all(&listener->hosts, strv_items(hosts));
+	LIST_INSERT_HEAD(&listeners, listener, link);
+	if (proxy.chan)
+		hand_over(listener);
+	else
+		event_add(listener->first_client, NULL);
+}
+
+void network_drop_listeners(const void *owner)
+{
+	struct listener *listener = NULL, *next = NULL;
+	LIST_FOREACH_SAFE (listener, &listeners, link, next) {
+		if (listener->owner != owner)
+			continue;
+		chan_send(proxy.chan, SUP_UNLISTEN, NUM(listener->id));
+		LIST_REMOVE(listener, link);
+		event_free(listener->first_client);
+		close(listener->fd);
+		strv_free(&listener->hosts);
+		free(listener);
+	}
+}
+
+int network_connect(const struct strv *hosts)
+{
+	int ends[2];
+	child_socketpair(ends);
+	start_proxy(-1, 0, NULL);
+	chan_send(proxy.chan, SUP_CLIENT, LIST(hosts), FD(ends[1]));
+	close(ends[1]);
+	return ends[0];
+}
+
+void network_collect_reports(void)
+{
+	chan_wait(proxy.chan, 0);
+}

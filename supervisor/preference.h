@@ -1,0 +1,15 @@
+/* The sandbox choice that is remembered for the workspace. */
+#pragma once
+
+#include <stdbool.h>
+
+struct preference {
+	bool present, enabled;
+	char *profile; /* or NULL for the configured one; the caller frees it */
+};
+
+/* A damaged one means on, with a warning. */
+struct preference preference_read(void);
+/* A NULL profile keeps the remembered one. Returns false with errno set. */
+bool preference_write(bool enabled, const char *profile);
+bool preference_forget(void);

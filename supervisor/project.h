@@ -1,0 +1,13 @@
+/* The project's own files, read through a cell. */
+#pragma once
+
+#include "supervisor/cell.h"
+
+/* Reads them into the configuration, as far as they are trusted. A fault is fatal. */
+void project_load(struct cell *cell);
+/* The top of the repository, or else the workspace. */
+const char *project_root(void);
+/* What trust and grants are tied to: the root, or the main worktree of a linked one. */
+const char *project_identity(void);
+/* Passes on the user's rules files and then the project's. */
+void project_rules(struct cell *cell, cell_file_found *found);

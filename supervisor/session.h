@@ -1,0 +1,21 @@
+/* A session from start to exit: its status, its turns' receipts, signals and shutdown. */
+#pragma once
+
+#include "lib/strv.h"
+
+/* Installs the signal handlers. */
+void session_catch_signals(void);
+/* Runs the event loop until *done. If kigi is told to quit meanwhile, it exits from here. */
+void session_wait(const bool *done);
+void session_run(void) __attribute__((noreturn));
+/* Asks for an exit, once the turn in progress has been cancelled. */
+void session_quit(int status);
+/* Ends every child and exits now. error may be NULL. */
+void session_exit(int status, const char *error) __attribute__((noreturn));
+
+void session_send_status(void);
+void session_warn_once(const char *format, ...) PRINTF(1, 2);
+void session_begin_turn(void);
+/* kind is edited, contacted or blocked. Returns whether this is new in the turn. */
+bool session_add_to_receipt(const char *kind, const char *what);
+void session_end_turn(const char *stop, const char *error, const struct strv *spend);

@@ -1,0 +1,20 @@
+/* The supervisor's own small files: a versioned JSON object, held in memory as pairs. */
+#pragma once
+
+#include "lib/strv.h"
+
+enum store_status { STORE_READ, STORE_MISSING, STORE_DAMAGED };
+
+/* A name that repeats is an array. A file from a later kigi counts as damaged. */
+enum store_status store_read(const char *path, struct strv *pairs);
+/* The same where a guess would be unsafe: a damaged file is fatal. */
+void store_require(const char *path, struct strv *pairs);
+/* Atomic. Returns false with errno set. */
+bool store_write(const char *path, const struct strv *pairs);
+/*
+ * Under a lock, removes the pairs of remove (a value of "" stands for any) and adds those of add
+ * that are not there. Tells the person if it fails.
+ */
+bool store_change(const char *path, const char *const *remove, const char *const *add);
+/* The file that holds what is remembered about a directory, or about all of them for NULL. */
+char *store_project_path(const char *directory);

@@ -1,0 +1,33 @@
+/* The front end: what it is told, and the questions that only it can answer. */
+#pragma once
+
+#include "lib/chan.h"
+
+#define UI_ROW(section, ...) \
+	chan_send(ui_chan(), SUP_ROW, TEXT(section), LIST_OF(WORDS(__VA_ARGS__)))
+
+enum front_end { FRONT_TUI, FRONT_HEADLESS, FRONT_CTL, FRONT_NONE };
+enum ui_state { UI_STARTING = CHAN_FIRST_STATE, UI_IDLE = 2, UI_BUSY = 4 };
+
+/* reason is the person's own words, or "". */
+typedef void ui_answered(void *context, const char *choice, const char *reason);
+
+/* Until then, and with FRONT_NONE, notices and errors go to standard error. */
+void ui_start(enum front_end which);
+/* Sends the flags, the subcommand's name or NULL, and a file to read or -1. */
+void ui_setup(const char *command, int fd);
+struct chan *ui_chan(void);
+void ui_set_state(enum ui_state state);
+void ui_notice(enum notice_level level, const char *format, ...) PRINTF(2, 3);
+/* Tells the front end the outcome and waits until it has gone. Returns the exit status. */
+int ui_stop(int status, const char *error);
+
+/* Whether a person is there to answer. */
+bool ui_can_ask(void);
+/* Queues a question. choices are pairs of id and label, and "no" is added as the last. */
+void ui_ask(const char *kind, const char *title, struct bytes request, const char *const *choices,
+    ui_answered *answered, void *context);
+/* Drops the questions with this context, unanswered. */
+void ui_withdraw(const void *context);
+/* Asks for a yes or no and waits. Not for use inside a handler. */
+bool ui_confirm(const char *kind, const char *title, const char *request, const char *yes);

@@ -1,0 +1,50 @@
+#include "supervisor/uplink.h"
+
+#include <unistd.h>
+
+#include "lib/log.h"
+#include "supervisor/config.h"
+#include "supervisor/environment.h"
+
+static bool on_wants_key(void *context, struct msg *msg)
+{
+	struct uplink *uplink = context;
+	chan_send(uplink->child.chan, SUP_KEY, TEXT(uplink->key_header), TEXT(NULL));
+	return true;
+}
+
+static void on_ended(void *context, const char *cause)
+{
+	struct uplink *uplink = context;
+	if (cause)
+		fatal("%s", cause);
+	uplink_stop(uplink);
+	if (uplink->crashed)
+		uplink->crashed();
+}
+
+static const struct route uplink_routes[] = {
+	{ UPLINK_WANTS_KEY, ANY_STATE, on_wants_key },
+	{ 0 },
+};
+static const struct peer peer = { "kigi-uplink", uplink_routes, on_ended };
+
+int uplink_start(
+    struct uplink *uplink, const struct strv *routes, const struct strv *headers, int proxy)
+{
+	AUTO_STRV struct strv options = { 0 };
+	int ends[2];
+	child_socketpair(ends);
+	environment_add_proxy_options(&options);
+	pairs_add(&options, "idle_secs", config_get("models.inference_idle_timeout_secs"));
+	uplink->child = child_start(&peer, uplink, false);
+	chan_send(uplink->child.chan, SUP_ENDPOINT, LIST(routes), LIST(headers), LIST(&options),
+	    FD(ends[1]), FD(proxy));
+	close(ends[1]);
+	return ends[0];
+}
+
+void uplink_stop(struct uplink *uplink)
+{
+	child_stop(&uplink->child, false);
+}

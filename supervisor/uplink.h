@@ -1,0 +1,16 @@
+/* An instance of kigi-uplink: one origin, one client, at most one credential. */
+#pragma once
+
+#include "lib/strv.h"
+#include "supervisor/child.h"
+
+struct uplink {
+	struct child child;
+	char *key_header; /* the header line with the credential, or NULL */
+	void (*crashed)(void);
+};
+
+/* Returns the client's socket. routes and headers are as in SUP_ENDPOINT; proxy may be -1. */
+int uplink_start(
+    struct uplink *uplink, const struct strv *routes, const struct strv *headers, int proxy);
+void uplink_stop(struct uplink *uplink);
