@@ -146,7 +146,9 @@ static char *grant_for(const struct request *request, const struct shell_script 
 	const char *command = script->segments.item[0], *end = command + strcspn(command, " ");
 	bool more = starts_with_any(command, with_subcommands);
 	while (more && *end == ' ' && end[1] != '-') {
-		more = starts_with_any(++end, with_two);
+		if (starts_with_any(++end, WORDS("python", "python3", "node", "sh", "bash", "env")))
+			break;
+		more = starts_with_any(end, with_two);
 		end += strspn(end, "-_:0123456789abcdefghijklmnopqrstuvwxyz");
 		if (!more && strchr(" ", *end))
 			return xasprintf("Bash(%.*s *)", (int)(end - command), command);

@@ -19,7 +19,7 @@ static const struct wrapper {
 	int operands;               /* how many come before the command */
 	char script; /* the option after which the command is one text; ' ' if always */
 } wrappers[] = {
-	{ " sh bash dash zsh ksh ash rbash ", "oO", 0, 'c' },
+	{ " sh bash dash zsh ksh ash rbash source . ", "oO", 0, 'c' },
 	{ " su runuser script flock ", "sgGuwE", 1, 'c' },
 	{ " eval trap watch ", "n", 0, ' ' },
 	{ " env ", "uC", 0, 'S' },
@@ -133,11 +133,11 @@ static void note_wrapped(
 		size_t count = wrapper->script == 'c' ? inner < end : (size_t)(end - inner);
 		AUTO_FREE char *text = strv_join(&(struct strv){ inner, count }, " ");
 		read_script(script, text, depth + 1);
-	} else if (wrapper != wrappers) {
+	} else {
+		/* Without a file, a shell runs its input. */
+		script->opaque |= wrapper == wrappers &&
+		    (inner == end || has_prefix(*inner, "/dev/") || streq(inner[-1], "-s"));
 		note_command(script, inner, end, depth + 1);
-	} else { /* a shell, which without a file runs its input */
-		script->opaque |=
-		    inner == end || has_prefix(*inner, "/dev/") || streq(inner[-1], "-s");
 	}
 }
 
@@ -396,7 +396,8 @@ static void read_list(struct reader *reader, bool nested)
 				strv_free(&words); /* a pattern of a case */
 			end_command(reader, &words);
 			script->opaque |= nested && *at == '\0';
-			reader->at += has_prefix(at, "&&") + (*at != '\0');
+			reader->at +=
+			    (has_prefix(at, "&&") || has_prefix(at, "|&")) + (*at != '\0');
 			script->understood &=
 			    *at != '(' && *at != ')' && (*at != '&' || at[1] == '&');
 			if (*at == '\0' || (*at == ')' && open == 0 && nested))
