@@ -9,7 +9,7 @@ CHAT_FIELDS = "model messages stream tools tool_choice parallel_tool_calls tempe
 CHAT_EXTRAS = {
     "openai": "stream_options max_completion_tokens reasoning_effort prompt_cache_key store",
     "mistral": "max_tokens",
-    "openrouter": "stream_options max_tokens reasoning",
+    "openrouter": "stream_options max_tokens reasoning cache_control",
     "deepseek": "stream_options max_tokens reasoning_effort thinking",
     "moonshot": "stream_options max_tokens thinking prompt_cache_key",
 }
@@ -116,6 +116,8 @@ def check_chat_reasoning(message, dialect, issued):
         demand(message["reasoning_details"] == [
             {"type": "reasoning.text", "index": 0, "text": issued, "signature": sign(issued)}],
             "reasoning_details were altered")
+    elif issued and dialect == "mistral":
+        demand(message["content"][0]["thinking"][0]["text"] == issued, "thinking was altered")
     elif issued and dialect not in allowed:
         demand(message.get(field) == issued, f"{field} is missing or altered")
 
@@ -126,7 +128,8 @@ def check_chat_assistant(seen, message, dialect, ledger):
     demand(calls or "tool_calls" not in message, "tool_calls must not be empty")
     check_chat_reasoning(
         message, dialect, calls and ledger.reasoning.get(("completions", calls[0]["id"])))
-    seen.say("assistant", flatten(message.get("content") or "", {"text": part_text}))
+    readers = {"text": part_text, **({"thinking": lambda part: ""} if dialect == "mistral" else {})}
+    seen.say("assistant", flatten(message.get("content") or "", readers))
     for call in calls:
         only(call, "id type function" + " extra_content" * (dialect in ("google", "")))
         demand(call["type"] == "function", "a call's type must be function")

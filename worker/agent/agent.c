@@ -29,8 +29,8 @@ static bool on_setup(void *context, struct msg *msg)
 static bool on_replay(void *context, struct msg *msg)
 {
 	if (!conversation_replay(msg_bytes(msg)))
-		fatal("the session holds a record that is damaged or from a newer kigi; "
-		      "update kigi or start a new session");
+		fatal("the session holds a record that is damaged or from a newer kigi; update "
+		      "kigi or start a new session");
 	return true;
 }
 

@@ -142,6 +142,11 @@ void catalog_report(void)
 	AUTO_STRV struct strv ids = { 0 };
 	agent.wants_models = false;
 	AUTO_JSON cJSON *entries = model_refresh(&fault.message) ? download(&fault) : NULL;
+	if (agent.cancelled) {
+		/* That was meant for the turn: try again once it has ended. */
+		agent.wants_models = true;
+		return;
+	}
 	JSON_EACH (entry, entries)
 		if (can_converse(entry))
 			strv_add(&ids, id_of(entry));

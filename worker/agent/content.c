@@ -69,8 +69,8 @@ static bool add_block(cJSON *record, const cJSON *block, char **cause)
 	}
 	if (!item_is(block, "text") || json_string(block, "text") == NULL)
 		return fail(cause,
-		    "the prompt holds an incomplete or unknown block of type \"%s\"; "
-		    "use text, image, resource or resource_link",
+		    "the prompt holds an incomplete or unknown block of type \"%s\"; use text, "
+		    "image, resource or resource_link",
 		    json_text(block, "type"));
 	if (!text_is_blank(json_text(block, "text")))
 		item_add_text(record, "text", json_text(block, "text"));

@@ -78,8 +78,7 @@ static bool explain_silence(const struct fetch *fetch, struct fault *fault)
 	if (text_is_blank(body) || strstr(body, "[DONE]"))
 		return fault_set(fault, FAULT_OVERFLOW,
 		    "%s sent an empty answer, as some servers do when the conversation does not "
-		    "fit "
-		    "the context window; start a new session, or use a larger window",
+		    "fit the context window; start a new session, or use a larger window",
 		    model_origin());
 	if (*body == ':')
 		return fault_set(

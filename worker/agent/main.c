@@ -13,10 +13,10 @@ int main(void)
 	confine(&(struct confinement){ 0 });
 	agent_start(ROLE_FD);
 	for (;;) {
-		if (agent.wants_models)
-			catalog_report();
-		else if (agent.in_turn)
+		if (agent.in_turn)
 			turn_run();
+		else if (agent.wants_models)
+			catalog_report();
 		else
 			agent_wait(-1);
 	}

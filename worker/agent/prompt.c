@@ -12,20 +12,17 @@ static const char conduct[] =
     "\n"
     "# How to work\n"
     "- Understand before you change. Find the relevant code, read it and its callers, and learn "
-    "how "
-    "the project is built and tested. Do not guess at an interface that you can look up.\n"
+    "how the project is built and tested. Do not guess at an interface that you can look up.\n"
     "- Do what was asked, all of it, and no more. A question wants an answer, not edits. Mention "
     "other problems that you notice instead of fixing them.\n"
     "- Fix causes, not symptoms. Make the smallest change that is right, in the style and with the "
     "libraries of the code around it. Never weaken or skip a test, or hard-code its answer, to "
-    "make "
-    "it pass.\n"
+    "make it pass.\n"
     "- Check your work: build it and run the tests that bear on it. When something fails, read the "
     "error and change your approach instead of repeating the call.\n"
     "- Keep going until the task is done or you are truly blocked.\n"
     "- Put independent calls in one reply: reads and searches then run in parallel. Other calls "
-    "run "
-    "in the order given.\n"
+    "run in the order given.\n"
     "\n"
     "# Care\n"
     "- Uncommitted changes that you did not make are the user's work: keep them.\n"
@@ -48,14 +45,12 @@ static const struct {
 	{ "reads", "system", "Read: only the workspace and system directories." },
 	{ "reads", "but-secrets",
 	    "Read: everything but secrets. Most dot-files of the home directory, and .env files, "
-	    "are "
-	    "hidden." },
+	    "are hidden." },
 	{ "reads", "but-kigi", "Read: everything but kigi's own secrets." },
 	{ "writes", "temp", "Write: only $TMPDIR and /tmp. The workspace is read-only." },
 	{ "writes", "workspace",
 	    "Write: the workspace, a private /tmp and package caches. git can commit, but its "
-	    "config "
-	    "and hooks are read-only." },
+	    "config and hooks are read-only." },
 	{ "writes", "but-kigi", "Write: whatever the user may, but not kigi's own files." },
 	{ "network", "deny",
 	    "Network: none, but commands can reach each other's servers on localhost." },
@@ -146,8 +141,7 @@ static void add_rules_files(struct buf *out)
 	if (agent.rules.len > 0)
 		buf_puts(out,
 		    "# Project rules\nFollow these files. A later one overrides an earlier one, "
-		    "and "
-		    "the user overrides them all.\n");
+		    "and the user overrides them all.\n");
 	PAIRS_EACH (path, text, &agent.rules) {
 		buf_printf(out, "<rules path=\"%s\">\n", path);
 		for (const char *at = text; *at; at++)
@@ -171,8 +165,7 @@ void prompt_system(struct buf *out)
 	add_rules_files(out);
 	buf_puts(out,
 	    "A subdirectory may have an AGENTS.md or CLAUDE.md of its own: read it before you "
-	    "change "
-	    "files there.\n");
+	    "change files there.\n");
 	if (!is_empty(rules))
 		buf_printf(out, "\n<human_rules>\n%s\n</human_rules>\n", rules);
 }

@@ -36,7 +36,8 @@ static void start_over(void)
 	AUTO_BUF struct buf system = { 0 };
 	buf_free(&draft.body);
 	draft = (struct draft){ .model_revision = model.revision,
-		.conversation_revision = conversation.revision };
+		.conversation_revision = conversation.revision,
+		.open_items = SIZE_MAX };
 	prompt_system(&system);
 	model.wire->head(&draft.body, buf_text(&system));
 	draft.len = draft.text = draft.body.len;

@@ -14,14 +14,11 @@ static const char *const type_names[] = { "string", "integer", "boolean", "array
 static const struct tool_spec specs[] = {
 	{ "run_terminal_command", "execute", "Run", "command",
 	    "Run a bash command and get its output and exit status. Each call is a new shell in "
-	    "the "
-	    "working directory: cd and variables do not carry over. There is no terminal and no "
-	    "input, so pass flags that avoid prompts, pagers and editors. Long output keeps its "
-	    "head "
-	    "and tail, and names a file with the rest. A process started with & goes on running "
-	    "for "
-	    "later calls; redirect its output to a file. To read, search or edit files, prefer the "
-	    "tools made for that.",
+	    "the working directory: cd and variables do not carry over. There is no terminal and "
+	    "no input, so pass flags that avoid prompts, pagers and editors. Long output keeps its "
+	    "head and tail, and names a file with the rest. A process started with & goes on "
+	    "running for later calls; redirect its output to a file. To read, search or edit "
+	    "files, prefer the tools made for that.",
 	    { { "command", PARAMETER_STRING, REQUIRED, "The command line." },
 		{ "timeout", PARAMETER_INTEGER, OPTIONAL,
 		    "Milliseconds until it is killed. Raise it for long builds and test runs." },
@@ -29,8 +26,8 @@ static const struct tool_spec specs[] = {
 		    "What it is for, in a few words, shown to the user." } } },
 	{ "read_file", "read", "Read", "target_file",
 	    "Read a text file, with line numbers, or look at a PNG, JPEG, GIF or WebP image. A "
-	    "long "
-	    "file comes in parts: go on with offset. The line numbers are not part of the file.",
+	    "long file comes in parts: go on with offset. The line numbers are not part of the "
+	    "file.",
 	    { { "target_file", PARAMETER_STRING, REQUIRED, PATH_HELP },
 		{ "offset", PARAMETER_INTEGER, OPTIONAL, "The first line to read, from 1." },
 		{ "limit", PARAMETER_INTEGER, OPTIONAL, "How many lines to read." } } },
@@ -45,8 +42,7 @@ static const struct tool_spec specs[] = {
 		{ "replace_all", PARAMETER_BOOLEAN, OPTIONAL, "Replace every match." } } },
 	{ "write", "edit", "Write", "file_path",
 	    "Create a file, with any missing directories, or replace all of one that you have "
-	    "read. "
-	    "To change part of a file, use search_replace.",
+	    "read. To change part of a file, use search_replace.",
 	    { { "file_path", PARAMETER_STRING, REQUIRED, PATH_HELP },
 		{ "content", PARAMETER_STRING, REQUIRED, "The whole file." } } },
 	{ "list_dir", "read", "List", "target_directory", "List what a directory holds.",
@@ -66,17 +62,14 @@ static const struct tool_spec specs[] = {
 	{ "todo_write", "think", "Update the to-do list", "",
 	    "Keep a to-do list, which the user sees, for work of three or more steps. Each call "
 	    "replaces the whole list. Keep one item in_progress, and mark an item completed as "
-	    "soon "
-	    "as it is really done.",
+	    "soon as it is really done.",
 	    { { "todos", PARAMETER_ARRAY, REQUIRED, "Every item, in order.",
 		.items = TODO_SCHEMA } },
 	    todo_write },
 	{ "request_access", "other", "Ask for access:", "reason",
 	    "Ask the user to open one path or one network host that the sandbox blocks and the "
-	    "task "
-	    "needs. Give either path or host, as narrow as will do. If it is granted, try again; "
-	    "if "
-	    "not, do not ask for it again.",
+	    "task needs. Give either path or host, as narrow as will do. If it is granted, try "
+	    "again; if not, do not ask for it again.",
 	    { { "path", PARAMETER_STRING, OPTIONAL, "An absolute path to a file or directory." },
 		{ "write", PARAMETER_BOOLEAN, OPTIONAL,
 		    "With path: ask to write as well as read." },

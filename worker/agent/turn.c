@@ -32,9 +32,8 @@ static void check_truncation(int64_t read)
 	    read * 10 > sent * 6)
 		return;
 	warned = true;
-	agent_warn(
-	    "%s read only %jd of about %jd tokens, so it is dropping part of the conversation; "
-	    "raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH)",
+	agent_warn("%s read only %jd of about %jd tokens, so it is dropping part of the "
+		   "conversation; raise its context size (for Ollama, OLLAMA_CONTEXT_LENGTH)",
 	    model_origin(), read, sent);
 }
 
@@ -109,11 +108,9 @@ static const char *run_round(struct turn *turn)
 
 static const char *converse(struct turn *turn)
 {
-	call_close_open(
-	    "Interrupted: kigi stopped before this call had a result. It may have run in "
-	    "part or in full, so check before you repeat it.");
+	call_close_open("Interrupted: kigi stopped before this call had a result. It may have run "
+			"in part or in full, so check before you repeat it.");
 	if (agent.prompt.len > 0) {
-		prompt_note_environment();
 		if (!content_submit(&agent.prompt, &turn->fault.message))
 			return "Error";
 		buf_free(&agent.prompt);
