@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <sys/param.h>
 
 #include "lib/confine.h"
 #include "lib/file.h"
@@ -15,9 +16,16 @@
 /* Where the links in a hashed certificate directory lead. */
 static const char *const certificate_stores[] = { "/usr/share/ca-certificates",
 	"/usr/local/share/ca-certificates", "/etc/ca-certificates", "/etc/pki/ca-trust", NULL };
-/* A header whose name holds one of these carries a credential. */
-static const char *const secret_names[] = { "auth", "key", "token", "secret", "cookie", "password",
-	NULL };
+
+static bool is_secret_name(const char *name)
+{
+	for (const char *const *word =
+		 WORDS("auth", "key", "token", "secret", "cookie", "password");
+	     *word; word++)
+		if (strcasestr(name, *word))
+			return true;
+	return false;
+}
 
 static void url_cleanup(CURLU **url)
 {
@@ -67,15 +75,33 @@ static bool adopt_route(struct endpoint *endpoint, const char *route, bool *loop
 	return true;
 }
 
+/* Adds the options query_params.NAME to each route. The first of a name counts. */
+static void add_query(struct endpoint *endpoint, const struct strv *options)
+{
+	PAIRS_EACH (option, value, options) {
+		if (!has_prefix(option, "query_params.") || pairs_get(options, option) != value)
+			continue;
+		AUTO_FREE char *name = curl_easy_escape(NULL, strchr(option, '.') + 1, 0);
+		AUTO_FREE char *escaped = curl_easy_escape(NULL, value, 0);
+		if (is_secret_name(option + strlen("query_params."))) {
+			scrub_learn(value);
+			endpoint->has_secrets = true;
+		}
+		for (size_t i = 1; i < endpoint->routes.len; i += 2) {
+			AUTO_FREE char *route = endpoint->routes.item[i];
+			endpoint->routes.item[i] = xasprintf(
+			    "%s%c%s=%s", route, strchr(route, '?') ? '&' : '?', name, escaped);
+		}
+	}
+}
+
 static void learn_headers(struct endpoint *endpoint)
 {
 	STRV_EACH (line, &endpoint->headers) {
 		AUTO_FREE char *name = xstrndup(line, strcspn(line, ":"));
-		for (const char *const *word = secret_names; *word; word++) {
-			if (strcasestr(name, *word)) {
-				scrub_learn_header(line);
-				endpoint->has_secrets = true;
-			}
+		if (is_secret_name(name)) {
+			scrub_learn_header(line);
+			endpoint->has_secrets = true;
 		}
 	}
 }
@@ -175,9 +201,12 @@ void endpoint_open(struct endpoint *endpoint, CURL *curl, const struct strv *opt
 			break;
 	bool encrypted = endpoint->origin && has_prefix(endpoint->origin, "https:");
 	endpoint->secure = encrypted || loopback || streq(pairs_get(options, "allow_http"), "true");
-	endpoint->idle_ms = pairs_num(options, "idle_secs", IDLE_SECS) * 1000;
-	endpoint->has_secrets = pairs_get(options, "confidential") != NULL;
+	endpoint->idle_ms = MIN(pairs_num(options, "idle_secs", IDLE_SECS), INT32_MAX) * 1000;
+	endpoint->confidential = pairs_get(options, "confidential") != NULL;
+	if (endpoint->idle_ms <= 0)
+		endpoint->idle_ms = INT64_MAX / 2;
 	learn_headers(endpoint);
+	add_query(endpoint, options);
 
 	/* With one request at a time, HTTP/2 would add a parser and nothing else. */
 	curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
@@ -187,7 +216,8 @@ void endpoint_open(struct endpoint *endpoint, CURL *curl, const struct strv *opt
 	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
 
 	AUTO_STRV struct strv readable = { 0 };
-	const char *proxy = loopback ? "" : pairs_text(options, "proxy");
+	const char *proxy =
+	    loopback ? "" : pairs_text(options, encrypted ? "https_proxy" : "http_proxy");
 	if (encrypted || has_prefix(proxy, "https:"))
 		set_up_tls(endpoint, curl, options, &readable);
 	if (tunnelled)

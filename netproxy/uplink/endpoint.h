@@ -8,10 +8,11 @@
 struct endpoint {
 	struct strv routes, headers;
 	char *origin;
-	char *fault;      /* why no request can be made, or NULL */
-	bool secure;      /* a credential may travel to it */
-	bool proxied;     /* through a company's proxy or kigi-proxy */
-	bool has_secrets; /* in its headers or bodies */
+	char *fault;       /* why no request can be made, or NULL */
+	bool secure;       /* a credential may travel to it */
+	bool proxied;      /* through a company's proxy or kigi-proxy */
+	bool has_secrets;  /* in its headers or query */
+	bool confidential; /* its bodies hold credentials */
 	int64_t idle_ms;
 	int tunnel; /* the connection to kigi-proxy until libcurl takes it, or -1 */
 };

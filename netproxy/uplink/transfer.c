@@ -52,7 +52,10 @@ static bool fetch_key(struct transfer *transfer, bool refused)
 {
 	buf_truncate(&transfer->key, 0);
 	transfer->refusal = transfer->fetch_key(refused, &transfer->key);
-	scrub_learn_header(buf_text(&transfer->key));
+	struct buf *key = &transfer->key;
+	while (key->len > 0 && isspace((unsigned char)key->data[key->len - 1]))
+		buf_truncate(key, key->len - 1);
+	scrub_learn_header(buf_text(key));
 	return transfer->refusal == NULL;
 }
 
@@ -148,8 +151,12 @@ void transfer_init(struct transfer *transfer)
 	curl_easy_setopt(transfer->curl, CURLOPT_WRITEDATA, transfer);
 }
 
+/* The first header of a name counts. */
 static bool add_header(struct transfer *transfer, const char *line)
 {
+	for (const struct curl_slist *old = transfer->headers; old; old = old->next)
+		if (strncasecmp(old->data, line, strcspn(line, ":") + 1) == 0)
+			return true;
 	if (strpbrk(line, "\r\n"))
 		return fail(&transfer->refusal, "the header %.*s holds a line break",
 		    (int)strcspn(line, ":\r\n"), line);
@@ -161,11 +168,12 @@ static bool add_header(struct transfer *transfer, const char *line)
 static bool build_headers(struct transfer *transfer)
 {
 	const struct endpoint *endpoint = &transfer->endpoint;
-	if (!endpoint->secure && (transfer->key.len > 0 || endpoint->has_secrets))
+	if (!endpoint->secure &&
+	    (transfer->key.len > 0 || endpoint->has_secrets || endpoint->confidential))
 		return fail(&transfer->refusal,
-		    "not sending a credential to %s over plain HTTP: use https, or set "
-		    "allow_http = true in the model's entry",
-		    endpoint->origin);
+		    "not sending a credential to %s over plain HTTP: use https%s", endpoint->origin,
+		    endpoint->confidential ? ""
+					   : ", or set allow_http = true in the model's entry");
 	curl_slist_free_all(transfer->headers);
 	transfer->headers = NULL;
 	STRV_EACH (line, &endpoint->headers)

@@ -48,6 +48,15 @@ static const cJSON *fetch_metadata(const char *issuer)
 	    places.item[0]);
 }
 
+/* An issuer that is reached by TLS cannot send us to a plain address, on loopback or elsewhere. */
+static const char *vetted(const char *url, const struct strv *settings)
+{
+	if (url && !has_prefix(url, "https://") &&
+	    (!has_prefix(url, "http://") || has_prefix(pairs_text(settings, "issuer"), "https:")))
+		fatal("the issuer named an address that is not https: %.200s", url);
+	return url;
+}
+
 /* Fills in the endpoints that are not configured, and returns the one that starts the flow. */
 static const char *discover(struct strv *settings, const char *wanted)
 {
@@ -60,7 +69,7 @@ static const char *discover(struct strv *settings, const char *wanted)
 			    "the issuer %s calls itself %s: if that is right, configure that name",
 			    issuer, claimed);
 		for (const char *const *name = endpoint_names; *name; name++)
-			pairs_add(settings, *name, json_string(metadata, *name));
+			pairs_add(settings, *name, vetted(json_string(metadata, *name), settings));
 	}
 	if (!pairs_get(settings, wanted) || !pairs_get(settings, "token_endpoint"))
 		fatal("the issuer does not offer this way to sign in: it has no %s",
@@ -190,14 +199,15 @@ void oauth_browser(struct strv *settings, int listener, struct strv *token)
 	redeem(&form, settings, token);
 }
 
-static void show_device_code(const cJSON *grant)
+static void show_device_code(const cJSON *grant, const struct strv *settings)
 {
 	/* The last is Google's name for it. */
 	for (const char *const *name =
 		 WORDS("verification_uri_complete", "verification_uri", "verification_url");
 	     *name && !is_empty(json_string(grant, "user_code")); name++) {
 		if (json_string(grant, *name)) {
-			chan_send(supervisor, LOGIN_VISIT, TEXT(json_string(grant, *name)),
+			chan_send(supervisor, LOGIN_VISIT,
+			    TEXT(vetted(json_string(grant, *name), settings)),
 			    TEXT(json_string(grant, "user_code")));
 			return;
 		}
@@ -212,7 +222,7 @@ void oauth_device(struct strv *settings, struct strv *token)
 	add_scope(&request, settings);
 	const char *endpoint = discover(settings, "device_authorization_endpoint");
 	const cJSON *grant = expect_success(http_request(endpoint, &request), &request);
-	show_device_code(grant);
+	show_device_code(grant, settings);
 
 	int64_t interval = MAX(1, token_seconds(grant, "interval", POLL_SECS));
 	int64_t deadline =
