@@ -108,12 +108,24 @@ static const char *compile(struct rule *rule, const char *base, const char *home
 	return NULL;
 }
 
+/* The last stretch of plain text in a pattern, short of any class or escape. */
+static char *find_needle(const char *pattern)
+{
+	const char *end = pattern + strcspn(pattern, "[\\"), *start = NULL;
+	while (end > pattern && strchr("*?/ ", end[-1]))
+		end--;
+	for (start = end; start > pattern && !strchr("*?/ ", start[-1]);)
+		start--;
+	return xstrndup(start, (size_t)(end - start));
+}
+
 static void rule_free(struct rule *rule)
 {
 	free(rule->text);
 	free(rule->argument);
 	free(rule->pattern);
 	free(rule->also);
+	free(rule->needle);
 }
 
 static char *trim(const char *text, size_t len)
@@ -149,6 +161,8 @@ enum rule_status permissions_add_rule(struct permissions *permissions, enum verd
 		rule_free(&rule);
 		return status;
 	}
+	if (rule.argument && (rule.actions & (BIT(BASH) | PATH_ACTIONS)))
+		rule.needle = find_needle(rule.also ? rule.also : rule.pattern);
 	size_t count = permissions->rule_count++;
 	if ((count & (count - 1)) == 0)
 		permissions->rules = xreallocarray(permissions->rules, count * 2 + 1, sizeof rule);
@@ -185,6 +199,8 @@ bool rule_matches(const struct rule *rule, enum action action, const char *subje
 		(rule->actions & BIT(READ)));
 	if (!binds || rule->argument == NULL)
 		return binds;
+	if (rule->needle && !strstr(subject, rule->needle))
+		return false;
 	if (rule->actions & PATH_ACTIONS)
 		return rule->verdict == VERDICT_ALLOW ? glob_matches(rule->pattern, subject)
 						      : glob_covers(rule->pattern, subject) ||
