@@ -1,0 +1,29 @@
+/* The network policy as the supervisor last stated it, and the questions that are open. */
+#pragma once
+
+#include "lib/chan.h"
+#include "policy/host.h"
+#include "policy/sandbox.h"
+
+enum gate_verdict { GATE_PASS, GATE_ASK, GATE_CLOSED };
+
+struct gate_ruling {
+	enum gate_verdict verdict;
+	const char *reason; /* why it does not pass */
+	bool grantable;     /* an entry for the host would let it pass */
+};
+
+extern struct chan *supervisor;
+
+/* ceiling may be NULL. Until the first call, nothing passes. */
+void gate_set(enum network_mode mode, const struct strv *allowed, const struct strv *ceiling);
+/* Rules on a host that a client names, given the entries that are allowed to it alone. */
+struct gate_ruling gate_judge(const struct strv *own, const struct host *host);
+/* The same for an address of a name that has passed. */
+struct gate_ruling gate_judge_resolved(const struct strv *own, const struct host *address);
+/* Removes from entries those that the policy covers, so that they end when it drops them. */
+void gate_drop_covered(struct strv *entries);
+
+/* Asks about host, which target needs, or joins a question about it. 0 if too many are open. */
+int64_t gate_ask(const struct host *host, const struct host *target);
+void gate_answered(int64_t question);
