@@ -5,6 +5,7 @@
 #include "supervisor/boundary.h"
 #include "supervisor/choice.h"
 #include "supervisor/launch.h"
+#include "supervisor/login.h"
 #include "supervisor/model.h"
 #include "supervisor/network.h"
 #include "supervisor/preference.h"
@@ -179,6 +180,8 @@ static const struct command {
 	{ "mode", 1, 1, false, set_mode },
 	{ "model", 1, 1, true, set_model },
 	{ "effort", 1, 1, true, set_effort },
+	{ "login", 0, 2, true, login_begin },
+	{ "logout", 0, 1, true, login_forget },
 	{ "hooks-trust", 0, 0, true, review_trust },
 	{ "hooks-untrust", 0, 0, true, revoke_trust },
 };

@@ -1,6 +1,7 @@
 #include "supervisor/model.h"
 
 #include "lib/log.h"
+#include "supervisor/auth.h"
 #include "supervisor/config.h"
 #include "supervisor/launch.h"
 #include "supervisor/provider.h"
@@ -8,57 +9,48 @@
 #include "supervisor/ui.h"
 #include "supervisor/uplink.h"
 
-static struct {
-	char *name, *id; /* id is NULL until the agent has picked one */
-	const struct provider *provider;
-	const char *base_url, *backend, *key;
-	struct uplink uplink;
-} model;
+#define CRASH_LIMIT 20
 
-static const char *default_name(void)
+static struct strv model; /* from provider_resolve() */
+static struct uplink uplink;
+static void (*reconnect)(void);
+
+/* A provider is used unasked if it has a credential, or is configured and needs none. */
+static bool is_usable(const char *id)
 {
-	if (config_get("models.default"))
-		return config_get("models.default");
-	CONFIG_EACH (setting, FROM_PERSON, NULL)
-		if (setting->key.len > 2 && streq(setting->key.item[0], "model"))
-			return setting->key.item[1];
-	for (const struct provider *provider = providers; provider->id; provider++)
-		if (provider_key(provider))
-			return provider->id;
-	return NULL;
+	AUTO_STRV struct strv candidate = { 0 };
+	AUTO_FREE char *cause = NULL;
+	return !provider_resolve(id, &candidate, &cause) || auth_is_available(&candidate) ||
+	    !pairs_get(&candidate, "built_in");
 }
 
-static const char *own_key(const char *name)
+/* The configured models, then the usable providers. Returns how many are models. */
+static size_t list_choices(struct strv *names, size_t most)
 {
-	AUTO_FREE char *variables = xasprintf("model.%s.env_key", name);
-	const char *key = config_get("model.%s.api_key", name);
-	CONFIG_EACH (variable, FROM_PERSON, variables)
-		key = key ? key : launch_variable(variable->value);
-	return key;
+	AUTO_STRV struct strv ids = { 0 };
+	provider_sections("model", names);
+	size_t models = names->len;
+	provider_list(&ids);
+	STRV_EACH (id, &ids)
+		if (names->len < most && is_usable(id))
+			strv_add(names, id);
+	return models;
 }
 
 bool model_switch(const char *name, char **cause)
 {
-	if (!(name = name ? name : default_name()))
+	AUTO_STRV struct strv choices = { 0 }, next = { 0 };
+	if (name == NULL && !(name = config_get("models.default")))
+		list_choices(&choices, 1);
+	if (name == NULL && !(name = *strv_items(&choices)))
 		return fail(cause,
-		    "no model is configured: export a provider's key, such as OPENAI_API_KEY, or "
-		    "add a "
-		    "[model.NAME] to %s/config.toml",
+		    "no model is configured: run `kigi login`, export a provider's key such as "
+		    "OPENAI_API_KEY, or add a [model.NAME] to %s/config.toml",
 		    launch.kigi_home);
-	const char *base_url = config_get("model.%s.base_url", name),
-		   *id = config_get("model.%s.model", name);
-	const char *backend = config_get("model.%s.api_backend", name), *slash = strchr(name, '/');
-	AUTO_FREE char *prefix = xstrndup(name, strcspn(name, "/"));
-	const struct provider *provider = base_url ? NULL : provider_find(prefix);
-	if (base_url == NULL && provider == NULL)
-		return fail(
-		    cause, "unknown model \"%s\": use provider/model, or see `kigi models`", name);
-	xreplace(&model.id, id ? id : base_url ? name : slash ? slash + 1 : NULL);
-	model.key = own_key(name) || base_url ? own_key(name) : provider_key(provider);
-	model.provider = provider;
-	model.base_url = base_url ? base_url : provider_base_url(provider);
-	model.backend = backend ? backend : provider ? provider->api_backend : "chat_completions";
-	xreplace(&model.name, name);
+	if (!provider_resolve(name, &next, cause))
+		return false;
+	strv_free(&model);
+	strv_add_all(&model, strv_items(&next));
 	return true;
 }
 
@@ -71,94 +63,156 @@ void model_choose(const char *resumed)
 
 const char *model_name(void)
 {
-	return model.name;
-}
-
-static const char *setting_of(const char *key)
-{
-	const char *own = config_get("model.%s.%s", model.name, key);
-	return own ? own : config_get("models.%s", key);
+	return pairs_get(&model, "name");
 }
 
 void model_status(struct strv *pairs)
 {
-	pairs_add(pairs, "model", model.name);
+	pairs_add(pairs, "model", model_name());
 	pairs_add(pairs, "effort",
 	    launch_flag("effort") ? launch_flag("effort")
-				  : config_get("models.default_reasoning_effort"));
-	pairs_add(pairs, "context_window",
-	    setting_of("context_window") ? setting_of("context_window") : "200000");
+				  : pairs_get(&model, "default_reasoning_effort"));
+	pairs_add(pairs, "context_window", pairs_get(&model, "context_window") ?: "200000");
 }
 
 bool model_note_picked(const char *id)
 {
-	if (model.id || !model.provider)
+	if (pairs_get(&model, "model"))
 		return false;
-	model.id = xstrdup(id);
-	free(model.name);
-	model.name = xasprintf("%s/%s", model.provider->id, id);
-	ui_notice(NOTICE_INFO, "using %s; choose another with -m", model.name);
+	AUTO_FREE char *name = xasprintf("%s/%s", pairs_text(&model, "account"), id);
+	pairs_set(&model, "name", name);
+	pairs_add(&model, "model", id);
+	ui_notice(NOTICE_INFO, "using %s; choose another with -m", name);
 	session_send_status();
 	return true;
 }
 
+static void add_route(struct strv *routes, const char *name, const char *method, const char *path)
+{
+	const char *base = pairs_text(&model, "base_url"), *query = strchrnul(base, '?');
+	strv_add(routes, name);
+	strv_adopt(routes,
+	    xasprintf("%s %.*s/%s%s", method, (int)(query - base) - (query[-1] == '/'), base, path,
+		query));
+}
+
+static int start_uplink(void)
+{
+	AUTO_STRV struct strv routes = { 0 }, headers = { 0 };
+	const char *backend = pairs_text(&model, "api_backend");
+	add_route(&routes, "infer", "POST",
+	    streq(backend, "chat_completions") ? "chat/completions" : backend);
+	PAIRS_EACH (name, value, &model) {
+		if (streq(name, "list_url")) {
+			strv_add(&routes, "models");
+			strv_adopt(&routes, xasprintf("GET %s", value));
+		} else if (has_prefix(name, "extra_headers.")) {
+			strv_adopt(&headers, xasprintf("%s: %s", strchr(name, '.') + 1, value));
+		} else if (has_prefix(name, "query_params.") || streq(name, "allow_http")) {
+			pairs_add(&uplink.options, name, value);
+		}
+	}
+	add_route(&routes, "models", "GET",
+	    streq(pairs_get(&model, "account"), "anthropic") ? "models?limit=1000" : "models");
+	if (streq(backend, "messages"))
+		strv_add(&headers, "anthropic-version: 2023-06-01");
+	pairs_add(&uplink.options, "idle_secs", pairs_get(&model, "inference_idle_timeout_secs"));
+	provider_add_tls(&model, &uplink.options);
+	uplink.auth = auth_new(&model);
+	return uplink_start(&uplink, &routes, &headers, -1);
+}
+
+static void on_uplink_crashed(void)
+{
+	static int crashes;
+	if (++crashes > CRASH_LIMIT)
+		fatal("kigi-uplink keeps ending; set KIGI_LOG_FILE to see why");
+	if (reconnect)
+		reconnect();
+}
+
 void model_connect(struct chan *agent, void (*again)(void))
 {
-	AUTO_STRV struct strv routes = { 0 }, headers = { 0 }, pairs = { 0 };
-	bool messages = streq(model.backend, "messages");
-	int len = (int)strlen(model.base_url) - has_suffix(model.base_url, "/");
-	strv_add(&routes, "infer");
-	strv_adopt(&routes,
-	    xasprintf("POST %.*s/%s", len, model.base_url,
-		streq(model.backend, "chat_completions") ? "chat/completions" : model.backend));
-	strv_add(&routes, "models");
-	strv_adopt(&routes, xasprintf("GET %.*s/models", len, model.base_url));
-	if (messages)
-		strv_add(&headers, "anthropic-version: 2023-06-01");
+	AUTO_STRV struct strv pairs = { 0 }, status = { 0 };
 	model_disconnect();
-	model.uplink.crashed = again;
-	free(model.uplink.key_header);
-	model.uplink.key_header = model.key
-	    ? xasprintf("%s%s", messages ? "x-api-key: " : "Authorization: Bearer ", model.key)
-	    : NULL;
-	AUTO_CLOSE int client = uplink_start(&model.uplink, &routes, &headers, -1);
-
-	pairs_add(&pairs, "name", model.name);
-	pairs_add(&pairs, "model", model.id);
-	pairs_add(&pairs, "provider", model.provider ? model.provider->id : NULL);
-	pairs_add(&pairs, "origin", model.base_url);
-	pairs_add(&pairs, "api_backend", model.backend);
-	pairs_add(&pairs, "effort",
-	    launch_flag("effort") ? launch_flag("effort")
-				  : config_get("models.default_reasoning_effort"));
-	for (const char *const *key = WORDS(
+	reconnect = again;
+	uplink.crashed = on_uplink_crashed;
+	AUTO_CLOSE int client = start_uplink();
+	for (const char *const *name = WORDS("name", "model", "provider", "origin", "api_backend",
 		 "context_window", "max_completion_tokens", "temperature", "top_p", "max_retries");
-	     *key; key++)
-		pairs_add(&pairs, *key, setting_of(*key));
+	     *name; name++)
+		pairs_add(&pairs, *name, pairs_get(&model, *name));
+	model_status(&status);
+	pairs_add(&pairs, "effort", pairs_get(&status, "effort"));
+	strv_add(&pairs, "auth_hint");
+	strv_adopt(&pairs, auth_hint(&model));
 	chan_send(agent, SUP_MODEL, LIST(&pairs), FD(client));
 }
 
 void model_disconnect(void)
 {
-	uplink_stop(&model.uplink);
+	uplink_stop(&uplink);
 }
 
-bool model_is_key_variable(const char *name)
+static bool on_models(void *done, struct msg *msg)
 {
-	AUTO_STRV struct strv variables = { 0 };
-	for (const struct provider *provider = providers; provider->id; provider++)
-		strv_split(&variables, provider->key_variables, " ");
-	CONFIG_EACH (setting, FROM_PERSON, NULL)
-		if (has_suffix(setting->name, ".env_key"))
-			strv_add(&variables, setting->value);
-	return strv_has(&variables, name);
+	const struct strv *ids = msg_list(msg);
+	const char *error = msg_text(msg);
+	STRV_EACH (id, ids) {
+		AUTO_FREE char *name = xasprintf("%s/%s", pairs_text(&model, "account"), id);
+		UI_ROW("models", "name", name, "origin", pairs_text(&model, "origin"));
+	}
+	if (*error)
+		ui_notice(NOTICE_ERROR, "%s: %s", model_name(), error);
+	((bool *)done)[0] = true;
+	((bool *)done)[1] = *error == '\0';
+	return true;
+}
+
+static void on_lister_ended(void *context, const char *cause)
+{
+	fatal("%s", cause ? cause : "kigi-agent ended unexpectedly");
+}
+
+/* The list is a server's JSON, so an agent reads it. */
+static bool report_served_models(void)
+{
+	static const struct route routes[] = { { AGENT_MODELS, ANY_STATE, on_models }, { 0 } };
+	static const struct peer peer = { "kigi-agent", routes, on_lister_ended };
+	bool done[2] = { false, false };
+	struct child agent = child_start(&peer, done, false);
+	pairs_set(&model, "max_retries", "0");
+	pairs_set(&model, "inference_idle_timeout_secs", "20");
+	chan_send(agent.chan, SUP_AGENT_SETUP, LIST_OF(WORDS(NULL)));
+	model_connect(agent.chan, NULL);
+	chan_send(agent.chan, SUP_LIST_MODELS);
+	session_wait(&done[0]);
+	model_disconnect();
+	child_stop(&agent, false);
+	return done[1];
 }
 
 int model_report(void)
 {
-	CONFIG_EACH (setting, FROM_PERSON, NULL)
-		if (setting->key.len == 3 && streq(setting->key.item[0], "model") &&
-		    streq(setting->key.item[2], "base_url"))
-			UI_ROW("models", "name", setting->key.item[1], "source", setting->value);
-	return 0;
+	AUTO_STRV struct strv names = { 0 };
+	bool well = true;
+	strv_add_all(&names, strv_items(&launch.operands));
+	size_t models = names.len > 0 ? 0 : list_choices(&names, SIZE_MAX);
+	if (names.len == 0)
+		model_choose(NULL);
+	for (size_t i = 0; i < names.len; i++) {
+		AUTO_FREE char *cause = NULL;
+		if (!model_switch(names.item[i], &cause))
+			ui_notice(NOTICE_ERROR, "%s", cause);
+		else if (i >= models)
+			well &= report_served_models();
+		else
+			UI_ROW("models", "name", names.item[i], "origin",
+			    pairs_text(&model, "origin"), "default",
+			    streq(names.item[i], config_get("models.default")) ? "default" : "",
+			    "title", config_get("model.%s.name", names.item[i]) ?: "",
+			    "description", pairs_text(&model, "description"));
+		well &= cause == NULL;
+	}
+	return !well;
 }

@@ -5,6 +5,7 @@
 #include "lib/buf.h"
 #include "lib/log.h"
 #include "supervisor/launch.h"
+#include "supervisor/login.h"
 #include "supervisor/model.h"
 #include "supervisor/report.h"
 #include "supervisor/run.h"
@@ -45,6 +46,9 @@ static const struct flag {
 	{ "allow-host", NULL, 0, "ENTRY", "allow a host, *.domain, address or CIDR block" },
 	{ "add-dir", NULL, 0, "PATH", "let tools write another directory" },
 	{ "allow-home", NULL, 0, NULL, "accept the home directory or / as the workspace" },
+	{ "oauth", NULL, 0, NULL, "login: in the browser, with the configured issuer" },
+	{ "device-auth", "device-code", 0, NULL, "login: with a code, on another device" },
+	{ "api-key", NULL, 0, NULL, "login: by pasting a key" },
 	{ "json", NULL, 0, NULL, "print a subcommand's report as JSON" },
 	{ "help", NULL, 'h', NULL, "show this help" },
 	{ "version", NULL, 'V', NULL, "show the version" },
@@ -56,6 +60,9 @@ static const struct subcommand subcommands[] = {
 	{ "help", "", "show this help", 0, 0, show_help, true },
 	{ "version", "", "show the version", 0, 0, report_version, true },
 	{ "models", "[PROVIDER]", "list the models that you can use", 0, 1, model_report },
+	{ "login", "[PROVIDER]", "store a key, or sign in", 0, 1, login_subcommand },
+	{ "logout", "[PROVIDER]", "forget its credential, or all of them", 0, 1,
+	    logout_subcommand },
 	{ "sandbox status", "", "show the sandbox that a new session gets", 0, 0, report_sandbox },
 	{ "sandbox on", "[PROFILE]", "confine sessions in this directory", 0, 1, report_turn_on },
 	{ "sandbox off", "", "do not confine them", 0, 0, report_turn_off },

@@ -1,47 +1,255 @@
 #include "supervisor/provider.h"
 
+#include <ctype.h>
+
+#include "policy/glob.h"
 #include "supervisor/config.h"
 #include "supervisor/launch.h"
+#include "supervisor/model.h"
 
-const struct provider providers[] = {
-	{ "anthropic", "https://api.anthropic.com/v1", "messages", "ANTHROPIC_API_KEY" },
-	{ "openai", "https://api.openai.com/v1", "responses", "OPENAI_API_KEY" },
-	{ "xai", "https://api.x.ai/v1", "chat_completions", "XAI_API_KEY KIGI_CODE_XAI_API_KEY" },
-	{ "google", "https://generativelanguage.googleapis.com/v1beta/openai", "chat_completions",
+#define GATEWAY "gateway"
+
+/* In the order of preference when several have a key. */
+static const struct provider {
+	const char *id, *base_url, *variables, *api_backend;
+} providers[] = {
+	{ "anthropic", "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", "messages" },
+	{ "openai", "https://api.openai.com/v1", "OPENAI_API_KEY", "responses" },
+	{ "xai", "https://api.x.ai/v1", "XAI_API_KEY KIGI_CODE_XAI_API_KEY" },
+	{ "google", "https://generativelanguage.googleapis.com/v1beta/openai",
 	    "GEMINI_API_KEY GOOGLE_API_KEY" },
-	{ "deepseek", "https://api.deepseek.com/v1", "chat_completions", "DEEPSEEK_API_KEY" },
-	{ "moonshot", "https://api.moonshot.ai/v1", "chat_completions", "MOONSHOT_API_KEY" },
-	{ "mistral", "https://api.mistral.ai/v1", "chat_completions", "MISTRAL_API_KEY" },
-	{ "groq", "https://api.groq.com/openai/v1", "chat_completions", "GROQ_API_KEY" },
-	{ "openrouter", "https://openrouter.ai/api/v1", "chat_completions", "OPENROUTER_API_KEY" },
-	{ "together", "https://api.together.xyz/v1", "chat_completions", "TOGETHER_API_KEY" },
-	{ "fireworks", "https://api.fireworks.ai/inference/v1", "chat_completions",
-	    "FIREWORKS_API_KEY" },
-	{ "cerebras", "https://api.cerebras.ai/v1", "chat_completions", "CEREBRAS_API_KEY" },
-	{ "ollama", "http://127.0.0.1:11434/v1", "chat_completions", "" },
-	{ 0 },
+	{ "deepseek", "https://api.deepseek.com/v1", "DEEPSEEK_API_KEY" },
+	{ "moonshot", "https://api.moonshot.ai/v1", "MOONSHOT_API_KEY" },
+	{ "mistral", "https://api.mistral.ai/v1", "MISTRAL_API_KEY" },
+	{ "groq", "https://api.groq.com/openai/v1", "GROQ_API_KEY" },
+	{ "openrouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY" },
+	{ "together", "https://api.together.xyz/v1", "TOGETHER_API_KEY" },
+	{ "fireworks", "https://api.fireworks.ai/inference/v1", "FIREWORKS_API_KEY" },
+	{ "cerebras", "https://api.cerebras.ai/v1", "CEREBRAS_API_KEY" },
+	{ "ollama", "http://127.0.0.1:11434/v1", "" },
 };
 
-const struct provider *provider_find(const char *id)
+/* Variables that outrank [auth] and [kigi_com_config]. */
+static const char *const sign_in_variables[][2] = {
+	{ "auth_provider_command", "KIGI_AUTH_PROVIDER_COMMAND" },
+	{ "auth_provider_label", "KIGI_AUTH_PROVIDER_LABEL" },
+	{ "auth_token_ttl", "KIGI_AUTH_TOKEN_TTL" },
+	{ "oidc.issuer", "KIGI_OIDC_ISSUER" },
+	{ "oidc.client_id", "KIGI_OIDC_CLIENT_ID" },
+};
+
+static const struct provider *built_in(const char *id)
 {
-	for (const struct provider *provider = providers; provider->id; provider++)
-		if (streq(provider->id, id))
-			return provider;
+	for (size_t i = 0; i < NITEMS(providers); i++)
+		if (streq(providers[i].id, id))
+			return &providers[i];
 	return NULL;
 }
 
-const char *provider_base_url(const struct provider *provider)
+static const char *exported_gateway(void)
 {
-	const char *own = config_get("platforms.%s.base_url", provider->id);
-	return own ? own : provider->base_url;
+	return launch_variable("KIGI_MODELS_BASE_URL")
+	    ?: launch_variable("KIGI_CLI_CHAT_PROXY_BASE_URL");
 }
 
-const char *provider_key(const struct provider *provider)
+static const char *base_url_of(const char *id)
 {
+	const char *url = config_get("platforms.%s.base_url", id);
+	if (streq(id, GATEWAY))
+		return exported_gateway() ?: url ?: config_get("endpoints.models_base_url");
+	return url || !built_in(id) ? url : built_in(id)->base_url;
+}
+
+/* Everything before the path. kigi-uplink refuses a URL with a user in that part. */
+static char *origin_of(const char *url)
+{
+	const char *host = strstr(url, "://");
+	char *origin = xstrndup(url, host ? host + 3 - url + strcspn(host + 3, "/?#") : 0);
+	for (char *letter = origin; *letter; letter++)
+		*letter = (char)tolower((unsigned char)*letter);
+	return origin;
+}
+
+static bool same_origin(const char *a, const char *b)
+{
+	AUTO_FREE char *first = a ? origin_of(a) : NULL, *second = origin_of(b);
+	return streq(first, second);
+}
+
+void provider_sections(const char *table, struct strv *names)
+{
+	CONFIG_EACH (setting, FROM_PERSON, NULL)
+		if (setting->key.len > 2 && streq(setting->key.item[0], table))
+			strv_add_once(names, setting->key.item[1]);
+}
+
+void provider_list(struct strv *ids)
+{
+	if (base_url_of(GATEWAY))
+		strv_add_once(ids, GATEWAY);
+	provider_sections("platforms", ids);
+	for (size_t i = 0; i < NITEMS(providers); i++)
+		strv_add_once(ids, providers[i].id);
+}
+
+/* Adds the settings of [table], or of [table.name], the user's before the managed ones. */
+static void add_section(struct strv *model, const char *table, const char *name)
+{
+	size_t depth = name ? 2 : 1;
+	for (unsigned origin = FROM_USER; origin >= FROM_MANAGED; origin >>= 1) {
+		CONFIG_EACH (setting, origin, NULL) {
+			const struct strv *key = &setting->key;
+			if (key->len > depth && streq(key->item[0], table) &&
+			    (!name || streq(key->item[1], name)))
+				pairs_add(model,
+				    setting->name + strlen(table) + (name ? strlen(name) + 2 : 1),
+				    setting->value);
+		}
+	}
+}
+
+static void settle_key(struct strv *model, const char *rank)
+{
+	const char *key = NULL;
+	PAIRS_EACH (name, value, model)
+		if (is_empty(key) && streq(name, "api_key"))
+			key = value;
+	PAIRS_EACH (name, value, model)
+		if (is_empty(key) && streq(name, "env_key"))
+			key = launch_variable(value);
+	pairs_add(model, rank, is_empty(key) ? NULL : key);
+}
+
+static void add_provider(struct strv *model, const char *id)
+{
+	const struct provider *row = built_in(id);
+	bool has_own_url = pairs_get(model, "base_url") != NULL;
+	strv_add_all(model, WORDS("provider", id, "account", id, "base_url", base_url_of(id)));
+	add_section(model, "platforms", id);
+	pairs_add(model, "built_in", row ? "true" : NULL);
+	pairs_add(model, "api_backend", row && !has_own_url ? row->api_backend : NULL);
+
+	/* Exported together with a gateway, xAI's variables hold the key of that gateway alone. */
 	AUTO_STRV struct strv variables = { 0 };
-	strv_split(&variables, provider->key_variables, " ");
+	const char *names = row ? row->variables : "";
+	if (exported_gateway() && word_index(WORDS(GATEWAY, "xai"), id) >= 0)
+		names = row ? "" : built_in("xai")->variables;
+	strv_split(&variables, streq(id, GATEWAY) ? "KIGI_API_KEY" : "", " ");
+	strv_split(&variables, names, " ");
 	STRV_EACH (variable, &variables)
-		if (launch_variable(variable))
-			return launch_variable(variable);
-	return config_get("platforms.%s.api_key", provider->id);
+		pairs_add(model, "env_key", variable);
+}
+
+/* The provider whose key may go to this URL, if there is one. */
+static void add_provider_at(struct strv *model, const char *url)
+{
+	AUTO_STRV struct strv ids = { 0 };
+	strv_add(&ids, pairs_text(model, "provider"));
+	provider_list(&ids);
+	STRV_EACH (id, &ids)
+		if (!pairs_get(model, "account") && same_origin(base_url_of(id), url))
+			add_provider(model, id);
+}
+
+static bool add_provider_named(struct strv *model, const char *name)
+{
+	size_t len = strcspn(name, "/");
+	AUTO_FREE char *prefix = xstrndup(name, len);
+	const char *id = pairs_get(model, "provider");
+	if (id == NULL && base_url_of(prefix)) {
+		id = prefix;
+		name += len + (name[len] == '/');
+	}
+	if (!base_url_of(id = id ? id : GATEWAY))
+		return false;
+	pairs_add(model, "model", *name ? name : NULL);
+	add_provider(model, id);
+	return true;
+}
+
+/* Whether there is no doubt which endpoint the company's sign-in is for. */
+static bool is_the_company_endpoint(const char *url)
+{
+	if (base_url_of(GATEWAY))
+		return same_origin(base_url_of(GATEWAY), url);
+	CONFIG_EACH (setting, FROM_PERSON, NULL)
+		if (has_suffix(setting->name, ".base_url") && !same_origin(setting->value, url))
+			return false;
+	return true;
+}
+
+static void add_company_settings(struct strv *model)
+{
+	add_section(model, "endpoints", NULL);
+	if (pairs_get(model, "auth_provider_command") || pairs_get(model, "oidc.client_id"))
+		return;
+	pairs_add(model,
+	    is_the_company_endpoint(pairs_text(model, "base_url")) ? "is_company" : "needs_login",
+	    "true");
+	for (size_t i = 0; i < NITEMS(sign_in_variables); i++)
+		pairs_add(model, sign_in_variables[i][0], launch_variable(sign_in_variables[i][1]));
+	add_section(model, "auth", NULL);
+	add_section(model, "kigi_com_config", NULL);
+}
+
+bool provider_resolve(const char *name, struct strv *model, char **cause)
+{
+	pairs_add(model, "name", name);
+	add_section(model, "model", name);
+	bool configured = model->len > 2;
+	settle_key(model, "key");
+	if (pairs_get(model, "base_url")) {
+		add_provider_at(model, pairs_get(model, "base_url"));
+		strv_add_all(model, WORDS("model", name, "account", name));
+	} else if (!add_provider_named(model, name)) {
+		return fail(cause,
+		    configured ? "the model \"%s\" needs a base_url or a provider"
+			       : "there is no model or provider \"%s\": kigi models lists them",
+		    name);
+	}
+	AUTO_FREE char *origin = origin_of(pairs_text(model, "base_url"));
+	if (!(has_prefix(origin, "https://") || has_prefix(origin, "http://")) ||
+	    strchr(origin, '@'))
+		return fail(cause,
+		    "the base_url of \"%s\" must be an http or https URL without a user", name);
+	pairs_add(model, "origin", origin);
+
+	bool is_gateway = streq(pairs_get(model, "account"), GATEWAY);
+	if (is_gateway)
+		pairs_add(model, "list_url",
+		    launch_variable("KIGI_MODELS_LIST_URL")
+			?: config_get("endpoints.models_list_url"));
+	if (!pairs_get(model, "built_in"))
+		add_company_settings(model);
+	pairs_add(model, "ca_file", config_get("endpoints.ca_file"));
+	add_section(model, "models", NULL);
+	pairs_add(model, "api_backend", "chat_completions");
+	settle_key(model, "fallback_key");
+	if ((pairs_get(model, "env_key") && !is_gateway) ||
+	    (pairs_get(model, "oidc.client_id") && !pairs_get(model, "needs_login")))
+		pairs_add(model, "needs_key", "true");
+	return true;
+}
+
+void provider_add_tls(const struct strv *model, struct strv *options)
+{
+	for (const char *const *name = WORDS("ca_file", "client_cert", "client_key"); *name;
+	     name++) {
+		const char *path = pairs_text(model, *name);
+		AUTO_FREE char *whole =
+		    *path ? path_normal(path, launch.kigi_home, launch.home) : NULL;
+		pairs_add(options, *name, whole);
+	}
+}
+
+bool model_is_key_variable(const char *name)
+{
+	AUTO_STRV struct strv names = { 0 };
+	strv_add(&names, "KIGI_API_KEY");
+	for (size_t i = 0; i < NITEMS(providers); i++)
+		strv_split(&names, providers[i].variables, " ");
+	CONFIG_EACH (setting, FROM_PERSON, NULL)
+		if (has_suffix(setting->name, ".env_key"))
+			strv_add(&names, setting->value);
+	return strv_has(&names, name);
 }

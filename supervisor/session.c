@@ -12,6 +12,7 @@
 #include "supervisor/hook.h"
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
+#include "supervisor/login.h"
 #include "supervisor/model.h"
 #include "supervisor/network.h"
 #include "supervisor/toolset.h"
@@ -36,6 +37,7 @@ static void set_flag(void *flag, const char *unused)
 
 void session_exit(int status, const char *error)
 {
+	login_cancel();
 	agent_stop();
 	network_collect_reports();
 	network_stop();

@@ -7,6 +7,7 @@
 #include "supervisor/child.h"
 #include "supervisor/command.h"
 #include "supervisor/launch.h"
+#include "supervisor/login.h"
 #include "supervisor/session.h"
 
 struct question {
@@ -138,6 +139,7 @@ static void on_ended(void *context, const char *cause)
 /* Only a front end with a person behind it may answer or give commands. */
 static const struct route attended_routes[] = {
 	{ UI_ANSWER, ANY_STATE, on_answer },
+	{ UI_SECRET, ANY_STATE, login_on_secret },
 	{ UI_COMMAND, UI_IDLE | UI_BUSY, on_command },
 	{ UI_PROMPT, UI_IDLE, on_prompt },
 	{ UI_CANCEL, UI_IDLE | UI_BUSY, on_cancel },

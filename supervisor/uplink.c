@@ -3,13 +3,15 @@
 #include <unistd.h>
 
 #include "lib/log.h"
-#include "supervisor/config.h"
+#include "supervisor/auth.h"
 #include "supervisor/environment.h"
 
 static bool on_wants_key(void *context, struct msg *msg)
 {
 	struct uplink *uplink = context;
-	chan_send(uplink->child.chan, SUP_KEY, TEXT(uplink->key_header), TEXT(NULL));
+	if (uplink->auth)
+		return auth_serve(uplink->auth, uplink->child.chan, msg_num(msg));
+	chan_send(uplink->child.chan, SUP_KEY, TEXT(NULL), TEXT(NULL));
 	return true;
 }
 
@@ -23,28 +25,28 @@ static void on_ended(void *context, const char *cause)
 		uplink->crashed();
 }
 
-static const struct route uplink_routes[] = {
-	{ UPLINK_WANTS_KEY, ANY_STATE, on_wants_key },
-	{ 0 },
-};
+static const struct route uplink_routes[] = { { UPLINK_WANTS_KEY, ANY_STATE, on_wants_key },
+	{ 0 } };
 static const struct peer peer = { "kigi-uplink", uplink_routes, on_ended };
 
 int uplink_start(
     struct uplink *uplink, const struct strv *routes, const struct strv *headers, int proxy)
 {
-	AUTO_STRV struct strv options = { 0 };
 	int ends[2];
 	child_socketpair(ends);
-	environment_add_proxy_options(&options);
-	pairs_add(&options, "idle_secs", config_get("models.inference_idle_timeout_secs"));
+	environment_add_proxy_options(&uplink->options);
 	uplink->child = child_start(&peer, uplink, false);
-	chan_send(uplink->child.chan, SUP_ENDPOINT, LIST(routes), LIST(headers), LIST(&options),
-	    FD(ends[1]), FD(proxy));
+	chan_send(uplink->child.chan, SUP_ENDPOINT, LIST(routes), LIST(headers),
+	    LIST(&uplink->options), FD(ends[1]), FD(proxy));
+	strv_free(&uplink->options);
 	close(ends[1]);
 	return ends[0];
 }
 
 void uplink_stop(struct uplink *uplink)
 {
+	struct auth *auth = uplink->auth;
+	uplink->auth = NULL;
+	auth_free(auth);
 	child_stop(&uplink->child, false);
 }

@@ -4,9 +4,11 @@
 #include "lib/strv.h"
 #include "supervisor/child.h"
 
+/* Zero is none. The owner may fill in the other members before uplink_start(). */
 struct uplink {
 	struct child child;
-	char *key_header; /* the header line with the credential, or NULL */
+	struct strv options; /* of SUP_ENDPOINT; the person's proxy and CA variables are added */
+	struct auth *auth;   /* adopted */
 	void (*crashed)(void);
 };
 

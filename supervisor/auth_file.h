@@ -1,0 +1,20 @@
+/*
+ * auth.json: one credential per origin, as pairs: account, kind (key, oauth, command),
+ * access_token, and perhaps expires_at, refresh_token, token_endpoint and client_id.
+ */
+#pragma once
+
+#include "lib/strv.h"
+
+/* Leaves entry empty if there is none. Fails for a damaged file. */
+bool auth_file_read(const char *origin, struct strv *entry, char **cause);
+/*
+ * Stores an entry, or with NULL removes it, or without an origin removes all. Given expected, it
+ * does nothing unless that is still the entry. A damaged file is never replaced.
+ */
+bool auth_file_write(
+    const char *origin, const struct strv *entry, const struct strv *expected, char **cause);
+/* Takes the right to renew an origin's token, until the descriptor is closed. -1 and EAGAIN: busy.
+ */
+int auth_file_claim(const char *origin);
+bool auth_file_same(const struct strv *a, const struct strv *b);

@@ -1,0 +1,20 @@
+/* Obtaining one token: a kigi-login, with the listener, uplinks or command that it needs. */
+#pragma once
+
+#include "lib/strv.h"
+
+struct flow;
+
+/* Gets an entry for auth.json, or else the cause. The flow is still its owner's to free. */
+typedef void flow_done(void *context, const struct strv *entry, const char *cause);
+
+/*
+ * kind is a flow of SUP_LOGIN. model is from provider_resolve(), and old is the entry to renew or
+ * NULL; both must outlive the flow.
+ */
+struct flow *flow_start(const char *kind, const struct strv *model, const struct strv *old,
+    flow_done *done, void *context);
+/* Lets the flow go on for a moment without the event loop. */
+void flow_advance(struct flow *flow);
+/* Ends whatever is still running. Accepts NULL. */
+void flow_free(struct flow *flow);

@@ -1,0 +1,18 @@
+/* Signing in and out, for the subcommands and for a live session. */
+#pragma once
+
+#include "lib/frame.h"
+
+int login_subcommand(void);
+int logout_subcommand(void);
+/*
+ * /login [NAME] [--oauth|--device-auth|--api-key]. It only begins: its questions and notices
+ * follow, and then a SUP_COMMAND_DONE named "sign-in".
+ */
+bool login_begin(const struct strv *words, char **reply);
+/* /logout [NAME] */
+bool login_forget(const struct strv *words, char **reply);
+/* The handler of UI_SECRET. */
+bool login_on_secret(void *context, struct msg *msg);
+/* Abandons a sign-in that is under way. */
+void login_cancel(void);
