@@ -73,3 +73,26 @@ attend() {
 	[ -x "$TOP/install/bin/kigi" ] || kigi_with kigi-tui "$KIGI_BUILD/regress/standin/frontend" >/dev/null
 	"$TOP/install/bin/kigi" "$@"
 }
+
+# Prints the process id of the most recently started helper of that name, from the log.
+helper_pid() {
+	sed -n "s/.* $1 is process //p" "$KIGI_LOG_FILE" | tail -n 1
+}
+
+is_gone() {
+	! kill -0 "$1" 2>/dev/null
+}
+
+# Checks fields of `kigi sandbox status`, such as profile=strict. Other words are its flags.
+status_is() {
+	status_flags=
+	for word; do
+		case $word in -*) status_flags="$status_flags $word" ;; esac
+	done
+	# shellcheck disable=SC2086 # a list of flags, and perhaps a command in front
+	atf_check -e ignore -o save:"$TOP/status" ${status_prefix:-} kigi sandbox status --json $status_flags
+	for word; do
+		case $word in -*) continue ;; esac
+		atf_check_equal "$word" "${word%%=*}=$(jq -r ".${word%%=*}" "$TOP/status")"
+	done
+}
