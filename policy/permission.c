@@ -193,10 +193,11 @@ static struct decision decide(const struct permissions *permissions, const struc
 			.reason = xasprintf("the %s mode", mode_names[mode]) };
 	if (request->confined && only_inspects(script))
 		return (struct decision){ VERDICT_ALLOW, true, xstrdup("the safe list") };
-	return (struct decision){ VERDICT_ASK, false,
-		danger && mode == MODE_AUTO ? xasprintf("the dangerous list, which has %s", danger)
-					    : xasprintf("the %s mode", mode_names[mode]),
-		grant && mode != MODE_DONT_ASK ? xstrdup(grant) : NULL };
+	if (danger && mode == MODE_AUTO)
+		return (struct decision){ VERDICT_ASK,
+			.reason = xasprintf("the dangerous list, which has %s", danger) };
+	return (struct decision){ VERDICT_ASK, false, xasprintf("the %s mode", mode_names[mode]),
+		grant ? xstrdup(grant) : NULL, true };
 }
 
 struct decision permissions_decide(

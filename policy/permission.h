@@ -24,6 +24,8 @@ struct rule;
 struct permissions {
 	const char *workspace, *home;
 	enum permission_mode mode;
+	bool bypass_locked; /* a rule that allows every command would stand in for it, so is refused
+			     */
 	struct rule *rules;
 	size_t rule_count;
 	struct strv grants; /* remembered rules, each one a decision's grant */
@@ -41,6 +43,8 @@ struct decision {
 	bool inspect_only; /* allowed by the safe list alone: run it where it can change nothing */
 	char *reason;      /* the rule or mode that decided */
 	char *grant;       /* with ask: the narrow rule to offer for remembering, or NULL */
+	bool
+	    by_default; /* with ask: nothing singled the call out, so a wider mode would allow it */
 };
 
 enum rule_status { RULE_ADDED, RULE_FOREIGN, RULE_MALFORMED };

@@ -155,6 +155,9 @@ enum rule_status permissions_add_rule(struct permissions *permissions, enum verd
 		xreplace(&rule.argument, NULL);
 	if (status == RULE_ADDED && rule.argument)
 		fault = compile(&rule, base, permissions->home);
+	if (permissions->bypass_locked && verdict == VERDICT_ALLOW && (rule.actions & BIT(BASH)) &&
+	    (!rule.argument || !rule.argument[strspn(rule.argument, "*? ")]))
+		fault = "the administrator has turned always-approve off";
 	if (status == RULE_ADDED && fault && !fail(cause, "%s", fault))
 		status = RULE_MALFORMED;
 	if (status != RULE_ADDED) {
@@ -219,7 +222,7 @@ void permissions_globs(const struct permissions *permissions, enum verdict verdi
 		if (rule->verdict == verdict && (rule->actions & (1U << action)))
 			strv_adopt(globs,
 			    rule->pattern ? xstrdup(rule->pattern)
-					  : glob_anchor(action == ACTION_EDIT ? "." : "*",
+					  : glob_anchor(action == ACTION_READ ? "*" : ".",
 						permissions->workspace, permissions->home));
 	}
 }

@@ -3,6 +3,7 @@
 #include <bsd/sys/queue.h>
 
 #include "lib/log.h"
+#include "policy/glob.h"
 #include "supervisor/audit.h"
 #include "supervisor/config.h"
 #include "supervisor/hook.h"
@@ -40,14 +41,6 @@ static bool bypass_is_locked(void)
 static void add_rule(enum verdict verdict, const char *text, const char *base, const char *place)
 {
 	AUTO_FREE char *cause = NULL;
-	/* With always-approve locked off, a rule that allows everything would stand in for it. */
-	if (verdict == VERDICT_ALLOW && bypass_is_locked() &&
-	    word_index(WORDS("*", "Bash", "Bash(*)"), text) >= 0) {
-		ui_notice(NOTICE_WARNING,
-		    "%s: ignoring the rule \"%s\": the administrator has turned always-approve off",
-		    place, text);
-		return;
-	}
 	enum rule_status status = permissions_add_rule(&permissions, verdict, text, base, &cause);
 	if (status == RULE_MALFORMED && verdict != VERDICT_ALLOW)
 		fatal("%s: %s rule \"%s\": %s", place, verdict_names[verdict], text, cause);
@@ -55,13 +48,21 @@ static void add_rule(enum verdict verdict, const char *text, const char *base, c
 		session_warn_once("%s: skipping the rule \"%s\": %s", place, text, cause);
 }
 
+static bool applies(const struct setting *setting)
+{
+	return *setting->value &&
+	    (!strstr(setting->file, "/.claude/") || config_compat("claude.permissions"));
+}
+
 static enum permission_mode starting_mode(const char *remembered)
 {
 	const char *asked = launch_flag("permission-mode");
-	const struct setting *setting = config_find(FROM_TRUSTED, "permission.mode");
-	const char *name = remembered ? remembered : setting ? setting->value : "default";
-	CONFIG_EACH (tightening, FROM_UNTRUSTED, "permission.mode")
-		name = streq(tightening->value, "dontAsk") ? tightening->value : name;
+	const char *name = remembered ? remembered : "default";
+	CONFIG_EACH (setting, FROM_ANY, "permission.mode")
+		if (applies(setting) &&
+		    (setting->origin == FROM_UNTRUSTED ? streq(setting->value, "dontAsk")
+						       : !remembered))
+			name = setting->value;
 	int mode = word_index(mode_names, asked ? asked : name);
 	if (mode == MODE_BYPASS && bypass_is_locked()) {
 		if (asked)
@@ -81,6 +82,7 @@ void approval_load(void)
 	permissions_free(&permissions);
 	permissions = (struct permissions){ .workspace = launch.workspace,
 		.home = launch.home,
+		.bypass_locked = bypass_is_locked(),
 		.mode = starting_mode(pairs_get(&stored, "mode")) };
 	PAIRS_EACH (name, value, &stored)
 		if (streq(name, "grant"))
@@ -92,9 +94,7 @@ void approval_load(void)
 		    rule, verdict == VERDICT_ALLOW ? FROM_ANY & ~FROM_UNTRUSTED : FROM_ANY, name) {
 			AUTO_FREE char *base = config_base(rule),
 				       *place = xasprintf("%s:%d", rule->file, (int)rule->line);
-			if (*rule->value &&
-			    (!strstr(rule->file, "/.claude/") ||
-				config_compat("claude.permissions")))
+			if (applies(rule))
 				add_rule(verdict, rule->value, base, place);
 		}
 		PAIRS_EACH (flag, text, &launch.flags)
@@ -109,13 +109,15 @@ void approval_bind(struct sandbox *sandbox)
 	permissions_globs(&permissions, VERDICT_DENY, ACTION_EDIT, &sandbox->protect);
 }
 
-void approval_exclusions(struct strv *options)
+void approval_exclusions(const char *path, struct strv *options)
 {
 	AUTO_STRV struct strv globs = { 0 };
+	AUTO_FREE char *named = path_normal(path, launch.workspace, launch.home);
 	permissions_globs(&permissions, VERDICT_DENY, ACTION_GREP, &globs);
 	permissions_globs(&permissions, VERDICT_ASK, ACTION_GREP, &globs);
 	STRV_EACH (glob, &globs)
-		pairs_add(options, "exclude", glob);
+		if (!glob_covers(glob, named)) /* such a rule decides the call itself */
+			pairs_add(options, "exclude", glob);
 }
 
 enum permission_mode approval_mode(void)
@@ -177,15 +179,17 @@ static void on_answer(void *context, const char *choice, const char *reason)
 	asked.done(asked.context, false, streq(choice, "no") ? refusal : NULL);
 }
 
-static void ask(
-    const struct request *request, struct bytes diff, const char *grant, struct pending *pending)
+static void ask(const struct request *request, struct bytes diff, const struct decision *decision,
+    struct pending *pending)
 {
+	const char *grant = decision->grant;
 	AUTO_STRV struct strv choices = { 0 };
 	AUTO_BUF struct buf shown = { 0 };
 	AUTO_FREE char *always =
 	    grant ? xasprintf("Yes, and remember %s for this project", grant) : NULL;
-	AUTO_FREE char *title = xasprintf("%s%s", actions[request->action].title,
-	    request->confined ? "" : " The sandbox is off.");
+	AUTO_FREE char *title = xasprintf(decision->by_default ? "%s%s" : "%s%s Asked by %s.",
+	    actions[request->action].title, request->confined ? "" : " The sandbox is off.",
+	    decision->reason);
 	pending->subject = xstrdup(request->subject);
 	xreplace(&pending->grant, grant);
 	LIST_INSERT_HEAD(&waiting, pending, link);
@@ -214,12 +218,13 @@ void approval_seek(
 	} else if (decision.verdict == VERDICT_ASK && ui_can_ask()) {
 		struct pending *pending = xcalloc(1, sizeof(*pending));
 		*pending = (struct pending){ .done = done, .context = context };
-		ask(request, diff, decision.grant, pending);
+		ask(request, diff, &decision, pending);
 	} else {
-		const char *why = decision.verdict == VERDICT_DENY
-		    ? decision.reason
-		    : "it needs approval and nobody is here to give it (--yolo or an --allow rule "
-		      "would)";
+		AUTO_FREE char *why = decision.verdict == VERDICT_DENY
+		    ? xstrdup(decision.reason)
+		    : xasprintf("it needs approval and nobody is here to give it (%s)",
+			  decision.by_default ? "--yolo or an --allow rule would"
+					      : decision.reason);
 		AUTO_FREE char *refusal =
 		    xasprintf("Refused: %s. Do not try to reach the same end another way.", why);
 		ui_notice(NOTICE_WARNING, "refused %s %.200s: %s", actions[request->action].noun,

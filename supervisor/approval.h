@@ -13,7 +13,7 @@ void approval_load(void);
 /* Adds the Read and Edit deny rules, so that the kernel holds the shell to them too. */
 void approval_bind(struct sandbox *sandbox);
 /* Adds an exclude pair for each glob that a search must not show. */
-void approval_exclusions(struct strv *options);
+void approval_exclusions(const char *path, struct strv *options);
 enum permission_mode approval_mode(void);
 bool approval_set_mode(const char *name, char **cause);
 /* Calls done now or after the person's answer. */

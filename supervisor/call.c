@@ -273,7 +273,7 @@ static bool start_job(struct call *call, bool inspect_only)
 	pairs_add(&options, "rg", home_ripgrep());
 	pairs_add(&options, "live", ui_can_ask() ? "true" : NULL);
 	if (call->tool->kind == TOOL_SEARCH)
-		approval_exclusions(&options);
+		approval_exclusions(pairs_text(&call->arguments, call->tool->subject), &options);
 	call->job = cell_job(cell, call->tool->name, &call->arguments, &options, &peer, call);
 	set_deadline(call);
 	return true;

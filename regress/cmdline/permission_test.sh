@@ -87,7 +87,7 @@ the_administrator_can_turn_always_approve_off() {
 	atf_check -s exit:1 -e 'match:always-approve is turned off' with_etc kigi -p task --yolo
 	printf '[permission]\nmode = "bypassPermissions"\n' | configure
 	atf_check -o ignore -e 'match:administrator' with_etc kigi -p task
-	atf_check -o ignore -e 'match:ignoring the rule' with_etc kigi -p task --allow ' bash( * )'
+	atf_check -o ignore -e 'match:skipping the rule' with_etc kigi -p task --allow ' bash( * )'
 	made
 	atf_check -o ignore -e ignore with_etc kigi -p task --allow 'Bash(touch *)'
 	made ran

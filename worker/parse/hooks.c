@@ -22,11 +22,10 @@ static const struct setting timeout_field = { "timeout", TYPE_NUMBER, 0, "0.001 
 static const struct setting env_field = { "env", TYPE_TEXT, 0, NULL, "a variable for the hook" };
 static const struct setting header_field = { "header", TYPE_LINE, 0, NULL, "a header to send" };
 static const struct setting grant_fields[] = {
+	{ "pass_env", TYPE_LIST, SETTING_GUARDS, NULL, "more variables" },
 	{ "read_only", TYPE_LIST, SETTING_GUARDS, NULL, "more paths to read" },
 	{ "read_write", TYPE_LIST, SETTING_GUARDS, NULL, "more paths to write" },
 	{ "allowed_hosts", TYPE_LIST, SETTING_GUARDS, NULL, "hosts to reach" },
-	{ "pass_env", TYPE_LIST, SETTING_GUARDS, NULL, "more variables" },
-	{ "network", TYPE_CHOICE, 0, "deny allowlist allow", "the network mode" },
 	{ 0 },
 };
 
@@ -88,8 +87,7 @@ static void add_grants(struct hook *hook, const struct node *sandbox)
 		else
 			reading_complain(hook->reading, item, true,
 			    "unknown key \"%s\" in a hook's sandbox, which has read_only, "
-			    "read_write, "
-			    "allowed_hosts, pass_env and network",
+			    "read_write, allowed_hosts and pass_env",
 			    item->key);
 	}
 }
@@ -116,6 +114,7 @@ static void read_handler(struct hook hook, const struct node *handler, const str
 		add_field(&hook, &timeout_field, node_get(handler, "timeout"), "");
 		add_map(&hook, &env_field, node_get(handler, "env"), "=");
 		add_map(&hook, &header_field, node_get(handler, "headers"), ": ");
+		add_field(&hook, grant_fields, node_get(handler, "allowedEnvVars"), "");
 		add_grants(&hook, node_get(handler, "sandbox"));
 		struct hook checked = { hook.reading, .guards = hook.guards };
 		add_field(&checked, action, target, "");
