@@ -28,7 +28,7 @@
 	{ in ".max_completion_tokens", TYPE_INTEGER, USER, COUNT, "tokens in one reply" }, \
 	{ in ".max_retries", TYPE_INTEGER, USER, "0 1000", "retries of a failed request" }, \
 	{ in ".inference_idle_timeout_secs", TYPE_INTEGER, USER, SECONDS, "seconds of silence" }, \
-	{ in ".stream_tool_calls", TYPE_FLAG, USER, NULL, "whether to ask for streamed calls" }, \
+	{ in ".stream_tool_calls", TYPE_FLAG, USER, NULL, "calls always stream" }, \
 	{ in ".extra_headers.*", TYPE_LINE, USER, NULL, "a header for each request" }
 #define TLS(in) \
 	{ in ".ca_file", TYPE_LINE, USER, NULL, "certificates to trust" }, \
@@ -131,12 +131,15 @@ const struct setting schema[] = {
 	{ "ui.theme", TYPE_LINE, LOOKS, NULL, "the colours" },
 	{ "ui.vim_mode", TYPE_FLAG, LOOKS, NULL, "vim keys in the scrollback" },
 	{ "ui.show_thinking_blocks", TYPE_FLAG, LOOKS, NULL, "whether reasoning is shown" },
-	{ "ui.remember_tool_approvals", TYPE_FLAG, LOOKS, NULL, "whether prompts offer to remember" },
+	{ "ui.remember_tool_approvals", TYPE_FLAG, LOOKS, NULL, "kigi always offers to" },
 
 	{ "cli.auto_update", TYPE_NEVER, ANY, NULL, "update itself" },
 	{ "features.telemetry", TYPE_NEVER, ANY, NULL, "send telemetry" },
 	{ "features.feedback", TYPE_NEVER, ANY, NULL, "send feedback" },
 	{ "features.remote_fetch", TYPE_NEVER, ANY, NULL, "fetch a catalogue unasked" },
+	{ "features.managed_config", TYPE_NEVER, ANY, NULL, "fetch configuration" },
+	{ "features.lsp_tools", TYPE_NEVER, ANY, NULL, "run language servers" },
+	{ "features.two_pass_compaction", TYPE_NEVER, ANY, NULL, "compact in two passes" },
 	{ "telemetry.*", TYPE_NEVER, ANY, NULL, "send telemetry" },
 	{ "session.load_envrc", TYPE_NEVER, ANY, NULL, "run a project's .envrc" },
 
@@ -146,6 +149,11 @@ const struct setting schema[] = {
 	ABSENT("skills"), ABSENT("subagents"), ABSENT("tools"), ABSENT("toolset.web_fetch"),
 	ABSENT("toolset.ask_user_question"), ABSENT("session.auto_compact_threshold_percent"),
 	ABSENT("ui.notifications"), ABSENT("ui.default_selected_permission"),
+	ABSENT("ui.simple_mode"), ABSENT("ui.screen_mode"), ABSENT("ui.compact_mode"),
+	ABSENT("ui.max_thoughts_width"), ABSENT("ui.group_tool_verbs"), ABSENT("ui.invert_scroll"),
+	ABSENT("ui.scroll_speed"), ABSENT("ui.scroll_mode"), ABSENT("ui.scroll_lines"),
+	ABSENT("ui.collapsed_edit_blocks"), ABSENT("ui.auto_dark_theme"),
+	ABSENT("ui.auto_light_theme"), ABSENT("features.codebase_indexing"),
 	{ 0 },
 };
 /* clang-format on */
