@@ -1,0 +1,13 @@
+/* Files in a project that editors, shells and agents run or obey without asking. */
+#pragma once
+
+#include "lib/strv.h"
+
+/* A pattern for such files that holds in this directory alone, or NULL. */
+const char *autorun_files_in(const char *directory);
+/* Whether name is such a file, given its directory's pattern. */
+bool autorun_matches(const char *name, const char *files);
+/* Looks at one. If it differs from last time while suspect, that is a change. */
+void autorun_see(const char *path, bool suspect);
+/* Moves the changed paths to the list. */
+void autorun_take_changes(struct strv *paths);

@@ -1,0 +1,204 @@
+/*
+ * Init confines itself once, so a job costs one fork. It and its jobs are non-dumpable, which is
+ * what keeps commands, in the same Landlock domain, away from their sockets.
+ */
+#include "worker/cell/init.h"
+
+#include <fcntl.h>
+#include <net/if.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "lib/chan.h"
+#include "lib/log.h"
+#include "lib/role.h"
+#include "policy/glob.h"
+#include "worker/cell/explain.h"
+#include "worker/cell/plan.h"
+#include "worker/cell/restrict.h"
+#include "worker/cell/run.h"
+#include "worker/cell/sweep.h"
+#include "worker/cell/view.h"
+#include "worker/tools/job.h"
+
+enum { ENTERING = CHAN_FIRST_STATE, SERVING };
+
+static struct chan *keeper;
+static int child_signals = -1;
+static int64_t spawned;
+static const char *outputs;
+
+/* In a job: its own line to the keeper, and where the awaited answer goes. */
+static struct chan *line;
+static struct strv *answer;
+
+static bool on_answer(void *context, struct msg *msg)
+{
+	strv_add_all(answer, strv_items(msg_list(msg)));
+	answer = NULL;
+	return true;
+}
+
+static void ask_keeper(enum msg_type question, struct strv *reply)
+{
+	answer = reply;
+	chan_send(line, question);
+	while (answer && chan_wait(line, -1))
+		continue;
+	answer = NULL;
+}
+
+static void check_git(struct strv *notices)
+{
+	if (plan.sandbox.enabled && !plan.sandbox.inspect_only)
+		ask_keeper(JOB_CHECK_GIT, notices);
+}
+
+static void changed_autorun(struct strv *paths)
+{
+	ask_keeper(JOB_ASK_CHANGES, paths);
+}
+
+static _Noreturn void start_job(struct msg *msg)
+{
+	static const struct route routes[] = { { KEEPER_ANSWER, ANY_STATE, on_answer }, { 0 } };
+	static const struct peer peer = { "the cell's keeper", routes };
+	const char *name = msg_text(msg);
+	const struct job_context context = {
+		.enabled = plan.sandbox.enabled,
+		.workspace = plan.sandbox.workspace,
+		.home = plan.sandbox.home,
+		.kigi_home = plan.sandbox.kigi_home,
+		.environment = strv_items(msg_list(msg)),
+		.output_directory = outputs,
+		.is_denied = explain_is_denied,
+		.glob_covers = glob_covers,
+		.blocks = explain_blocks,
+		.check_git = check_git,
+		.changed_autorun = changed_autorun,
+		.confine_command = restrict_command,
+	};
+	int socket = msg_fd(msg);
+	line = chan_new(msg_fd(msg), &peer, NULL, NULL);
+
+	sigset_t none;
+	sigemptyset(&none);
+	if (dup3(socket, ROLE_FD, O_CLOEXEC) < 0)
+		_exit(1);
+	close(socket);
+	close(child_signals);
+	if (setsid() < 0 || sigprocmask(SIG_SETMASK, &none, NULL) < 0 ||
+	    chdir(context.workspace) < 0)
+		fatal("cannot work in %s: %m", context.workspace);
+	/* An earlier command may have emptied the temporary directory. */
+	if (plan.sandbox.enabled)
+		mkdir(outputs, 0700);
+	if (streq(name, "explain"))
+		explain_run(ROLE_FD);
+	if (streq(name, "run"))
+		run_command(ROLE_FD, &context);
+	job_run(name, ROLE_FD, &context);
+}
+
+static bool on_spawn(void *context, struct msg *msg)
+{
+	spawned++;
+	pid_t pid = fork();
+	if (pid == 0)
+		start_job(msg);
+	if (pid < 0) {
+		log_debug("cannot start a job: %m");
+		raise(SIGCHLD);
+	}
+	return true;
+}
+
+static bool on_enter(void *context, struct msg *msg)
+{
+	AUTO_CLOSE int root = msg_fd(msg);
+	view_enter(root);
+	restrict_files();
+	chan_set_state(keeper, SERVING);
+	chan_send(keeper, INIT_CONFINED);
+	return true;
+}
+
+static bool on_stop(void *context, struct msg *msg)
+{
+	AUTO_STRV struct strv commands = { 0 };
+	sweep_descendants(&commands);
+	chan_send(keeper, CELL_STOPPED, LIST(&commands));
+	_exit(0);
+}
+
+static void on_keeper_gone(void *context, const char *cause)
+{
+	on_stop(NULL, NULL);
+}
+
+/* The slow parts of the set-up, done while the keeper builds the view. */
+static void make_namespaces(void)
+{
+	if (unshare(CLONE_NEWNET | CLONE_NEWIPC) < 0)
+		fatal("cannot set up the sandbox's network namespace: %m");
+	AUTO_CLOSE int any = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	struct ifreq loopback = { .ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK };
+	if (!plan.sandbox.inspect_only && ioctl(any, SIOCSIFFLAGS, &loopback) < 0)
+		fatal("cannot start the sandbox's loopback interface: %m");
+	AUTO_CLOSE int proc = view_new_proc();
+	AUTO_CLOSE int network = openat(proc, "self/ns/net", O_RDONLY | O_CLOEXEC);
+	chan_send(keeper, INIT_NAMESPACES, FD(network), FD(proc));
+	restrict_calls();
+}
+
+static void reap_children(void)
+{
+	struct signalfd_siginfo info;
+	pid_t pid = read(child_signals, &info, sizeof(info)) > 0;
+	while (pid > 0)
+		pid = waitpid(-1, NULL, WNOHANG | __WALL);
+	if (pid < 0)
+		chan_send(keeper, INIT_IDLE, NUM(spawned));
+}
+
+void init_run(int socket, const char *output_directory)
+{
+	static const struct route routes[] = {
+		{ KEEPER_ENTER, ENTERING, on_enter },
+		{ KEEPER_SPAWN, SERVING, on_spawn },
+		{ SUP_STOP, ANY_STATE, on_stop },
+		{ 0 },
+	};
+	static const struct peer peer = { "the cell's keeper", routes, on_keeper_gone };
+	if (dup3(socket, ROLE_FD, O_CLOEXEC) < 0 || close_range(ROLE_LOG_FD + 1, ~0U, 0) < 0)
+		_exit(1);
+	keeper = chan_new(ROLE_FD, &peer, NULL, NULL);
+	outputs = output_directory;
+
+	sigset_t child;
+	sigemptyset(&child);
+	sigaddset(&child, SIGCHLD);
+	if (sigprocmask(SIG_BLOCK, &child, NULL) < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 ||
+	    (child_signals = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK)) < 0)
+		fatal("cannot watch the cell's processes: %m");
+	if (plan.sandbox.enabled)
+		make_namespaces();
+	else
+		chan_set_state(keeper, SERVING);
+
+	for (;;) {
+		struct pollfd ready[] = { { ROLE_FD, POLLIN }, { child_signals, POLLIN } };
+		poll(ready, NITEMS(ready), -1);
+		if (ready[1].revents)
+			reap_children();
+		if (ready[0].revents)
+			chan_wait(keeper, 0);
+	}
+}

@@ -1,0 +1,158 @@
+/* Finding every name by which a sealed path could be changed, wherever its links lead. */
+#include "worker/cell/seal.h"
+
+#include <unistd.h>
+
+#include "lib/file.h"
+#include "lib/log.h"
+#include "policy/glob.h"
+#include "worker/cell/grant.h"
+#include "worker/cell/plan.h"
+
+/* Secrets that root's commands could read as their owner, without any capability. */
+static const char *const root_secrets[] = { "/etc/shadow", "/etc/shadow-", "/etc/gshadow",
+	"/etc/gshadow-", "/etc/ssl/private", "/etc/ssh/ssh_host_rsa_key",
+	"/etc/ssh/ssh_host_ecdsa_key", "/etc/ssh/ssh_host_ed25519_key", NULL };
+
+static bool is_sealed_already(const char *path)
+{
+	STRV_EACH (sealed, &plan.sealed)
+		if (path_within(path, sealed))
+			return true;
+	return false;
+}
+
+static bool tool_could_create(const struct trail *trail)
+{
+	AUTO_FREE char *existing = xstrndup(trail->path, trail->found);
+	return plan_writes(existing) && !is_sealed_already(existing) &&
+	    (trail->info.st_uid == geteuid() || access(existing, W_OK) == 0);
+}
+
+/* A mount needs something to stand on, and only kigi's own directories are kigi's to create. */
+static void settle_missing(const char *given, bool final)
+{
+	AUTO_TRAIL struct trail trail = trail_follow("/", given);
+	if (trail.exists || !tool_could_create(&trail))
+		return;
+	bool own =
+	    streq(trail.path, plan.kigi_home) || streq(path_name(given), "kigi-sandbox-preference");
+	if (own && file_make_directories(trail.path))
+		return;
+	if (final && (own || plan_guards_projects()))
+		fatal("cannot keep sandboxed commands from creating %s, which kigi would obey: "
+		      "create it, or work in and grant only directories that do not hold it",
+		    trail.path);
+}
+
+static void drop_place(struct place *place)
+{
+	free(place->path);
+	free(place->source);
+	*place = plan.places[--plan.count];
+}
+
+static void hide_secret(const char *given, const struct trail *trail)
+{
+	bool holds_grants = false;
+	for (size_t i = plan.count; i-- > 1;) {
+		struct place *place = &plan.places[i];
+		if (!path_within(place->path, trail->path) || place->kind == PLACE_LINK)
+			continue;
+		bool below = !streq(place->path, trail->path);
+		if (place->granted && below &&
+		    (place->kind == PLACE_READ || grant_is_state(place->path)))
+			holds_grants = true;
+		else if (place->granted && place->kind != PLACE_EMPTY)
+			fatal("cannot grant %s: %s is kept from sandboxed commands; choose another "
+			      "directory",
+			    place->path, given);
+		else
+			drop_place(place);
+	}
+	if (!trail->exists || (!plan_shows(trail->path) && !holds_grants))
+		return;
+	if (S_ISDIR(trail->info.st_mode))
+		plan_put(trail->path, PLACE_EMPTY, NULL);
+	else
+		strv_add_once(&plan.hidden, trail->path);
+}
+
+static void seal(const char *given, bool secret)
+{
+	settle_missing(given, false);
+	AUTO_TRAIL struct trail trail = trail_follow("/", given);
+	STRV_EACH (hop, &trail.hops)
+		strv_add_once(&plan.held, hop);
+	if (secret) {
+		hide_secret(given, &trail);
+		strv_add_once(&plan.secret, given);
+		strv_add_once(&plan.secret, trail.path);
+	}
+	for (struct place *place = plan.places; place < plan.places + plan.count; place++)
+		if (place->kind == PLACE_WRITE && path_within(place->path, trail.path) &&
+		    !(grant_is_state(place->path) && !grant_is_state(trail.path)))
+			place->kind = PLACE_READ;
+	if (trail.exists) {
+		strv_add_once(&plan.sealed, trail.path);
+	} else {
+		/* Or a tool could put a directory of its own in place of one that it cannot write.
+		 */
+		AUTO_FREE char *existing = xstrndup(trail.path, trail.found);
+		strv_add_once(&plan.held, existing);
+	}
+}
+
+/* Adds each rule, and its twin with the links before the first wildcard resolved. */
+static void resolve_rules(struct strv *resolved, const struct strv *rules)
+{
+	STRV_EACH (rule, rules) {
+		const char *fault = glob_is_pattern(rule) ? glob_fault(rule) : NULL;
+		if (fault)
+			fatal("cannot enforce the pattern %s: %s", rule, fault);
+		AUTO_FREE char *head = xstrndup(rule, strcspn(rule, "*?[\\"));
+		size_t len = streq(head, rule) ? strlen(rule) : (size_t)(path_name(head) - head);
+		head[len] = '\0';
+		AUTO_TRAIL struct trail trail = trail_follow("/", head);
+		AUTO_FREE char *twin = rule[len] ? glob_anchor(rule + len, trail.path, plan.home)
+						 : xstrdup(trail.path);
+		strv_add_once(resolved, rule);
+		strv_add_once(resolved, twin);
+		STRV_EACH (hop, &trail.hops)
+			strv_add_once(&plan.held, hop);
+	}
+}
+
+void seal_apply(void)
+{
+	const struct sandbox *sandbox = &plan.sandbox;
+	seal(sandbox->kigi_home, true);
+	for (const char *const *name = WORDS("sessions", "auth.json", "config.toml"); *name;
+	     name++) {
+		AUTO_FREE char *path = path_join(plan.kigi_home, *name);
+		AUTO_FREE char *target = path_read_link(path);
+		if (target)
+			seal(path, true);
+	}
+	STRV_EACH (path, &sandbox->secret)
+		seal(path, true);
+	STRV_EACH (path, &sandbox->sealed)
+		seal(path, false);
+
+	settle_missing(sandbox->kigi_home, true);
+	STRV_EACH (path, &sandbox->secret)
+		settle_missing(path, true);
+	STRV_EACH (path, &sandbox->sealed)
+		settle_missing(path, true);
+
+	if (geteuid() == 0 && sandbox->reads != READ_BUT_KIGI)
+		strv_add_all(&plan.hidden, root_secrets);
+	resolve_rules(&plan.deny, &sandbox->deny);
+	resolve_rules(&plan.protect, &sandbox->protect);
+	STRV_EACH (rule, &plan.deny)
+		if (glob_covers(rule, sandbox->workspace))
+			fatal(
+			    "the sandbox denies %s, which holds the working directory: narrow that "
+			    "rule or work elsewhere",
+			    rule);
+}
