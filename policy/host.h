@@ -8,6 +8,9 @@
 
 enum host_class { HOST_PUBLIC, HOST_LOOPBACK, HOST_PRIVATE, HOST_LINK_LOCAL, HOST_RESERVED };
 
+/* The outcome of a question. Once it is withdrawn, its connections are judged anew. */
+enum network_verdict { VERDICT_NO, VERDICT_YES, VERDICT_WITHDRAWN };
+
 /* A destination, parsed once: what is checked is what is dialled. */
 struct host {
 	char name[HOST_NAME_SIZE]; /* lower case with no final dot, or the address in usual form */

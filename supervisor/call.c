@@ -322,6 +322,11 @@ bool call_begin(int64_t id, const char *name, const struct strv *arguments)
 	return true;
 }
 
+bool call_is_running(void)
+{
+	return !LIST_EMPTY(&calls);
+}
+
 void call_cancel_all(void)
 {
 	for (struct call *call; (call = LIST_FIRST(&calls));) {

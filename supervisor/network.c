@@ -12,6 +12,7 @@
 #include "supervisor/config.h"
 #include "supervisor/environment.h"
 #include "supervisor/launch.h"
+#include "supervisor/profile.h"
 #include "supervisor/project.h"
 #include "supervisor/session.h"
 #include "supervisor/store.h"
@@ -38,6 +39,9 @@ const char *const network_choices[] = { "once", "Yes, once", "session", "Yes, fo
 static struct child proxy;
 static LIST_HEAD(, listener) listeners = LIST_HEAD_INITIALIZER(listeners);
 static LIST_HEAD(, inquiry) inquiries = LIST_HEAD_INITIALIZER(inquiries);
+/* Entries with "once" or "no", as pairs. Those answers stand for the rest of the call. */
+static struct strv answers;
+static int64_t started_ms;
 
 void network_add_remembered(struct strv *hosts)
 {
@@ -76,9 +80,9 @@ bool network_grant(const char *const *entries, const char *scope, char **cause)
 	return boundary_change(&draft, "network", cause);
 }
 
-static void close_inquiry(struct inquiry *inquiry, bool allowed)
+static void close_inquiry(struct inquiry *inquiry, enum network_verdict verdict)
 {
-	chan_send(proxy.chan, SUP_VERDICT, NUM(inquiry->id), NUM(allowed));
+	chan_send(proxy.chan, SUP_VERDICT, NUM(inquiry->id), NUM(verdict));
 	ui_withdraw(inquiry);
 	LIST_REMOVE(inquiry, link);
 	strv_free(&inquiry->entries);
@@ -98,31 +102,36 @@ void network_update(void)
 	LIST_FOREACH_SAFE (inquiry, &inquiries, link, next)
 		if (sandbox->network != NETWORK_ALLOWLIST ||
 		    host_entries_cover(&sandbox->hosts, inquiry->entries.item[0]))
-			close_inquiry(inquiry, sandbox->network != NETWORK_DENY);
+			close_inquiry(inquiry, VERDICT_WITHDRAWN);
 }
 
 static void on_answer(void *context, const char *choice, const char *reason)
 {
 	struct inquiry *inquiry = context;
-	AUTO_STRV struct strv entries = { 0 };
+	AUTO_STRV struct strv lasting = { 0 };
 	AUTO_FREE char *cause = NULL;
-	strv_add_all(&entries, strv_items(&inquiry->entries));
-	AUDIT("approval", "subject", entries.item[0], "choice", choice);
-	close_inquiry(inquiry, !streq(choice, "no"));
-	if (!streq(choice, "no") && !streq(choice, "once") &&
-	    !network_grant(strv_items(&entries), choice, &cause))
+	AUDIT("approval", "subject", inquiry->entries.item[0], "choice", choice);
+	STRV_EACH (entry, &inquiry->entries)
+		if (!streq(choice, "no") && !streq(choice, "once"))
+			strv_add(&lasting, entry);
+		else if (call_is_running())
+			pairs_set(&answers, entry, choice);
+	close_inquiry(inquiry, streq(choice, "no") ? VERDICT_NO : VERDICT_YES);
+	if (lasting.len && !network_grant(strv_items(&lasting), choice, &cause))
 		ui_notice(NOTICE_ERROR, "%s", cause);
 }
 
 static bool on_ask(void *context, struct msg *msg)
 {
 	int64_t id = msg_num(msg);
-	const char *entry = msg_text(msg);
+	const char *entry = msg_text(msg), *name = msg_text(msg),
+		   *answer = pairs_get(&answers, entry);
 	AUTO_FREE char *cause = NULL;
 	if (host_entry_fault(entry))
 		return false;
-	if (!ui_can_ask() || !network_may_grant(entry, &cause)) {
-		chan_send(proxy.chan, SUP_VERDICT, NUM(id), NUM(false));
+	if (!network_may_grant(entry, &cause) || !ui_can_ask() || answer) {
+		chan_send(proxy.chan, SUP_VERDICT, NUM(id),
+		    NUM(!cause && streq(answer, "once") ? VERDICT_YES : VERDICT_NO));
 		return true;
 	}
 	struct inquiry *inquiry = xcalloc(1, sizeof(*inquiry));
@@ -130,8 +139,10 @@ static bool on_ask(void *context, struct msg *msg)
 	host_entry_companions(entry, &inquiry->entries);
 	LIST_INSERT_HEAD(&inquiries, inquiry, link);
 	AUTO_FREE char *request = strv_join(&inquiry->entries, "\n");
-	ui_ask("host", "Let tools connect to this host?",
-	    (struct bytes){ request, strlen(request) }, network_choices, on_answer, inquiry);
+	AUTO_FREE char *title = xasprintf(
+	    "Let tools connect to this %s%s?", *name ? "local address of " : "host", name);
+	ui_ask("host", title, (struct bytes){ request, strlen(request) }, network_choices,
+	    on_answer, inquiry);
 	return true;
 }
 
@@ -149,7 +160,7 @@ static bool on_blocked(void *context, struct msg *msg)
 	AUTO_FREE char *what = xasprintf("a connection to %s (%s)", host, reason);
 	AUTO_FREE char *grant = xasprintf("%s--allow-host %s",
 	    boundary_sandbox()->network == NETWORK_DENY ? "--network allowlist " : "", entry);
-	call_report_blocked(what, *entry ? grant : "");
+	call_report_blocked(what, *entry && profile_max_network() != NETWORK_DENY ? grant : "");
 	return true;
 }
 
@@ -157,7 +168,7 @@ void network_stop(void)
 {
 	child_stop(&proxy, false);
 	while (!LIST_EMPTY(&inquiries))
-		close_inquiry(LIST_FIRST(&inquiries), false);
+		close_inquiry(LIST_FIRST(&inquiries), VERDICT_NO);
 }
 
 /* The listeners stay open here, so clients wait and nothing passes until it is back. */
@@ -167,8 +178,13 @@ static void on_ended(void *context, const char *cause)
 	    cause ? ": " : "", cause ? cause : "");
 	network_stop();
 	struct listener *listener = NULL;
-	LIST_FOREACH (listener, &listeners, link)
+	LIST_FOREACH (listener, &listeners, link) {
+		/* Waiting clients would start a proxy that cannot run again and again. */
+		while (monotonic_ms() - started_ms < 1000 &&
+		    close(accept(listener->fd, NULL, NULL)) == 0)
+			continue;
 		event_add(listener->first_client, NULL);
+	}
 }
 
 static const struct route routes[] = {
@@ -192,6 +208,8 @@ static void start_proxy(evutil_socket_t unused, short what, void *context)
 	if (proxy.chan)
 		return;
 	proxy = child_start(&peer, NULL, false);
+	started_ms = monotonic_ms();
+	pairs_add(&options, "ca_file", config_get("endpoints.ca_file"));
 	environment_add_proxy_options(&options);
 	chan_send(proxy.chan, SUP_PROXY_SETUP, LIST(&options));
 	network_update();
@@ -209,6 +227,7 @@ void network_add_listener(const void *owner, int port, const struct strv *hosts,
 		.fd = fd,
 		.id = ++last_id,
 		.first_client = event_new(launch.loop, fd, EV_READ, start_proxy, NULL) };
+	evutil_make_socket_nonblocking(fd);
 	strv_add_all(&listener->hosts, strv_items(hosts));
 	LIST_INSERT_HEAD(&listeners, listener, link);
 	if (proxy.chan)
@@ -245,4 +264,5 @@ int network_connect(const struct strv *hosts)
 void network_collect_reports(void)
 {
 	chan_wait(proxy.chan, 0);
+	strv_free(&answers);
 }

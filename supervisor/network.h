@@ -13,7 +13,7 @@ void network_drop_listeners(const void *owner);
 int network_connect(const struct strv *hosts);
 /* Hands the proxy the session's present policy. */
 void network_update(void);
-/* Handles what the proxy has reported so far. */
+/* A call has ended: handles what the proxy has reported, and forgets "once" and "no". */
 void network_collect_reports(void);
 void network_stop(void);
 

@@ -194,8 +194,12 @@ void conn_block(struct conn *conn, const char *reason, const struct host *remedy
 	if (remedy)
 		host_text(remedy, true, entry);
 	chan_send(supervisor, PROXY_BLOCKED, TEXT(target), TEXT(reason), TEXT(entry));
-	conn_refuse(conn, REFUSAL_BLOCKED, "the sandbox blocked %s: %s.%s%s", target, reason,
-	    remedy ? "\nThe smallest grant that would help: --allow-host " : "", entry);
+	if (remedy && !gate_is_shut())
+		conn_refuse(conn, REFUSAL_BLOCKED,
+		    "the sandbox blocked %s: %s.\nTo allow it: --allow-host %s", target, reason,
+		    entry);
+	else
+		conn_refuse(conn, REFUSAL_BLOCKED, "the sandbox blocked %s: %s.", target, reason);
 }
 
 struct gate_ruling conn_judge(const struct conn *conn, const struct host *host, bool resolved)
@@ -236,17 +240,17 @@ void conn_review(void)
 	}
 }
 
-void conn_answer(int64_t question, bool allowed)
+void conn_answer(int64_t question, enum network_verdict verdict)
 {
 	struct conn *conn = NULL;
 	gate_answered(question);
 	LIST_FOREACH (conn, &conns, link) {
 		if (!conn->question || conn->question != question)
 			continue;
-		if (allowed)
+		if (verdict == VERDICT_YES)
 			strv_add_once(&conn->granted, conn->wanted);
 		gate_drop_covered(&conn->granted);
-		conn->declined = !allowed;
+		conn->declined = verdict == VERDICT_NO;
 		conn->question = 0;
 		wake_later(conn);
 	}

@@ -72,7 +72,7 @@ void conn_accept(int fd, const struct entrance *entrance);
 void conn_cut_listener(int64_t listener);
 /* After a change of policy: cuts what it forbids, and releases what it allows. */
 void conn_review(void);
-void conn_answer(int64_t question, bool allowed);
+void conn_answer(int64_t question, enum network_verdict verdict);
 
 /* Moves on. Unless seconds is 0, expired is set once they have passed. */
 void conn_next(struct conn *conn, conn_step *step, int seconds);

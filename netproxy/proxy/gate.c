@@ -35,13 +35,18 @@ void gate_set(enum network_mode mode, const struct strv *allowed, const struct s
 		strv_add_all(&policy.ceiling, strv_items(ceiling));
 }
 
+bool gate_is_shut(void)
+{
+	return policy.mode == NETWORK_DENY;
+}
+
 struct gate_ruling gate_judge(const struct strv *own, const struct host *host)
 {
 	enum host_class class = host_classify(host);
-	if (policy.mode == NETWORK_DENY)
-		return (struct gate_ruling){ GATE_CLOSED, "the network mode is deny" };
 	if (policy.capped && !host_listed(&policy.ceiling, host))
 		return (struct gate_ruling){ GATE_CLOSED, "the administrator does not allow it" };
+	if (policy.mode == NETWORK_DENY)
+		return (struct gate_ruling){ GATE_CLOSED, "the network mode is deny", true };
 	if ((policy.mode == NETWORK_ALLOW && class == HOST_PUBLIC) ||
 	    host_listed(&policy.allowed, host) || host_listed(own, host))
 		return (struct gate_ruling){ GATE_PASS };
@@ -82,7 +87,8 @@ int64_t gate_ask(const struct host *host, const struct host *target)
 		return 0;
 	vacant->id = ++last_id;
 	host_entry_companions(entry, &vacant->entries);
-	chan_send(supervisor, PROXY_ASK, NUM(vacant->id), TEXT(entry));
+	chan_send(supervisor, PROXY_ASK, NUM(vacant->id), TEXT(entry),
+	    TEXT(streq(host->name, target->name) ? "" : target->name));
 	return vacant->id;
 }
 

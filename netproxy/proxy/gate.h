@@ -10,13 +10,14 @@ enum gate_verdict { GATE_PASS, GATE_ASK, GATE_CLOSED };
 struct gate_ruling {
 	enum gate_verdict verdict;
 	const char *reason; /* why it does not pass */
-	bool grantable;     /* an entry for the host would let it pass */
+	bool grantable;     /* an entry for the host is part of the remedy */
 };
 
 extern struct chan *supervisor;
 
 /* ceiling may be NULL. Until the first call, nothing passes. */
 void gate_set(enum network_mode mode, const struct strv *allowed, const struct strv *ceiling);
+bool gate_is_shut(void);
 /* Rules on a host that a client names, given the entries that are allowed to it alone. */
 struct gate_ruling gate_judge(const struct strv *own, const struct host *host);
 /* The same for an address of a name that has passed. */

@@ -97,7 +97,7 @@ static bool on_client(void *unused, struct msg *msg)
 static bool on_verdict(void *unused, struct msg *msg)
 {
 	int64_t question = msg_num(msg);
-	conn_answer(question, msg_num(msg));
+	conn_answer(question, (enum network_verdict)msg_num(msg));
 	return true;
 }
 
