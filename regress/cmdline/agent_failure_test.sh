@@ -38,7 +38,7 @@ the_named_delay_is_waited_out() {
 		error 429
 		+ header Retry-After: 100
 	EOF
-	attend >screen <<-'EOF'
+	attend --yolo >screen <<-'EOF'
 		prompt task
 		await retry
 		cancel

@@ -263,18 +263,13 @@ cancelling_keeps_the_conversation_valid() {
 			+ stall
 			say Done.
 		EOF
-		attend --yolo >screen <<-'EOF'
-			prompt one
-			await call_started
-			cancel
-			await turn_end
-			prompt two
-			await display {"sessionUpdate":"agent_message_chunk"
-			cancel
-			await turn_end
-			prompt three
-			await turn_end
-		EOF
+		: >screen
+		# shellcheck disable=SC2094 # the script follows the screen
+		{
+			printf '%s\n' 'prompt one' 'await call_started' cancel 'await turn_end' 'prompt two'
+			wait_until grep -q 'message_chunk.*Half an answer' screen
+			printf '%s\n' cancel 'await turn_end' 'prompt three' 'await turn_end'
+		} | attend --yolo >screen
 		atf_check_equal 'Cancelled Cancelled EndTurn' \
 		    "$(awk '$1 == "turn_end" { print $2 }' screen | xargs)"
 		result_has 2 'Not run'
