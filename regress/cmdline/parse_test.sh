@@ -55,6 +55,10 @@ files_from_other_editors_read_like_clean_ones() {
 	stops config '\n# caf\0351\n' '2: .*save the file as UTF-8'
 	stops config 'models.default = “a”' '1: .*straight quotation marks'
 	stops sandbox '[profiles.a]\ndeny = ["C:\\Users"]' '2: a backslash'
+	stops config '[model.café]' '1: '
+	stops config 'ui.theme\0302\0240= "a"' '1: .*no-break'
+	stops config 'permission.deny = ["Bash(git\0302\0240push)"]' '1: .*no-break'
+	stops config '[ui]\rtheme = "a"\r' '1: .*bare CR'
 	stops claude '{\n// note\n}' '2: this is not valid JSON'
 }
 
@@ -231,4 +235,32 @@ a_wrong_edit_is_refused() {
 	atf_check -s exit:1 -e match:'by hand' "$ASK" edit file ui/theme
 	echo '[ui' >file
 	atf_check -s exit:1 -e match:file:1: "$ASK" edit file ui/theme a
+}
+
+# Root in the parser's own user namespace may read its memory, though it is non-dumpable.
+test_case the_parser_keeps_no_copy_of_what_it_read
+the_parser_keeps_no_copy_of_what_it_read() {
+	cat >search.py <<-'END'
+		import os, subprocess, sys
+		asker = subprocess.Popen(sys.argv[1:], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+		                         env=dict(os.environ, HOLD="1", CONTROL="CONTROLTEXT"))
+		assert b"DUMMYKEY" in asker.stdout.readline()
+		parser = f"/proc/{open(f'/proc/{asker.pid}/task/{asker.pid}/children').read().strip()}"
+		while open(f"{parser}/stat").read().split()[2] != "S":
+		    pass
+		memory, seen = open(f"{parser}/mem", "rb", 0), b""
+		for line in open(f"{parser}/maps"):
+		    start, end = (int(address, 16) for address in line.split()[0].split("-"))
+		    if " rw" in line and end - start < 1 << 23:
+		        memory.seek(start)
+		        seen += memory.read(end - start)
+		print(b"CONTROLTEXT" in seen, b"DUMMYKEY" in seen)
+	END
+	printf '[model.a]\napi_key = "%s"\n' "$(yes DUMMYKEY | head -n 20 | tr -d '\n')" >long
+	printf 'model.a.api_key = "DUMMYKEY"\n' >short
+	echo '{"hooks": {"Stop": [{"command": "a", "env": {"A": "DUMMYKEYDUMMYKEYDUMMYKEY"}}]}}' >json
+	for request in 'config long' 'config short' 'hooks json'; do
+		# shellcheck disable=SC2086 # a format and a file
+		atf_check -o 'inline:True False\n' unshare -Ur /usr/bin/python3 search.py "$ASK" $request
+	done
 }

@@ -49,7 +49,10 @@ static void add_field(
 		if (*text == '\0' && *prefix == '\0')
 			continue;
 		strv_add(&hook->detail, field->key);
-		strv_adopt(&hook->detail, xasprintf("%s%s", prefix, text));
+		struct buf joined = { 0 }; /* printf would leave a copy behind */
+		buf_puts(&joined, prefix);
+		buf_puts(&joined, text);
+		strv_adopt(&hook->detail, buf_take(&joined));
 	}
 }
 

@@ -8,6 +8,8 @@
 
 /* A longer word where a choice belongs may be a credential on the wrong line. */
 #define ECHO_LIMIT 20
+/* Pasted from a web page, it would make a rule look right and match nothing. */
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 static char *trimmed(const char *text)
 {
@@ -77,6 +79,8 @@ static void check_text(
 		buf_puts(wanted, "one line of text");
 	else if (setting->type == TYPE_URL && (!scheme || !text[scheme] || strchr(text, ' ')))
 		buf_puts(wanted, "a URL that starts with https:// or http://");
+	else if (strstr(text, NO_BREAK_SPACE) && (setting->mask & SETTING_GUARDS))
+		buf_puts(wanted, "text with plain spaces, not no-break ones");
 	else if (*text == '\0' && (setting->mask & SETTING_GUARDS))
 		buf_puts(wanted, "text that is not empty");
 	for (size_t i = 0; setting->type == TYPE_URL && i < scheme; i++)
