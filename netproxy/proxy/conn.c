@@ -66,7 +66,7 @@ static void on_deadline(evutil_socket_t fd, short what, void *context)
 }
 
 /* As a timer, this runs only after the loop has polled everyone else. */
-static void wake_later(struct conn *conn)
+void conn_wake(struct conn *conn)
 {
 	evtimer_add(conn->wake, &(struct timeval){ 0 });
 }
@@ -86,7 +86,7 @@ enum flow_result conn_pump(struct conn *conn, struct flow *flow)
 						    : flow_pump(flow, &conn->origin, &conn->client);
 	if (result != FLOW_BUSY)
 		return result;
-	wake_later(conn);
+	conn_wake(conn);
 	return FLOW_WAIT;
 }
 
@@ -146,7 +146,7 @@ static void linger(struct conn *conn)
 		conn->step = NULL;
 	} else if (got > 0) {
 		stream_skip(&conn->client, (size_t)got);
-		wake_later(conn);
+		conn_wake(conn);
 	}
 }
 
@@ -236,7 +236,7 @@ void conn_review(void)
 			    TEXT("the policy was narrowed while it was open"), TEXT(""));
 			conn_reset(conn);
 		}
-		wake_later(conn);
+		conn_wake(conn);
 	}
 }
 
@@ -252,6 +252,6 @@ void conn_answer(int64_t question, enum network_verdict verdict)
 		gate_drop_covered(&conn->granted);
 		conn->declined = verdict == VERDICT_NO;
 		conn->question = 0;
-		wake_later(conn);
+		conn_wake(conn);
 	}
 }

@@ -76,6 +76,8 @@ void conn_answer(int64_t question, enum network_verdict verdict);
 
 /* Moves on. Unless seconds is 0, expired is set once they have passed. */
 void conn_next(struct conn *conn, conn_step *step, int seconds);
+/* Has the step called again, once other connections have had their turn. */
+void conn_wake(struct conn *conn);
 /* Pumps one direction. Never returns FLOW_BUSY. */
 enum flow_result conn_pump(struct conn *conn, struct flow *flow);
 /* Reads an HTTP head into input. Returns as stream_line() does. */

@@ -106,10 +106,10 @@ static void relay_exchange(struct conn *conn)
 		    conn, REFUSAL_MALFORMED, "the request's body is cut short or misframed.");
 		return;
 	}
-	while (down == FLOW_DONE && !conn->answered) {
-		if (!read_response(conn, up == FLOW_DONE))
-			break;
+	if (down == FLOW_DONE && !conn->answered && read_response(conn, up == FLOW_DONE)) {
 		down = conn_pump(conn, &conn->down);
+		if (!conn->answered)
+			conn_wake(conn);
 	}
 	if (conn->step != relay_exchange)
 		return;

@@ -266,3 +266,17 @@ a_tls_company_proxy_needs_the_company_ca() {
 	http_proxy=https://127.0.0.1:$COMPANY_TLS
 	inside -o match:mismatch -- curl -s "$url/hello"
 }
+
+test_case limits_turn_a_client_away_and_spare_the_next
+limits_turn_a_client_away_and_spare_the_next() {
+	origins
+	allow_a "$HTTP"
+	url=http://a.example.test:$HTTP/hello
+	inside -o 'match:longer than 64 KiB' -- curl -s -H "X: $(printf %070000d 0)" "$url"
+	cat >script <<-EOF
+		proxy=/dev/tcp/127.0.0.1/\${http_proxy##*:}
+		(for n in {1..32}; do exec {fd}<>\$proxy; done; curl -s $url || echo full)
+		for n in {1..500}; do curl -s $url && break; done
+	EOF
+	atf_check -o 'inline:full\nhello\n' prlimit --nofile=128 with_etc kigi sandbox run -- bash script
+}
