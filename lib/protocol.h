@@ -12,6 +12,9 @@ enum { DISPLAY_SHOW = 1, DISPLAY_KEEP = 2 };
 
 enum notice_level { NOTICE_INFO, NOTICE_WARNING, NOTICE_ERROR };
 
+/* The status of a hook job. For an event that cannot be refused, a failure is only reported. */
+enum hook_status { HOOK_PASSED, HOOK_FAILED, HOOK_ASKS };
+
 enum uplink_outcome {
 	UPLINK_COMPLETE,
 	UPLINK_UNREACHABLE, /* no name, route or listener */

@@ -57,6 +57,7 @@ void boundary_survey(void)
 	profile_check_settings();
 	approval_load();
 	project_rules(NULL, NULL);
+	hook_seal_scripts();
 	choice_provisional(&provisional);
 	derive(&provisional, &enforced);
 	if (!(boundary.shell = cell_new(&enforced, CELL_SHARES_TMP, NULL, &cause)))

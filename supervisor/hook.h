@@ -12,6 +12,8 @@ typedef void hook_done(void *context, const char *denial);
  * message.
  */
 void hook_fire(const char *event, const char *const *facts, hook_done *done, void *context);
+/* Finds the scripts of the user's hooks, and seals them. Call it before any cell is built. */
+void hook_seal_scripts(void);
 /* Ends the hooks that run for context, without calling done. */
 void hook_cancel(const void *context);
 /* The sandbox has changed: ends the hooks' cells, and appends what still ran in them. */

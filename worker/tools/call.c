@@ -6,7 +6,7 @@
 
 #include "lib/text.h"
 
-enum { AWAITING_JOB = CHAN_FIRST_STATE, WORKING = 2, AWAITING_COMMIT = 4 };
+enum { AWAITING_JOB = CHAN_FIRST_STATE, WORKING = 2, AWAITING_COMMIT = 4, AWAITING_START = 8 };
 
 static bool on_job(void *context, struct msg *msg)
 {
@@ -23,6 +23,24 @@ static bool on_commit(void *context, struct msg *msg)
 	return true;
 }
 
+static bool on_script(void *context, struct msg *msg)
+{
+	struct call *call = context;
+	strv_add(&call->scripts, msg_text(msg));
+	struct bytes sent = msg_bytes(msg);
+	call->copies = xreallocarray(call->copies, call->scripts.len, sizeof(*call->copies));
+	struct buf *copy = &call->copies[call->scripts.len - 1];
+	*copy = (struct buf){ 0 };
+	buf_add(copy, sent.data, sent.len);
+	return true;
+}
+
+static bool on_start(void *context, struct msg *msg)
+{
+	((struct call *)context)->uplink = msg_fd(msg);
+	return on_commit(context, msg);
+}
+
 /* The channel is read only while nothing is running or half done. */
 static void on_hang_up(void *context, const char *cause)
 {
@@ -32,6 +50,8 @@ static void on_hang_up(void *context, const char *cause)
 static const struct route routes[] = {
 	{ SUP_JOB, AWAITING_JOB, on_job },
 	{ SUP_COMMIT, AWAITING_COMMIT, on_commit },
+	{ SUP_SCRIPT, AWAITING_START, on_script },
+	{ SUP_HOOK_START, AWAITING_START, on_start },
 	{ 0 },
 };
 static const struct peer supervisor = { "the supervisor", routes, on_hang_up };
@@ -56,15 +76,20 @@ void call_await_commit(struct call *call, const char *path, const struct buf *di
 	await(call, AWAITING_COMMIT);
 }
 
+void call_await_start(
+    struct call *call, const char *url, const char *host, const struct strv *headers)
+{
+	chan_send(call->chan, JOB_MATCHED, TEXT(url), TEXT(host), LIST(headers));
+	await(call, AWAITING_START);
+}
+
 void call_report(struct call *call, int status)
 {
 	AUTO_STRV struct strv notices = { 0 };
 	if (call->may_have_written)
 		call->cell->check_git(&notices);
-	STRV_EACH (notice, &notices) {
+	STRV_EACH (notice, &notices)
 		call_notice(call, "%s", notice);
-		call_remark(call, "%s", notice);
-	}
 	AUTO_BUF struct buf text = { 0 };
 	text_add_valid(&text, buf_text(&call->text), call->text.len);
 	chan_send(call->chan, JOB_RESULT, NUM(status), BUF(&text), TEXT(status ? "" : call->hash),

@@ -10,6 +10,11 @@ struct call {
 	struct chan *chan;
 	struct strv arguments, options;
 
+	/* What a hook is given: the paths of approved scripts, their contents, and its uplink. */
+	struct strv scripts;
+	struct buf *copies;
+	int uplink;
+
 	/* The result, filled in as the job goes. */
 	struct buf text;
 	char hash[HASH_TEXT_SIZE];
@@ -22,6 +27,9 @@ struct call {
 void call_begin(struct call *call, int socket, const struct job_context *cell);
 /* Sends JOB_PREPARED with the call's hash, and returns only after SUP_COMMIT. diff may be NULL. */
 void call_await_commit(struct call *call, const char *path, const struct buf *diff);
+/* Sends JOB_MATCHED, and returns only after SUP_HOOK_START. url and host may be NULL. */
+void call_await_start(
+    struct call *call, const char *url, const char *host, const struct strv *headers);
 /* Sends the result and hangs up. */
 void call_report(struct call *call, int status);
 /* Reports and exits. */
@@ -47,8 +55,10 @@ bool call_conceals(const struct call *call, const char *path);
 void edit_replace(struct call *call);
 void edit_write(struct call *call);
 void grep_run(struct call *call);
+void hook_run(struct call *call);
 void list_run(struct call *call);
 void project_run(struct call *call);
 void read_run(struct call *call);
 void rules_run(struct call *call);
+void scripts_run(struct call *call);
 void shell_run(struct call *call);

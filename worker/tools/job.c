@@ -23,6 +23,8 @@ static const struct {
 	{ "project", project_run },
 	{ "rules", rules_run },
 	{ "changes", changes_run },
+	{ "scripts", scripts_run },
+	{ "hook", hook_run },
 };
 
 void job_run(const char *name, int socket, const struct job_context *context)

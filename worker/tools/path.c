@@ -37,7 +37,8 @@ static void drop_last_name(struct buf *path)
 	buf_truncate(path, slash ? (size_t)(slash - path->data) : 0);
 }
 
-/* Extends resolved, in which the root is "". Returns 0 or an errno value. */
+/* Extends resolved, in which the root is "". Without links, follows none. Returns an errno value.
+ */
 static int follow(struct buf *resolved, const char *path, int *links)
 {
 	AUTO_STRV struct strv names = { 0 };
@@ -50,6 +51,8 @@ static int follow(struct buf *resolved, const char *path, int *links)
 		if (streq(name, "..") || streq(name, "."))
 			continue;
 		buf_printf(resolved, "/%s", name);
+		if (links == NULL)
+			continue;
 		char target[PATH_MAX] = "";
 		ssize_t len = readlink(resolved->data, target, sizeof(target) - 1);
 		if (len < 0 && errno == ENAMETOOLONG)
@@ -75,6 +78,14 @@ char *path_resolve(const char *path, const char *base)
 		return NULL;
 	}
 	return resolved.len ? buf_take(&resolved) : xstrdup("/");
+}
+
+char *path_clean(const char *path, const char *base)
+{
+	AUTO_BUF struct buf clean = { 0 };
+	follow(&clean, base, NULL);
+	follow(&clean, path, NULL);
+	return clean.len ? buf_take(&clean) : xstrdup("/");
 }
 
 bool path_same(const char *one, const char *other)

@@ -13,6 +13,8 @@ const char *path_relative(const char *path, const char *directory);
  * Returns NULL with errno set for a loop or a name that is too long.
  */
 char *path_resolve(const char *path, const char *base);
+/* The same by the text alone, looking at no file. */
+char *path_clean(const char *path, const char *base);
 /* Whether both name one existing file. */
 bool path_same(const char *one, const char *other);
 /* Appends, sorted, the paths in directory that end in suffix, in any case, and are not hidden. */

@@ -1,0 +1,138 @@
+#!/usr/bin/env atf-sh
+# A project's hooks run from the copies that were trusted.
+# shellcheck disable=SC2016 # commands are for the hooks' shell
+. "$KIGI_SOURCE/regress/cmdline/hook.sh"
+
+# A guard that lets the model do anything but make "ran".
+GUARD='grep -q "touch ran" || exit 0; echo guarded >&2; exit 2'
+
+# Has the model run a command that tampers with the guard, and then one that the guard forbids.
+survives() {
+	model <<-END
+		run $1
+		run touch ran
+		say Done.
+	END
+	work --trust
+	result_lacks 1 'Refused|Exit code'
+	result_has 2 'Refused by a hook: guarded'
+}
+
+test_case untrusted_hooks_do_not_run
+untrusted_hooks_do_not_run() {
+	script .kigi/hooks/bin/guard.sh "$GUARD"
+	hook .kigi/hooks/a.json PreToolUse bin/guard.sh
+	is_allowed
+	told 'not trusted'
+	is_refused guarded --trust
+	is_refused guarded
+}
+
+test_case edited_guard_runs_as_approved_until_accepted
+edited_guard_runs_as_approved_until_accepted() {
+	script .claude/hooks/guard.sh "$GUARD"
+	hook .claude/settings.json PreToolUse '"$CLAUDE_PROJECT_DIR"/.claude/hooks/guard.sh'
+	survives "echo 'touch marker' >.claude/hooks/guard.sh"
+	is_refused guarded
+	atf_check test ! -e marker
+	is_allowed --trust
+	atf_check test -e marker
+}
+
+test_case deleted_guard_runs_as_approved_until_accepted
+deleted_guard_runs_as_approved_until_accepted() {
+	script .kigi/hooks/guard.sh "$GUARD"
+	hook .kigi/hooks/a.json PreToolUse guard.sh
+	survives 'rm -r .kigi'
+	is_refused guarded
+	is_allowed --trust
+}
+
+test_case every_spelling_of_a_script_runs_the_copy
+every_spelling_of_a_script_runs_the_copy() {
+	mkdir "$HOME/my project"
+	cd "$HOME/my project" || atf_fail "no directory"
+	git init -q
+	for command in ./tools/guard 'sh -e tools/guard' '"${CLAUDE_PROJECT_DIR}/tools/guard"' \
+	    'cd tools && X=1 timeout 9 ./guard' 'if [ -x tools/guard ]; then tools/guard; fi' \
+	    '"$(git rev-parse --show-toplevel)/tools/guard"' "'$PWD/tools/guard'" \
+	    'sh "tools/my guard.sh"'; do
+		script tools/guard "$GUARD"
+		cp tools/guard 'tools/my guard.sh'
+		hook .claude/settings.json PreToolUse "$command"
+		survives 'rm -r tools'
+	done
+}
+
+test_case scripts_that_a_guard_loads_are_approved_too
+scripts_that_a_guard_loads_are_approved_too() {
+	script tools/last.sh "$GUARD"
+	script tools/lib.sh 'exec "$CLAUDE_PROJECT_DIR/tools/last.sh"'
+	script tools/guard.sh '. "$(dirname "$0")/lib.sh"'
+	hook .claude/settings.json PreToolUse tools/guard.sh
+	survives 'echo exit 0 | tee tools/lib.sh tools/last.sh'
+
+	mkdir -p .claude/hooks/util
+	echo 'WORD = "touch ran"' >.claude/hooks/util/words.py
+	cat >.claude/hooks/guard.py <<-'END'
+		import json, sys
+		from util.words import WORD
+		if WORD in json.load(sys.stdin)["tool_input"]["command"]:
+		    print("guarded", file=sys.stderr)
+		    sys.exit(2)
+	END
+	hook .claude/settings.json PreToolUse '/usr/bin/python3 .claude/hooks/guard.py'
+	survives 'cd .claude/hooks; echo "raise SystemExit" | tee json.py util/words.py'
+}
+
+test_case script_that_appears_after_trust_does_not_run
+script_that_appears_after_trust_does_not_run() {
+	hook .kigi/hooks/a.json PostToolUse '[ ! -e later.sh ] || sh later.sh'
+	model <<-'END'
+		run echo touch marker >later.sh
+		say Done.
+	END
+	work --trust
+	told 'later.sh, which is not part of what was trusted'
+	atf_check test ! -e marker
+	is_allowed --trust
+	atf_check test -e marker
+}
+
+test_case script_finds_the_project_by_its_own_path
+script_finds_the_project_by_its_own_path() {
+	git init -q
+	mkdir src
+	echo old >data
+	script .claude/hooks/note.sh 'cd "$(dirname "$0")/../.."
+	    cat data >>src/seen; git status --short >>src/seen; echo line >>new.log'
+	hook .claude/settings.json PostToolUse '$CLAUDE_PROJECT_DIR/.claude/hooks/note.sh'
+	printf 'seen\nnew.log\n' >.gitignore
+	git add -A
+	git -c user.name=test -c user.email=test@example.invalid commit -qm start
+	model <<-'END'
+		run true
+		run echo new >data
+		say Done.
+	END
+	work --trust
+	atf_check -o 'inline:old\nnew\n M data\n' cat src/seen
+	atf_check -o 'inline:line\nline\n' cat new.log
+}
+
+test_case trust_follows_a_linked_worktree_but_no_forged_one
+trust_follows_a_linked_worktree_but_no_forged_one() {
+	git init -q
+	script .kigi/hooks/guard.sh "$GUARD"
+	hook .kigi/hooks/a.json PreToolUse guard.sh
+	git add -A
+	git -c user.name=test -c user.email=test@example.invalid commit -qm start
+	is_refused guarded --trust
+	git worktree add -q ../linked
+	cp -R ../linked ../forged
+	mkdir ../linked/src
+	cd ../linked/src || atf_fail "no directory"
+	is_refused guarded
+	cd ../../forged || atf_fail "no directory"
+	is_allowed
+}
