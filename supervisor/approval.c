@@ -57,7 +57,9 @@ static bool applies(const struct setting *setting)
 static enum permission_mode starting_mode(const char *remembered)
 {
 	const char *asked = launch_flag("permission-mode");
-	const char *name = remembered ? remembered : "default";
+	const char *name = setting ? setting->value : "default";
+	if (remembered && word_index(mode_names, name) < MODE_DONT_ASK)
+		name = remembered;
 	CONFIG_EACH (setting, FROM_ANY, "permission.mode")
 		if (applies(setting) &&
 		    (setting->origin == FROM_UNTRUSTED ? streq(setting->value, "dontAsk")

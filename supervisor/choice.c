@@ -95,6 +95,8 @@ static void resume(struct sandbox *sandbox)
 		    name, network);
 	if (!profile_is_allowed(name, &cause))
 		fatal("cannot resume this session: %s", cause);
+	if (!sandbox->enabled && !asked)
+		ui_notice(NOTICE_WARNING, "the sandbox is off, as it was in this session");
 }
 
 static const char *choose_afresh(struct sandbox *sandbox)

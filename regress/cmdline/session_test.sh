@@ -74,7 +74,7 @@ killed_call_is_closed_and_never_run_again() {
 	atf_check -s exit:1 pgrep -f '^sleep 4711'
 
 	atf_check -o 'inline:Resumed.\n' kigi -p 'go on' --yolo -r "$ID"
-	result_has 1 interrupted
+	result_has 1 Interrupted
 	atf_check -o 'inline:once\n' cat runs
 	atf_check -o 'match:"call_ended","outcome":"interrupted"' cat "$(journal)"
 }

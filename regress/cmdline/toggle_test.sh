@@ -163,7 +163,7 @@ added_directory_is_part_of_the_snapshot() {
 
 test_case only_a_person_grants_a_requested_path
 only_a_person_grants_a_requested_path() {
-	mkdir ../other
+	mkdir ../other "$HOME/.kigi/hooks"
 	request="call request_access {\"path\":\"$HOME/other\",\"write\":true,\"reason\":\"output\"}"
 	model <<-END
 		$request
