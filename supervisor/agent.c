@@ -91,7 +91,10 @@ static bool on_call(void *context, struct msg *msg)
 {
 	int64_t id = msg_num(msg);
 	const char *tool = msg_text(msg);
-	/* A call that crossed with the cancellation never starts; the agent closes it. */
+	/* A call that crossed with the cancellation never starts. */
+	if (agent.phase == CANCELLING)
+		chan_send(agent.child.chan, SUP_RESULT, NUM(id), NUM(false), BYTES("Not run.", 8),
+		    TEXT(""), BYTES("", 0));
 	return agent.phase == CANCELLING || call_begin(id, tool, msg_list(msg));
 }
 
@@ -233,8 +236,8 @@ void agent_cancel(void)
 		end_turn("Cancelled", "");
 	} else if (agent.phase == WORKING) {
 		enter(CANCELLING);
-		call_cancel_all();
 		chan_send(agent.child.chan, SUP_CANCEL);
+		call_cancel_all();
 	}
 }
 

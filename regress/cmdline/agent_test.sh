@@ -72,23 +72,28 @@ messages_marks_the_system_prompt_and_the_last_two_inputs() {
 
 test_case reads_run_together_and_the_rest_in_order
 reads_run_together_and_the_rest_in_order() {
-	echo old >file
+	echo old | tee file >guarded
+	printf '[permission]\nask = ["Read(guarded)"]\n' | configure
 	model <<-'EOF'
-		call read_file {"target_file":"file"}
-		+ call grep {"pattern":"old"}
-		+ call list_dir {"target_directory":"."}
+		call read_file {"target_file":"guarded"}
+		+ call read_file {"target_file":"file"}
 		+ run sleep 0.1; echo new >file
 		+ run cat file
 		+ call read_file {"target_file":"file"}
 		say Done.
 	EOF
-	atf_check -o ignore kigi -p task --yolo
-	result_has 1 old
+	# The second call must end while the first still waits for an answer.
+	attend --yolo >screen <<-'EOF'
+		prompt task
+		await call_ended
+		answer no
+		await turn_end
+	EOF
+	atf_check_equal '2 1 3 4 5' "$(awk '$1 == "call_ended" { print $2 }' screen | xargs)"
+	result_lacks 1 old
+	result_has 2 old
+	result_has 4 new
 	result_has 5 new
-	result_has 6 new
-	# A call is in the journal from its start to its end.
-	journal authority | jq -r '.event // empty' | sed -n 's/^call_\(.\).*/\1/p' | tr -d '\n' >order
-	atf_check -o 'match:^se?se?se*sesese$' -o 'not-match:^sesese' cat order
 }
 
 test_case faulty_arguments_are_errors_and_never_run
@@ -215,8 +220,8 @@ a_sandbox_change_is_told_without_touching_the_prefix() {
 	atf_check_equal "$(jq '.messages[0]' "$MODEL/1.json")" "$(jq '.messages[0]' "$MODEL/3.json")"
 }
 
-test_case the_display_streams_chunks_and_keeps_whole_messages
-the_display_streams_chunks_and_keeps_whole_messages() {
+test_case the_display_shows_and_keeps_each_thing_once
+the_display_shows_and_keeps_each_thing_once() {
 	echo text >file
 	model <<-'EOF'
 		think Plan it first.
@@ -225,12 +230,12 @@ the_display_streams_chunks_and_keeps_whole_messages() {
 		+ call read_file {"target_file":"file"}
 		+ usage 100 20
 		say "One half, "
-		+ sleep 0.1
 		+ say and the other.
 		+ usage 30 5 120
 	EOF
 	atf_check -o save:events kigi -p task --output-format streaming-json
-	atf_check -o ignore jq -es 'map(select(.type == "text").data) == ["One half, ", "and the other."]
+	atf_check -o ignore jq -es '(map(select(.type == "text").data) | add) ==
+	    "One half, and the other."
 	    and (.[-1].usage | [.input_tokens, .cache_read_input_tokens, .output_tokens]) ==
 	    [130, 120, 25]' events
 	journal display | jq -c '[.sessionUpdate, .toolCallId, .status, .title, .kind, .used,

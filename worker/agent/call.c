@@ -32,7 +32,6 @@ static void conclude(cJSON *result)
 	display_result(result);
 }
 
-/* A result that nothing waits for is dropped: its call crossed a cancellation. */
 bool call_on_result(void *context, struct msg *msg)
 {
 	int64_t id = msg_num(msg);
@@ -88,10 +87,8 @@ static void start(struct slot *slot, const cJSON *call)
 
 static void finish(struct slot *slot)
 {
-	while (slot->result == NULL && !agent.cancelled)
+	while (slot->result == NULL)
 		agent_wait(-1);
-	if (slot->result == NULL)
-		slot->result = result_new(slot->id, false, "Cancelled by the user.");
 	if (slot->ignored.len > 0) {
 		AUTO_FREE char *names = strv_join(&slot->ignored, ", ");
 		AUTO_FREE char *note = xasprintf("[Unknown arguments were ignored: %s]", names);

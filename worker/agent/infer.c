@@ -29,7 +29,7 @@ static const struct remedy {
 	    .omit = "reasoning", .warning = "going on without the model's earlier reasoning" },
 	{ WORDS("effort", "not support thinking"), QUIRK_NO_EFFORT,
 	    .warning = "going on without a reasoning effort" },
-	{ WORDS("image", "vision", "multimodal"), .omit = "images",
+	{ WORDS("image", " vision", "multimodal"), .omit = "images",
 	    .warning = "going on without the images" },
 };
 
