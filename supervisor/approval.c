@@ -57,14 +57,13 @@ static bool applies(const struct setting *setting)
 static enum permission_mode starting_mode(const char *remembered)
 {
 	const char *asked = launch_flag("permission-mode");
-	const char *name = setting ? setting->value : "default";
-	if (remembered && word_index(mode_names, name) < MODE_DONT_ASK)
-		name = remembered;
+	const char *name = "default";
 	CONFIG_EACH (setting, FROM_ANY, "permission.mode")
 		if (applies(setting) &&
-		    (setting->origin == FROM_UNTRUSTED ? streq(setting->value, "dontAsk")
-						       : !remembered))
+		    (setting->origin != FROM_UNTRUSTED || streq(setting->value, "dontAsk")))
 			name = setting->value;
+	if (remembered && word_index(mode_names, name) < MODE_DONT_ASK)
+		name = remembered;
 	int mode = word_index(mode_names, asked ? asked : name);
 	if (mode == MODE_BYPASS && bypass_is_locked()) {
 		if (asked)
