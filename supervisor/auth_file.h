@@ -1,6 +1,4 @@
-/*
- * auth.json: one credential per origin, as pairs: account, kind (key, oauth, command),
- * access_token, and perhaps expires_at, refresh_token, token_endpoint and client_id.
+/* auth.json: one credential per origin, as the pairs of LOGIN_TOKEN and kind (key, oauth, command).
  */
 #pragma once
 

@@ -18,7 +18,6 @@
 
 #define RENEWAL_SECS 60
 #define SIGN_IN_SECS 1800
-#define DEFAULT_LIFETIME (30 * 24 * 3600L)
 
 struct flow {
 	const struct strv *model, *old;
@@ -158,24 +157,14 @@ static bool on_notice(void *context, struct msg *msg)
 static bool on_token(void *context, struct msg *msg)
 {
 	struct flow *flow = context;
-	const struct strv *token = msg_list(msg);
-	int64_t lifetime = pairs_num(
-	    token, "expires_in", pairs_num(flow->model, "auth_token_ttl", DEFAULT_LIFETIME));
 	AUTO_STRV struct strv entry = { 0 };
-	strv_add_all(&entry,
-	    WORDS("account", pairs_text(flow->model, "account"), "kind",
-		flow->exited ? "command" : "oauth", "access_token",
-		pairs_text(token, "access_token")));
-	pairs_add_num(&entry, "expires_at",
-	    time(NULL) + (lifetime < 0 || lifetime > INT32_MAX ? INT32_MAX : lifetime));
-	if (!flow->exited) {
-		pairs_add(&entry, "refresh_token", pairs_get(token, "refresh_token"));
-		pairs_add(&entry, "token_endpoint",
-		    pairs_get(flow->old ? flow->old : token, "token_endpoint"));
-		pairs_add(&entry, "client_id",
-		    flow->old ? pairs_get(flow->old, "client_id")
-			      : pairs_get(flow->model, "oidc.client_id"));
-	}
+	pairs_add(&entry, "kind", flow->exited ? "command" : "oauth");
+	strv_add_all(&entry, strv_items(msg_list(msg)));
+	if (!pairs_get(&entry, "access_token") ||
+	    (flow->old &&
+		!streq(
+		    pairs_text(&entry, "token_endpoint"), pairs_text(flow->old, "token_endpoint"))))
+		return false;
 	flow->done(flow->context, &entry, NULL);
 	return true;
 }
@@ -215,6 +204,7 @@ struct flow *flow_start(const char *kind, const struct strv *model, const struct
 	PAIRS_EACH (name, value, old ? old : model)
 		if (old ? !streq(name, "access_token") : has_prefix(name, "oidc."))
 			pairs_add(&settings, name + (old ? 0 : strlen("oidc.")), value);
+	pairs_add(&settings, "ttl", pairs_get(model, "auth_token_ttl"));
 	int fds[2] = { streq(kind, "browser") ? listen_on_loopback() : -1, -1 };
 	if (streq(kind, "command"))
 		start_command(flow, fds);

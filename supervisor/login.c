@@ -59,9 +59,7 @@ bool login_on_secret(void *context, struct msg *msg)
 	const char *key = words.len == 1 ? words.item[0] : "", *end = key;
 	while (isgraph((unsigned char)*end))
 		end++;
-	strv_add_all(&entry,
-	    WORDS("account", pairs_text(&login.model, "account"), "kind", "key", "access_token",
-		key));
+	strv_add_all(&entry, WORDS("kind", "key", "access_token", key));
 	finish(*key && !*end ? &entry : NULL,
 	    words.len ? "that is not a key, which is one word in ASCII" : "no key was given");
 	return true;

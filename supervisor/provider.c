@@ -132,6 +132,7 @@ static void add_provider(struct strv *model, const char *id)
 	/* Exported together with a gateway, xAI's variables hold the key of that gateway alone. */
 	AUTO_STRV struct strv variables = { 0 };
 	const char *names = row ? row->variables : "";
+	pairs_add(model, "needs_key", *names ? "true" : NULL);
 	if (exported_gateway() && word_index(WORDS(GATEWAY, "xai"), id) >= 0)
 		names = row ? "" : built_in("xai")->variables;
 	strv_split(&variables, streq(id, GATEWAY) ? "KIGI_API_KEY" : "", " ");

@@ -22,6 +22,7 @@ static bool on_login(void *context, struct msg *msg)
 {
 	order.flow = xstrdup(msg_text(msg));
 	strv_add_all(&order.settings, strv_items(msg_list(msg)));
+	token_default_lifetime = pairs_num(&order.settings, "ttl", token_default_lifetime);
 	order.fd[0] = msg_fd(msg);
 	order.fd[1] = msg_fd(msg);
 	chan_set_state(supervisor, WORKING);

@@ -132,6 +132,11 @@ static void take_token(struct http_reply reply, const struct strv *form,
     const struct strv *settings, struct strv *token)
 {
 	token_from_json(expect_success(reply, form), "the issuer", token);
+	/* An issuer that does not rotate refresh tokens sends none. */
+	const char *refresh_token = json_text(reply.json, "refresh_token");
+	pairs_add(token, "refresh_token",
+	    *refresh_token ? refresh_token : pairs_get(settings, "refresh_token"));
+	add_client(token, settings);
 	pairs_add(token, "token_endpoint", pairs_get(settings, "token_endpoint"));
 }
 
@@ -252,7 +257,4 @@ void oauth_refresh(const struct strv *settings, struct strv *token)
 	AUTO_STRV struct strv form = { 0 };
 	strv_add_all(&form, WORDS("grant_type", "refresh_token", "refresh_token", refresh_token));
 	redeem(&form, settings, token);
-	/* An issuer that does not rotate refresh tokens sends none. */
-	if (!pairs_get(token, "refresh_token"))
-		pairs_add(token, "refresh_token", refresh_token);
 }

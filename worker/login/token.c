@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 #include <poll.h>
+#include <sys/param.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "lib/log.h"
@@ -12,6 +14,8 @@
 #define OUTPUT_LIMIT 65536
 #define READ_SIZE 4096
 #define SECONDS_LIMIT (INT64_C(1) << 32)
+
+int64_t token_default_lifetime = 30L * 24 * 3600;
 
 int64_t token_seconds(const cJSON *reply, const char *name, int64_t fallback)
 {
@@ -33,14 +37,15 @@ static void add_access_token(const char *text, const char *source, struct strv *
 	pairs_add(token, "access_token", text);
 }
 
+static void add_expiry(int64_t lifetime, struct strv *token)
+{
+	pairs_add_num(token, "expires_at", time(NULL) + MIN(lifetime, SECONDS_LIMIT));
+}
+
 void token_from_json(const cJSON *reply, const char *source, struct strv *token)
 {
 	add_access_token(json_string(reply, "access_token"), source, token);
-	if (!is_empty(json_string(reply, "refresh_token")))
-		pairs_add(token, "refresh_token", json_string(reply, "refresh_token"));
-	int64_t lifetime = token_seconds(reply, "expires_in", -1);
-	if (lifetime >= 0)
-		pairs_add_num(token, "expires_in", lifetime);
+	add_expiry(token_seconds(reply, "expires_in", token_default_lifetime), token);
 }
 
 /* At the end of the stream, takes it out of the poll. */
@@ -77,6 +82,7 @@ static void parse_output(struct buf *printed, struct strv *token)
 	text += strspn(text, " \t\r\n");
 	if (*text != '{') {
 		add_access_token(text, COMMAND, token);
+		add_expiry(token_default_lifetime, token);
 		return;
 	}
 	AUTO_JSON cJSON *json = json_parse(text, strlen(text), NULL);
