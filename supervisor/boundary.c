@@ -66,7 +66,6 @@ void boundary_survey(void)
 	sandbox_free(&enforced);
 
 	project_load(boundary.shell);
-	profile_check_settings();
 }
 
 static void record(const char *event)

@@ -3,8 +3,10 @@
 #include "lib/file.h"
 #include "lib/log.h"
 #include "policy/glob.h"
+#include "supervisor/approval.h"
 #include "supervisor/config.h"
 #include "supervisor/launch.h"
+#include "supervisor/profile.h"
 #include "supervisor/trust.h"
 
 static const struct {
@@ -77,6 +79,9 @@ void project_load(struct cell *cell)
 				setting->value));
 	if (hooks.len > 0 && !cell_query(cell, "scripts", &hooks, NULL, add_script, &cause))
 		fatal("%s", cause);
+	/* Checked first: a malformed restriction, once held, would outlast its correction. */
+	profile_check_settings();
+	approval_load();
 	trust_apply();
 }
 

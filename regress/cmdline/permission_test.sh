@@ -64,7 +64,9 @@ each_mode_lets_through_what_it_says() {
 
 test_case the_mode_comes_from_configuration_unless_a_flag_gives_one
 the_mode_comes_from_configuration_unless_a_flag_gives_one() {
-	echo 'run touch ran' | calls 4
+	calls 4 <<-'END'
+		run touch ran
+	END
 	mkdir "$HOME/.claude"
 	echo '{"permissions": {"defaultMode": "auto"}}' >"$HOME/.claude/settings.json"
 	task
@@ -81,7 +83,9 @@ the_mode_comes_from_configuration_unless_a_flag_gives_one() {
 
 test_case the_administrator_can_turn_always_approve_off
 the_administrator_can_turn_always_approve_off() {
-	echo 'run touch ran' | calls 3
+	calls 3 <<-'END'
+		run touch ran
+	END
 	prepare_etc
 	printf '[ui]\ndisable_bypass_permissions_mode = true\n' >"$TOP/etc-kigi/requirements.toml"
 	atf_check -s exit:1 -e 'match:always-approve is turned off' with_etc kigi -p task --yolo
@@ -130,7 +134,8 @@ a_deny_rule_holds_under_always_approve() {
 
 test_case rules_of_every_source_are_merged
 rules_of_every_source_are_merged() {
-	printf 'run touch %s\n' a b c d e f | calls
+	printf 'run touch %s\n' a b c d e f >"$TOP/calls"
+	calls <"$TOP/calls"
 	mkdir "$HOME/.claude" .kigi .claude
 	configure <<-'END'
 		[permission]
@@ -148,13 +153,17 @@ rules_of_every_source_are_merged() {
 
 test_case a_restriction_that_cannot_be_parsed_stops_the_launch
 a_restriction_that_cannot_be_parsed_stops_the_launch() {
-	echo 'run true' | calls
+	calls <<-'END'
+		run true
+	END
 	atf_check -s exit:1 -e 'match:Bash\(rm \*.*must end with' kigi -p task --deny 'Bash(rm *'
 	mkdir .kigi
 	printf '[permission]\nask = ["Raed(.env)"]\n' >.kigi/config.toml
 	atf_check -s exit:1 -e 'match:config.toml:2: .*did you mean "Read"' kigi -p task
 	printf '[permissions]\ndeny = ["Bash"]\n' >.kigi/config.toml
 	atf_check -s exit:1 -e 'match:config.toml:1: .*did you mean "permission"' kigi -p task
+	printf '[sandbox]\ndeny = ["[a"]\n' >.kigi/config.toml
+	atf_check -s exit:1 -e 'match:config.toml:2: .*not closed' kigi -p task
 	atf_check_equal 0 "$(model_count)"
 	rm .kigi/config.toml
 	task --allow 'Bash(rm *'
@@ -207,7 +216,9 @@ path_rules_bind_the_shell() {
 test_case denying_every_edit_leaves_the_shell_reading
 denying_every_edit_leaves_the_shell_reading() {
 	echo kept >a
-	echo 'run echo changed >a; touch b; cat a' | calls
+	calls <<-'END'
+		run echo changed >a; touch b; cat a
+	END
 	task --yolo --deny Edit
 	result_has 1 ^kept
 	made a
