@@ -70,13 +70,19 @@ void session_wait(const bool *done)
 	}
 }
 
+static void on_grace_over(int number)
+{
+	_exit(session.status);
+}
+
 static void on_signal(evutil_socket_t number, short what, void *context)
 {
 	static bool signalled;
 	if (signalled)
 		session_exit(session.status, NULL);
 	signalled = true;
-	/* Should the orderly way stall, the default action ends kigi, and with it every child. */
+	/* Should the orderly way stall, kigi ends all the same, and with it every child. */
+	signal(SIGALRM, on_grace_over);
 	alarm(SIGNAL_GRACE_SECS);
 	session_quit(session.status = 128 + number);
 }
