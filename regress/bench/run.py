@@ -13,7 +13,7 @@ import re
 import sys
 import tempfile
 
-COLUMNS = "  {:<38}{:>12}  {:<24}{:>7}  {}"
+COLUMNS = "  {:<42}{:>12}  {:<22}{:>7}  {}"
 
 
 def find_topics():

@@ -7,7 +7,7 @@
 
 #define GAP 2
 /* A longer cell pushes its own row aside, rather than the whole table. */
-#define WIDEST_COLUMN 44
+#define WIDEST_COLUMN 48
 #define NARROWEST_WRAP 24
 
 void report_add(struct report *report, const char *section, const struct strv *pairs)
@@ -122,7 +122,8 @@ static void add_wrapped(struct buf *out, const char *text, size_t margin, size_t
 	}
 	for (size_t used = 0; *text;) {
 		size_t spaces = strspn(text, " ");
-		size_t len = spaces + strcspn(text + spaces, " ");
+		size_t len = spaces + strcspn(text + spaces, " |");
+		len += text[len] == '|';
 		if (used > 0 && used + print_width(text, len) > room) {
 			buf_printf(out, "\n%*s", (int)margin, "");
 			text += spaces;

@@ -165,7 +165,7 @@ static bool on_call_started(void *context, struct msg *msg)
 	const char *tool = msg_text(msg);
 	const char *subject = msg_text(msg);
 	end_message(context);
-	progress_call_started(tool, subject);
+	progress_call_started(id, tool, subject);
 	stream(context, "tool_call", WORDS("id", id, "tool", tool, "subject", subject));
 	return true;
 }
@@ -174,7 +174,7 @@ static bool on_call_ended(void *context, struct msg *msg)
 {
 	AUTO_FREE char *id = xasprintf("%" PRId64, msg_num(msg));
 	const char *outcome = msg_text(msg);
-	progress_call_ended(outcome);
+	progress_call_ended(id, outcome);
 	stream(context, "tool_result", WORDS("id", id, "outcome", outcome));
 	return true;
 }

@@ -11,6 +11,8 @@
 
 static bool watched, styled;
 static int64_t started_ms;
+static char *workspace;
+static struct strv calls; /* pairs: id, the line shown */
 
 static void show(const char *format, ...) PRINTF(1, 2);
 
@@ -40,11 +42,12 @@ void progress_start(void)
 void progress_status(const struct strv *status)
 {
 	const char *model = pairs_text(status, "model");
+	xreplace(&workspace, pairs_get(status, "cwd"));
 	AUTO_FREE char *sandbox = streq(pairs_get(status, "enabled"), "false")
 	    ? xstrdup("off")
 	    : xasprintf(
 		  "%s, network %s", pairs_text(status, "profile"), pairs_text(status, "network"));
-	show("%s%ssandbox %s", model, *model ? ", " : "", sandbox);
+	show("%s%s%ssandbox %s", *model ? "model " : "", model, *model ? ", " : "", sandbox);
 }
 
 void progress_remark(const char *text)
@@ -57,21 +60,40 @@ void progress_remark(const char *text)
 		show("%.*s", (int)len, text);
 }
 
-void progress_call_started(const char *tool, const char *subject)
+static const char *within_workspace(const char *subject)
 {
+	if (is_empty(workspace) || !has_prefix(subject, workspace))
+		return subject;
+	const char *rest = subject + strlen(workspace);
+	return *rest == '/' ? rest + 1 : *rest ? subject : ".";
+}
+
+void progress_call_started(const char *id, const char *tool, const char *subject)
+{
+	subject = within_workspace(subject);
 	size_t len = strcspn(subject, "\n");
 	if (len > SUBJECT_LIMIT)
 		len = SUBJECT_LIMIT;
 	while (len > 0 && (subject[len] & 0xc0) == 0x80)
 		len--;
-	show("  %s %.*s%s", streq(tool, "run_terminal_command") ? "$" : tool, (int)len, subject,
-	    subject[len] ? " ..." : "");
+	AUTO_FREE char *line =
+	    xasprintf("%s %.*s%s", streq(tool, "run_terminal_command") ? "$" : tool, (int)len,
+		subject, subject[len] ? " ..." : "");
+	show("  %s", line);
+	if (watched)
+		pairs_add(&calls, id, line);
 }
 
-void progress_call_ended(const char *outcome)
+/* Calls run side by side, so the outcome names its call unless that was the last one shown. */
+void progress_call_ended(const char *id, const char *outcome)
 {
-	if (!streq(outcome, "done"))
+	const char *line = pairs_get(&calls, id);
+	if (line == NULL || streq(outcome, "done"))
+		return;
+	if (line == calls.item[calls.len - 1])
 		show("    %s", outcome);
+	else
+		show("    %s: %s", outcome, line);
 }
 
 void progress_receipt(const struct strv *spend, const struct strv *receipt)
@@ -80,7 +102,7 @@ void progress_receipt(const struct strv *spend, const struct strv *receipt)
 		AUTO_STRV struct strv subjects = { 0 };
 		PAIRS_EACH (name, subject, receipt)
 			if (streq(name, *kind))
-				strv_add(&subjects, subject);
+				strv_add(&subjects, within_workspace(subject));
 		AUTO_FREE char *list = strv_join(&subjects, ", ");
 		if (subjects.len > 0)
 			show("%s: %s", *kind, list);

@@ -8,6 +8,6 @@ void progress_start(void);
 void progress_status(const struct strv *status);
 /* Something that the model said on the way to its answer. */
 void progress_remark(const char *text);
-void progress_call_started(const char *tool, const char *subject);
-void progress_call_ended(const char *outcome);
+void progress_call_started(const char *id, const char *tool, const char *subject);
+void progress_call_ended(const char *id, const char *outcome);
 void progress_receipt(const struct strv *spend, const struct strv *receipt);
