@@ -15,7 +15,7 @@ prepare() {
 # Scripts the model to run each command.
 runs() {
 	{ printf 'run %s\n' "$@" && echo 'say Done.'; } >"$TOP/script"
-	model <"$TOP/script"
+	model chat_completions <"$TOP/script"
 }
 
 # Takes a turn in which the person gives these answers, and checks that there was no other question.
@@ -152,7 +152,7 @@ a_grant_settles_an_open_question() {
 test_case narrowing_cuts_what_it_forbids
 narrowing_cuts_what_it_forbids() {
 	prepare
-	tunnel() { echo "$WIRE 'CONNECT $1.example.test:$RAW HTTP/1.1\\r\\n\\r\\n' until:ready touch:$1 >$1.out"; }
+	tunnel() { printf %s "$WIRE 'CONNECT $1.example.test:$RAW HTTP/1.1\\r\\n\\r\\n' until:ready touch:$1 >$1.out"; }
 	runs "$(tunnel a) & $(tunnel b); wait"
 	begin_turn --network allow --allow-host "127.0.0.1:$RAW" --allow-host "b.example.test:$RAW"
 	wait_until test -e a -a -e b

@@ -93,7 +93,7 @@ each_request_on_a_connection_is_checked() {
 	allow_a "$HTTP"
 	get() { printf '%s' "GET http://$1.example.test:$HTTP/hello HTTP/1.1\\r\\n\\r\\n"; }
 	inside -o save:out -e ignore -- "$WIRE" "$(get a)$(get a)$(get b)$(get a)"
-	atf_check -o 'inline:200\n200\n403\n' awk '/^HTTP/ { print $2 }' out
+	atf_check -o 'inline:200\n200\n403\n' sed -n 's/^HTTP.1.1 \(...\).*/\1/p' out
 	atf_check -o 'inline:1\n' grep -c accepted "$ORIGIN/log"
 	origin_missed b.example
 }
