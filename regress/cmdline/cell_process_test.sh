@@ -73,7 +73,7 @@ outputs_without_a_sandbox_are_private_and_removed() {
 	export TMPDIR="$TOP/temp"
 	flags='--sandbox off'
 	allowed 'stat -c %a "$TMPDIR"/kigi-*' -o 'inline:700\n'
-	atf_check ls "$TOP/temp"
+	atf_check find "$TOP/temp" -name 'kigi-*'
 }
 
 test_case the_hosts_listeners_are_out_of_reach

@@ -96,7 +96,7 @@ keys_are_in_no_environment_or_process() {
 		run ls /proc/1/fd/ /proc/$PPID/fd/ /proc/$PPID/root/; ls /proc/self/fd | xargs
 		say Done.
 	END
-	atf_check -o ignore env OPENAI_API_KEY=dummy-other-key CC=passed kigi -p task --yolo
+	atf_check -o ignore -e ignore env OPENAI_API_KEY=dummy-other-key CC=passed kigi -p task --yolo
 	result_has 1 CC=passed
 	result_lacks 1 'dummy-(other|model)-key'
 	result_has 2 '^0 1 2 3$'

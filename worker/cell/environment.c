@@ -118,6 +118,9 @@ static void set_confined(struct strv *pairs)
 {
 	set_proxy(pairs);
 	pairs_set(pairs, "TMPDIR", plan.temp);
+	/* The directories between the two may be the cell's own, and so another file system. */
+	if (plan.repository && !streq(plan.repository, plan.sandbox.workspace))
+		pairs_set(pairs, "GIT_DISCOVERY_ACROSS_FILESYSTEM", "1");
 	AUTO_FREE char *usual = path_join(plan.home, ".cache");
 	const char *moved = pairs_get(pairs, "XDG_CACHE_HOME");
 	enum place_kind kind = plan_find(moved ? moved : usual)->kind;

@@ -143,7 +143,7 @@ static char *grantable_reason(const struct trail *trail, bool write)
 		: "it lies outside the directories that the sandbox can write");
 }
 
-bool explain_blocks(const char *path, bool write, char **reason, char **grant)
+static bool find_reason(const char *path, bool write, char **reason, char **grant)
 {
 	if (!plan.sandbox.enabled)
 		return false;
@@ -153,7 +153,16 @@ bool explain_blocks(const char *path, bool write, char **reason, char **grant)
 	if (why == NULL && (why = grantable_reason(&trail, write)) == NULL)
 		return false;
 	*reason = why;
-	*grant = grantable ? grant_for(&trail, write) : xstrdup("");
+	*grant = grantable && !streq(trail.path, "/") ? grant_for(&trail, write) : xstrdup("");
+	return true;
+}
+
+bool explain_blocks(const char *path, bool write, char **reason, char **grant)
+{
+	AUTO_FREE char *why = NULL;
+	if (!find_reason(path, write, &why, grant))
+		return false;
+	*reason = xasprintf("%s %s (%s)", write ? "writing" : "reading", path, why);
 	return true;
 }
 
@@ -177,7 +186,7 @@ static void report_access(struct chan *chan, const char *path, bool write, char 
 	int cause = errno;
 	/* What is hidden is missing in here, and a secret directory looks like an empty one. */
 	bool conclusive = allowed && trail.exists && !S_ISDIR(trail.info.st_mode);
-	if (!conclusive && explain_blocks(path, write, &reason, &grant))
+	if (!conclusive && find_reason(path, write, &reason, &grant))
 		allowed = false;
 	else if (!allowed)
 		reason = xasprintf("%s, also without the sandbox", strerror(cause));

@@ -20,6 +20,7 @@ struct repository {
 	TAILQ_ENTRY(repository) link;
 	char *path;
 	bool made_by_tool;
+	bool vetted; /* found harmless, and no tool has written since */
 	struct strv guarded;
 	struct strv missing; /* control files that no mount can guard, so they are watched */
 };
@@ -203,7 +204,7 @@ static bool hold_controls(struct repository *repository, bool suspect, struct st
 static bool is_taken_over(const struct repository *repository)
 {
 	AUTO_STRV struct strv referred = { 0 };
-	return !vet_repository(repository->path, &referred, NULL);
+	return repository->vetted && !vet_repository(repository->path, &referred, NULL);
 }
 
 void git_hold(bool suspect, struct strv *notices)
@@ -211,9 +212,10 @@ void git_hold(bool suspect, struct strv *notices)
 	struct repository *repository = NULL, *next = NULL;
 	TAILQ_FOREACH_SAFE (repository, &repositories, link, next) {
 		struct stat info;
+		repository->vetted &= !suspect;
 		if (lstat(repository->path, &info) < 0 && (errno == ENOENT || errno == ENOTDIR)) {
 			forget(repository);
-		} else if (repository->made_by_tool ? !suspect && is_taken_over(repository)
+		} else if (repository->made_by_tool ? is_taken_over(repository)
 						    : hold_controls(repository, suspect, notices)) {
 			repository->made_by_tool = false;
 			guard_repository(repository);
@@ -226,8 +228,11 @@ void git_vet(struct strv *notices)
 	struct repository *repository = NULL;
 	TAILQ_FOREACH (repository, &repositories, link) {
 		AUTO_STRV struct strv referred = { 0 };
-		if (repository->made_by_tool)
-			vet_repository(repository->path, &referred, notices);
+		if (!repository->made_by_tool || repository->vetted)
+			continue;
+		/* A second look tells whether setting aside has worked. */
+		repository->vetted = vet_repository(repository->path, &referred, notices) ||
+		    vet_repository(repository->path, &referred, NULL);
 		STRV_EACH (path, &referred)
 			git_found(path, true);
 	}

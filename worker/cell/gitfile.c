@@ -120,7 +120,7 @@ bool gitfile_parse_config(struct bytes text, struct strv *settings)
 	if (text.len >= strlen(TEXT_BOM) && memcmp(text.data, TEXT_BOM, strlen(TEXT_BOM)) == 0)
 		reader.at += strlen(TEXT_BOM);
 	AUTO_BUF struct buf section = { 0 };
-	while (!reader.ended) {
+	for (size_t repeated = 0; !reader.ended;) {
 		int c = next(&reader);
 		if (c == '#' || c == ';')
 			skip_line(&reader);
@@ -129,7 +129,8 @@ bool gitfile_parse_config(struct bytes text, struct strv *settings)
 				     : c != '\n' && !is_blank(c))
 			return false;
 		/* Every setting repeats its section's name, which must not multiply the text. */
-		if (section.len > PATH_MAX)
+		repeated += isalpha(c) ? section.len : 0;
+		if (repeated > CONFIG_LIMIT)
 			return false;
 	}
 	return nul == NULL;

@@ -12,6 +12,7 @@
 #include "worker/cell/plan.h"
 
 #define FIRST_PERSON_UID 1000
+#define ANY_OWNER ((uid_t)-1)
 
 static const char *const toolchains[] = { ".asdf", ".bun/bin", ".conda/envs", ".deno/bin",
 	".dotnet", ".elan", ".fnm", ".gem/ruby", ".ghcup", ".goenv", ".jdks", ".jenv", ".juliaup",
@@ -47,8 +48,9 @@ static const struct cache {
 static void hide_directory(const char *path, uid_t owner)
 {
 	AUTO_TRAIL struct trail trail = trail_follow("/", path);
-	if (trail.exists && S_ISDIR(trail.info.st_mode) && trail.info.st_uid == owner &&
-	    !streq(trail.path, "/") && plan_shows(trail.path))
+	if (trail.exists && S_ISDIR(trail.info.st_mode) &&
+	    (owner == ANY_OWNER || trail.info.st_uid == owner) && !streq(trail.path, "/") &&
+	    plan_shows(trail.path))
 		plan_put(trail.path, PLACE_EMPTY, NULL);
 }
 
@@ -56,15 +58,12 @@ void home_hide_others(void)
 {
 	if (plan.sandbox.reads != READ_BUT_SECRETS)
 		return;
-	/* Whoever owns / is root, also as seen from inside a container's user namespace. */
-	struct stat root = { 0 };
-	stat("/", &root);
-	hide_directory("/home", root.st_uid);
-	hide_directory("/root", root.st_uid);
+	hide_directory("/home", ANY_OWNER);
+	hide_directory("/root", ANY_OWNER);
 	/* Users from a directory service are not in the file, but their homes lie side by side. */
 	AUTO_FREE char *parent = path_parent(plan.home);
 	if (word_index(WORDS("home", "homes", "users", "Users", "u"), path_name(parent)) >= 0)
-		hide_directory(parent, root.st_uid);
+		hide_directory(parent, ANY_OWNER);
 
 	FILE *users = fopen("/etc/passwd", "re");
 	if (users == NULL)

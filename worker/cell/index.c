@@ -226,7 +226,7 @@ bool index_continue_walk(bool suspect)
 	return unvisited.len > 0;
 }
 
-static void glance_at_workspace(bool suspect)
+void index_glance(bool suspect)
 {
 	static struct timespec last;
 	struct stat info;
@@ -245,7 +245,6 @@ void index_hold(bool suspect, struct strv *notices)
 	STRV_EACH (path, &protected)
 		guard_hold(GUARD_READ_ONLY, path);
 	git_hold(suspect, notices);
-	glance_at_workspace(suspect);
 }
 
 const struct strv *index_masks(void)

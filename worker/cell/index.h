@@ -10,7 +10,9 @@
 void index_begin_walk(bool new_turn);
 /* Does about a millisecond of the walk. Returns whether any is left. */
 bool index_continue_walk(bool suspect);
-/* Renews every guard, and looks for new entries at the top of the workspace. */
+/* Renews every guard. */
 void index_hold(bool suspect, struct strv *notices);
+/* Looks for new entries at the top of the workspace. */
+void index_glance(bool suspect);
 /* The resolved paths that have been masked. */
 const struct strv *index_masks(void);

@@ -172,13 +172,14 @@ static void choose_temp(void)
 	fatal("the sandbox has no temporary directory of its own: grant neither /tmp nor /var/tmp");
 }
 
-/* Tools can rename what lies in temporary space, so the way to a place must not be part of it. */
+/* Tools can rename what lies in their own space, so the way to a place must not be part of it. */
 static void protect_ways(void)
 {
 	for (size_t i = 1; i < plan.count; i++) {
 		const char *path = plan.places[i].path;
 		const struct place *above = plan_find_above(path);
-		if (above->kind != PLACE_PRIVATE && above->kind != PLACE_TEMP)
+		if (above->kind != PLACE_PRIVATE && above->kind != PLACE_TEMP &&
+		    above->kind != PLACE_CACHE)
 			continue;
 		const char *slash = strchr(path + strlen(above->path) + 1, '/');
 		AUTO_FREE char *way = slash ? xstrndup(path, (size_t)(slash - path)) : NULL;

@@ -76,7 +76,8 @@ static void set_timer(struct event *timer, int64_t ms)
 static void check(bool vet, struct strv *notices)
 {
 	index_hold(unchecked, notices);
-	if (vet && (unchecked || unwalked))
+	index_glance(unwalked);
+	if (vet)
 		git_vet(notices);
 	unchecked = busy;
 }
@@ -109,10 +110,8 @@ static void end_walk(void)
 	int64_t now = monotonic_ms();
 	walk.running = walk.awaited = false;
 	walk.rest_until = now + (now - walk.began_at) * REST_FACTOR;
-	if (unwalked && writers == 0) {
-		unchecked = true;
+	if (unwalked && writers == 0)
 		check_and_tell();
-	}
 	unwalked &= !walk.undisturbed;
 }
 

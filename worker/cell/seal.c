@@ -70,9 +70,9 @@ static void hide_secret(const char *given, const struct trail *trail)
 		else
 			drop_place(place);
 	}
-	if (!trail->exists || (!plan_shows(trail->path) && !holds_grants))
+	if (!plan_shows(trail->path) && !holds_grants)
 		return;
-	if (S_ISDIR(trail->info.st_mode))
+	if (trail->exists && S_ISDIR(trail->info.st_mode))
 		plan_put(trail->path, PLACE_EMPTY, NULL);
 	else
 		strv_add_once(&plan.hidden, trail->path);
@@ -103,10 +103,20 @@ static void seal(const char *given, bool secret)
 	}
 }
 
+/* A rule for everything in a directory is one for the directory, and so covers new files too. */
+static char *widen_to_directory(const char *rule)
+{
+	AUTO_FREE char *parent = path_parent(rule);
+	bool whole = (has_suffix(rule, "/**") || has_suffix(rule, "/*")) &&
+	    !glob_is_pattern(path_name(parent));
+	return xstrdup(whole ? parent : rule);
+}
+
 /* Adds each rule, and its twin with the links before the first wildcard resolved. */
 static void resolve_rules(struct strv *resolved, const struct strv *rules)
 {
-	STRV_EACH (rule, rules) {
+	STRV_EACH (given, rules) {
+		AUTO_FREE char *rule = widen_to_directory(given);
 		const char *fault = glob_is_pattern(rule) ? glob_fault(rule) : NULL;
 		if (fault)
 			fatal("cannot enforce the pattern %s: %s", rule, fault);
