@@ -9,7 +9,6 @@
 #include "supervisor/child.h"
 #include "supervisor/config.h"
 #include "supervisor/environment.h"
-#include "supervisor/home.h"
 #include "supervisor/launch.h"
 #include "supervisor/network.h"
 #include "supervisor/ui.h"
@@ -209,13 +208,18 @@ struct chan *cell_job(struct cell *cell, const char *name, const struct strv *ar
     const struct strv *options, const struct peer *peer, void *context)
 {
 	const struct strv none = { 0 };
+	AUTO_STRV struct strv all = { 0 };
+	strv_add_all(&all, strv_items(options ? options : &none));
+	for (const char *const *compat =
+		 WORDS("claude.rules", "claude.agents", "cursor.rules", "cursor.hooks");
+	     *compat; compat++)
+		pairs_add(&all, "compat", config_compat(*compat) ? *compat : NULL);
 	int ends[2];
 	child_socketpair(ends);
 	chan_send(cell->child.chan, SUP_SPAWN, TEXT(name), FD(ends[1]));
 	close(ends[1]);
 	struct chan *job = chan_new(ends[0], peer, context, launch.loop);
-	chan_send(
-	    job, SUP_JOB, LIST(arguments ? arguments : &none), LIST(options ? options : &none));
+	chan_send(job, SUP_JOB, LIST(arguments ? arguments : &none), LIST(&all));
 	return job;
 }
 
@@ -265,15 +269,8 @@ static const struct peer query_peer = { "a job", query_routes, on_query_ended };
 bool cell_query(struct cell *cell, const char *name, const struct strv *arguments,
     struct strv *facts, cell_file_found *found, char **cause)
 {
-	AUTO_STRV struct strv options = { 0 };
-	for (const char *const *compat = WORDS("claude.rules", "claude.agents", "claude.hooks",
-		 "cursor.rules", "cursor.agents", "cursor.hooks");
-	     *compat; compat++)
-		pairs_add(&options, "compat", config_compat(*compat) ? *compat : NULL);
-	pairs_add(&options, "rg", home_ripgrep());
-
 	struct query query = { .facts = facts, .found = found };
-	struct chan *job = cell_job(cell, name, arguments, &options, &query_peer, &query);
+	struct chan *job = cell_job(cell, name, arguments, NULL, &query_peer, &query);
 	while (!query.over && chan_wait(job, PATIENCE_MS))
 		continue;
 	chan_free(job);

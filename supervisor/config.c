@@ -196,10 +196,19 @@ void config_load(void)
 	config_end_parser();
 }
 
+/* Claude's settings are read in any case, for their permission rules. */
+static bool is_switched_off(const struct setting *setting)
+{
+	return has_prefix(setting->name, "hook.") && strstr(setting->file, "/.claude/settings") &&
+	    !config_compat("claude.hooks");
+}
+
 struct setting *config_next(const struct setting *after, unsigned origins, const char *name)
 {
 	struct setting *setting = after ? after->next : settings;
-	while (setting && (!(setting->origin & origins) || (name && !streq(setting->name, name))))
+	while (setting &&
+	    (!(setting->origin & origins) || (name && !streq(setting->name, name)) ||
+		is_switched_off(setting)))
 		setting = setting->next;
 	return setting;
 }

@@ -254,7 +254,9 @@ static void describe(const struct setting *hook, struct strv *options)
 		}
 	}
 	/* Other agents' hooks were written for a longer default. */
-	pairs_add(options, "timeout", strstr(hook->file, "/hooks/") ? "5" : "60");
+	bool foreign =
+	    strstr(hook->file, "/.claude/settings") || strstr(hook->file, "/.cursor/hooks");
+	pairs_add(options, "timeout", foreign ? "60" : "5");
 }
 
 static void run_next(struct firing *firing)

@@ -83,6 +83,23 @@ scripts_that_a_guard_loads_are_approved_too() {
 	END
 	hook .claude/settings.json PreToolUse '/usr/bin/python3 .claude/hooks/guard.py'
 	survives 'cd .claude/hooks; echo "raise SystemExit" | tee json.py util/words.py'
+
+	mkdir -p tools/util
+	echo 'WORD = "touch ran"' >tools/util/words.py
+	touch tools/util/__init__.py
+	mv .claude/hooks/guard.py tools
+	hook .claude/settings.json PreToolUse '/usr/bin/python3 tools/guard.py'
+	survives 'cd tools; echo "raise SystemExit" | tee json.py util/words.py'
+}
+
+test_case guard_loads_nothing_that_a_tool_planted
+guard_loads_nothing_that_a_tool_planted() {
+	PATH=$PWD/bin:$PATH
+	hook $MINE/a.json PreToolUse "$GUARD"
+	survives 'mkdir bin; cp /bin/false bin/grep'
+	rm -r bin
+	hook $MINE/a.json PreToolUse "/usr/bin/python3 -c 'import json' || exit 0; $GUARD"
+	survives 'echo 1/0 >json.py'
 }
 
 test_case script_that_appears_after_trust_does_not_run

@@ -99,7 +99,7 @@ every_way_of_denying_denies() {
 	hook $MINE/a.json PreToolUse 'echo why >&2; echo "{\"decision\":\"allow\"}"; exit 2'
 	is_refused why
 	hook $MINE/a.json PreToolUse 'echo checking; echo "{\"decision\":\"deny\"}"; exit 1'
-	is_refused deny
+	is_refused checking
 }
 
 test_case guard_without_a_verdict_denies

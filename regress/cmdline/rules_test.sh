@@ -66,6 +66,15 @@ unreadable_rules_are_reported_and_skipped() {
 	done
 }
 
+test_case link_out_of_the_project_must_lead_to_markdown
+link_out_of_the_project_must_lead_to_markdown() {
+	export KIGI_SANDBOX=off
+	rules_in ../shared.md ../secret
+	ln -s ../shared.md AGENTS.md
+	ln -s ../secret CLAUDE.md
+	model_gets ../shared.md
+}
+
 test_case deeper_rules_are_named_once
 deeper_rules_are_named_once() {
 	rules_in lib/AGENTS.md lib/deep/file lib/.claude/rules/a.md

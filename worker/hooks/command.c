@@ -47,6 +47,29 @@ static char *anchored_command(const struct hook *hook)
 	return buf_take(&anchoring.out);
 }
 
+/* Tools can write in the project, so a guard or a hook with grants loads nothing from it unasked.
+ */
+static void narrow_search_paths(struct hook *hook)
+{
+	const struct call *call = hook->call;
+	bool granted = false;
+	PAIRS_EACH (name, value, &call->options)
+		granted |= word_index(WORDS("read_only", "read_write", "allowed_hosts", "pass_env"),
+			       name) >= 0;
+	if (!hook->guards && !granted)
+		return;
+	AUTO_STRV struct strv all = { 0 };
+	AUTO_STRV struct strv kept = { 0 };
+	strv_split(&all, pairs_text(&hook->variables, "PATH"), ":");
+	STRV_EACH (directory, &all)
+		if (*directory == '/' && !path_within(directory, call->cell->workspace))
+			strv_add(&kept, directory);
+	AUTO_FREE char *path = strv_join(&kept, ":");
+	pairs_set(&hook->variables, "PATH", *path ? path : "/usr/bin:/bin");
+	if (strstr(hook->action, "python") && strstr(hook->action, " -c"))
+		pairs_set(&hook->variables, "PYTHONSAFEPATH", "1");
+}
+
 static bool on_output(void *context, int stream, const char *data, size_t len)
 {
 	struct hook *hook = context;
@@ -85,6 +108,7 @@ void hook_command(struct hook *hook)
 	AUTO_STRV struct strv environment = { 0 };
 	AUTO_BUF struct buf event = { 0 };
 	call_await_start(call, NULL, NULL, &environment);
+	narrow_search_paths(hook);
 	AUTO_FREE char *command =
 	    hook->of_project ? shadow_command(&shadow) : anchored_command(hook);
 	PAIRS_EACH (name, value, &hook->variables)

@@ -158,6 +158,8 @@ static enum mention_use use_of(const struct scanner *scanner)
 		return USE_PROGRAM;
 	if (scanner->awaits_script)
 		return USE_SCRIPT;
+	if (streq(scanner->previous, "cd"))
+		return USE_ENTERED;
 	return word_index(WORDS("-e", "-f", "-r", "-s", "-x"), scanner->previous) >= 0 ? USE_TESTED
 										       : USE_DATA;
 }
@@ -165,7 +167,7 @@ static enum mention_use use_of(const struct scanner *scanner)
 static void note_word(struct scanner *scanner, const struct mention *mention, bool found)
 {
 	const char *name = mention->name;
-	if (streq(scanner->previous, "cd") && scanner->visited.len < VISITED_LIMIT &&
+	if (mention->use == USE_ENTERED && scanner->visited.len < VISITED_LIMIT &&
 	    !mention->from_unknown)
 		strv_adopt(&scanner->visited, path_clean(name, scanner->scope->project));
 	if (mention->use == USE_PROGRAM && word_index(keywords, name) < 0) {
@@ -174,7 +176,9 @@ static void note_word(struct scanner *scanner, const struct mention *mention, bo
 	} else if (mention->use == USE_SCRIPT && found) {
 		scanner->awaits_script = false;
 	}
-	xreplace(&scanner->previous, name);
+	/* Each name of "import a, b" is imported. */
+	if (!streq(scanner->previous, "import") || *scanner->at != ',')
+		xreplace(&scanner->previous, name);
 	scanner->assigning = scanner->redirecting = false;
 }
 
@@ -187,6 +191,7 @@ static void take_word(struct scanner *scanner)
 	const char *start = scanner->at, *base = NULL;
 	AUTO_FREE char *name = take_name(scanner);
 	mention.name = name;
+	mention.previous = scanner->previous;
 	mention.use = use_of(scanner);
 	list_bases(scanner, &mention);
 
@@ -214,7 +219,8 @@ static void take_boundary(struct scanner *scanner)
 	scanner->assigning = boundary == '=' || (scanner->assigning && strchr("\"'", boundary));
 	if (strchr(SEPARATORS ")", boundary)) {
 		xreplace(&scanner->program, NULL);
-		xreplace(&scanner->previous, NULL);
+		/* As in require('./lib'). */
+		xreplace(&scanner->previous, boundary == '(' ? scanner->previous : NULL);
 		scanner->awaits_script = false;
 	}
 }

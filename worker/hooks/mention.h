@@ -11,17 +11,19 @@ enum mention_use {
 	USE_PROGRAM, /* in a command's place */
 	USE_SCRIPT,  /* given to an interpreter, or to a wrapper such as env */
 	USE_TESTED,  /* after -f, -x and the like */
+	USE_ENTERED, /* by cd */
 	USE_DATA,
 	USE_TEXT, /* a pattern, or where output goes */
 };
 
 struct mention {
 	enum mention_use use;
-	const char *name;  /* without escapes, and without what stood for a directory before it */
-	bool from_project; /* that was $CLAUDE_PROJECT_DIR or the like */
-	bool from_unknown; /* that was something else, such as $(dirname "$0") */
-	struct strv bases; /* the directories that name may start from, likeliest first */
-	size_t start, end; /* of the text that stood for the directory, which may be empty */
+	const char *name; /* without escapes, and without what stood for a directory before it */
+	const char *previous; /* the word before it, or NULL */
+	bool from_project;    /* that was $CLAUDE_PROJECT_DIR or the like */
+	bool from_unknown;    /* that was something else, such as $(dirname "$0") */
+	struct strv bases;    /* the directories that name may start from, likeliest first */
+	size_t start, end;    /* of the text that stood for the directory, which may be empty */
 };
 
 struct mention_scope {

@@ -59,9 +59,14 @@ static void add_directory(struct survey *survey, const char *directory)
 	}
 }
 
-/* Python and JavaScript name a module without its suffix. */
+/* Python and JavaScript name a module without its suffix, and a package by its directory. */
 static void add_module(struct survey *survey, const char *name)
 {
+	AUTO_FREE char *package =
+	    xasprintf("%s/%.*s", survey->beside, (int)strcspn(name, "./"), name);
+	AUTO_FREE char *marker = path_join(package, "__init__.py");
+	if (!has_suffix(package, "/") && is_file(survey, marker))
+		add_directory(survey, package);
 	for (const char *const *suffix = WORDS(".py", ".js", ".ts", ".rb"); *suffix; suffix++) {
 		AUTO_FREE char *file = xasprintf("%s%s", name, *suffix);
 		AUTO_FREE char *path = path_clean(file, survey->beside);
@@ -80,7 +85,9 @@ static void visit(void *context, const struct mention *mention, const char *base
 		if (path && (runs || looks_runnable(path)))
 			add(survey, path);
 	} else if (path == NULL) {
-		add_module(survey, mention->name);
+		if (word_index(WORDS("import", "from", "require", "require_relative"),
+			mention->previous) >= 0)
+			add_module(survey, mention->name);
 	} else if (looks_runnable(path) &&
 	    (runs || mention->from_unknown || streq(base, survey->beside))) {
 		add(survey, path);
@@ -99,8 +106,11 @@ static void send_script(struct survey *survey, const char *path)
 	}
 	chan_send(survey->call->chan, JOB_FILE, TEXT(path), BUF(&content));
 	AUTO_FREE char *directory = path_parent(path);
-	if (mention_is_hook_directory(directory))
-		add_directory(survey, directory);
+	AUTO_STRV struct strv levels = { 0 };
+	path_descend(survey->root, directory, &levels);
+	STRV_EACH (level, &levels)
+		if (mention_is_hook_directory(level))
+			add_directory(survey, level);
 	survey->beside = directory;
 	if (content.len <= SCAN_LIMIT && strlen(buf_text(&content)) == content.len)
 		mention_scan(buf_text(&content),

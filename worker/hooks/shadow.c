@@ -60,6 +60,27 @@ static void check_unapproved(struct shadow *shadow, const struct mention *mentio
 	}
 }
 
+/* Else `cd tools && ./guard` would be disarmed by removing the directory. */
+static bool enters_lost_directory(const struct shadow *shadow, const struct mention *mention)
+{
+	if (mention->use != USE_ENTERED || mention->from_unknown)
+		return false;
+	AUTO_FREE char *directory = path_clean(mention->name, shadow->hook->project);
+	AUTO_FREE char *inside = path_join(directory, ".");
+	STRV_EACH (script, &shadow->hook->call->scripts)
+		if (path_within(script, directory))
+			return access(inside, X_OK) < 0;
+	return false;
+}
+
+/* In a script, a name that is not plainly run may be something that it compares. */
+static bool wants_copy(const struct rewrite *rewrite, const struct mention *mention)
+{
+	bool plain = mention->from_project || strchr(mention->name, '/');
+	return mention->use != USE_TEXT &&
+	    (!rewrite->in_script || (mention->use != USE_DATA && !mention->from_unknown && plain));
+}
+
 static void redirect(
     void *context, const struct mention *mention, const char *base, const char *path)
 {
@@ -67,10 +88,9 @@ static void redirect(
 	struct shadow *shadow = rewrite->shadow;
 	if (path == NULL && !rewrite->in_script)
 		check_unapproved(shadow, mention);
-	/* In a script, a name that is not plainly run may be something that it compares. */
-	bool plain = mention->from_project || strchr(mention->name, '/');
-	if (path == NULL || mention->use == USE_TEXT ||
-	    (rewrite->in_script && (mention->use == USE_DATA || mention->from_unknown || !plain)))
+	if (enters_lost_directory(shadow, mention))
+		base = shadow->hook->project;
+	else if (path == NULL || !wants_copy(rewrite, mention))
 		return;
 	if (shadow->top == NULL) {
 		shadow->top = path_join(shadow->hook->call->cell->output_directory, "hook-XXXXXX");
@@ -143,14 +163,25 @@ static bool could_be_loaded(const char *path)
 	    access(package, F_OK) == 0;
 }
 
+static bool holds_code_that_imports(const struct shadow *shadow, const char *directory)
+{
+	STRV_EACH (script, &shadow->hook->call->scripts) {
+		AUTO_FREE char *parent = path_parent(script);
+		if (has_suffix(script, ".py") && streq(parent, directory))
+			return true;
+	}
+	return mention_is_hook_directory(directory);
+}
+
 static void link_entries(const struct shadow *shadow, const char *directory)
 {
+	bool imports = holds_code_that_imports(shadow, directory);
 	AUTO_STRV struct strv names = { 0 };
 	list_names(directory, &names);
 	STRV_EACH (name, &names) {
 		AUTO_FREE char *real = path_join(directory, name);
 		AUTO_FREE char *link = counterpart(shadow, real);
-		if (mention_is_hook_directory(directory) && could_be_loaded(real))
+		if (imports && could_be_loaded(real))
 			continue;
 		if (symlink(real, link) < 0 && errno != EEXIST)
 			hook_fail(shadow->hook, "has no place for its scripts: %m");

@@ -29,7 +29,10 @@ static char *excerpt(const char *text)
 char *verdict_errors(const struct hook *hook)
 {
 	AUTO_FREE char *errors = excerpt(buf_text(&hook->errors));
-	return xasprintf("%s%.500s", *errors ? ": " : "", errors);
+	bool confined = hook->call->cell->enabled && strcasestr(errors, "read-only file system");
+	return xasprintf("%s%.500s%s", *errors ? ": " : "", errors,
+	    confined ? " (hooks are confined: sandbox.read_write in your own hook grants a path)"
+		     : "");
 }
 
 static void read_object(struct answer *answer, const cJSON *object)

@@ -133,6 +133,12 @@ static void select_files(
 		} else if (real && call_conceals(call, real)) {
 			call_notice(
 			    call, "Skipped the rules in %s: reading it is not allowed.", path);
+		} else if (real && !path_within(real, root) && !has_suffix(real, ".md")) {
+			/* With the sandbox off, a link could hand any secret to the model. */
+			call_notice(call,
+			    "Skipped the rules in %s: it links out of the project, and not to a "
+			    ".md file.",
+			    path);
 		} else if (!strv_has(&seen, identity)) {
 			strv_add(&seen, identity);
 			strv_add(selected, path);
