@@ -143,6 +143,7 @@ static const struct route routes[] = {
 	{ AGENT_RECORD, ANY_STATE, on_record },
 	{ AGENT_DISPLAY, ANY_STATE, on_display },
 	{ AGENT_WARNING, ANY_STATE, on_warning },
+	{ AGENT_MODELS, ANY_STATE, model_on_list },
 	{ AGENT_PICKED, ANY_STATE, on_picked },
 	{ AGENT_CALL, WORKING | CANCELLING, on_call },
 	{ AGENT_RETRY, WORKING | CANCELLING, on_retry },

@@ -179,6 +179,7 @@ static const struct command {
 	{ "add-dir", 1, 1, false, add_directory },
 	{ "mode", 1, 1, false, set_mode },
 	{ "model", 1, 1, true, set_model },
+	{ "models", 0, 0, false, model_list },
 	{ "effort", 1, 1, true, set_effort },
 	{ "login", 0, 2, true, login_begin },
 	{ "logout", 0, 1, true, login_forget },

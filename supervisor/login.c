@@ -81,9 +81,9 @@ static void sign_in(void *context, const char *name, const char *unused)
 {
 	AUTO_STRV struct strv present = { 0 };
 	AUTO_FREE char *cause = NULL;
-	if (!provider_resolve(name, &login.model, &cause) ||
+	if (streq(name, "no") || !provider_resolve(name, &login.model, &cause) ||
 	    !auth_file_read("", &present, &cause)) {
-		finish(NULL, streq(name, "no") ? "no provider was chosen" : cause);
+		finish(NULL, cause ?: "no provider was chosen");
 		return;
 	}
 	bool has_issuer = pairs_get(&login.model, "oidc.client_id");

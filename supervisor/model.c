@@ -13,7 +13,9 @@
 
 static struct strv model; /* from provider_resolve() */
 static struct uplink uplink;
+static struct chan *connected_agent;
 static void (*reconnect)(void);
+static bool listed, list_failed;
 
 /* A provider is used unasked if it has a credential, or is configured and needs none. */
 static bool is_usable(const char *id)
@@ -135,6 +137,7 @@ void model_connect(struct chan *agent, void (*again)(void))
 {
 	AUTO_STRV struct strv pairs = { 0 }, status = { 0 };
 	model_disconnect();
+	connected_agent = agent;
 	reconnect = again;
 	uplink.crashed = on_uplink_crashed;
 	AUTO_CLOSE int client = start_uplink();
@@ -151,10 +154,11 @@ void model_connect(struct chan *agent, void (*again)(void))
 
 void model_disconnect(void)
 {
+	connected_agent = NULL;
 	uplink_stop(&uplink);
 }
 
-static bool on_models(void *done, struct msg *msg)
+bool model_on_list(void *context, struct msg *msg)
 {
 	const struct strv *ids = msg_list(msg);
 	const char *error = msg_text(msg);
@@ -163,9 +167,33 @@ static bool on_models(void *done, struct msg *msg)
 		UI_ROW("models", "name", name, "origin", pairs_text(&model, "origin"));
 	}
 	if (*error)
-		ui_notice(NOTICE_ERROR, "%s: %s", model_name(), error);
-	((bool *)done)[0] = true;
-	((bool *)done)[1] = *error == '\0';
+		ui_notice(NOTICE_ERROR, "%s", error);
+	list_failed |= *error != '\0';
+	listed = true;
+	return true;
+}
+
+static void report_choice(const char *name)
+{
+	AUTO_STRV struct strv choice = { 0 };
+	AUTO_FREE char *cause = NULL;
+	if (provider_resolve(name, &choice, &cause))
+		UI_ROW("models", "name", name, "origin", pairs_text(&choice, "origin"), "default",
+		    streq(name, config_get("models.default")) ? "default" : "", "title",
+		    config_get("model.%s.name", name) ?: "", "description",
+		    pairs_text(&choice, "description"));
+	else
+		ui_notice(NOTICE_WARNING, "%s", cause);
+}
+
+bool model_list(const struct strv *words, char **reply)
+{
+	AUTO_STRV struct strv names = { 0 };
+	list_choices(&names, SIZE_MAX);
+	STRV_EACH (name, &names)
+		report_choice(name);
+	if (pairs_get(&model, "has_provider"))
+		chan_send(connected_agent, SUP_LIST_MODELS);
 	return true;
 }
 
@@ -175,44 +203,33 @@ static void on_lister_ended(void *context, const char *cause)
 }
 
 /* The list is a server's JSON, so an agent reads it. */
-static bool report_served_models(void)
+static void report_served_models(const char *provider)
 {
-	static const struct route routes[] = { { AGENT_MODELS, ANY_STATE, on_models }, { 0 } };
+	static const struct route routes[] = { { AGENT_MODELS, ANY_STATE, model_on_list }, { 0 } };
 	static const struct peer peer = { "kigi-agent", routes, on_lister_ended };
-	bool done[2] = { false, false };
-	struct child agent = child_start(&peer, done, false);
+	char *cause = NULL;
+	if (!model_switch(provider, &cause))
+		fatal("%s", cause);
+	struct child agent = child_start(&peer, NULL, false);
 	pairs_set(&model, "max_retries", "0");
 	pairs_set(&model, "inference_idle_timeout_secs", "20");
 	chan_send(agent.chan, SUP_AGENT_SETUP, LIST_OF(WORDS(NULL)));
 	model_connect(agent.chan, NULL);
 	chan_send(agent.chan, SUP_LIST_MODELS);
-	session_wait(&done[0]);
+	listed = false;
+	session_wait(&listed);
 	model_disconnect();
 	child_stop(&agent, false);
-	return done[1];
 }
 
 int model_report(void)
 {
 	AUTO_STRV struct strv names = { 0 };
-	bool well = true;
 	strv_add_all(&names, strv_items(&launch.operands));
 	size_t models = names.len > 0 ? 0 : list_choices(&names, SIZE_MAX);
 	if (names.len == 0)
 		model_choose(NULL);
-	for (size_t i = 0; i < names.len; i++) {
-		AUTO_FREE char *cause = NULL;
-		if (!model_switch(names.item[i], &cause))
-			ui_notice(NOTICE_ERROR, "%s", cause);
-		else if (i >= models)
-			well &= report_served_models();
-		else
-			UI_ROW("models", "name", names.item[i], "origin",
-			    pairs_text(&model, "origin"), "default",
-			    streq(names.item[i], config_get("models.default")) ? "default" : "",
-			    "title", config_get("model.%s.name", names.item[i]) ?: "",
-			    "description", pairs_text(&model, "description"));
-		well &= cause == NULL;
-	}
-	return !well;
+	for (size_t i = 0; i < names.len; i++)
+		(i < models ? report_choice : report_served_models)(names.item[i]);
+	return list_failed;
 }

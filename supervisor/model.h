@@ -20,5 +20,9 @@ void model_connect(struct chan *agent, void (*again)(void));
 void model_disconnect(void);
 /* Whether a variable may hold a credential for any model or provider. */
 bool model_is_key_variable(const char *name);
+/* /models: rows for the choices at once, and for the provider's list when the agent has it. */
+bool model_list(const struct strv *words, char **reply);
+/* The handler of AGENT_MODELS. */
+bool model_on_list(void *context, struct msg *msg);
 /* kigi models. */
 int model_report(void);

@@ -124,7 +124,9 @@ static void add_provider(struct strv *model, const char *id)
 {
 	const struct provider *row = built_in(id);
 	bool has_own_url = pairs_get(model, "base_url") != NULL;
-	strv_add_all(model, WORDS("provider", id, "account", id, "base_url", base_url_of(id)));
+	strv_add_all(model,
+	    WORDS("provider", id, "account", id, "has_provider", "true", "base_url",
+		base_url_of(id)));
 	add_section(model, "platforms", id);
 	pairs_add(model, "built_in", row ? "true" : NULL);
 	pairs_add(model, "api_backend", row && !has_own_url ? row->api_backend : NULL);

@@ -9,6 +9,7 @@
  *   name, provider, origin
  *   account       its name for kigi login
  *   key           the model's own, which outranks a sign-in; fallback_key, the provider's
+ *   has_provider  present if the account is a provider's, and not the entry's own
  *   built_in      present for a provider of kigi's table
  *   is_company    present if it is beyond doubt the endpoint that [auth] is for
  *   needs_login   present if [auth] applies to it only after kigi login

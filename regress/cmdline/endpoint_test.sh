@@ -69,6 +69,10 @@ models_lists_configured_and_served_ones() {
 	house "$URL/v1" 'name = "House Model"' 'api_key = "dummy-house"'
 	atf_check -o 'match:house .*House Model' -o match:gateway/house-model -o not-match:dummy \
 	    env KIGI_MODELS_BASE_URL="$URL/v1" kigi models
+	export KIGI_MODELS_BASE_URL="$URL/v1"
+	printf '%s\n' 'command models' 'await row' 'await row' 'await row' |
+	    attend -m gateway >"$TOP/shown"
+	atf_check -o 'match:name=house .*House Model' -o match:name=gateway/house-model cat "$TOP/shown"
 }
 
 test_case a_gateway_from_the_environment
@@ -242,4 +246,19 @@ plain_http_beyond_loopback_needs_consent() {
 	echo 'allow_http = true' | configure
 	answers
 	saw 'Bearer dummy-house'
+}
+
+test_case a_turn_survives_the_loss_of_its_uplink
+a_turn_survives_the_loss_of_its_uplink() {
+	model <<-END
+		touch $TOP/asked
+		+ stall
+		say pong
+	END
+	(
+		wait_until test -e "$TOP/asked"
+		kill -9 "$(sed -n 's/.*kigi-uplink is process //p' "$KIGI_LOG_FILE")"
+	) &
+	answers
+	atf_check -o 'inline:2\n' grep -c 'kigi-uplink is process' "$KIGI_LOG_FILE"
 }

@@ -63,6 +63,7 @@ a_pasted_key_is_not_echoed() {
 test_case login_asks_which_provider_and_refuses_what_is_no_key
 login_asks_which_provider_and_refuses_what_is_no_key() {
 	printf 'groq\ndummy-groq\n' | atf_check -e 'match:signed in to groq' kigi login
+	atf_check -s exit:1 -e 'match:no provider was chosen' kigi login </dev/null
 	atf_check -s exit:1 -e 'match:no key' kigi login groq </dev/null
 	echo 'export KEY=dummy' | atf_check -s exit:1 -e 'match:not a key' -e not-match:dummy kigi login groq
 	atf_check -s exit:1 -e match:client_id kigi login groq --device-auth
