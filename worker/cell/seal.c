@@ -14,6 +14,9 @@ static const char *const root_secrets[] = { "/etc/shadow", "/etc/shadow-", "/etc
 	"/etc/gshadow-", "/etc/ssl/private", "/etc/ssh/ssh_host_rsa_key",
 	"/etc/ssh/ssh_host_ecdsa_key", "/etc/ssh/ssh_host_ed25519_key", NULL };
 
+/* Missing paths that a tool could create, unless a later seal turns out to cover them. */
+static struct strv creatable;
+
 static bool is_sealed_already(const char *path)
 {
 	STRV_EACH (sealed, &plan.sealed)
@@ -29,17 +32,18 @@ static bool tool_could_create(const struct trail *trail)
 	    (trail->info.st_uid == geteuid() || access(existing, W_OK) == 0);
 }
 
-/* A mount needs something to stand on, and only kigi's own directories are kigi's to create. */
-static void settle_missing(const char *given, bool final)
+static bool is_own_directory(const char *given)
+{
+	return streq(given, plan.sandbox.kigi_home) ||
+	    streq(path_name(given), "kigi-sandbox-preference");
+}
+
+/* devbox leaves every other file open anyway, and says so. */
+static void refuse_if_creatable(const char *given)
 {
 	AUTO_TRAIL struct trail trail = trail_follow("/", given);
-	if (trail.exists || !tool_could_create(&trail))
-		return;
-	bool own =
-	    streq(trail.path, plan.kigi_home) || streq(path_name(given), "kigi-sandbox-preference");
-	if (own && file_make_directories(trail.path))
-		return;
-	if (final && (own || plan_guards_projects()))
+	if (!trail.exists && tool_could_create(&trail) &&
+	    (is_own_directory(given) || plan_guards_projects()))
 		fatal("cannot keep sandboxed commands from creating %s, which kigi would obey: "
 		      "create it, or work in and grant only directories that do not hold it",
 		    trail.path);
@@ -80,8 +84,16 @@ static void hide_secret(const char *given, const struct trail *trail)
 
 static void seal(const char *given, bool secret)
 {
-	settle_missing(given, false);
 	AUTO_TRAIL struct trail trail = trail_follow("/", given);
+	/* A mount needs something to stand on, and only kigi's own directories are its to create.
+	 */
+	if (!trail.exists && tool_could_create(&trail)) {
+		if (is_own_directory(given) && file_make_directories(trail.path)) {
+			trail_free(&trail);
+			trail = trail_follow("/", given);
+		}
+		strv_add(&creatable, given);
+	}
 	STRV_EACH (hop, &trail.hops)
 		strv_add_once(&plan.held, hop);
 	if (secret) {
@@ -145,15 +157,13 @@ void seal_apply(void)
 			seal(path, true);
 	}
 	STRV_EACH (path, &sandbox->secret)
-		seal(path, true);
+		if (!strv_has(&plan.secret, path))
+			seal(path, true);
 	STRV_EACH (path, &sandbox->sealed)
 		seal(path, false);
 
-	settle_missing(sandbox->kigi_home, true);
-	STRV_EACH (path, &sandbox->secret)
-		settle_missing(path, true);
-	STRV_EACH (path, &sandbox->sealed)
-		settle_missing(path, true);
+	STRV_EACH (path, &creatable)
+		refuse_if_creatable(path);
 
 	if (geteuid() == 0 && sandbox->reads != READ_BUT_KIGI)
 		strv_add_all(&plan.hidden, root_secrets);
