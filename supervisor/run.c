@@ -2,6 +2,7 @@
 
 #include <event2/event.h>
 #include <signal.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "lib/log.h"
@@ -14,8 +15,9 @@
 
 struct run {
 	struct chan *job;
-	bool over;
+	bool over, has_terminal;
 	int status;
+	struct termios modes;
 };
 
 static bool on_result(void *context, struct msg *msg)
@@ -39,7 +41,11 @@ static bool on_notice(void *context, struct msg *msg)
 
 static void on_ended(void *context, const char *cause)
 {
-	if (!((struct run *)context)->over)
+	const struct run *run = context;
+	/* A job that was killed could not undo its raw mode. */
+	if (!run->over && run->has_terminal)
+		tcsetattr(STDIN_FILENO, TCSANOW, &run->modes);
+	if (!run->over)
 		fatal("%s", cause ? cause : "the sandbox ended before the command did");
 }
 
@@ -75,7 +81,11 @@ int run_command(void)
 	     *number; number++)
 		event_add(evsignal_new(launch.loop, *number, on_signal, &run), NULL);
 	run.job = cell_job(boundary_cell(false, &cause), "run", &arguments, NULL, &peer, &run);
-	chan_send(run.job, SUP_STREAMS, FD(STDIN_FILENO), FD(STDOUT_FILENO), FD(STDERR_FILENO));
+	/* Job control does not reach the cell, so from the background it gets no keyboard. */
+	bool background = tcgetpgrp(STDIN_FILENO) > 0 && tcgetpgrp(STDIN_FILENO) != getpgrp();
+	run.has_terminal = !background && tcgetattr(STDIN_FILENO, &run.modes) == 0;
+	chan_send(run.job, SUP_STREAMS, FD(background ? -1 : STDIN_FILENO), FD(STDOUT_FILENO),
+	    FD(STDERR_FILENO));
 	session_wait(&run.over);
 	return run.status;
 }

@@ -206,3 +206,34 @@ the_safe_list_changes_and_reaches_nothing() {
 	result_has 1 'no no no no'
 	allowed ./monitor -s exit:1 -e 'inline:yes yes yes yes '
 }
+
+test_case a_killed_job_is_checked_too
+a_killed_job_is_checked_too() {
+	repository
+	allowed 'echo . >.git/commondir; kill -KILL $PPID' -s exit:1 -e 'match:set aside'
+	atf_check test ! -e .git/commondir
+}
+
+test_case the_person_can_take_over_between_turns
+the_person_can_take_over_between_turns() {
+	repository
+	model <<-'END'
+		run git init -q new
+		say Done.
+		run git -C new config a.b c || echo guarded
+		say Done.
+	END
+	mkfifo "$TOP/steps"
+	attend --yolo <"$TOP/steps" >"$TOP/seen" &
+	exec 8>"$TOP/steps"
+	printf 'prompt one\nawait turn_end\n' >&8
+	wait_until grep -q ^turn_end "$TOP/seen"
+	git -C new config core.pager cat
+	touch .git/config.worktree
+	printf 'prompt two\nawait turn_end\n' >&8
+	exec 8>&-
+	wait $! || atf_fail "kigi failed"
+	result_has 2 guarded
+	atf_check -o 'inline:cat\n' git -C new config core.pager
+	atf_check test -e .git/config.worktree
+}

@@ -210,3 +210,12 @@ a_sessions_cells_share_one_tmp() {
 	result_has 3 second
 	atf_check test ! -e /tmp/kigi-test-note
 }
+
+test_case the_32_bit_entry_ends_the_program
+the_32_bit_entry_ends_the_program() {
+	[ "$(uname -m)" = x86_64 ] || atf_skip "only x86-64 has this entry"
+	echo 'int main(void) { int getpid = 20; __asm__ volatile("int $0x80" : "+a"(getpid)); }' |
+	    cc -x c -o old -
+	./old || atf_skip "this kernel has no 32-bit entry"
+	atf_check -s exit:159 kigi sandbox run -- ./old
+}

@@ -268,3 +268,17 @@ explain_names_the_rule_and_the_grant() {
 		~/.kigi/auth.json read:? (false|no) .*under every profile
 	EOF
 }
+
+test_case an_edit_rule_binds_the_shell_also_for_new_files
+an_edit_rule_binds_the_shell_also_for_new_files() {
+	mkdir -p ci src
+	echo text | tee ci/job src/a.lock >src/a.c
+	configure <<-'EOF'
+		[permission]
+		deny = ["Edit(ci/**)", "Edit(**/*.lock)"]
+	EOF
+	allowed 'cat ci/job src/a.lock >src/a.c'
+	for command in 'echo new >ci/job' 'touch ci/new' 'echo new >src/a.lock' 'mv src moved'; do
+		refused "$command"
+	done
+}
