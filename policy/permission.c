@@ -70,8 +70,7 @@ static const struct rule *find_restriction(const struct permissions *permissions
 		rule = find_rule(permissions, verdict, request->action, request->named);
 	for (size_t i = 0; !rule && i < script->commands.len; i++)
 		rule = find_rule(permissions, verdict, ACTION_BASH, script->commands.item[i]);
-	/* In a cell the kernel enforces denied paths, and without guessing which words are paths.
-	 */
+	/* In a cell the kernel enforces denied paths, with no guessing at words. */
 	if (rule || (verdict == VERDICT_DENY && request->confined))
 		return rule;
 	rule = find_for_paths(permissions, verdict, ACTION_READ, &script->operands);

@@ -48,7 +48,7 @@ static void read_list(struct reader *reader, bool nested);
 /* list has a space on both sides of each word. */
 static bool listed(const char *list, const char *word)
 {
-	size_t len = strcspn(word, " ");
+	size_t len = word ? strcspn(word, " ") : 0;
 	while (len && !word[len] && (list = strstr(list + 1, word)))
 		if (list[-1] == ' ' && list[len] == ' ')
 			return true;
@@ -158,6 +158,9 @@ static void note_command(struct shell_script *script, char **words, char **end, 
 	}
 	const char *slash = strrchr(*words, '/'), *name = slash ? slash + 1 : *words;
 	script->opaque |= strpbrk(*words, "$`*?[{") && !listed(" [ [[ ", *words);
+	/* These evaluate a subscript even in quotes, or assign to a variable such as PATH. */
+	if (listed(" test [ printf read let wait unset declare typeset local export ", name))
+		script->understood &= !strpbrk(text, "$`") && !has_prefix(text, "printf -v");
 	if (slash)
 		strv_adopt(&script->commands, command_text(name, words + 1, end));
 	note_wrapped(script, name, ++words, end, depth);
@@ -299,6 +302,8 @@ static char *read_word(struct reader *reader)
 		    has_prefix(at, ">(")) {
 			read_expansion(reader, &word);
 		} else if (strchr(WORD_ENDS, *at)) {
+			script->understood &=
+			    !braced || (*at != '<' && *at != '>'); /* {NAME}> assigns */
 			return buf_take(&word);
 		} else if (*reader->at++ == '"') {
 			read_quoted(reader, &word, '"');
@@ -357,11 +362,12 @@ static void read_documents(struct reader *reader)
 {
 	STRV_EACH (document, &reader->documents) {
 		const char *start = reader->at, *line = start;
-		size_t len = strlen(document + 2);
+		const char *delimiter = document + 2;
+		size_t len = strlen(delimiter);
 		for (bool found = false; !found && *reader->at;) {
 			line = reader->at + (*document == '-' ? strspn(reader->at, "\t") : 0);
 			const char *end = strchrnul(line, '\n');
-			found = strncmp(line, document + 2, len) == 0 && line + len == end;
+			found = has_prefix(line, delimiter) && line + len == end;
 			reader->at = end + (*end != '\0');
 			/* No end, or a joined line that bash may take for it. */
 			reader->script->opaque |= (!found && !*reader->at) ||
@@ -387,8 +393,14 @@ static void read_list(struct reader *reader, bool nested)
 		} else if (read_redirection(reader)) {
 			continue;
 		} else if (!strchr("\n;&|()", *at)) {
-			strv_adopt(&words, read_word(reader));
-			strv_add(&script->operands, words.item[words.len - 1]);
+			char *word = read_word(reader);
+			/* With its name quoted, what looks like an assignment is a program. */
+			if (is_assignment(word) &&
+			    (!words.len || is_assignment(words.item[words.len - 1])))
+				script->understood &=
+				    strchr("=+", at[strspn(at, NAME_CHARACTERS)]) != NULL;
+			strv_adopt(&words, word);
+			strv_add(&script->operands, word);
 		} else if (read_arithmetic(reader, at)) {
 			script->understood = false;
 		} else {

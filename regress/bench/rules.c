@@ -37,13 +37,14 @@ int main(void)
 	static const char *const forms[][2] = { { "Bash(git sub", " *)" }, { "Bash(tool", ":*)" },
 		{ "Bash(* --flag", " *)" }, { "Read(**/*.key", ")" }, { "Edit(src/dir", "/**)" } };
 	/* None matches a rule, so each is held against them all. */
-	static const struct request requests[] = {
-		{ ACTION_BASH, "git status", NULL, true },
-		{ ACTION_BASH, "cd src && CC=gcc timeout 60 make -j4 test 2>&1 | tail -n 20", NULL,
-		    true },
-		{ ACTION_BASH, "sh -c 'grep -rn main src/lib/a.c $(git ls-files) > found'", NULL,
-		    false },
-		{ ACTION_EDIT, "/home/a/project/src/lib/a.c", "/home/a/project/link/a.c", true },
+	const struct request *requests[] = {
+		&(struct request){ ACTION_BASH, "git status", NULL, true },
+		&(struct request){ ACTION_BASH,
+		    "cd src && CC=gcc timeout 60 make -j4 test 2>&1 | tail -n 20", NULL, true },
+		&(struct request){ ACTION_BASH,
+		    "sh -c 'grep -rn main src/lib/a.c $(git ls-files) > found'", NULL, false },
+		&(struct request){
+		    ACTION_EDIT, "/home/a/project/src/lib/a.c", "/home/a/project/link/a.c", true },
 	};
 	struct permissions permissions = { .workspace = "/home/a/project", .home = "/home/a" };
 	for (size_t i = 0; i < 1000; i++) {
@@ -54,7 +55,7 @@ int main(void)
 	}
 	double slowest = 0;
 	for (size_t i = 0; i < NITEMS(requests); i++) {
-		double time = median_us(&permissions, &requests[i]);
+		double time = median_us(&permissions, requests[i]);
 		slowest = time > slowest ? time : slowest;
 	}
 	printf("%.0f\n", slowest);

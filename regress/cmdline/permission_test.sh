@@ -10,7 +10,7 @@ calls() {
 	for _ in $(seq "${1:-1}"); do
 		printf '%s\nsay Done.\n' "$script"
 	done >"$TOP/script"
-	model <"$TOP/script"
+	model chat_completions <"$TOP/script"
 }
 
 task() {

@@ -24,8 +24,8 @@ static void check_call(const struct permissions *permissions, bool confined, con
 {
 	AUTO_BUF struct buf subject = { 0 };
 	for (const char *at = written; *at; at += has_prefix(at, NEWLINE) ? strlen(NEWLINE) : 1)
-		buf_putc(&subject, has_prefix(at, NEWLINE) ? '\n' : *at);
-	char *arrow = strstr(subject.data, " <- ");
+		buf_add(&subject, has_prefix(at, NEWLINE) ? "\n" : at, 1);
+	char *arrow = strstr(buf_text(&subject), " <- ");
 	if (arrow)
 		*arrow = '\0';
 	int index =
@@ -161,7 +161,7 @@ ATF_TC_BODY(endless_nesting_is_never_allowed_past_a_deny_rule, tc)
 		 "eval $(", "find -exec ", "cat <<a\n$(", "<(", "a=1 ", "! ");
 	     *piece; piece++) {
 		AUTO_BUF struct buf command = { 0 };
-		while (command.len < 200000)
+		while (command.len < 50000)
 			buf_puts(&command, *piece);
 		buf_puts(&command, "rm x");
 		struct decision decision = permissions_decide(

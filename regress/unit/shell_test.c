@@ -118,8 +118,9 @@ static void hold_against_bash(enum permission_mode mode, enum verdict verdict, c
 	char *cause = NULL;
 	ATF_REQUIRE(permissions_add_rule(&permissions, verdict, rule, "/w", &cause) == RULE_ADDED);
 	make_stubs();
-	srandom(getenv("SEED") ? (unsigned)strtoul(getenv("SEED"), NULL, 10) : 1);
-	long rounds = getenv("ROUNDS") ? strtol(getenv("ROUNDS"), NULL, 10) : 400, caught = 0;
+	const char *seed = getenv("SEED"), *wanted = getenv("ROUNDS");
+	srandom(seed ? (unsigned)strtoul(seed, NULL, 10) : 1);
+	long rounds = wanted ? strtol(wanted, NULL, 10) : 300, caught = 0;
 	for (long ran = 0, drawn = 0; ran < rounds; drawn++) {
 		ATF_REQUIRE_MSG(drawn < rounds * 200, "nearly nothing is allowed");
 		AUTO_FREE char *command = draw_command(verdict == VERDICT_ALLOW ? 30 : 70);

@@ -8,6 +8,7 @@
 #define GUARD (FORMAT_CONFIG | SETTING_GUARDS)
 #define SHARED (GUARD | FORMAT_PROJECT)
 #define FLOOR (FORMAT_REQUIREMENTS | SETTING_GUARDS)
+#define LIMIT (SHARED | FORMAT_REQUIREMENTS)
 #define PROFILE (FORMAT_SANDBOX | SETTING_GUARDS)
 #define CLAUDE (FORMAT_CLAUDE | SETTING_GUARDS)
 #define ANY (FORMAT_CONFIG | FORMAT_REQUIREMENTS | FORMAT_PROJECT)
@@ -80,8 +81,8 @@ const struct setting schema[] = {
 
 	{ "sandbox.profile", TYPE_LINE, SHARED, NULL, "the profile of a new session" },
 	{ "sandbox.network", TYPE_CHOICE, SHARED, NETWORKS, "the network mode" },
-	{ "sandbox.allowed_hosts", TYPE_LIST, SHARED | FLOOR, NULL, "hosts that tools may reach" },
-	{ "sandbox.deny", TYPE_LIST, SHARED | FLOOR, NULL, "paths that tools cannot touch" },
+	{ "sandbox.allowed_hosts", TYPE_LIST, LIMIT, NULL, "hosts that tools may reach" },
+	{ "sandbox.deny", TYPE_LIST, LIMIT, NULL, "paths that tools cannot touch" },
 	{ "sandbox.pass_env", TYPE_LIST, GUARD, NULL, "more variables for tools" },
 	{ "sandbox.allow_home", TYPE_FLAG, GUARD, NULL, "whether ~ or / may be the workspace" },
 	{ "sandbox.required", TYPE_FLAG, FLOOR, NULL, "whether the sandbox must stay on" },
@@ -98,14 +99,14 @@ const struct setting schema[] = {
 	{ "profiles.*.network", TYPE_CHOICE, PROFILE, NETWORKS, "the network mode" },
 	{ "profiles.*.allowed_hosts", TYPE_LIST, PROFILE, NULL, "hosts that tools may reach" },
 
-	{ "permission.allow", TYPE_LIST, SHARED | FLOOR, NULL, "calls that run unasked" },
-	{ "permission.ask", TYPE_LIST, SHARED | FLOOR, NULL, "calls that always ask" },
-	{ "permission.deny", TYPE_LIST, SHARED | FLOOR, NULL, "calls that never run" },
-	{ "permission.rules", TYPE_RULES, SHARED | FLOOR, NULL, "the same, as tables" },
+	{ "permission.allow", TYPE_LIST, LIMIT, NULL, "calls that run unasked" },
+	{ "permission.ask", TYPE_LIST, LIMIT, NULL, "calls that always ask" },
+	{ "permission.deny", TYPE_LIST, LIMIT, NULL, "calls that never run" },
+	{ "permission.rules", TYPE_RULES, LIMIT, NULL, "the same, as tables" },
 	/* Of several spellings of the mode in one file, the first here wins. */
 	{ "permission.mode", TYPE_MODE, SHARED, MODES, "what happens when no rule matches" },
 	{ "ui.permission_mode", TYPE_MODE, GUARD, MODES, "what happens when no rule matches" },
-	{ "ui.yolo", TYPE_YOLO, GUARD | FLOOR, NULL, "whether to approve everything" },
+	{ "ui.yolo", TYPE_YOLO, FLOOR | FORMAT_CONFIG, NULL, "whether to approve everything" },
 	{ "ui.disable_bypass_permissions_mode", TYPE_FLAG, FLOOR, NULL, "forbids always-approve" },
 
 	{ "permissions.allow", TYPE_LIST, CLAUDE, NULL, "calls that run unasked" },

@@ -155,7 +155,7 @@ static void send_rule(struct reading *reading, const struct node *rule)
 			    "pattern = \"rm *\" }; this one has no %s",
 			    fields[i].key);
 	}
-	if (reading->error)
+	if (reading->error || texts.len < 2)
 		return;
 	AUTO_FREE char *text = texts.len > 2 ? xasprintf("%s(%s)", texts.item[1], texts.item[2])
 					     : xstrdup(texts.item[1]);
