@@ -27,6 +27,7 @@ model_serve() {
 # Starts a server and makes it the default model, "scripted", in place of any earlier one. The rest
 # of the configuration stays. Settings given to configure straight afterwards are the model's.
 # usage: model [PROTOCOL [OPTION...]]
+# shellcheck disable=SC2120 # the arguments are optional
 model() {
 	model_protocol=${1:-chat_completions}
 	[ $# = 0 ] || shift

@@ -17,7 +17,7 @@ struct fetch {
 };
 
 /* Takes the socket to a new uplink. */
-void fetch_attach(int uplink);
+void fetch_attach(int socket);
 /* One attempt. False means an HTTP or network fault, or else that the turn was cancelled. */
 bool fetch_run(struct fetch *fetch, const char *route, const struct buf *body, struct fault *fault);
 void fetch_free(struct fetch *fetch);

@@ -60,7 +60,7 @@ void reply_fail(struct reply *reply, const cJSON *error);
 /* A member that counts tokens, or fallback if it is missing or absurd. */
 int64_t reply_count(const cJSON *object, const char *name, int64_t fallback);
 /* Reads usage as Chat Completions and Responses report it. Accepts NULL. */
-void reply_read_usage(struct reply *reply, const cJSON *usage);
+void reply_read_usage(struct reply *reply, const cJSON *json);
 /* A guess at its tokens. */
 int64_t reply_estimate(const struct reply *reply);
 /* The conversation's record of it. Of a reply that is not whole, only words are kept. */
