@@ -36,7 +36,7 @@
 	{ in ".client_cert", TYPE_LINE, USER, NULL, "the certificate to present" }, \
 	{ in ".client_key", TYPE_LINE, USER, NULL, "the file with that certificate's key" }
 #define TOKEN_COMMAND(in) \
-	{ in ".auth_provider_command", TYPE_TEXT, USER, NULL, "a command that prints a token" }, \
+	{ in ".auth_provider_command", TYPE_TEXT, USER, NULL, "what prints a token" }, \
 	{ in ".auth_token_ttl", TYPE_INTEGER, USER, SECONDS, "seconds that its token lasts" }
 #define OIDC(in) \
 	{ in ".oidc.issuer", TYPE_URL, USER, NULL, "the identity provider" }, \
@@ -76,7 +76,7 @@ const struct setting schema[] = {
 	{ "auth.auth_provider_label", TYPE_LINE, USER, NULL, "the name shown for that command" },
 	OIDC("kigi_com_config"),
 
-	{ "toolset.bash.timeout_secs", TYPE_NUMBER, USER, "0.001 31536000", "seconds for a command" },
+	{ "toolset.bash.timeout_secs", TYPE_NUMBER, USER, "0.001 31536000", "seconds for a call" },
 	{ "toolset.bash.output_byte_limit", TYPE_INTEGER, USER, COUNT, "bytes of output shown" },
 
 	{ "sandbox.profile", TYPE_LINE, SHARED, NULL, "the profile of a new session" },
@@ -104,16 +104,16 @@ const struct setting schema[] = {
 	{ "permission.deny", TYPE_LIST, LIMIT, NULL, "calls that never run" },
 	{ "permission.rules", TYPE_RULES, LIMIT, NULL, "the same, as tables" },
 	/* Of several spellings of the mode in one file, the first here wins. */
-	{ "permission.mode", TYPE_MODE, SHARED, MODES, "what happens when no rule matches" },
-	{ "ui.permission_mode", TYPE_MODE, GUARD, MODES, "what happens when no rule matches" },
+	{ "permission.mode", TYPE_MODE, SHARED, MODES, "what unmatched calls get" },
+	{ "ui.permission_mode", TYPE_MODE, GUARD, MODES, "what unmatched calls get" },
 	{ "ui.yolo", TYPE_YOLO, FLOOR | FORMAT_CONFIG, NULL, "whether to approve everything" },
 	{ "ui.disable_bypass_permissions_mode", TYPE_FLAG, FLOOR, NULL, "forbids always-approve" },
 
 	{ "permissions.allow", TYPE_LIST, CLAUDE, NULL, "calls that run unasked" },
 	{ "permissions.ask", TYPE_LIST, CLAUDE, NULL, "calls that always ask" },
 	{ "permissions.deny", TYPE_LIST, CLAUDE, NULL, "calls that never run" },
-	{ "permissions.defaultMode", TYPE_MODE, CLAUDE, MODES, "what happens when no rule matches" },
-	{ "defaultMode", TYPE_MODE, CLAUDE, MODES, "what happens when no rule matches" },
+	{ "permissions.defaultMode", TYPE_MODE, CLAUDE, MODES, "what unmatched calls get" },
+	{ "defaultMode", TYPE_MODE, CLAUDE, MODES, "what unmatched calls get" },
 
 	{ "compat.claude.rules", TYPE_FLAG, USER, NULL, "whether to read .claude/rules" },
 	{ "compat.claude.agents", TYPE_FLAG, USER, NULL, "whether to read ~/.claude/CLAUDE.md" },
