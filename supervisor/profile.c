@@ -198,6 +198,14 @@ void profile_apply_settings(struct sandbox *sandbox, bool chosen_by_person)
 	}
 }
 
+static bool is_defined(const char *name)
+{
+	struct sandbox builtin = { 0 };
+	bool defined = sandbox_set_builtin(&builtin, name);
+	sandbox_free(&builtin);
+	return defined || config_find(FROM_ANY, "profiles.%s.extends", name);
+}
+
 void profile_check_settings(void)
 {
 	CONFIG_EACH (setting, FROM_ANY, NULL) {
@@ -210,6 +218,9 @@ void profile_check_settings(void)
 			fault = glob_fault(setting->value);
 		else if (has_suffix(setting->name, ".allowed_hosts"))
 			fault = host_entry_fault(setting->value);
+		else if (streq(setting->name, "sandbox.profile") && setting->line &&
+		    setting->origin == FROM_UNTRUSTED && !is_defined(setting->value))
+			fault = "there is no such profile";
 		if (fault)
 			fatal("%s:%d: \"%s\": %s", setting->file, (int)setting->line,
 			    setting->value, fault);

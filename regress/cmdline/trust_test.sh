@@ -135,6 +135,8 @@ project_can_choose_a_tighter_sandbox_but_no_looser() {
 		printf '[sandbox]\nprofile = "%s"\nnetwork = "allow"\n' $loose >.kigi/config.toml
 		status_is enabled=true profile=workspace network=allowlist
 	done
+	printf '[sandbox]\nprofile = "raed-only"\n' >.kigi/config.toml
+	atf_check -s exit:1 -e 'match:config.toml:2: .* no such profile' kigi sandbox status
 	printf '[sandbox]\nprofile = "read-only"\n' >.kigi/config.toml
 	status_is profile=read-only
 	rm -r .kigi
