@@ -273,7 +273,7 @@ static void run_next(struct firing *firing)
 	AUTO_FREE char *cause = NULL;
 	struct cell *cell = cell_for(firing, &cause);
 	if (cell == NULL) {
-		conclude(firing, HOOK_FAILED, cause);
+		on_job_ended(firing, cause);
 		return;
 	}
 	firing->job = cell_job(cell, "hook", &firing->facts, &firing->hook, &peer, firing);

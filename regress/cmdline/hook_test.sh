@@ -221,7 +221,7 @@ git_and_gh_only_holds_in_every_mode() {
 test_case hooks_are_confined
 hooks_are_confined() {
 	mkdir -p "$HOME/.ssh" "$HOME/.claude/projects" "$HOME/logs"
-	secrets='~/.ssh/id ~/.claude/.credentials.json ~/.claude/projects/chat.jsonl'
+	secrets='$HOME/.ssh/id $HOME/.claude/.credentials.json $HOME/.claude/projects/chat.jsonl'
 	eval "echo hunter2 | tee $secrets" >/dev/null
 	export SERVICE_TOKEN=token-value OPENAI_API_KEY=dummy-key
 	command="cat $secrets ~/.kigi/config.toml >seen; env >>seen; touch ~/logs/a ~/.claude/hooks/b /tmp/c"

@@ -100,13 +100,13 @@ timeout_ends_the_whole_tree_and_no_other() {
 		rm -f plain orphan session ready
 		model <<-'END'
 			run flock server sleep 600 &
-			call run_terminal_command {"command":"echo begun; sh escape","timeout":1500}
+			call run_terminal_command {"command":"echo begun; sh escape","timeout":2500}
 			run ls ready; flock -n held echo all ended; flock -n server true || echo server lives
 			say Done.
 		END
 		work --sandbox $sandbox
 		result_has 2 '^begun'
-		result_has 2 'Timed out after 1500 ms'
+		result_has 2 'Timed out after 2500 ms'
 		atf_check -o 'inline:ready\nall ended\nserver lives\n' cat "$MODEL/result.3"
 		wait_until is_free server
 	done

@@ -186,7 +186,7 @@ static void take_word(struct scanner *scanner)
 {
 	struct mention mention = { 0 };
 	const char *word = scanner->at;
-	char quote = word > scanner->text && strchr("\"'", word[-1]) ? word[-1] : '\0';
+	int quote = word > scanner->text && strchr("\"'", word[-1]) ? (unsigned char)word[-1] : 0;
 	take_directory(scanner, &mention);
 	const char *start = scanner->at, *base = NULL;
 	AUTO_FREE char *name = take_name(scanner);
