@@ -15,6 +15,8 @@ enum notice_level { NOTICE_INFO, NOTICE_WARNING, NOTICE_ERROR };
 /* The status of a hook job. For an event that cannot be refused, a failure is only reported. */
 enum hook_status { HOOK_PASSED, HOOK_FAILED, HOOK_ASKS };
 
+enum service_state { SERVICE_PART, SERVICE_DONE, SERVICE_FAILED };
+
 enum uplink_outcome {
 	UPLINK_COMPLETE,
 	UPLINK_UNREACHABLE, /* no name, route or listener */

@@ -13,6 +13,7 @@ const struct tool tools[] = {
 	{ "grep", NULL, TOOL_SEARCH, "path", "pattern path glob context ignore_case output_mode" },
 	{ "todo_write", NULL, TOOL_IN_AGENT, "todos", "todos" },
 	{ "request_access", NULL, TOOL_ACCESS, "reason", "path write host reason" },
+	{ "ask_user_question", NULL, TOOL_ASK, "question", "question options" },
 	{ 0 },
 };
 

@@ -1,7 +1,15 @@
 /* The tools that need the supervisor's decision. The agent describes them; the worker runs them. */
 #pragma once
 
-enum tool_kind { TOOL_SHELL, TOOL_READ, TOOL_SEARCH, TOOL_EDIT, TOOL_ACCESS, TOOL_IN_AGENT };
+enum tool_kind {
+	TOOL_SHELL,
+	TOOL_READ,
+	TOOL_SEARCH,
+	TOOL_EDIT,
+	TOOL_ACCESS,
+	TOOL_ASK,
+	TOOL_IN_AGENT
+};
 
 struct tool {
 	const char *name;

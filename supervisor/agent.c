@@ -189,6 +189,11 @@ void agent_send_sandbox(void)
 	chan_send(agent.child.chan, SUP_SANDBOX, LIST(&pairs));
 }
 
+void agent_send_request(const char *verb, struct bytes data)
+{
+	chan_send(agent.child.chan, SUP_REQUEST, TEXT(verb), BYTES(data.data, data.len));
+}
+
 void agent_send_model(void)
 {
 	model_connect(agent.child.chan, agent_send_model);

@@ -10,6 +10,7 @@ void agent_prompt(struct bytes blocks);
 void agent_cancel(void);
 bool agent_is_busy(void);
 void agent_send_sandbox(void);
+void agent_send_request(const char *verb, struct bytes data);
 /* Connects it to the chosen model through a new uplink. */
 void agent_send_model(void);
 void agent_send_result(int64_t call, bool succeeded, const struct buf *text, const char *image_type,

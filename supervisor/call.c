@@ -97,6 +97,7 @@ static void finish(struct call *call, const char *outcome, const char *text)
 	hook_cancel(call);
 	approval_withdraw(call);
 	access_withdraw(call);
+	ui_withdraw(call);
 
 	network_collect_reports();
 	buf_printf(&call->text, "%s%s", text, buf_text(&blocked_notes));
@@ -284,6 +285,28 @@ static void on_access_answered(void *call, bool granted, const char *text)
 	finish(call, granted ? "done" : "refused", text);
 }
 
+static void on_question_answered(void *call, const char *choice, const char *reason)
+{
+	const char *answer = streq(choice, "no") ? reason : choice + 1;
+	AUTO_FREE char *text =
+	    xasprintf(*answer ? "The person answered: %s" : "The person gave no answer.%s", answer);
+	finish(call, "done", text);
+}
+
+static void ask_question(struct call *call)
+{
+	AUTO_STRV struct strv options = { 0 }, choices = { 0 };
+	const char *question = pairs_text(&call->arguments, "question");
+	strv_split(&options, pairs_text(&call->arguments, "options"), "\n");
+	/* The mark keeps an option from posing as the refusal. */
+	STRV_EACH (option, &options) {
+		strv_adopt(&choices, xasprintf("=%s", option));
+		strv_add(&choices, option);
+	}
+	ui_ask("question", "The model asks", (struct bytes){ question, strlen(question) },
+	    strv_items(&choices), on_question_answered, call);
+}
+
 static void on_hooks_done(void *context, const char *denial)
 {
 	struct call *call = context;
@@ -293,6 +316,8 @@ static void on_hooks_done(void *context, const char *denial)
 		AUDIT("refusal", "subject", pairs_text(&call->arguments, call->tool->subject),
 		    "reason", text);
 		finish(call, "refused", text);
+	} else if (call->tool->kind == TOOL_ASK) {
+		ask_question(call);
 	} else if (call->tool->kind == TOOL_ACCESS) {
 		access_request(&call->arguments, on_access_answered, call);
 	} else if (call->tool->kind == TOOL_SHELL) {

@@ -34,6 +34,7 @@ static const struct source {
 	{ "~/.claude/settings.local.json", "claude", FROM_USER },
 	{ "config.toml", "config", FROM_USER },
 	{ "sandbox.toml", "sandbox", FROM_USER },
+	{ "pager.toml", "pager", FROM_USER },
 	{ "hooks/", "hooks", FROM_USER },
 	{ "~/.cursor/hooks.json", "hooks", FROM_USER, "cursor.hooks" },
 };
@@ -153,8 +154,13 @@ bool config_read_source(const char *path, struct buf *text)
 
 void config_list_sources(const char *directory, const char *suffix, struct strv *paths)
 {
-	struct dirent **entries = NULL;
 	home_note_source(directory);
+	config_list(directory, suffix, paths);
+}
+
+void config_list(const char *directory, const char *suffix, struct strv *paths)
+{
+	struct dirent **entries = NULL;
 	int count = scandir(directory, &entries, NULL, alphasort);
 	if (count < 0 && errno != ENOENT && errno != ENOTDIR)
 		fatal("cannot read %s: %m", directory);

@@ -49,8 +49,9 @@ void environment_for_tools(bool confined, struct strv *variables)
 
 void environment_for_terminal(struct strv *variables)
 {
-	add_matching(WORDS("TERM", "TERM_PROGRAM", "TERMINFO", "TERMINFO_DIRS", "COLORTERM",
-			 "COLORFGBG", "NO_COLOR", "TMUX", "SSH_TTY", "TZ", "HOME"),
+	add_matching(
+	    WORDS("TERM", "TERM_PROGRAM", "TERMINFO", "TERMINFO_DIRS", "COLORTERM", "COLORFGBG",
+		"NO_COLOR", "TMUX", "SSH_TTY", "TZ", "HOME", "ZELLIJ", "VTE_VERSION", "KIGI_DEMO"),
 	    variables);
 }
 

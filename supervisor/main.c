@@ -14,6 +14,7 @@
 #include "supervisor/options.h"
 #include "supervisor/report.h"
 #include "supervisor/run.h"
+#include "supervisor/service.h"
 #include "supervisor/session.h"
 #include "supervisor/ui.h"
 
@@ -31,10 +32,12 @@ static void fill_standard_streams(void)
 	close(fd);
 }
 
-static void start_session(void)
+/* Returns whether it is one in the interface, on a terminal. */
+static bool start_session(void)
 {
 	const char *file = launch_flag("prompt-file");
 	int prompts = !!launch_flag("single") + !!launch_flag("prompt-json") + !!file;
+	bool on_terminal = !prompts && service_save_terminal();
 	/* The uplink takes longest to load, so it goes first. */
 	child_preload("kigi-uplink");
 	child_preload("kigi-parse");
@@ -50,6 +53,7 @@ static void start_session(void)
 		    cause == EXDEV ? "it is a link out of the workspace" : strerror(cause));
 	if (prompts + (int)launch.operands.len > 1)
 		fatal("give one prompt: with -p, --prompt-file or --prompt-json, in quotes");
+	return on_terminal;
 }
 
 static void start_subcommand(const struct subcommand *command)
@@ -78,15 +82,16 @@ int main(int argc, char **argv)
 		fatal("cannot create the event loop");
 	log_init("kigi", launch.log_fd, exit_with);
 
+	bool on_terminal = !command && start_session();
 	if (command)
 		start_subcommand(command);
-	else
-		start_session();
 	if (!command || !command->standalone) {
 		home_prepare();
 		config_load();
 	}
 	if (command)
 		session_exit(command->run(), NULL);
+	if (on_terminal)
+		service_start();
 	session_run();
 }

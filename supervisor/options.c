@@ -49,6 +49,8 @@ static const struct flag {
 	{ "oauth", NULL, 0, NULL, "login: in the browser, with the configured issuer" },
 	{ "device-auth", "device-code", 0, NULL, "login: with a code, on another device" },
 	{ "api-key", NULL, 0, NULL, "login: by pasting a key" },
+	{ "minimal", "no-alt-screen", 0, NULL, "print into the terminal's own scrollback" },
+	{ "fullscreen", NULL, 0, NULL, "use the whole screen" },
 	{ "json", NULL, 0, NULL, "print a subcommand's report as JSON" },
 	{ "help", NULL, 'h', NULL, "show this help" },
 	{ "version", NULL, 'V', NULL, "show the version" },

@@ -15,6 +15,7 @@
 #include "supervisor/login.h"
 #include "supervisor/model.h"
 #include "supervisor/network.h"
+#include "supervisor/service.h"
 #include "supervisor/toolset.h"
 #include "supervisor/trust.h"
 #include "supervisor/ui.h"
@@ -44,7 +45,9 @@ void session_exit(int status, const char *error)
 	cell_free_all();
 	child_unload();
 	journal_close();
-	_exit(ui_stop(status, error));
+	if ((status = ui_stop(status, error)) == 0)
+		service_restart();
+	_exit(status);
 }
 
 void session_quit(int status)

@@ -31,7 +31,7 @@ void toolset_choose(void)
 	read_names("disallowed-tools", &withheld);
 	for (const struct tool *tool = tools; tool->name; tool++)
 		if ((!launch_flag("tools") || strv_has(&only, tool->name)) &&
-		    !strv_has(&withheld, tool->name))
+		    !strv_has(&withheld, tool->name) && (tool->kind != TOOL_ASK || ui_can_ask()))
 			strv_add(&offered, tool->name);
 }
 

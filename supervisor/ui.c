@@ -8,6 +8,7 @@
 #include "supervisor/command.h"
 #include "supervisor/launch.h"
 #include "supervisor/login.h"
+#include "supervisor/service.h"
 #include "supervisor/session.h"
 
 struct question {
@@ -133,6 +134,7 @@ static bool on_quit(void *context, struct msg *msg)
 static void on_ended(void *context, const char *cause)
 {
 	child_stop(&front, false);
+	service_restore_terminal();
 	fatal("%s", cause ? cause : "the front end ended unexpectedly");
 }
 
@@ -140,6 +142,7 @@ static void on_ended(void *context, const char *cause)
 static const struct route attended_routes[] = {
 	{ UI_ANSWER, ANY_STATE, on_answer },
 	{ UI_SECRET, ANY_STATE, login_on_secret },
+	{ UI_REQUEST, UI_IDLE | UI_BUSY | UI_SETTING_UP, service_on_request },
 	{ UI_COMMAND, UI_IDLE | UI_BUSY, on_command },
 	{ UI_PROMPT, UI_IDLE, on_prompt },
 	{ UI_CANCEL, UI_IDLE | UI_BUSY, on_cancel },

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "lib/log.h"
+#include "worker/agent/aside.h"
 #include "worker/agent/call.h"
 #include "worker/agent/conversation.h"
 #include "worker/agent/display.h"
@@ -92,6 +93,7 @@ static const struct route routes[] = {
 	{ SUP_PROMPT, READY, on_prompt },
 	{ SUP_CANCEL, READY, on_cancel },
 	{ SUP_RESULT, READY, call_on_result },
+	{ SUP_REQUEST, READY, aside_on_request },
 	{ SUP_LIST_MODELS, READY, on_list_models },
 	{ 0 },
 };

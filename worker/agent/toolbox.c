@@ -76,6 +76,14 @@ static const struct tool_spec specs[] = {
 		{ "host", PARAMETER_STRING, OPTIONAL, "A host name, or host:port." },
 		{ "reason", PARAMETER_STRING, REQUIRED,
 		    "Why the task needs it, for the user." } } },
+	{ "ask_user_question", "other", "Ask:", "question",
+	    "Ask the user one question and wait for the answer. Use it for a choice that is theirs "
+	    "to make and that you cannot settle from the request or the code. They pick an option "
+	    "or answer in their own words, so do not add an option for that.",
+	    { { "question", PARAMETER_STRING, REQUIRED, "The question, complete in itself." },
+		{ "options", PARAMETER_ARRAY, OPTIONAL,
+		    "Two to five answers of one line each, the one that you recommend first.",
+		    .items = "{\"type\":\"string\"}" } } },
 	{ 0 },
 };
 
@@ -158,6 +166,17 @@ static bool check_string(const struct parameter *parameter, const char *text, ch
 	return fail(cause, "\"%s\" must be one of: %s", parameter->name, listed);
 }
 
+/* An array of strings travels as its lines. */
+static bool add_lines(const cJSON *arguments, const char *name, struct strv *pairs, char **cause)
+{
+	AUTO_STRV struct strv items = { 0 };
+	json_strings(arguments, name, &items);
+	AUTO_FREE char *lines = strv_join(&items, "\n");
+	pairs_add(pairs, name, lines);
+	return (int)items.len == cJSON_GetArraySize(json_get(arguments, name)) ||
+	    fail(cause, "\"%s\" must hold only strings", name);
+}
+
 static bool check_parameter(
     const struct parameter *parameter, const cJSON *arguments, struct strv *pairs, char **cause)
 {
@@ -169,6 +188,8 @@ static bool check_parameter(
 		return fail(cause, "\"%s\" must be a JSON %s", name, type_names[parameter->type]);
 	if (cJSON_IsString(value) && !check_string(parameter, value->valuestring, cause))
 		return false;
+	if (parameter->items && has_suffix(parameter->items, "\"string\"}"))
+		return add_lines(arguments, name, pairs, cause);
 	if (cJSON_IsNumber(value))
 		pairs_add_num(pairs, name, json_int(arguments, name, 0));
 	else if (cJSON_IsBool(value))

@@ -1,6 +1,7 @@
 #include "worker/agent/turn.h"
 
 #include "worker/agent/agent.h"
+#include "worker/agent/aside.h"
 #include "worker/agent/call.h"
 #include "worker/agent/catalog.h"
 #include "worker/agent/content.h"
@@ -78,6 +79,7 @@ static bool keep(const struct reply *reply, bool whole)
 static const char *run_round(struct turn *turn)
 {
 	AUTO_REPLY struct reply reply = { 0 };
+	aside_submit();
 	prompt_note_environment();
 	if (!infer_reply(&reply, turn->rounds > 0, &turn->fault)) {
 		if (!agent.cancelled)
@@ -101,7 +103,7 @@ static const char *run_round(struct turn *turn)
 	if (!useful)
 		agent_warn("the model ended its turn without an answer");
 	if (conversation.open_call == NULL)
-		return "EndTurn";
+		return aside_submit() ? NULL : "EndTurn";
 	call_run_open();
 	return NULL;
 }
@@ -158,6 +160,7 @@ void turn_run(void)
 	const char *stop = converse(&turn);
 	describe_spend(&turn, &spend);
 	buf_free(&agent.prompt);
+	aside_drop();
 	agent.in_turn = agent.cancelled = false;
 	chan_send(agent.supervisor, AGENT_TURN_END, TEXT(stop),
 	    TEXT(streq(stop, "Error") ? turn.fault.message : NULL), LIST(&spend));

@@ -6,11 +6,12 @@
 #include "lib/role.h"
 #include "worker/parse/edit.h"
 #include "worker/parse/hooks.h"
+#include "worker/parse/pager.h"
 #include "worker/parse/settings.h"
 
 /* In the order of enum format. */
 static const char *const format_names[] = { "config", "requirements", "sandbox", "project",
-	"claude", "hooks", NULL };
+	"claude", "hooks", "pager", NULL };
 
 static struct chan *supervisor;
 
@@ -36,7 +37,9 @@ static bool on_parse(void *context, struct msg *msg)
 		return false;
 	struct reading reading = { 1U << format, msg_text(msg), supervisor };
 	struct node *root = reading_parse(&reading, msg_bytes(msg));
-	if (root && reading.format != FORMAT_HOOKS)
+	if (root && reading.format == FORMAT_PAGER)
+		pager_read(&reading, root);
+	else if (root && reading.format != FORMAT_HOOKS)
 		settings_read(&reading, root);
 	if (root && (reading.format & (FORMAT_CLAUDE | FORMAT_HOOKS)))
 		hooks_read(&reading, root);

@@ -40,8 +40,8 @@ struct node *reading_parse(struct reading *reading, struct bytes contents)
 	struct node *root =
 	    (toml ? node_from_toml : node_from_json)(contents.data, contents.len, &fault);
 	if (root == NULL)
-		reading_complain(reading, &(struct node){ .begin.line = fault.line }, true, "%s",
-		    fault.description);
+		reading_complain(reading, &(struct node){ .begin.line = fault.line },
+		    reading->format != FORMAT_PAGER, "%s", fault.description);
 	return root;
 }
 

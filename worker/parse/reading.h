@@ -12,6 +12,7 @@ enum format {
 	FORMAT_PROJECT = 8,
 	FORMAT_CLAUDE = 16,
 	FORMAT_HOOKS = 32,
+	FORMAT_PAGER = 64,
 };
 
 struct chan;

@@ -54,6 +54,7 @@ bool call_conceals(const struct call *call, const char *path);
 /* A job that returns has succeeded. */
 void edit_replace(struct call *call);
 void edit_write(struct call *call);
+void files_run(struct call *call);
 void grep_run(struct call *call);
 void hook_run(struct call *call);
 void list_run(struct call *call);

@@ -22,6 +22,7 @@ static const struct {
 	{ "grep", grep_run },
 	{ "project", project_run },
 	{ "rules", rules_run },
+	{ "files", files_run },
 	{ "changes", changes_run },
 	{ "scripts", scripts_run },
 	{ "hook", hook_run },

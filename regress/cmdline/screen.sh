@@ -1,0 +1,78 @@
+# shellcheck shell=sh
+# The interface in a real terminal: a tmux server of the test's own, with a shell in its one pane.
+
+tm() {
+	tmux -u -S "$TOP/tmux" -f "$TOP/tmux.conf" "$@"
+}
+
+# usage: terminal COLUMNS ROWS
+terminal() {
+	cat >"$TOP/tmux.conf" <<-EOF
+		set -g status off
+		set -g default-terminal tmux-256color
+		set -g escape-time 0
+		set -g set-clipboard on
+	EOF
+	tm new-session -d -x "$1" -y "$2" -c "$PWD" "exec env PS1='$ ' TZ=UTC bash --norc --noprofile"
+	# The pane goes when the test does.
+	trap 'tm kill-server' EXIT
+	see '$'
+}
+
+# Starts kigi, in an 80x24 terminal unless there is one, and waits until it is ready.
+# usage: launch [ARGUMENTS-AS-SHELL-TEXT]
+launch() {
+	[ -S "$TOP/tmux" ] || terminal 80 24
+	enter "clear; kigi $*"
+	see '% of '
+}
+
+screen() { tm capture-pane -p; }
+press() { tm send-keys "$@"; }
+write() { tm send-keys -l -- "$1"; }
+enter() { write "$1" && press Enter; }
+paste_text() { printf '%s' "$1" | tm load-buffer - && tm paste-buffer -dp; }
+# usage: pane FORMAT, as in pane '#{pane_title}'
+pane() { tm display-message -p "$1"; }
+
+shows() { screen | grep -qF -- "$1"; }
+lacks() { ! shows "$1"; }
+
+# Retries a command for 20 seconds, and shows the screen if it never succeeds.
+await() {
+	await_until=$(($(date +%s) + 20))
+	until "$@"; do
+		[ "$(date +%s)" -lt $await_until ] || { screen >&2 && atf_fail "timed out waiting for: $*"; }
+		sleep 0.02
+	done
+}
+
+see() { await shows "$1"; }
+gone() { await lacks "$1"; }
+
+# Waits until a question with that text takes keys, and presses some.
+# usage: answer TEXT KEY...
+answer() {
+	see "$1"
+	see 'Enter answer'
+	shift
+	press "$@"
+}
+
+# The screen without what varies: times, the spinner, and runs of blank rows.
+steady_screen() {
+	screen | sed -E 's/(in|after|…) [0-9]+s/\1 0s/; s/⠋|⠙|⠹|⠸|⠼|⠴|⠦|⠧|⠇|⠏/*/; s/kigi [0-9.]+/kigi VERSION/' | cat -s
+}
+
+is_screen() { steady_screen | cmp -s - "$1"; }
+
+# Waits until the screen is regress/screens/NAME.txt. To renew those files, make the directory
+# build/screens writable by all: each screen is then recorded there instead.
+screen_is() {
+	if [ -w "$KIGI_BUILD/screens" ]; then
+		sleep 0.5
+		steady_screen >"$KIGI_BUILD/screens/$1.txt"
+	else
+		await is_screen "$KIGI_SOURCE/regress/screens/$1.txt"
+	fi
+}

@@ -1,0 +1,231 @@
+#include "ui/tui/session.h"
+
+#include <sys/param.h>
+
+#include "lib/json.h"
+#include "ui/tui/app.h"
+#include "ui/tui/link.h"
+#include "ui/tui/transcript.h"
+#include "ui/tui/turn.h"
+#include "ui/tui/view/picker.h"
+#include "ui/tui/view/question.h"
+
+#define TITLE_LIMIT 200
+
+static struct session *sessions;
+static size_t count, capacity;
+static char *title, *wanted;
+static bool title_is_unsaved, switching;
+
+static char *first_line(const char *text)
+{
+	text += strspn(text, " \t\n");
+	size_t len = MIN(strcspn(text, "\n"), TITLE_LIMIT);
+	while (len > 0 && (text[len] & 0xc0) == 0x80)
+		len--;
+	return xstrndup(text, len);
+}
+
+/* The JSON string that follows a mark, even if the text breaks off within it; or NULL. */
+static char *string_after(const char *text, const char *mark)
+{
+	const char *start = text ? strstr(text, mark) : NULL, *end = NULL;
+	if (start == NULL)
+		return NULL;
+	for (end = start += strlen(mark);
+	     *end && *end != '"' && (*end != '\\' || strnlen(end, 7) == 7 || end[1] == '"');)
+		end += *end == '\\' ? 2 : 1;
+	AUTO_FREE char *quoted = xasprintf("\"%.*s\"", (int)(end - start), start);
+	AUTO_JSON cJSON *string = json_parse(quoted, strlen(quoted), NULL);
+	return cJSON_IsString(string) ? first_line(string->valuestring) : NULL;
+}
+
+static char *title_in(const char *head)
+{
+	char *found = has_prefix(head, "{\"version\":1,\"title\":")
+	    ? string_after(head, "\"title\":\"")
+	    : NULL;
+	return found ? found : string_after(strstr(head, "\"type\":\"user\""), "\"text\":\"");
+}
+
+static int latest_first(const void *one, const void *other)
+{
+	const struct session *a = one, *b = other;
+	return a->time != b->time ? (a->time < b->time) - (a->time > b->time)
+				  : strcmp(b->id, a->id);
+}
+
+static void on_chosen(const char *id)
+{
+	if (id)
+		session_resume(id);
+}
+
+static void fill_picker(struct picker *picker)
+{
+	picker->empty = "There is no other session in this directory";
+	for (size_t i = 0; i < count; i++) {
+		AUTO_FREE char *age = session_age(&sessions[i]);
+		menu_add(&picker->menu, sessions[i].title, age, sessions[i].id, NULL);
+	}
+}
+
+static void on_listed(void *context, const struct reply *reply)
+{
+	static bool complete;
+	for (; complete && count > 0; count--) {
+		free(sessions[count - 1].id);
+		free(sessions[count - 1].title);
+	}
+	complete = reply->state != SERVICE_PART;
+	if (complete) {
+		if (count > 1)
+			qsort(sessions, count, sizeof(*sessions), latest_first);
+		transcript.entry[0]->state = STATE_DONE;
+		entry_touch(transcript.entry[0]);
+		if (picker_find(on_chosen) && picker_find(on_chosen)->menu.len == 0)
+			fill_picker(picker_find(on_chosen));
+		return;
+	}
+	if (count == capacity)
+		sessions =
+		    xreallocarray(sessions, capacity = MAX(16, capacity * 2), sizeof(*sessions));
+	char *name = title_in(reply->data.data);
+	sessions[count++] = (struct session){ xstrdup(reply->name),
+		name ? name : xstrdup("(untitled)"), reply->number };
+}
+
+static void on_title(void *context, const struct reply *reply)
+{
+	AUTO_FREE char *saved = title_in(reply->data.data);
+	if (saved)
+		xreplace(&title, saved);
+}
+
+void session_load(void)
+{
+	link_request(WORDS("file", "read", "title"), NO_BYTES, on_title, NULL);
+	link_request(WORDS("sessions"), NO_BYTES, on_listed, NULL);
+}
+
+const char *session_title(void)
+{
+	return title ? title : "";
+}
+
+static void on_title_saved(void *context, const struct reply *reply)
+{
+	if (reply->state == SERVICE_FAILED && streq(pairs_get(&app.status, "saved"), "true"))
+		transcript_notice(
+		    NOTICE_WARNING, "cannot save the session's title: %s", reply->data.data);
+}
+
+/* Not before the first prompt: a session without one is removed at exit, and should leave nothing.
+ */
+static void save_title(void)
+{
+	AUTO_BUF struct buf text = { 0 };
+	if (!title_is_unsaved || transcript.prompts == 0)
+		return;
+	title_is_unsaved = false;
+	buf_puts(&text, "{\"version\":1,\"title\":");
+	json_quote(&text, title, strlen(title));
+	buf_puts(&text, "}\n");
+	link_request(WORDS("file", "write", "title"), bytes_in(&text), on_title_saved, NULL);
+}
+
+void session_note_prompt(const char *text)
+{
+	if (title == NULL) {
+		title = first_line(text);
+		title_is_unsaved = app.status.len > 0;
+	}
+	save_title();
+}
+
+void session_rename(const char *name)
+{
+	free(title);
+	title = first_line(name);
+	title_is_unsaved = true;
+	save_title();
+	app_toast("This session is now \"%s\"", title);
+}
+
+const struct session *session_recent(size_t index)
+{
+	return index < count ? &sessions[index] : NULL;
+}
+
+char *session_age(const struct session *session)
+{
+	long long minutes = (time(NULL) - session->time) / 60;
+	if (minutes < 60)
+		return minutes < 1 ? xstrdup("just now") : xasprintf("%lldm ago", minutes);
+	return minutes < 1440 ? xasprintf("%lldh ago", minutes / 60)
+			      : xasprintf("%lldd ago", minutes / 1440);
+}
+
+bool session_is_switching(void)
+{
+	return switching;
+}
+
+void session_restart(const char *how, const char *const *arguments)
+{
+	AUTO_STRV struct strv words = { 0 };
+	strv_add_all(&words, WORDS("restart", how, app.minimal ? "--minimal" : "--fullscreen"));
+	strv_add_all(&words, arguments);
+	link_request(strv_items(&words), NO_BYTES, NULL, NULL);
+	switching = true;
+}
+
+static void leave(void)
+{
+	const char *model = pairs_get(&app.status, "model");
+	if (wanted)
+		session_restart("resume", WORDS("--resume", wanted));
+	else
+		session_restart("new", WORDS(model ? "--model" : NULL, model));
+}
+
+static void leave_for(const char *id)
+{
+	xreplace(&wanted, id);
+	if (turn_is_running())
+		question_confirm("Leave this session?",
+		    "The turn that is running will be cancelled. You can resume the session later.",
+		    "Leave", leave);
+	else
+		leave();
+}
+
+void session_new(const char *unused)
+{
+	leave_for(NULL);
+}
+
+void session_resume(const char *id)
+{
+	const struct session *found = NULL;
+	size_t matches = 0;
+	if (*id == '\0') {
+		picker_open("Resume a session", on_chosen)->empty = "Looking…";
+		link_request(WORDS("sessions"), NO_BYTES, on_listed, NULL);
+		return;
+	}
+	for (size_t i = 0; i < count; i++)
+		if (has_prefix(sessions[i].id, id) || strcasecmp(sessions[i].title, id) == 0)
+			found = matches++ ? found : &sessions[i];
+	if (matches == 1)
+		leave_for(found->id);
+	else
+		transcript_notice(NOTICE_ERROR,
+		    "%s session here is called \"%s\"; /resume lists them",
+		    matches ? "more than one" : "no other", id);
+}
+
+void session_quit(const char *unused)
+{
+	chan_send(supervisor, UI_QUIT, NUM(0));
+}

@@ -1,0 +1,30 @@
+/* This session's title, the directory's other sessions, and leaving for one of them. */
+#pragma once
+
+#include "ui/tui/text/menu.h"
+
+struct session {
+	char *id, *title;
+	int64_t time;
+};
+
+/* Asks for the title and the list. */
+void session_load(void);
+/* "" until there is one. */
+const char *session_title(void);
+/* The first prompt is the title, unless the person gives another. */
+void session_note_prompt(const char *text);
+/* The others, latest first, or NULL past the last. */
+const struct session *session_recent(size_t index);
+/* As in "5m ago". The caller frees it. */
+char *session_age(const struct session *session);
+/* Whether kigi is ending only to start again. */
+bool session_is_switching(void);
+/* Ends this kigi in favour of another; how is new, resume or demo. */
+void session_restart(const char *how, const char *const *arguments);
+
+/* Commands. */
+void session_new(const char *unused);
+void session_resume(const char *id);
+void session_rename(const char *title);
+void session_quit(const char *unused);

@@ -1,0 +1,309 @@
+#include "ui/tui/view/question.h"
+
+#include <sys/param.h>
+
+#include "ui/tui/app.h"
+#include "ui/tui/desktop.h"
+#include "ui/tui/link.h"
+#include "ui/tui/prompt.h"
+#include "ui/tui/text/diff.h"
+#include "ui/tui/text/syntax.h"
+#include "ui/tui/turn.h"
+#include "ui/tui/view/picker.h"
+
+/* How long it must have been in sight, and how long the keyboard must then have been still. */
+#define GUARD_MS 300
+#define TYPING_GUARD_MS 800
+#define LEAST_REQUEST_ROWS 3
+#define OWN_WORDS "words"
+
+struct question {
+	struct view view;
+	char *kind, *title;
+	struct buf request;
+	struct strv choices; /* pairs of id and label */
+	void (*confirmed)(void);
+	int selected, top, page;
+	struct sheet rows;
+	int width;
+	int64_t armed_at; /* 0 until it has been drawn */
+	bool explaining;
+	struct editor reason;
+};
+
+static int64_t asked_id;
+static struct view *asked; /* the supervisor's question */
+
+static int count_choices(const struct question *question)
+{
+	return (int)question->choices.len / 2;
+}
+
+static bool is_armed(const struct question *question)
+{
+	return question->armed_at && monotonic_ms() >= question->armed_at;
+}
+
+static void guard(struct question *question, int ms)
+{
+	static struct event *timer;
+	question->armed_at = monotonic_ms() + ms;
+	/* The event loop's clock is a coarse one. */
+	app_after(&timer, ms + 20, NULL);
+}
+
+static void lay_out(struct question *question, int width)
+{
+	struct bytes rest = bytes_in(&question->request), line;
+	struct sheet *rows = &question->rows;
+	struct syntax syntax = syntax_for("sh");
+	sheet_free(rows);
+	if (streq(question->kind, "edit") && bytes_next_line(&rest, &line)) {
+		AUTO_FREE char *path = xstrndup(line.data, line.len), *shown = app_short_path(path);
+		sheet_text(rows, STYLE(INK_BLUE, BOLD), bytes_of(shown), width, WRAP_ANYWHERE);
+		diff_render(rows, rest, width, &(struct diff_look){ path, "…" });
+	} else if (streq(question->kind, "command")) {
+		/* A line that merely wraps gets no mark, so the two cannot be confused. */
+		for (const char *mark = "$ "; bytes_next_line(&rest, &line); mark = "> ") {
+			AUTO_ROW struct row row = { 0 };
+			int from = rows->len;
+			syntax_line(&syntax, &row, line);
+			sheet_wrap(rows, &row, width - 2, WRAP_ANYWHERE);
+			sheet_indent(rows, from, MUTED, mark, "  ");
+		}
+	} else {
+		sheet_text(rows, PLAIN, rest, width, WRAP_WORDS);
+	}
+}
+
+static void draw_choices(struct question *question, struct sheet *sheet, int width, int height)
+{
+	AUTO_SHEET struct sheet all = { 0 };
+	int end = 0;
+	for (int i = 0; i < count_choices(question); i++) {
+		bool selected = i == question->selected && is_armed(question);
+		AUTO_FREE char *number = xasprintf("%s %d. ", selected ? "❯" : " ", i + 1);
+		int from = all.len;
+		sheet_text(&all, is_armed(question) ? STYLE(INK_TEXT, selected ? BOLD : 0) : MUTED,
+		    bytes_of(question->choices.item[2 * i + 1]), width - 6, WRAP_WORDS);
+		sheet_indent(
+		    &all, from, selected ? STYLE(INK_ACCENT, BOLD) : MUTED, number, "     ");
+		sheet_paper(&all, from, selected ? PAPER_CHOSEN : PAPER_BASE);
+		for (int row = from; row < all.len; row++) {
+			all.row[row].target = TARGET_CHOICE;
+			all.row[row].index = i;
+		}
+		end = i == question->selected ? MIN(all.len, from + height) : end;
+	}
+	sheet_copy(sheet, &all, end - height, MAX(end, height));
+}
+
+static void draw(struct view *view, struct sheet *sheet, int width, int height)
+{
+	struct question *question = (struct question *)view;
+	const struct sheet *rows = &question->rows;
+	bool from_model = streq(question->kind, "question");
+	AUTO_SHEET struct sheet answers = { 0 };
+	AUTO_ROW struct row title = { 0 };
+	if (question->armed_at == 0)
+		guard(question, GUARD_MS);
+	if (question->width != width)
+		lay_out(question, width - 4);
+	question->width = width;
+	if (question->explaining)
+		view_draw_input(&question->reason, &answers, width - 4,
+		    from_model ? "Your answer" : "Why not, or what to do instead");
+	else
+		draw_choices(question, &answers, width - 4,
+		    MAX(1, height - 3 - MIN(rows->len, LEAST_REQUEST_ROWS)));
+
+	int from = sheet->len;
+	question->page = MAX(1, height - 3 - answers.len);
+	question->top = MAX(0, MIN(question->top, rows->len - question->page));
+	sheet_copy(sheet, rows, question->top, question->top + question->page);
+	struct row *between = sheet_add(sheet);
+	int below = rows->len - question->top - question->page;
+	if (rows->len > question->page)
+		row_printf(between, STYLE(INK_YELLOW, below > 0 ? BOLD : 0),
+		    "%s Rows %d–%d of %d: PgUp and PgDn show the rest", below > 0 ? "↓" : "↑",
+		    question->top + 1, question->top + question->page, rows->len);
+	sheet_copy(sheet, &answers, 0, answers.len);
+	row_puts(&title, STYLE(INK_TEXT, BOLD), question->title);
+	sheet_box(sheet, from, width,
+	    STYLE(from_model              ? INK_BLUE
+		    : app_is_unconfined() ? INK_RED
+					  : INK_YELLOW),
+	    &title);
+	view->hints = !is_armed(question) ? ""
+	    : question->explaining        ? "Enter\tsend\tEsc\tback"
+				   : "↑↓\tmove\tEnter\tanswer\tEsc\tno\tCtrl+C\tcancel the turn";
+}
+
+static void send_answer(const char *choice, const char *reason)
+{
+	chan_send(supervisor, UI_ANSWER, NUM(asked_id), TEXT(choice), TEXT(reason));
+	asked = NULL;
+}
+
+static void answer(struct question *question, const char *choice, const char *reason)
+{
+	void (*confirmed)(void) = streq(choice, "no") ? NULL : question->confirmed;
+	if (&question->view == asked)
+		send_answer(choice, reason);
+	view_close(&question->view);
+	if (confirmed)
+		confirmed();
+}
+
+static void choose(struct view *view, int index)
+{
+	struct question *question = (struct question *)view;
+	if (!is_armed(question) || index >= count_choices(question))
+		return;
+	const char *id = question->choices.item[(size_t)index * 2];
+	question->selected = index;
+	question->explaining = streq(id, OWN_WORDS);
+	if (!question->explaining)
+		answer(question, id, "");
+}
+
+static void explain(struct question *question, const struct key *key)
+{
+	if (key_is(key, "Enter"))
+		answer(question, "no", buf_text(&question->reason.text));
+	else if (key_is(key, "Esc"))
+		question->explaining = false;
+	else
+		editor_key(&question->reason, key);
+}
+
+static void take_key(struct view *view, const struct key *key)
+{
+	struct question *question = (struct question *)view;
+	int count = count_choices(question);
+	if (key_is(key, "Ctrl+C")) {
+		/* In this order, so that the model does not get to act on a refusal. */
+		if (view == asked)
+			turn_cancel();
+		answer(question, "no", "");
+	} else if (!is_armed(question)) {
+		/* The person was typing something else, and it goes where it was meant to. */
+		if (question->armed_at)
+			guard(question, TYPING_GUARD_MS);
+		if (view->below == NULL)
+			prompt_edit(key);
+	} else if (key_is(key, "PageUp PageDown WheelUp WheelDown")) {
+		int rows = key->kind == KEY_MOUSE ? 2 : question->page;
+		question->top =
+		    MAX(0, question->top + (key_is(key, "PageUp WheelUp") ? -rows : rows));
+	} else if (question->explaining) {
+		explain(question, key);
+	} else if (key_is(key, "Up Down k j Tab Shift+Tab")) {
+		question->selected =
+		    (question->selected + count + (key_is(key, "Up k Shift+Tab") ? -1 : 1)) % count;
+	} else if (key_is(key, "Enter 1 2 3 4 5 6 7 8 9")) {
+		choose(view, key_is(key, "Enter") ? question->selected : *key->text - '1');
+	} else if (key_is(key, "Esc")) {
+		answer(question, "no", "");
+	} else if (key->kind == KEY_TEXT && view->below == NULL) {
+		/* Someone who has not looked up may well end their sentence with Enter. */
+		guard(question, TYPING_GUARD_MS);
+		prompt_edit(key);
+	}
+}
+
+static void release(struct view *view)
+{
+	struct question *question = (struct question *)view;
+	free(question->kind);
+	free(question->title);
+	buf_free(&question->request);
+	strv_free(&question->choices);
+	sheet_free(&question->rows);
+	editor_free(&question->reason);
+}
+
+static struct question *open_question(const char *kind, const char *title, struct bytes request)
+{
+	struct question *question = xcalloc(1, sizeof(*question));
+	*question = (struct question){ { draw, take_key, choose, release, "" }, xstrdup(kind),
+		xstrdup(title) };
+	buf_add(&question->request, request.data, request.len);
+	view_open(&question->view);
+	return question;
+}
+
+static void on_provider_chosen(const char *id)
+{
+	send_answer(id ? id : "no", "");
+}
+
+static void ask_for_provider(const char *title, const struct strv *choices)
+{
+	struct picker *picker = picker_open(title, on_provider_chosen);
+	PAIRS_EACH (id, label, choices) {
+		const char *detail = has_prefix(label, id) ? label + strlen(id) : label;
+		if (!streq(id, "no"))
+			menu_add(&picker->menu, id, detail + strspn(detail, " "), NULL, NULL);
+	}
+	asked = &picker->view;
+}
+
+bool question_on_ask(void *context, struct msg *msg)
+{
+	asked_id = msg_num(msg);
+	const char *kind = msg_text(msg), *title = msg_text(msg);
+	struct bytes request = msg_bytes(msg);
+	const struct strv *choices = msg_list(msg);
+	if (streq(kind, "provider")) {
+		ask_for_provider(title, choices);
+		return true;
+	}
+	struct question *question = open_question(kind, title, request);
+	bool from_model = streq(kind, "question");
+	PAIRS_EACH (id, label, choices)
+		pairs_add(&question->choices, id, from_model && streq(id, "no") ? NULL : label);
+	/* Only the model has a use for a reason. */
+	if (turn_is_running())
+		pairs_add(&question->choices, OWN_WORDS,
+		    from_model ? "Something else…" : "No, and say why…");
+	if (question->choices.len == 0)
+		pairs_add(&question->choices, "no", "No");
+	asked = &question->view;
+	desktop_notify("approval_required", title);
+	return true;
+}
+
+bool question_on_withdrawn(void *context, struct msg *msg)
+{
+	if (asked && msg_num(msg) == asked_id) {
+		view_close(asked);
+		asked = NULL;
+	}
+	return true;
+}
+
+static void on_secret(const char *line)
+{
+	chan_send(supervisor, UI_SECRET, TEXT(line));
+}
+
+bool question_on_secret(void *context, struct msg *msg)
+{
+	view_ask_line(msg_text(msg),
+	    "Paste it here. It is not shown, and only you can read the file that keeps it.", "",
+	    true, on_secret);
+	return true;
+}
+
+bool question_is_open(void)
+{
+	return asked != NULL;
+}
+
+void question_confirm(const char *title, const char *text, const char *yes, void (*confirmed)(void))
+{
+	struct question *question = open_question("confirm", title, bytes_of(text));
+	strv_add_all(&question->choices, WORDS("no", "No", "yes", yes));
+	question->confirmed = confirmed;
+}

@@ -1,0 +1,11 @@
+/* What the interface asks of the agent, apart from prompts. */
+#pragma once
+
+#include "lib/frame.h"
+
+/* The handler of SUP_REQUEST. */
+bool aside_on_request(void *context, struct msg *msg);
+/* Takes what the person has said during the turn into the conversation. Returns whether any was. */
+bool aside_submit(void);
+/* Forgets what came too late for the turn. The interface sends it again as a prompt. */
+void aside_drop(void);
