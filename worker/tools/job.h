@@ -22,8 +22,8 @@ struct job_context {
 	bool (*glob_covers)(const char *pattern, const char *path);
 	/*
 	 * Whether the sandbox keeps path, which need not exist, from being read or written. If so,
-	 * stores a sentence saying why and the smallest grant that would help, or "" if none would.
-	 * The caller frees both.
+	 * stores what is refused, as in "writing PATH (why)", and the smallest grant that would
+	 * help, or "" if none would. The caller frees both.
 	 */
 	bool (*blocks)(const char *path, bool write, char **reason, char **grant);
 	/*
