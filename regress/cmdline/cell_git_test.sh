@@ -156,6 +156,9 @@ a_subdirectory_and_a_linked_worktree_can_commit() {
 	done
 	cd "$HOME/project/part" || atf_fail cd
 	refused 'cat ../.env'
+	flags='--sandbox strict'
+	allowed 'git log -1 --format=%s' -o 'inline:New\n'
+	refused 'git commit -qam Deleted'
 }
 
 test_case a_forged_pointer_grants_nothing

@@ -102,3 +102,32 @@ keys_are_in_no_environment_or_process() {
 	result_has 2 '^0 1 2 3$'
 	atf_check -o 'inline:3\n' grep -c "^ls: .*Permission denied" "$MODEL/result.2"
 }
+
+test_case a_tracked_kigi_home_is_not_committed_as_deleted
+a_tracked_kigi_home_is_not_committed_as_deleted() {
+	mv "$HOME/.kigi" kigi
+	ln -s project/kigi "$HOME/.kigi"
+	touch kigi/config.toml
+	repository
+	git add kigi
+	git commit -qm Settings
+	allowed 'touch new; git add -A; git commit -qm New' -e ignore
+	atf_check -o 'inline:file\nkigi/config.toml\nnew\n' git ls-files
+}
+
+test_case a_part_of_the_kigi_home_can_be_shown
+a_part_of_the_kigi_home_can_be_shown() {
+	mkdir -p "$HOME/dotfiles/hooks" "$HOME/.kigi/skills"
+	echo text | tee "$HOME/dotfiles/hooks/script" >"$HOME/.kigi/skills/skill"
+	ln -s ../dotfiles/hooks "$HOME/.kigi/hooks"
+	refused 'cat ~/.kigi/hooks/script'
+	for base in workspace devbox; do
+		profile <<-EOF
+			extends = "$base"
+			read_only = ["~/.kigi/hooks", "~/.kigi/skills"]
+		EOF
+		allowed 'cat ~/.kigi/hooks/script ~/.kigi/skills/skill' -o 'inline:text\ntext\n'
+		refused 'touch ~/.kigi/hooks/new'
+		refused 'cat ~/.kigi/sandbox.toml'
+	done
+}

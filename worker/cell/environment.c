@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "lib/file.h"
+#include "policy/glob.h"
 #include "worker/cell/gitfile.h"
 #include "worker/cell/guard.h"
 #include "worker/cell/identity.h"
@@ -17,6 +18,8 @@
 static struct {
 	size_t masks;
 	bool any, tracked;
+	char *top; /* the work tree whose index is loaded, while the list is being made */
+	struct buf index;
 } excluded;
 
 static void set_each(struct strv *pairs, const char *const *names, const char *value)
@@ -51,19 +54,16 @@ static char *find_work_tree(const char *path)
 /* Only decides whether git compares less of each file's status, so a wrong yes does no harm. */
 static bool seems_tracked(const char *top, const char *relative)
 {
-	static char *loaded;
-	static struct buf index;
-	if (top == NULL || !streq(loaded, top)) {
-		xreplace(&loaded, top);
-		buf_free(&index);
-		if (top == NULL)
-			return false;
+	if (!streq(excluded.top, top)) {
 		AUTO_FREE char *named = gitfile_pointer(top, ".git");
 		AUTO_FREE char *git = gitfile_path(named ? named : ".git", top, plan.home);
 		AUTO_FREE char *path = path_join(git, "index");
-		file_read(AT_FDCWD, path, GIT_INDEX_LIMIT, &index);
+		xreplace(&excluded.top, top);
+		buf_free(&excluded.index);
+		file_read(AT_FDCWD, path, GIT_INDEX_LIMIT, &excluded.index);
 	}
-	return memmem(buf_text(&index), index.len, relative, strlen(relative) + 1) != NULL;
+	return memmem(
+	    buf_text(&excluded.index), excluded.index.len, relative, strlen(relative) + 1);
 }
 
 static void exclude(struct buf *text, const char *path)
@@ -78,10 +78,18 @@ static void exclude(struct buf *text, const char *path)
 	for (const char *at = relative; *at; at++) {
 		if (strchr("*?[\\ ", *at))
 			buf_putc(text, '\\');
-		buf_putc(text, *at == '\n' ? '?' : *at);
+		buf_add(text, *at == '\n' ? "?" : at, 1);
 	}
 	excluded.any = true;
 	excluded.tracked = excluded.tracked || (top && seems_tracked(top, relative));
+}
+
+static void exclude_named(struct buf *text, const struct strv *paths)
+{
+	STRV_EACH (path, paths)
+		if (!glob_is_pattern(path) &&
+		    (plan_writes(path) || path_within(path, plan.sandbox.workspace)))
+			exclude(text, path);
 }
 
 /* An unreadable file makes "git add -A" fail, unless git ignores it. */
@@ -91,14 +99,11 @@ static void publish_excludes(void)
 	buf_puts(&text, buf_text(&identity.excludes));
 	STRV_EACH (path, index_masks())
 		exclude(&text, path);
-	for (const struct strv *list = &plan.deny; list;
-	     list = list == &plan.deny ? &plan.hidden : NULL)
-		STRV_EACH (path, list)
-			if (plan_shows(path) && !strpbrk(path, "*?[") &&
-			    (plan_writes(path) || path_within(path, plan.sandbox.workspace)))
-				exclude(&text, path);
+	exclude_named(&text, &plan.deny);
+	exclude_named(&text, &plan.hidden);
 	buf_putc(&text, '\n');
-	seems_tracked(NULL, NULL);
+	xreplace(&excluded.top, NULL);
+	buf_free(&excluded.index);
 	if (excluded.any)
 		guard_publish("git-excludes", buf_text(&text));
 }

@@ -150,7 +150,7 @@ static void print_quoted(struct buf *out, const char *text, size_t len)
 	for (size_t i = 0; i < len; i++) {
 		if (strchr("\"\\\n", text[i]))
 			buf_putc(out, '\\');
-		buf_putc(out, text[i] == '\n' ? 'n' : text[i]);
+		buf_add(out, text[i] == '\n' ? "n" : text + i, 1);
 	}
 	buf_putc(out, '"');
 }

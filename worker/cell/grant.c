@@ -130,10 +130,15 @@ static void put_repository(enum place_kind kind)
 	if (git == NULL || path_within(git, workspace) ||
 	    (path_within(git, plan.kigi_home) && !grant_is_state(git)))
 		return;
-	put_grant(git, kind);
+	/* Git takes what it cannot see of the work tree for deleted, and must not commit that. */
+	AUTO_FREE char *dot_entries = path_join(plan.home, ".");
+	bool partial = !streq(plan.repository, workspace) &&
+	    (plan.sandbox.reads == READ_SYSTEM ||
+		(plan.sandbox.reads == READ_BUT_SECRETS &&
+		    has_prefix(plan.repository, dot_entries)));
+	put_grant(git, partial ? PLACE_READ : kind);
 	strv_add_once(&plan.projects, git);
-	/* Without the rest of a checkout under /tmp, git would report it as deleted. */
-	if (plan.sandbox.reads != READ_SYSTEM && !path_within(plan.repository, plan.home))
+	if (!partial && !path_within(plan.repository, plan.home))
 		plan_show("/", plan.repository);
 }
 

@@ -66,6 +66,14 @@ static bool matches(const struct strv *patterns, const char *path)
 	return false;
 }
 
+static bool reaches_below(const struct strv *patterns, const char *directory)
+{
+	STRV_EACH (pattern, patterns)
+		if (glob_reaches_below(pattern, directory))
+			return true;
+	return false;
+}
+
 static bool hides_env(const struct visit *visit, const char *path)
 {
 	if (!explain_is_secret_env(path))
@@ -79,11 +87,8 @@ static bool is_worth_entering(const struct visit *visit, const char *path, const
 {
 	if (strv_has(&roots, path))
 		return false;
-	for (const struct strv *rules = &visit->deny; rules;
-	     rules = rules == &visit->deny ? &visit->protect : NULL)
-		STRV_EACH (pattern, rules)
-			if (glob_reaches_below(pattern, path))
-				return true;
+	if (reaches_below(&visit->deny, path) || reaches_below(&visit->protect, path))
+		return true;
 	if (name[0] == '.' && streq(visit->directory, plan.home))
 		return false;
 	bool bulk = streq(path_name(visit->directory), ".git") &&

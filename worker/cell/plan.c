@@ -207,8 +207,8 @@ void plan_make(void)
 	home_hide_others();
 	grant_collect();
 	home_rebuild();
-	grant_keep_links();
 	seal_apply();
+	grant_keep_links();
 	choose_temp();
 	protect_ways();
 	/* Only now, so that every cell of a session refuses the same policies. */

@@ -58,7 +58,11 @@ static void drop_place(struct place *place)
 
 static void hide_secret(const char *given, const struct trail *trail)
 {
+	/* A grant below it may be a link that leads out again. */
 	bool holds_grants = false;
+	STRV_EACH (path, &plan.sandbox.read_only)
+		holds_grants |=
+		    path_within(path, given) && !streq(path, given) && access(path, F_OK) == 0;
 	for (size_t i = plan.count; i-- > 1;) {
 		struct place *place = &plan.places[i];
 		if (!path_within(place->path, trail->path) || place->kind == PLACE_LINK)
@@ -74,11 +78,10 @@ static void hide_secret(const char *given, const struct trail *trail)
 		else
 			drop_place(place);
 	}
-	if (!plan_shows(trail->path) && !holds_grants)
-		return;
-	if (trail->exists && S_ISDIR(trail->info.st_mode))
+	/* A mask is better than an empty place, whose files git would take for deleted. */
+	if (holds_grants)
 		plan_put(trail->path, PLACE_EMPTY, NULL);
-	else
+	else if (plan_shows(trail->path))
 		strv_add_once(&plan.hidden, trail->path);
 }
 
