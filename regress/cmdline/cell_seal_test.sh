@@ -115,19 +115,21 @@ a_tracked_kigi_home_is_not_committed_as_deleted() {
 	atf_check -o 'inline:file\nkigi/config.toml\nnew\n' git ls-files
 }
 
-test_case a_part_of_the_kigi_home_can_be_shown
-a_part_of_the_kigi_home_can_be_shown() {
-	mkdir -p "$HOME/dotfiles/hooks" "$HOME/.kigi/skills"
-	echo text | tee "$HOME/dotfiles/hooks/script" >"$HOME/.kigi/skills/skill"
+test_case only_hooks_see_a_linked_hooks_directory
+only_hooks_see_a_linked_hooks_directory() {
+	mkdir -p "$HOME/dotfiles/hooks"
 	ln -s ../dotfiles/hooks "$HOME/.kigi/hooks"
-	refused 'cat ~/.kigi/hooks/script'
+	echo 'ls ~/.kigi >seen; touch ~/.kigi/hooks/new 2>/dev/null || echo sealed >>seen' \
+	    >"$HOME/.kigi/hooks/script"
+	echo '{"hooks": {"SessionStart": [{"hooks": [{"type": "command",
+	    "command": "sh ~/.kigi/hooks/script"}]}]}}' >"$HOME/.kigi/hooks/start.json"
+	printf 'say Done.\nsay Done.\n' >"$TOP/script"
+	model <"$TOP/script"
 	for base in workspace devbox; do
-		profile <<-EOF
-			extends = "$base"
-			read_only = ["~/.kigi/hooks", "~/.kigi/skills"]
-		EOF
-		allowed 'cat ~/.kigi/hooks/script ~/.kigi/skills/skill' -o 'inline:text\ntext\n'
-		refused 'touch ~/.kigi/hooks/new'
-		refused 'cat ~/.kigi/sandbox.toml'
+		flags="--sandbox $base"
+		refused 'cat ~/.kigi/hooks/script'
+		atf_check -o ignore -e ignore kigi -p task --sandbox $base
+		atf_check -o match:^hooks -o match:sealed -o not-match:config cat seen
+		rm seen
 	done
 }
