@@ -34,7 +34,16 @@ static void add_matching(const char *const *patterns, struct strv *variables)
 		const char *const *pattern = patterns;
 		while (*pattern && fnmatch(*pattern, name, 0) != 0)
 			pattern++;
-		if (*pattern && !model_is_key_variable(name))
+		/* A proxy's password passes only if it was asked for by name. */
+		bool has_user = fnmatch("*_proxy=*@*", entry, FNM_CASEFOLD) == 0;
+		const char *scheme = strstr(entry, "://");
+		if (has_user && *pattern && word_index(patterns, name) < 0)
+			strv_adopt(variables,
+			    xasprintf("%.*s%s",
+				(int)(scheme ? (size_t)(scheme - entry) + 3 : strlen(name) + 1),
+				entry, strrchr(entry, '@') + 1));
+		else if (*pattern && !model_is_key_variable(name) &&
+		    fnmatch("KIGI_*_URL=*[?]*", entry, 0) != 0)
 			strv_add(variables, entry);
 	}
 }

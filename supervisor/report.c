@@ -204,7 +204,9 @@ static void show_settings(const char *section)
 		bool is_hook = has_prefix(setting->name, "hook.") || streq(setting->name, "script");
 		bool is_rule = has_prefix(setting->name, "permission.");
 		bool secret = has_suffix(setting->name, "api_key") ||
-		    strstr(setting->name, "headers.") || strstr(setting->name, "secret");
+		    strstr(setting->name, "headers.") || strstr(setting->name, "secret") ||
+		    strstr(setting->name, "query_params.") ||
+		    (has_suffix(setting->name, "_url") && strpbrk(setting->value, "?@"));
 		AUTO_FREE char *source =
 		    xasprintf(setting->line ? "%s:%d" : "%s", setting->file, (int)setting->line);
 		if (streq(section, is_hook ? "hooks" : is_rule ? "permissions" : "settings"))
