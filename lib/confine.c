@@ -66,12 +66,13 @@ static void allow_dialling(scmp_filter_ctx filter)
 }
 
 /* Whole directories, because a grant on resolv.conf alone is lost when that file is replaced. */
-static void allow_resolver(int ruleset)
+static void allow_resolver(int ruleset, bool with_etc)
 {
-	for (const char *const *path = WORDS("/etc", "/lib", "/usr/lib", "/usr/lib64"); *path;
-	     path++)
+	for (const char *const *path =
+		 WORDS("/lib", "/usr/lib", "/usr/lib64", with_etc ? "/etc" : NULL);
+	     *path; path++)
 		landlock_allow(ruleset, *path, LANDLOCK_READ);
-	AUTO_FREE char *resolv_conf = realpath("/etc/resolv.conf", NULL);
+	AUTO_FREE char *resolv_conf = with_etc ? realpath("/etc/resolv.conf", NULL) : NULL;
 	if (resolv_conf && !streq(dirname(resolv_conf), "/"))
 		landlock_allow(ruleset, resolv_conf, LANDLOCK_READ);
 }
@@ -82,7 +83,7 @@ void confine(const struct confinement *allowed)
 	for (const char *const *path = allowed->readable; path && *path; path++)
 		landlock_allow(ruleset, *path, LANDLOCK_READ);
 	if (allowed->dials)
-		allow_resolver(ruleset);
+		allow_resolver(ruleset, !allowed->without_etc);
 	landlock_enforce(ruleset);
 
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));

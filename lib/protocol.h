@@ -21,5 +21,6 @@ enum uplink_outcome {
 	UPLINK_COMPLETE,
 	UPLINK_UNREACHABLE, /* no name, route or listener */
 	UPLINK_BROKEN,      /* cut short or idle for too long: worth another try */
-	UPLINK_REFUSED,     /* a bad certificate, a redirect, no credential: final */
+	UPLINK_REFUSED,     /* a bad certificate, a redirect: final */
+	UPLINK_NO_KEY,      /* the supervisor has no credential to give: final */
 };

@@ -14,8 +14,7 @@
 
 struct auth {
 	struct strv model;
-	struct strv
-	    entry; /* what auth.json held when it was last read, or what could not be saved */
+	struct strv entry; /* as last read from auth.json, or what could not be saved there */
 	struct chan *uplink;
 	struct event *retry;
 	struct flow *flow;
@@ -26,62 +25,28 @@ struct auth {
 
 static bool may_run_command(const struct strv *model, const struct strv *entry)
 {
-	return pairs_get(model, "auth_provider_command") &&
-	    (entry->len > 0
-		    ? streq(pairs_get(entry, "kind"), "command")
-		    : !pairs_get(model, "needs_login") && !pairs_get(model, "fallback_key"));
+	bool unasked = !pairs_get(model, "needs_login") && !pairs_get(model, "fallback_key");
+	return pairs_get(model, "has_command") &&
+	    (entry->len > 0 ? streq(pairs_get(entry, "kind"), "command") : unasked);
 }
 
-static bool has_own_key(const struct strv *model)
+static void read_entry(const struct strv *model, struct strv *entry)
 {
-	PAIRS_EACH (name, value, model)
-		if (streq(name, "key") || strcasecmp(name, "extra_headers.authorization") == 0 ||
-		    strcasecmp(name, "extra_headers.x-api-key") == 0 ||
-		    strcasecmp(name, "extra_headers.api-key") == 0)
-			return true;
-	return false;
+	AUTO_FREE char *cause = NULL;
+	if (!auth_file_read(pairs_text(model, "origin"), entry, &cause))
+		session_warn_once("%s", cause);
 }
 
 bool auth_is_available(const struct strv *model)
 {
 	AUTO_STRV struct strv entry = { 0 };
-	AUTO_FREE char *cause = NULL;
-	if (!auth_file_read(pairs_text(model, "origin"), &entry, &cause))
-		session_warn_once("%s", cause);
+	read_entry(model, &entry);
 	return entry.len > 0 || may_run_command(model, &entry) || pairs_get(model, "fallback_key");
 }
 
-char *auth_hint(const struct strv *model)
+static void send_key(struct auth *auth, const char *key, bool is_token, const char *why_none)
 {
-	const char *variable = pairs_get(model, "env_key"), *account = pairs_text(model, "account");
-	if (pairs_get(model, "key"))
-		return xasprintf("correct the api_key or env_key of [model.%s], or remove it and "
-				 "run `kigi login %s`",
-		    pairs_text(model, "name"), account);
-	return xasprintf("run `kigi login %s`%s%s", account, variable ? " or set " : "",
-	    variable ? variable : "");
-}
-
-static void refuse(struct auth *auth, const char *what, const char *cause)
-{
-	AUTO_FREE char *hint = auth_hint(&auth->model);
-	AUTO_FREE char *reason =
-	    xasprintf("%s: %s%s; %s", pairs_text(&auth->model, "account"), what, cause, hint);
-	chan_send(auth->uplink, SUP_KEY, TEXT(""), TEXT(reason));
-}
-
-static void send_key(struct auth *auth, const char *key, bool is_token)
-{
-	const char *header = pairs_get(&auth->model, "api_key_header");
-	if (header == NULL)
-		header = !is_token && streq(pairs_get(&auth->model, "api_backend"), "messages")
-		    ? "x-api-key"
-		    : "Authorization";
-	AUTO_BUF struct buf line = { 0 };
-	if (key)
-		buf_printf(&line, "%s: %s%s", header,
-		    strcasecmp(header, "authorization") ? "" : "Bearer ", key + strspn(key, " \t"));
-	chan_send(auth->uplink, SUP_KEY, TEXT(buf_text(&line)), TEXT(""));
+	chan_send(auth->uplink, SUP_KEY, TEXT(key), NUM(is_token), TEXT(key ? NULL : why_none));
 }
 
 static int64_t seconds_left(const struct auth *auth)
@@ -96,23 +61,20 @@ static void answer(struct auth *auth)
 	const char *token = pairs_get(&auth->entry, "access_token"),
 		   *key = pairs_get(&auth->model, "fallback_key");
 	if (token && (auth->busy || seconds_left(auth) > 0))
-		send_key(auth, token, !streq(pairs_get(&auth->entry, "kind"), "key"));
-	else if (token && !key)
-		refuse(auth, "the sign-in has expired", "");
-	else if (!key && pairs_get(&auth->model, "needs_key"))
-		refuse(auth, "there is no key or sign-in", "");
+		send_key(auth, token, !streq(pairs_get(&auth->entry, "kind"), "key"), NULL);
+	else if (token)
+		send_key(auth, key, false, "the sign-in has expired");
 	else
-		send_key(auth, key, false);
+		send_key(auth, key, false,
+		    pairs_get(&auth->model, "needs_key") ? "there is no key or sign-in" : NULL);
 }
 
 /* Returns whether the entry has changed. */
 static bool reread(struct auth *auth)
 {
 	AUTO_STRV struct strv before = auth->entry;
-	AUTO_FREE char *cause = NULL;
 	auth->entry = (struct strv){ 0 };
-	if (!auth_file_read(pairs_text(&auth->model, "origin"), &auth->entry, &cause))
-		session_warn_once("%s", cause);
+	read_entry(&auth->model, &auth->entry);
 	if (auth->unsaved && auth->entry.len == 0)
 		strv_add_all(&auth->entry, strv_items(&before));
 	return !auth_file_same(&before, &auth->entry);
@@ -121,7 +83,7 @@ static bool reread(struct auth *auth)
 static void end_renewal(struct auth *auth, const char *failure)
 {
 	if (failure && (auth->refused || auth->entry.len == 0 || seconds_left(auth) <= 0))
-		refuse(auth, "cannot get a new token: ", failure);
+		send_key(auth, NULL, false, failure);
 	else
 		answer(auth);
 	auth->calm_until = time(NULL) + (auth->entry.len > 0 ? seconds_left(auth) / 2 : 0);
@@ -177,8 +139,8 @@ bool auth_serve(struct auth *auth, struct chan *uplink, bool refused)
 	if (auth->busy)
 		return false;
 	auth->uplink = uplink;
-	if (has_own_key(&auth->model)) {
-		send_key(auth, pairs_get(&auth->model, "key"), false);
+	if (pairs_get(&auth->model, "has_key")) {
+		send_key(auth, pairs_get(&auth->model, "key"), false, NULL);
 		return true;
 	}
 	auth->refused = !reread(auth) && refused;

@@ -13,5 +13,3 @@ bool auth_serve(struct auth *auth, struct chan *uplink, bool refused);
 void auth_free(struct auth *auth);
 
 bool auth_is_available(const struct strv *model);
-/* What fixes a missing or refused credential. */
-char *auth_hint(const struct strv *model);

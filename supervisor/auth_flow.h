@@ -9,11 +9,13 @@ struct flow;
 typedef void flow_done(void *context, const struct strv *entry, const char *cause);
 
 /*
- * kind is a flow of SUP_LOGIN. model is from provider_resolve(), and old is the entry to renew or
- * NULL; both must outlive the flow.
+ * method is one of SUP_LOGIN. model is from provider_resolve(), and old is the entry to renew or
+ * NULL. All three must outlive the flow.
  */
-struct flow *flow_start(const char *kind, const struct strv *model, const struct strv *old,
+struct flow *flow_start(const char *method, const struct strv *model, const struct strv *old,
     flow_done *done, void *context);
+/* Passes on what the person pasted, if the flow asked for it. Accepts NULL. */
+void flow_give_secret(struct flow *flow, const char *secret);
 /* Lets the flow go on for a moment without the event loop. */
 void flow_advance(struct flow *flow);
 /* Ends whatever is still running. Accepts NULL. */

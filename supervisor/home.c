@@ -7,6 +7,7 @@
 
 #include "lib/file.h"
 #include "policy/glob.h"
+#include "supervisor/auth_shell.h"
 #include "supervisor/launch.h"
 #include "supervisor/store.h"
 #include "supervisor/ui.h"
@@ -166,13 +167,14 @@ void home_seal(struct sandbox *sandbox)
 
 	add_paths(&sandbox->secret, launch.kigi_home,
 	    WORDS(".", "~/.kigi", preferences, "~/.local/state/kigi-sandbox-preference"), false);
-	add_paths(&sandbox->secret, launch.kigi_home, WORDS("config.toml", "auth.json", "projects"),
-	    true);
+	add_paths(&sandbox->secret, launch.kigi_home,
+	    WORDS("config.toml", "auth.json", "projects", "/etc/kigi/managed_config.toml"), true);
 	add_paths(&sandbox->sealed, launch.programs,
 	    WORDS(".", "../../bin/kigi", "/etc/kigi", "~/.claude", "~/.cursor"), false);
 	add_paths(&sandbox->sealed, launch.kigi_home,
 	    WORDS("hooks", "rules", "skills", "bin", "vendor", "vendor/rg"), true);
 	add_paths(&sandbox->sealed, "/", strv_items(&sources), false);
+	auth_shell_seal(sandbox);
 	if (ripgrep && path_within(ripgrep, vendor))
 		strv_add(&sandbox->read_only, vendor);
 }

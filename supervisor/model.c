@@ -10,6 +10,7 @@
 #include "supervisor/uplink.h"
 
 #define CRASH_LIMIT 20
+#define CALM_MS 60000
 
 static struct strv model; /* from provider_resolve() */
 static struct uplink uplink;
@@ -17,26 +18,19 @@ static struct chan *connected_agent;
 static void (*reconnect)(void);
 static bool listed, list_failed;
 
-/* A provider is used unasked if it has a credential, or is configured and needs none. */
-static bool is_usable(const char *id)
+/* The models, then each provider that has a credential, or is configured and may need none. */
+static void list_choices(struct strv *names, size_t most)
 {
-	AUTO_STRV struct strv candidate = { 0 };
-	AUTO_FREE char *cause = NULL;
-	return !provider_resolve(id, &candidate, &cause) || auth_is_available(&candidate) ||
-	    !pairs_get(&candidate, "built_in");
-}
-
-/* The configured models, then the usable providers. Returns how many are models. */
-static size_t list_choices(struct strv *names, size_t most)
-{
-	AUTO_STRV struct strv ids = { 0 };
-	provider_sections("model", names);
-	size_t models = names->len;
-	provider_list(&ids);
-	STRV_EACH (id, &ids)
-		if (names->len < most && is_usable(id))
-			strv_add(names, id);
-	return models;
+	AUTO_STRV struct strv all = { 0 };
+	provider_list(&all, true);
+	for (size_t i = 0; i < all.len && names->len < most; i++) {
+		AUTO_STRV struct strv choice = { 0 };
+		AUTO_FREE char *cause = NULL;
+		if (!provider_resolve(all.item[i], &choice, &cause) ||
+		    pairs_get(&choice, "is_entry") || !pairs_get(&choice, "built_in") ||
+		    auth_is_available(&choice))
+			strv_add(names, all.item[i]);
+	}
 }
 
 bool model_switch(const char *name, char **cause)
@@ -68,13 +62,17 @@ const char *model_name(void)
 	return pairs_get(&model, "name");
 }
 
+static const char *effort(void)
+{
+	const char *flag = launch_flag("effort");
+	return flag ? flag : pairs_get(&model, "default_reasoning_effort");
+}
+
 void model_status(struct strv *pairs)
 {
 	pairs_add(pairs, "model", model_name());
-	pairs_add(pairs, "effort",
-	    launch_flag("effort") ? launch_flag("effort")
-				  : pairs_get(&model, "default_reasoning_effort"));
-	pairs_add(pairs, "context_window", pairs_get(&model, "context_window") ?: "200000");
+	pairs_add(pairs, "effort", effort());
+	pairs_add_num(pairs, "context_window", pairs_num(&model, "context_window", 200000));
 }
 
 bool model_note_picked(const char *id)
@@ -89,45 +87,31 @@ bool model_note_picked(const char *id)
 	return true;
 }
 
-static void add_route(struct strv *routes, const char *name, const char *method, const char *path)
-{
-	const char *base = pairs_text(&model, "base_url"), *query = strchrnul(base, '?');
-	strv_add(routes, name);
-	strv_adopt(routes,
-	    xasprintf("%s %.*s/%s%s", method, (int)(query - base) - (query[-1] == '/'), base, path,
-		query));
-}
-
 static int start_uplink(void)
 {
-	AUTO_STRV struct strv routes = { 0 }, headers = { 0 };
+	AUTO_STRV struct strv routes = { 0 };
 	const char *backend = pairs_text(&model, "api_backend");
-	add_route(&routes, "infer", "POST",
-	    streq(backend, "chat_completions") ? "chat/completions" : backend);
-	PAIRS_EACH (name, value, &model) {
-		if (streq(name, "list_url")) {
-			strv_add(&routes, "models");
-			strv_adopt(&routes, xasprintf("GET %s", value));
-		} else if (has_prefix(name, "extra_headers.")) {
-			strv_adopt(&headers, xasprintf("%s: %s", strchr(name, '.') + 1, value));
-		} else if (has_prefix(name, "query_params.") || streq(name, "allow_http")) {
-			pairs_add(&uplink.options, name, value);
-		}
-	}
-	add_route(&routes, "models", "GET",
-	    streq(pairs_get(&model, "account"), "anthropic") ? "models?limit=1000" : "models");
-	if (streq(backend, "messages"))
-		strv_add(&headers, "anthropic-version: 2023-06-01");
-	pairs_add(&uplink.options, "idle_secs", pairs_get(&model, "inference_idle_timeout_secs"));
-	provider_add_tls(&model, &uplink.options);
+	bool is_paged = streq(pairs_get(&model, "account"), "anthropic");
+	strv_add_all(
+	    &routes, WORDS("models", is_paged ? "GET models?limit=1000" : "GET models", "infer"));
+	strv_adopt(&routes,
+	    xasprintf(
+		"POST %s", streq(backend, "chat_completions") ? "chat/completions" : backend));
+	provider_pick(&model,
+	    "*_url|api_backend|api_key_header|extra_headers.*|query_params.*|allow_http|"
+	    "inference_idle_timeout_secs|ca_file|client_cert|client_key",
+	    &uplink.options);
 	uplink.auth = auth_new(&model);
-	return uplink_start(&uplink, &routes, &headers, -1);
+	return uplink_start(&uplink, &routes, &(struct strv){ 0 }, -1);
 }
 
+/* An uplink also ends by itself when the resolver's files are replaced, so only a burst counts. */
 static void on_uplink_crashed(void)
 {
-	static int crashes;
-	if (++crashes > CRASH_LIMIT)
+	static int64_t crashes, last;
+	crashes = monotonic_ms() - last < CALM_MS ? crashes + 1 : 0;
+	last = monotonic_ms();
+	if (crashes > CRASH_LIMIT)
 		fatal("kigi-uplink keeps ending; set KIGI_LOG_FILE to see why");
 	if (reconnect)
 		reconnect();
@@ -135,20 +119,17 @@ static void on_uplink_crashed(void)
 
 void model_connect(struct chan *agent, void (*again)(void))
 {
-	AUTO_STRV struct strv pairs = { 0 }, status = { 0 };
+	AUTO_STRV struct strv pairs = { 0 };
 	model_disconnect();
 	connected_agent = agent;
 	reconnect = again;
 	uplink.crashed = on_uplink_crashed;
 	AUTO_CLOSE int client = start_uplink();
-	for (const char *const *name = WORDS("name", "model", "provider", "origin", "api_backend",
-		 "context_window", "max_completion_tokens", "temperature", "top_p", "max_retries");
-	     *name; name++)
-		pairs_add(&pairs, *name, pairs_get(&model, *name));
-	model_status(&status);
-	pairs_add(&pairs, "effort", pairs_get(&status, "effort"));
-	strv_add(&pairs, "auth_hint");
-	strv_adopt(&pairs, auth_hint(&model));
+	pairs_add(&pairs, "effort", effort());
+	provider_pick(&model,
+	    "name|model|provider|origin|api_backend|context_window|temperature|top_p|"
+	    "max_completion_tokens|max_retries|account|env_key|has_key",
+	    &pairs);
 	chan_send(agent, SUP_MODEL, LIST(&pairs), FD(client));
 }
 
@@ -160,12 +141,10 @@ void model_disconnect(void)
 
 bool model_on_list(void *context, struct msg *msg)
 {
-	const struct strv *ids = msg_list(msg);
+	const struct strv *names = msg_list(msg);
 	const char *error = msg_text(msg);
-	STRV_EACH (id, ids) {
-		AUTO_FREE char *name = xasprintf("%s/%s", pairs_text(&model, "account"), id);
+	STRV_EACH (name, names)
 		UI_ROW("models", "name", name, "origin", pairs_text(&model, "origin"));
-	}
 	if (*error)
 		ui_notice(NOTICE_ERROR, "%s", error);
 	list_failed |= *error != '\0';
@@ -173,17 +152,19 @@ bool model_on_list(void *context, struct msg *msg)
 	return true;
 }
 
-static void report_choice(const char *name)
+/* Returns false for a bare provider, and shows that only if asked to. */
+static bool report_choice(const char *name, bool providers_too)
 {
 	AUTO_STRV struct strv choice = { 0 };
 	AUTO_FREE char *cause = NULL;
-	if (provider_resolve(name, &choice, &cause))
-		UI_ROW("models", "name", name, "origin", pairs_text(&choice, "origin"), "default",
-		    streq(name, config_get("models.default")) ? "default" : "", "title",
-		    config_get("model.%s.name", name) ?: "", "description",
-		    pairs_text(&choice, "description"));
-	else
+	if (!provider_resolve(name, &choice, &cause))
 		ui_notice(NOTICE_WARNING, "%s", cause);
+	else if (providers_too || pairs_get(&choice, "is_entry"))
+		UI_ROW("models", "name", name, "origin", pairs_text(&choice, "origin"), "default",
+		    streq(name, pairs_get(&choice, "default")) ? "default" : "", "title",
+		    pairs_text(&choice, "title"), "description",
+		    pairs_text(&choice, "description"));
+	return pairs_get(&choice, "is_entry");
 }
 
 bool model_list(const struct strv *words, char **reply)
@@ -191,7 +172,7 @@ bool model_list(const struct strv *words, char **reply)
 	AUTO_STRV struct strv names = { 0 };
 	list_choices(&names, SIZE_MAX);
 	STRV_EACH (name, &names)
-		report_choice(name);
+		report_choice(name, true);
 	if (pairs_get(&model, "has_provider"))
 		chan_send(connected_agent, SUP_LIST_MODELS);
 	return true;
@@ -226,10 +207,12 @@ int model_report(void)
 {
 	AUTO_STRV struct strv names = { 0 };
 	strv_add_all(&names, strv_items(&launch.operands));
-	size_t models = names.len > 0 ? 0 : list_choices(&names, SIZE_MAX);
+	if (names.len == 0)
+		list_choices(&names, SIZE_MAX);
 	if (names.len == 0)
 		model_choose(NULL);
-	for (size_t i = 0; i < names.len; i++)
-		(i < models ? report_choice : report_served_models)(names.item[i]);
+	STRV_EACH (name, &names)
+		if (launch.operands.len > 0 || !report_choice(name, false))
+			report_served_models(name);
 	return list_failed;
 }

@@ -1,8 +1,8 @@
 #include "supervisor/provider.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 
-#include "policy/glob.h"
 #include "supervisor/config.h"
 #include "supervisor/launch.h"
 #include "supervisor/model.h"
@@ -46,17 +46,23 @@ static const struct provider *built_in(const char *id)
 	return NULL;
 }
 
+static const char *either(const char *first, const char *second)
+{
+	return first ? first : second;
+}
+
 static const char *exported_gateway(void)
 {
-	return launch_variable("KIGI_MODELS_BASE_URL")
-	    ?: launch_variable("KIGI_CLI_CHAT_PROXY_BASE_URL");
+	return either(launch_variable("KIGI_MODELS_BASE_URL"),
+	    launch_variable("KIGI_CLI_CHAT_PROXY_BASE_URL"));
 }
 
 static const char *base_url_of(const char *id)
 {
 	const char *url = config_get("platforms.%s.base_url", id);
 	if (streq(id, GATEWAY))
-		return exported_gateway() ?: url ?: config_get("endpoints.models_base_url");
+		return either(
+		    exported_gateway(), either(url, config_get("endpoints.models_base_url")));
 	return url || !built_in(id) ? url : built_in(id)->base_url;
 }
 
@@ -76,18 +82,19 @@ static bool same_origin(const char *a, const char *b)
 	return streq(first, second);
 }
 
-void provider_sections(const char *table, struct strv *names)
+static void list_sections(const char *table, struct strv *names)
 {
 	CONFIG_EACH (setting, FROM_PERSON, NULL)
 		if (setting->key.len > 2 && streq(setting->key.item[0], table))
 			strv_add_once(names, setting->key.item[1]);
 }
 
-void provider_list(struct strv *ids)
+void provider_list(struct strv *ids, bool with_models)
 {
+	list_sections(with_models ? "model" : NULL, ids);
 	if (base_url_of(GATEWAY))
 		strv_add_once(ids, GATEWAY);
-	provider_sections("platforms", ids);
+	list_sections("platforms", ids);
 	for (size_t i = 0; i < NITEMS(providers); i++)
 		strv_add_once(ids, providers[i].id);
 }
@@ -95,17 +102,25 @@ void provider_list(struct strv *ids)
 /* Adds the settings of [table], or of [table.name], the user's before the managed ones. */
 static void add_section(struct strv *model, const char *table, const char *name)
 {
-	size_t depth = name ? 2 : 1;
-	for (unsigned origin = FROM_USER; origin >= FROM_MANAGED; origin >>= 1) {
-		CONFIG_EACH (setting, origin, NULL) {
-			const struct strv *key = &setting->key;
-			if (key->len > depth && streq(key->item[0], table) &&
-			    (!name || streq(key->item[1], name)))
-				pairs_add(model,
-				    setting->name + strlen(table) + (name ? strlen(name) + 2 : 1),
-				    setting->value);
-		}
-	}
+	AUTO_FREE char *prefix = xasprintf(name ? "%s.%s." : "%s.", table, name);
+	for (unsigned origin = FROM_USER; origin >= FROM_MANAGED; origin >>= 1)
+		CONFIG_EACH (setting, origin, NULL)
+			if (has_prefix(setting->name, prefix) &&
+			    (!name || streq(setting->key.item[1], name)))
+				pairs_add(model, setting->name + strlen(prefix), setting->value);
+}
+
+void provider_pick(const struct strv *model, const char *names, struct strv *picked)
+{
+	AUTO_FREE char *pattern = xasprintf("@(%s)", names);
+	PAIRS_EACH (name, value, model)
+		if (fnmatch(pattern, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+			pairs_add(picked, name, value);
+}
+
+static void mark(struct strv *model, const char *name, bool present)
+{
+	pairs_add(model, name, present ? "true" : NULL);
 }
 
 static void settle_key(struct strv *model, const char *rank)
@@ -128,13 +143,13 @@ static void add_provider(struct strv *model, const char *id)
 	    WORDS("provider", id, "account", id, "has_provider", "true", "base_url",
 		base_url_of(id)));
 	add_section(model, "platforms", id);
-	pairs_add(model, "built_in", row ? "true" : NULL);
+	mark(model, "built_in", row);
 	pairs_add(model, "api_backend", row && !has_own_url ? row->api_backend : NULL);
 
 	/* Exported together with a gateway, xAI's variables hold the key of that gateway alone. */
 	AUTO_STRV struct strv variables = { 0 };
 	const char *names = row ? row->variables : "";
-	pairs_add(model, "needs_key", *names ? "true" : NULL);
+	mark(model, "needs_key", *names);
 	if (exported_gateway() && word_index(WORDS(GATEWAY, "xai"), id) >= 0)
 		names = row ? "" : built_in("xai")->variables;
 	strv_split(&variables, streq(id, GATEWAY) ? "KIGI_API_KEY" : "", " ");
@@ -148,7 +163,7 @@ static void add_provider_at(struct strv *model, const char *url)
 {
 	AUTO_STRV struct strv ids = { 0 };
 	strv_add(&ids, pairs_text(model, "provider"));
-	provider_list(&ids);
+	provider_list(&ids, false);
 	STRV_EACH (id, &ids)
 		if (!pairs_get(model, "account") && same_origin(base_url_of(id), url))
 			add_provider(model, id);
@@ -175,74 +190,76 @@ static bool is_the_company_endpoint(const char *url)
 {
 	if (base_url_of(GATEWAY))
 		return same_origin(base_url_of(GATEWAY), url);
+	int here = 0, elsewhere = 0;
 	CONFIG_EACH (setting, FROM_PERSON, NULL)
-		if (has_suffix(setting->name, ".base_url") && !same_origin(setting->value, url))
-			return false;
-	return true;
+		if (has_suffix(setting->name, ".base_url"))
+			++*(same_origin(setting->value, url) ? &here : &elsewhere);
+	return here && !elsewhere;
 }
 
-static void add_company_settings(struct strv *model)
+static bool has_sign_in(const struct strv *model)
+{
+	return pairs_get(model, "auth_provider_command") || pairs_get(model, "oidc.client_id");
+}
+
+static void add_company_settings(struct strv *model, bool beyond_doubt)
 {
 	add_section(model, "endpoints", NULL);
-	if (pairs_get(model, "auth_provider_command") || pairs_get(model, "oidc.client_id"))
+	if (has_sign_in(model))
 		return;
-	pairs_add(model,
-	    is_the_company_endpoint(pairs_text(model, "base_url")) ? "is_company" : "needs_login",
-	    "true");
 	for (size_t i = 0; i < NITEMS(sign_in_variables); i++)
 		pairs_add(model, sign_in_variables[i][0], launch_variable(sign_in_variables[i][1]));
 	add_section(model, "auth", NULL);
 	add_section(model, "kigi_com_config", NULL);
+	mark(model, beyond_doubt ? "is_company" : "needs_login", has_sign_in(model));
 }
 
 bool provider_resolve(const char *name, struct strv *model, char **cause)
 {
 	pairs_add(model, "name", name);
 	add_section(model, "model", name);
-	bool configured = model->len > 2;
+	mark(model, "is_entry", model->len > 2);
+	pairs_add(model, "title", config_get("model.%s.name", name));
 	settle_key(model, "key");
 	if (pairs_get(model, "base_url")) {
 		add_provider_at(model, pairs_get(model, "base_url"));
 		strv_add_all(model, WORDS("model", name, "account", name));
 	} else if (!add_provider_named(model, name)) {
 		return fail(cause,
-		    configured ? "the model \"%s\" needs a base_url or a provider"
-			       : "there is no model or provider \"%s\": kigi models lists them",
+		    model->len > 2 ? "the model \"%s\" needs a base_url or a provider"
+				   : "there is no model or provider \"%s\": kigi models lists them",
 		    name);
 	}
 	AUTO_FREE char *origin = origin_of(pairs_text(model, "base_url"));
-	if (!(has_prefix(origin, "https://") || has_prefix(origin, "http://")) ||
-	    strchr(origin, '@'))
+	if (fnmatch("http?(s)://+([!@])", origin, FNM_EXTMATCH) != 0)
 		return fail(cause,
 		    "the base_url of \"%s\" must be an http or https URL without a user", name);
 	pairs_add(model, "origin", origin);
 
 	bool is_gateway = streq(pairs_get(model, "account"), GATEWAY);
+	bool beyond_doubt = is_the_company_endpoint(origin);
 	if (is_gateway)
 		pairs_add(model, "list_url",
-		    launch_variable("KIGI_MODELS_LIST_URL")
-			?: config_get("endpoints.models_list_url"));
+		    either(launch_variable("KIGI_MODELS_LIST_URL"),
+			config_get("endpoints.models_list_url")));
 	if (!pairs_get(model, "built_in"))
-		add_company_settings(model);
+		add_company_settings(model, beyond_doubt);
 	pairs_add(model, "ca_file", config_get("endpoints.ca_file"));
 	add_section(model, "models", NULL);
+	/* kigi-parse moves a header of [models] here if its name suggests a credential. */
+	if (beyond_doubt)
+		add_section(model, "company", NULL);
 	pairs_add(model, "api_backend", "chat_completions");
 	settle_key(model, "fallback_key");
-	if ((pairs_get(model, "env_key") && !is_gateway) ||
-	    (pairs_get(model, "oidc.client_id") && !pairs_get(model, "needs_login")))
-		pairs_add(model, "needs_key", "true");
-	return true;
-}
 
-void provider_add_tls(const struct strv *model, struct strv *options)
-{
-	for (const char *const *name = WORDS("ca_file", "client_cert", "client_key"); *name;
-	     name++) {
-		const char *path = pairs_text(model, *name);
-		AUTO_FREE char *whole =
-		    *path ? path_normal(path, launch.kigi_home, launch.home) : NULL;
-		pairs_add(options, *name, whole);
-	}
+	AUTO_STRV struct strv keys = { 0 };
+	provider_pick(model, "key|extra_headers.@(authorization|x-api-key|api-key)", &keys);
+	mark(model, "has_key", keys.len > 0);
+	mark(model, "has_command", pairs_get(model, "auth_provider_command"));
+	mark(model, "needs_key",
+	    (pairs_get(model, "env_key") && !is_gateway) ||
+		(pairs_get(model, "oidc.client_id") && !pairs_get(model, "needs_login")));
+	return true;
 }
 
 bool model_is_key_variable(const char *name)

@@ -5,13 +5,14 @@
 #include "lib/log.h"
 #include "supervisor/auth.h"
 #include "supervisor/environment.h"
+#include "supervisor/launch.h"
 
 static bool on_wants_key(void *context, struct msg *msg)
 {
 	struct uplink *uplink = context;
 	if (uplink->auth)
 		return auth_serve(uplink->auth, uplink->child.chan, msg_num(msg));
-	chan_send(uplink->child.chan, SUP_KEY, TEXT(NULL), TEXT(NULL));
+	chan_send(uplink->child.chan, SUP_KEY, TEXT(NULL), NUM(false), TEXT(NULL));
 	return true;
 }
 
@@ -34,6 +35,7 @@ int uplink_start(
 {
 	int ends[2];
 	child_socketpair(ends);
+	strv_add_all(&uplink->options, WORDS("home", launch.home, "kigi_home", launch.kigi_home));
 	environment_add_proxy_options(&uplink->options);
 	uplink->child = child_start(&peer, uplink, false);
 	chan_send(uplink->child.chan, SUP_ENDPOINT, LIST(routes), LIST(headers),

@@ -3,10 +3,12 @@
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #include "lib/confine.h"
 #include "lib/file.h"
 #include "netproxy/uplink/scrub.h"
+#include "policy/glob.h"
 
 #define AUTO_URL __attribute__((cleanup(url_cleanup)))
 #define PEM_LIMIT (16U << 20)
@@ -17,10 +19,14 @@
 static const char *const certificate_stores[] = { "/usr/share/ca-certificates",
 	"/usr/local/share/ca-certificates", "/etc/ca-certificates", "/etc/pki/ca-trust", NULL };
 
+/* Named one by one, since /etc also holds the company's keys, and for root the machine's. */
+static const char *const resolver_files[] = { "/etc/resolv.conf", "/etc/hosts",
+	"/etc/nsswitch.conf", "/etc/host.conf", "/etc/gai.conf", "/etc/ld.so.cache", NULL };
+
 static bool is_secret_name(const char *name)
 {
-	for (const char *const *word =
-		 WORDS("auth", "key", "token", "secret", "cookie", "password");
+	for (const char *const *word = WORDS(
+		 "auth", "key", "token", "secret", "cookie", "pass", "credential", "sig", "code");
 	     *word; word++)
 		if (strcasestr(name, *word))
 			return true;
@@ -83,15 +89,26 @@ static void add_query(struct endpoint *endpoint, const struct strv *options)
 			continue;
 		AUTO_FREE char *name = curl_easy_escape(NULL, strchr(option, '.') + 1, 0);
 		AUTO_FREE char *escaped = curl_easy_escape(NULL, value, 0);
-		if (is_secret_name(option + strlen("query_params."))) {
-			scrub_learn(value);
-			endpoint->has_secrets = true;
-		}
 		for (size_t i = 1; i < endpoint->routes.len; i += 2) {
 			AUTO_FREE char *route = endpoint->routes.item[i];
 			endpoint->routes.item[i] = xasprintf(
 			    "%s%c%s=%s", route, strchr(route, '?') ? '&' : '?', name, escaped);
 		}
+	}
+}
+
+static void learn_query(struct endpoint *endpoint, const char *route)
+{
+	AUTO_STRV struct strv fields = { 0 };
+	strv_split(&fields, strchrnul(route, '?'), "?&");
+	for (size_t i = 0; i < fields.len; i++) {
+		char *value = fields.item[i];
+		if (!is_secret_name(strsep(&value, "=")) || is_empty(value))
+			continue;
+		AUTO_FREE char *plain = curl_easy_unescape(NULL, value, 0, NULL);
+		scrub_learn(value);
+		scrub_learn(plain ? plain : "");
+		endpoint->has_secrets = true;
 	}
 }
 
@@ -106,15 +123,18 @@ static void learn_headers(struct endpoint *endpoint)
 	}
 }
 
-/* Reads every file of an option now, so that the confined process needs no right to them. */
+/* Reads the files now, so that the confined process needs no right to them. Authorities add up. */
 static struct curl_blob read_pem(
     struct endpoint *endpoint, const struct strv *options, const char *option, struct buf *pem)
 {
 	const char *bundle = curl_version_info(CURLVERSION_NOW)->cainfo;
-	PAIRS_EACH (name, path, options) {
+	PAIRS_EACH (name, given, options) {
 		/* The system's bundle repeats its directory, and takes 20 ms to load. */
-		if (!streq(name, option) || is_empty(path) || streq(path, bundle))
+		if (!streq(name, option) || is_empty(given) || streq(given, bundle) ||
+		    (!streq(option, "ca_file") && pairs_get(options, option) != given))
 			continue;
+		AUTO_FREE char *path = path_normal(
+		    given, pairs_text(options, "kigi_home"), pairs_text(options, "home"));
 		if (!file_read(AT_FDCWD, path, PEM_LIMIT, pem) && !endpoint->fault)
 			fail(&endpoint->fault, "cannot read %s (%s): %m", path, option);
 		buf_putc(pem, '\n');
@@ -193,6 +213,20 @@ static void use_network(
 		scrub_learn(proxy);
 }
 
+static uint64_t resolver_stamp(void)
+{
+	uint64_t stamp = 1;
+	struct stat info;
+	for (const char *const *path = resolver_files; *path; path++)
+		stamp = stamp * 31 + (stat(*path, &info) == 0 ? info.st_ino : 0);
+	return stamp;
+}
+
+bool endpoint_is_stale(const struct endpoint *endpoint)
+{
+	return endpoint->resolver && endpoint->resolver != resolver_stamp();
+}
+
 void endpoint_open(struct endpoint *endpoint, CURL *curl, const struct strv *options)
 {
 	bool loopback = false, tunnelled = endpoint->tunnel >= 0;
@@ -201,12 +235,15 @@ void endpoint_open(struct endpoint *endpoint, CURL *curl, const struct strv *opt
 			break;
 	bool encrypted = endpoint->origin && has_prefix(endpoint->origin, "https:");
 	endpoint->secure = encrypted || loopback || streq(pairs_get(options, "allow_http"), "true");
-	endpoint->idle_ms = MIN(pairs_num(options, "idle_secs", IDLE_SECS), INT32_MAX) * 1000;
+	int64_t idle_secs = pairs_num(options, "inference_idle_timeout_secs", IDLE_SECS);
+	endpoint->idle_ms = MIN(pairs_num(options, "idle_secs", idle_secs), INT32_MAX) * 1000;
 	endpoint->confidential = pairs_get(options, "confidential") != NULL;
 	if (endpoint->idle_ms <= 0)
 		endpoint->idle_ms = INT64_MAX / 2;
 	learn_headers(endpoint);
 	add_query(endpoint, options);
+	PAIRS_EACH (name, route, &endpoint->routes)
+		learn_query(endpoint, route);
 
 	/* With one request at a time, HTTP/2 would add a parser and nothing else. */
 	curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
@@ -224,6 +261,12 @@ void endpoint_open(struct endpoint *endpoint, CURL *curl, const struct strv *opt
 		use_tunnel(endpoint, curl);
 	else
 		use_network(endpoint, curl, proxy, pairs_text(options, "no_proxy"));
-	confine(&(struct confinement){
-	    .readable = strv_items(&readable), .dials = !tunnelled, .connected = true });
+	if (!tunnelled) {
+		endpoint->resolver = resolver_stamp();
+		strv_add_all(&readable, resolver_files);
+	}
+	confine(&(struct confinement){ .readable = strv_items(&readable),
+	    .dials = !tunnelled,
+	    .without_etc = true,
+	    .connected = true });
 }

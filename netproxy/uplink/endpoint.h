@@ -14,8 +14,11 @@ struct endpoint {
 	bool has_secrets;  /* in its headers or query */
 	bool confidential; /* its bodies hold credentials */
 	int64_t idle_ms;
-	int tunnel; /* the connection to kigi-proxy until libcurl takes it, or -1 */
+	uint64_t resolver; /* stands for the files that it may read to resolve names, or 0 */
+	int tunnel;        /* the connection to kigi-proxy until libcurl takes it, or -1 */
 };
 
 /* Takes the fields of SUP_ENDPOINT, prepares the handle for them, and confines the process. */
 void endpoint_open(struct endpoint *endpoint, CURL *curl, const struct strv *options);
+/* Whether a file of the resolver was replaced, which takes the right to read it away for good. */
+bool endpoint_is_stale(const struct endpoint *endpoint);

@@ -4,6 +4,7 @@
 
 #include "lib/log.h"
 #include "lib/role.h"
+#include "netproxy/uplink/service.h"
 #include "netproxy/uplink/transfer.h"
 
 enum { AWAITING_ENDPOINT = CHAN_FIRST_STATE, SERVING = 2, AWAITING_KEY = 4 };
@@ -50,6 +51,7 @@ static bool on_endpoint(void *context, struct msg *msg)
 	const struct strv *options = msg_list(msg);
 	transfer.client = chan_new(msg_fd(msg), &client_peer, NULL, NULL);
 	transfer.endpoint.tunnel = msg_fd(msg);
+	service_expand(&transfer.endpoint, options);
 	endpoint_open(&transfer.endpoint, transfer.curl, options);
 	chan_set_state(supervisor, SERVING);
 	return true;
@@ -57,7 +59,8 @@ static bool on_endpoint(void *context, struct msg *msg)
 
 static bool on_key(void *context, struct msg *msg)
 {
-	buf_puts(wanted_key.line, msg_text(msg));
+	const char *key = msg_text(msg);
+	service_key_line(key, msg_num(msg), wanted_key.line);
 	const char *refusal = msg_text(msg);
 	wanted_key.refusal = is_empty(refusal) ? NULL : xstrdup(refusal);
 	chan_set_state(supervisor, SERVING);

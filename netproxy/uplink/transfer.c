@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "lib/log.h"
 
@@ -30,6 +31,8 @@ static void request_clear(struct request *request)
 static void send_end(struct transfer *transfer, enum uplink_outcome outcome, const char *cause)
 {
 	AUTO_FREE char *scrubbed = scrub_text(cause);
+	if (outcome == UPLINK_REFUSED && transfer->keyless)
+		outcome = UPLINK_NO_KEY;
 	if (outcome != UPLINK_COMPLETE)
 		log_debug("request failed: %s", scrubbed);
 	chan_send(
@@ -52,6 +55,7 @@ static bool fetch_key(struct transfer *transfer, bool refused)
 {
 	buf_truncate(&transfer->key, 0);
 	transfer->refusal = transfer->fetch_key(refused, &transfer->key);
+	transfer->keyless = transfer->refusal != NULL;
 	struct buf *key = &transfer->key;
 	while (key->len > 0 && isspace((unsigned char)key->data[key->len - 1]))
 		buf_truncate(key, key->len - 1);
@@ -211,6 +215,10 @@ static void submit(struct transfer *transfer)
 
 static void begin_next(struct transfer *transfer)
 {
+	if (endpoint_is_stale(&transfer->endpoint)) {
+		log_debug("the resolver's files were replaced; making way for a new uplink");
+		_exit(0);
+	}
 	request_clear(&transfer->current);
 	transfer->current = transfer->next;
 	transfer->next = (struct request){ 0 };

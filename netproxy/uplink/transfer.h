@@ -35,6 +35,7 @@ struct transfer {
 	struct strv reply_headers;
 	struct scrubber scrubber;
 	char *refusal;
+	bool keyless; /* the refusal is for want of a credential */
 	char error[CURL_ERROR_SIZE];
 	int64_t deadline, moved;
 	bool repeated, head_done;

@@ -262,3 +262,48 @@ a_turn_survives_the_loss_of_its_uplink() {
 	answers
 	atf_check -o 'inline:2\n' grep -c 'kigi-uplink is process' "$KIGI_LOG_FILE"
 }
+
+test_case a_key_in_a_query_is_treated_as_one
+a_key_in_a_query_is_treated_as_one() {
+	company
+	touch "$COMPANY/echo"
+	house "$URL/v1?key=dummy-in-url" 'query_params = { code = "dummy-in-table" }' \
+	    '[model.far]' 'base_url = "http://gateway.test/v1?key=dummy-in-url"'
+	atf_check -s exit:1 -e 'match:key=\[redacted\]' -e not-match:dummy kigi -p ping
+	saw 'key=dummy-in-url&code=dummy-in-table'
+	atf_check -e ignore -o match:query_params -o not-match:dummy kigi inspect
+	export http_proxy="$URL"
+	fails_with 'plain HTTP' -m far
+	never_saw gateway.test
+}
+
+test_case a_key_among_the_default_headers_goes_to_the_company_alone
+a_key_among_the_default_headers_goes_to_the_company_alone() {
+	company
+	printf '[models]\nextra_headers = { X-Team = "all", X-Gateway-Token = "dummy-extra" }\n' | configure
+	export KIGI_MODELS_BASE_URL="$URL/v1"
+	answers
+	saw dummy-extra
+	company
+	house "$URL/v1"
+	answers -m house
+	saw 'X-Team: all'
+	never_saw dummy-extra
+}
+
+test_case a_new_uplink_takes_over_when_the_hosts_file_is_replaced
+a_new_uplink_takes_over_when_the_hosts_file_is_replaced() {
+	model_serve <<-END
+		touch $TOP/asked
+		+ wait $TOP/replaced
+		+ call list_dir {"target_directory":"."}
+		say pong
+	END
+	house "$MODEL_URL" "api_key = \"$MODEL_KEY\""
+	prepare_etc
+	cp "$TOP/hosts" "$TOP/hosts.new"
+	atf_check -o 'inline:pong\n' -e ignore with_etc sh -c "kigi -p ping &
+	    until [ -e $TOP/asked ] || ! kill -0 \$!; do sleep 0.02; done
+	    mount --bind $TOP/hosts.new /etc/hosts; touch $TOP/replaced; wait \$!"
+	atf_check -o 'inline:2\n' grep -c 'kigi-uplink is process' "$KIGI_LOG_FILE"
+}

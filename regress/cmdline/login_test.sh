@@ -351,3 +351,86 @@ the_key_rests_in_the_supervisor_and_the_uplink_alone() {
 	prying_session "auth_provider_command = \"cat $TOP/secret\""
 	key_rests_only_in "$HOME/.kigi/auth.json\n"
 }
+
+test_case a_gateway_is_not_given_the_key_of_a_misspelt_provider
+a_gateway_is_not_given_the_key_of_a_misspelt_provider() {
+	export KIGI_MODELS_BASE_URL=http://127.0.0.1:9/v1
+	store_key gateway dummy-gate
+	echo dummy-openai | atf_check -s exit:1 -e 'match:no provider' kigi login opnai
+	atf_check -s exit:1 -e 'match:no provider' kigi logout opnai
+	atf_check -o match:dummy-gate -o not-match:dummy-openai cat "$HOME/.kigi/auth.json"
+}
+
+test_case a_token_command_gets_no_variable_that_leads_into_the_workspace
+a_token_command_gets_no_variable_that_leads_into_the_workspace() {
+	guarded dummy-token
+	mkdir "$TOP/added"
+	token_command "echo \"\$PYTHONPATH \${BASH_ENV:-none} \$https_proxy\" >$TOP/seen" 'echo dummy-token'
+	export PYTHONPATH="$PWD/src:/opt/lib:$TOP/added" BASH_ENV="$PWD/rc" https_proxy=http://me:pw@127.0.0.1:9
+	answers --add-dir "$TOP/added"
+	atf_check -o 'inline:/opt/lib none http://me:pw@127.0.0.1:9\n' cat "$TOP/seen"
+}
+
+# Has a tool run the command, and leaves what the model was told of it in $TOP/told.
+# usage: tool_runs COMMAND [WRAPPER...] with further flags in $flags
+tool_runs() {
+	model <<-END
+		run $1
+		say Done.
+	END
+	shift
+	# shellcheck disable=SC2086 # a list of flags
+	atf_check -o ignore -e ignore "$@" kigi -p task --yolo ${flags:-}
+	jq -r '.messages[-1].content' "$MODEL/2.json" >"$TOP/told"
+}
+
+test_case tools_cannot_change_what_signing_in_trusts
+tools_cannot_change_what_signing_in_trusts() {
+	mkdir bin 'my scripts'
+	for file in bin/get-token 'my scripts/a.sh' b.sh c.sh ca.pem exported.pem browser plain; do
+		echo original >"$file"
+	done
+	echo dummy-client-key >client.key
+	configure <<-END
+		[platforms.acme]
+		base_url = "https://acme.test/v1"
+		auth_provider_command = 'sh "\$HOME/project/my scripts/a.sh" | get-token; cd ~/project && ./b.sh'
+		ca_file = "~/project/ca.pem"
+		client_key = "$PWD/client.key"
+	END
+	export PATH="$PATH:$PWD/bin" KIGI_AUTH_PROVIDER_COMMAND="sh $PWD/c.sh" \
+	    SSL_CERT_FILE="$PWD/exported.pem" BROWSER="$PWD/browser"
+	tool_runs 'cat *.key plain; for f in * */*; do echo changed >>"$f"; done; mv bin b; rm -f b.sh; echo changed >"my scripts/json.py"'
+	atf_check -o match:original -o not-match:dummy-client-key cat "$TOP/told"
+	atf_check -o 'inline:./plain\n' grep -rl changed .
+	atf_check test -f b.sh -a -f bin/get-token
+}
+
+test_case a_token_script_that_a_tool_could_create_stops_the_launch
+a_token_script_that_a_tool_could_create_stops_the_launch() {
+	guarded dummy-token
+	export KIGI_AUTH_PROVIDER_COMMAND="sh $PWD/token.sh"
+	fails_with 'creating .*token.sh'
+	echo 'echo dummy-token' >token.sh
+	answers
+}
+
+test_case tools_cannot_read_the_managed_keys
+tools_cannot_read_the_managed_keys() {
+	prepare_etc
+	printf '[platforms.acme]\napi_key = "dummy-managed"\n' >"$TOP/etc-kigi/managed_config.toml"
+	echo readable >"$TOP/etc-kigi/note"
+	tool_runs 'cat /etc/kigi/*' with_etc
+	atf_check -o match:readable -o not-match:dummy-managed cat "$TOP/told"
+}
+
+test_case an_unconfined_tool_gets_a_proxy_password_only_when_it_is_passed
+an_unconfined_tool_gets_a_proxy_password_only_when_it_is_passed() {
+	export HTTPS_PROXY=http://me:dummy-pw@127.0.0.1:9 all_proxy=me:dummy-passed@127.0.0.1:9 \
+	    KIGI_MODELS_LIST_URL='http://127.0.0.1:9/v1?key=dummy-query'
+	printf '[sandbox]\npass_env = ["all_proxy"]\n' | configure
+	flags='--sandbox off'
+	tool_runs env
+	atf_check -o match:HTTPS_PROXY=http://127.0.0.1:9 -o match:dummy-passed \
+	    -o 'not-match:dummy-(pw|query)' cat "$TOP/told"
+}

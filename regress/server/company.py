@@ -7,7 +7,7 @@ It prints its port and goes on in the background until its directory is removed.
   log      each request's line and headers, and each form
   valid    if it exists, the credentials that the gateway accepts, one a line; it adds those that
            it issues
-  echo     if it exists, the gateway fails and quotes the request's headers
+  echo     if it exists, the gateway fails and quotes the request's path and headers
   moved    if it exists, the gateway redirects to the URL in it
   deny     if it exists, the issuer refuses everything
 """
@@ -89,7 +89,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         elif moved.exists():
             self.reply(307, "", Location=moved.read_text().strip())
         elif (options.directory / "echo").exists():
-            self.reply(400, {"error": {"message": " ".join(self.headers.values())}})
+            self.reply(400, {"error": {"message": " ".join([self.path, *self.headers.values()])}})
         elif valid.exists() and not given & set(valid.read_text().split()):
             self.reply(401, {"error": {"message": "bad credential"}})
         elif self.command == "GET":

@@ -31,9 +31,7 @@ static struct {
 
 static bool on_wants_key(void *context, struct msg *msg)
 {
-	AUTO_FREE char *line =
-	    xasprintf("Authorization: Bearer %s", msg_num(msg) ? renewed_key : KEY);
-	chan_send(control, SUP_KEY, TEXT(line), TEXT(""));
+	chan_send(control, SUP_KEY, TEXT(msg_num(msg) ? renewed_key : KEY), NUM(true), TEXT(""));
 	return true;
 }
 

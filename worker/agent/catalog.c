@@ -149,7 +149,9 @@ void catalog_report(void)
 	}
 	JSON_EACH (entry, entries)
 		if (can_converse(entry))
-			strv_add(&ids, id_of(entry));
+			strv_adopt(&ids,
+			    xasprintf(
+				"%s/%s", pairs_text(&model.settings, "account"), id_of(entry)));
 	strv_sort(&ids);
 	chan_send(agent.supervisor, AGENT_MODELS, LIST(&ids), TEXT(fault.message));
 }

@@ -132,7 +132,7 @@ static const char *classify(struct fault *fault, int status)
 		return "check the account's credit and limits, or choose another model";
 	if (status == 401 || status == 403 ||
 	    (status == 400 && fault_mentions(fault, WORDS("API key", "API_KEY"))))
-		return pairs_text(&model.settings, "auth_hint");
+		return model_auth_hint();
 	if (status == 408 || status == 409 || status == 429 || (status >= 500 && status != 501))
 		fault->kind = FAULT_TRANSIENT;
 	else

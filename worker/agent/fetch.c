@@ -106,6 +106,9 @@ static bool report_network(struct fault *fault)
 	case UPLINK_BROKEN:
 		return fault_set(
 		    fault, FAULT_TRANSIENT, "the answer was cut short: %s", current.cause);
+	case UPLINK_NO_KEY:
+		return fault_set(fault, FAULT_FINAL, "%s: %s; %s",
+		    pairs_text(&model.settings, "account"), current.cause, model_auth_hint());
 	default:
 		return fault_set(fault, FAULT_FINAL, "%s", current.cause);
 	}
@@ -122,7 +125,8 @@ bool fetch_run(struct fetch *fetch, const char *route, const struct buf *body, s
 
 	if (agent.cancelled)
 		return false;
-	if (current.ended && current.outcome == UPLINK_REFUSED)
+	if (current.ended &&
+	    (current.outcome == UPLINK_REFUSED || current.outcome == UPLINK_NO_KEY))
 		return report_network(fault);
 	if (fetch->status != 0 && fetch->status != 200)
 		return fault_from_server(

@@ -64,6 +64,22 @@ const char *model_origin(void)
 	return pairs_text(&model.settings, "origin");
 }
 
+const char *model_auth_hint(void)
+{
+	static char *hint;
+	const char *variable = pairs_text(&model.settings, "env_key");
+	const char *account = pairs_text(&model.settings, "account");
+	free(hint);
+	if (pairs_get(&model.settings, "has_key"))
+		hint = xasprintf("correct the api_key, env_key or extra_headers that %s is sent, "
+				 "or remove it and run `kigi login %s`",
+		    pairs_text(&model.settings, "name"), account);
+	else
+		hint = xasprintf(
+		    "run `kigi login %s`%s%s", account, *variable ? " or set " : "", variable);
+	return hint;
+}
+
 int64_t model_window(void)
 {
 	int64_t window = pairs_num(&model.settings, "context_window", model.listed_window);

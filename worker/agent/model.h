@@ -21,6 +21,8 @@ extern struct model model;
 /* Takes up the supervisor's latest choice. Returns false if there is no usable one. */
 bool model_refresh(char **cause);
 const char *model_origin(void);
+/* What fixes a missing or refused credential. Valid until the next call. */
+const char *model_auth_hint(void);
 int64_t model_window(void);
 /* The dialect's word for the effort, or NULL if none is to be sent. */
 const char *model_effort(void);

@@ -15,6 +15,17 @@
 /* Browsers open connections ahead of need and leave them silent, so several are served at once. */
 #define VISITORS 16
 
+int callback_listen(void)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET,
+		.sin_addr = { htonl(INADDR_LOOPBACK) } };
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
+	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ||
+	    listen(fd, SOMAXCONN) < 0)
+		fatal("cannot listen for the browser: %m; try kigi login --device-auth");
+	return fd;
+}
+
 char *callback_uri(int listener)
 {
 	struct sockaddr_in address = { 0 };

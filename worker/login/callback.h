@@ -3,6 +3,8 @@
 
 #include "lib/strv.h"
 
+/* Other users can connect, but nothing is taken from a request without the secret state. */
+int callback_listen(void);
 char *callback_uri(int listener);
 /*
  * Serves the listener until a redirect with this state arrives, gives its query, and closes the

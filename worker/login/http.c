@@ -13,6 +13,15 @@ static struct buf body, why;
 static struct http_reply reply;
 static bool awaited;
 
+void http_notice(const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	AUTO_FREE char *text = xvasprintf(format, args);
+	va_end(args);
+	chan_send(supervisor, LOGIN_NOTICE, TEXT(text));
+}
+
 static bool on_head(void *context, struct msg *msg)
 {
 	msg_num(msg);

@@ -6,6 +6,8 @@
 
 /* The channel to the supervisor. */
 extern struct chan *supervisor;
+/* Shows the person a line. */
+void http_notice(const char *format, ...) PRINTF(1, 2);
 
 struct http_reply {
 	int64_t status;  /* 0 if there was no whole reply */

@@ -194,7 +194,8 @@ void oauth_browser(struct strv *settings, int listener, struct strv *token)
 	AUTO_BUF struct buf url = { 0 };
 	buf_printf(&url, "%s%c", endpoint, strchr(endpoint, '?') ? '&' : '?');
 	form_encode(&url, &request);
-	chan_send(supervisor, LOGIN_VISIT, TEXT(url.data), TEXT(""));
+	http_notice("to sign in, open %s", url.data);
+	chan_send(supervisor, LOGIN_VISIT, TEXT(url.data));
 
 	callback_await(listener, state, &query);
 	check_redirect(&query, settings);
@@ -211,9 +212,9 @@ static void show_device_code(const cJSON *grant, const struct strv *settings)
 		 WORDS("verification_uri_complete", "verification_uri", "verification_url");
 	     *name && !is_empty(json_string(grant, "user_code")); name++) {
 		if (json_string(grant, *name)) {
-			chan_send(supervisor, LOGIN_VISIT,
-			    TEXT(vetted(json_string(grant, *name), settings)),
-			    TEXT(json_string(grant, "user_code")));
+			http_notice(
+			    "to sign in, open %s", vetted(json_string(grant, *name), settings));
+			http_notice("and confirm the code %s", json_string(grant, "user_code"));
 			return;
 		}
 	}

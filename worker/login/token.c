@@ -15,6 +15,8 @@
 #define READ_SIZE 4096
 #define SECONDS_LIMIT (INT64_C(1) << 32)
 
+enum { OUTPUT, ERRORS, STATUS, STREAMS };
+
 int64_t token_default_lifetime = 30L * 24 * 3600;
 
 int64_t token_seconds(const cJSON *reply, const char *name, int64_t fallback)
@@ -25,16 +27,35 @@ int64_t token_seconds(const cJSON *reply, const char *name, int64_t fallback)
 	return seconds < 0 || seconds > SECONDS_LIMIT ? fallback : seconds;
 }
 
-static void add_access_token(const char *text, const char *source, struct strv *token)
+static bool is_one_word(const char *text)
+{
+	while (isgraph((unsigned char)*text))
+		text++;
+	return *text == '\0';
+}
+
+static bool add_access_token(const char *text, const char *source, struct strv *token, char **cause)
 {
 	if (is_empty(text))
-		fatal("%s gave no token", source);
-	for (const char *at = text; *at; at++)
-		if (!isgraph((unsigned char)*at))
-			fatal("%s gave something other than one token: it holds a space, a line "
-			      "break or a character outside ASCII",
-			    source);
+		return fail(cause, "%s gave no token", source);
+	if (!is_one_word(text))
+		return fail(cause,
+		    "%s gave something other than one token: it holds a space, a line "
+		    "break or a character outside ASCII",
+		    source);
 	pairs_add(token, "access_token", text);
+	return true;
+}
+
+void token_from_paste(const char *text, struct strv *token)
+{
+	AUTO_STRV struct strv words = { 0 };
+	strv_split(&words, text, " \t\r\n");
+	if (words.len == 0)
+		fatal("no key was given");
+	if (words.len > 1 || !is_one_word(words.item[0]))
+		fatal("that is not a key, which is one word in ASCII");
+	pairs_add(token, "access_token", words.item[0]);
 }
 
 static void add_expiry(int64_t lifetime, struct strv *token)
@@ -44,7 +65,9 @@ static void add_expiry(int64_t lifetime, struct strv *token)
 
 void token_from_json(const cJSON *reply, const char *source, struct strv *token)
 {
-	add_access_token(json_string(reply, "access_token"), source, token);
+	char *cause = NULL;
+	if (!add_access_token(json_string(reply, "access_token"), source, token, &cause))
+		fatal("%s", cause);
 	add_expiry(token_seconds(reply, "expires_in", token_default_lifetime), token);
 }
 
@@ -71,44 +94,62 @@ static void pass_on_lines(struct buf *said, bool all)
 	}
 }
 
-static void parse_output(struct buf *printed, struct strv *token)
+static bool parse_output(struct buf *printed, struct strv *token, char **cause)
 {
 	if (strlen(buf_text(printed)) != printed->len)
-		fatal(COMMAND " printed a NUL byte");
+		return fail(cause, COMMAND " printed a NUL byte");
 	while (printed->len > 0 && isspace((unsigned char)printed->data[printed->len - 1]))
 		buf_truncate(printed, printed->len - 1);
 	const char *text = buf_text(printed);
 	text += has_prefix(text, TEXT_BOM) ? strlen(TEXT_BOM) : 0;
 	text += strspn(text, " \t\r\n");
-	if (*text != '{') {
-		add_access_token(text, COMMAND, token);
-		add_expiry(token_default_lifetime, token);
-		return;
-	}
-	AUTO_JSON cJSON *json = json_parse(text, strlen(text), NULL);
-	if (json == NULL)
-		fatal(COMMAND " printed malformed JSON");
-	token_from_json(json, COMMAND, token);
+	AUTO_JSON cJSON *json = *text == '{' ? json_parse(text, strlen(text), NULL) : NULL;
+	if (*text == '{' && json == NULL)
+		return fail(cause, COMMAND " printed malformed JSON");
+	if (!add_access_token(
+		json ? json_string(json, "access_token") : text, COMMAND, token, cause))
+		return false;
+	add_expiry(token_seconds(json, "expires_in", token_default_lifetime), token);
+	return true;
 }
 
-void token_from_command(int output, int errors, struct strv *token)
+static void start_command(struct pollfd streams[STREAMS])
 {
-	AUTO_BUF struct buf printed = { 0 }, said = { 0 };
-	struct pollfd streams[] = { { output, POLLIN, 0 }, { errors, POLLIN, 0 },
-		{ chan_fd(supervisor), POLLIN, 0 } };
-	/* What it leaves running may hold the pipes, so its exit is the end of the output. */
-	while (poll(streams, NITEMS(streams), -1) > 0) {
-		if (streams[0].revents)
-			read_more(&streams[0], &printed);
-		else if (streams[1].revents)
-			read_more(&streams[1], &said);
+	int ends[STREAMS][2];
+	for (int i = 0; i < STREAMS; i++)
+		if (pipe2(ends[i], 0) < 0)
+			fatal("cannot run " COMMAND ": %m");
+	chan_send(supervisor, LOGIN_WANTS_COMMAND, FD(ends[OUTPUT][1]), FD(ends[ERRORS][1]),
+	    FD(ends[STATUS][1]));
+	for (int i = 0; i < STREAMS; i++) {
+		close(ends[i][1]);
+		streams[i] = (struct pollfd){ ends[i][0], POLLIN, 0 };
+	}
+}
+
+bool token_from_command(struct strv *token, char **cause)
+{
+	AUTO_BUF struct buf printed = { 0 }, said = { 0 }, status = { 0 };
+	struct pollfd streams[STREAMS];
+	start_command(streams);
+	/* What it leaves running may hold the other pipes, so its exit is the end of the output. */
+	while (streams[STATUS].fd >= 0 && poll(streams, STREAMS, -1) > 0) {
+		if (streams[OUTPUT].revents)
+			read_more(&streams[OUTPUT], &printed);
+		else if (streams[ERRORS].revents)
+			read_more(&streams[ERRORS], &said);
 		else
-			break;
+			read_more(&streams[STATUS], &status);
 		if (printed.len > OUTPUT_LIMIT)
-			fatal(COMMAND " printed more than %d KiB", OUTPUT_LIMIT / 1024);
+			return fail(
+			    cause, COMMAND " printed more than %d KiB", OUTPUT_LIMIT / 1024);
 		pass_on_lines(&said, false);
 	}
 	pass_on_lines(&said, true);
-	chan_wait(supervisor, -1);
-	parse_output(&printed, token);
+	if (status.len == 0)
+		return fail(cause, COMMAND " was killed");
+	if (!streq(status.data, "0\n"))
+		return fail(
+		    cause, COMMAND " exited with status %ld", strtol(status.data, NULL, 10));
+	return parse_output(&printed, token, cause);
 }

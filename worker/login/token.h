@@ -10,5 +10,7 @@ extern int64_t token_default_lifetime;
 int64_t token_seconds(const cJSON *reply, const char *name, int64_t fallback);
 /* Adds access_token and expires_at. source is who sent the reply, for errors. */
 void token_from_json(const cJSON *reply, const char *source, struct strv *token);
-/* Reads a command's output to its end, passing on its standard error as notices. */
-void token_from_command(int output, int errors, struct strv *token);
+/* Adds access_token from a key that the person pasted. */
+void token_from_paste(const char *text, struct strv *token);
+/* Has the token command run, and passes on its standard error. This failure is not fatal. */
+bool token_from_command(struct strv *token, char **cause);

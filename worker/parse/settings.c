@@ -1,6 +1,8 @@
 /* Walks a document, and tells a harmless unknown setting from a restriction that was mistyped. */
 #include "worker/parse/settings.h"
 
+#include <fnmatch.h>
+
 #include "worker/parse/value.h"
 
 /* Deeper than any key of the schema. */
@@ -133,6 +135,12 @@ static void note_mode(
 	xreplace(&walk->mode, text);
 }
 
+static bool names_credential(const char *header)
+{
+	return fnmatch("*@(auth|authorization|key|token|secret|cookie|password)", header,
+		   FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
 static void read_value(
     struct walk *walk, const struct setting *setting, const char *name, const struct node *node)
 {
@@ -149,6 +157,12 @@ static void read_value(
 		return;
 	if (setting->type == TYPE_MODE || setting->type == TYPE_YOLO) {
 		note_mode(walk, setting, node, texts.item[0]);
+		return;
+	}
+	/* The defaults go to every provider, and a credential is for one: the company's. */
+	if (streq(setting->key, "models.extra_headers.*") && names_credential(node->key)) {
+		reading_emit(reading, node, WORDS("company", "extra_headers", node->key),
+		    texts.item[0], NULL);
 		return;
 	}
 	const struct node *item = node->first;

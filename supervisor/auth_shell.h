@@ -1,0 +1,11 @@
+/* The token command and the browser, which run unconfined, and the files that signing in trusts. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "policy/sandbox.h"
+
+/* Runs sh -c in a session of its own. streams become descriptors 1 to 3; -1 is /dev/null. */
+pid_t auth_shell_run(const char *script, const char *const *variables, const int streams[3]);
+/* Seals what those commands name and the certificates, and hides the files that hold keys. */
+void auth_shell_seal(struct sandbox *sandbox);
