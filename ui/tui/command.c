@@ -217,7 +217,7 @@ void command_list_arguments(struct menu *menu, const char *name)
 
 void command_describe(struct buf *markdown)
 {
-	buf_puts(markdown, "\n| Commands | |\n|-|-|\n");
+	buf_puts(markdown, "\n| Commands | |\n|---|---|\n");
 	for (const struct command *command = commands; command < commands + NITEMS(commands);
 	     command++) {
 		buf_printf(markdown, "| `/%s` ", command->name);

@@ -68,9 +68,15 @@ static void draw_controls(struct sheet *sheet, int width, int height)
 	turn_draw(sheet, width - 4);
 	sheet_truncate(sheet, height / 2);
 	sheet_indent(sheet, 0, PLAIN, "  ", "  ");
-	prompt_draw(sheet, width, MAX(3, height / 2 - 1));
-	if (sheet->len < height)
-		complete_draw(sheet, width, MIN(COMPLETION_ROWS, height - sheet->len));
+	/* The list goes on the side where its growing and shrinking leaves the prompt still. */
+	AUTO_SHEET struct sheet prompt = { 0 };
+	prompt_draw(&prompt, width, MAX(3, height / 2 - 1));
+	int room = MIN(COMPLETION_ROWS, height - sheet->len - prompt.len);
+	if (room > 0 && !app.minimal)
+		complete_draw(sheet, width, room);
+	sheet_copy(sheet, &prompt, 0, prompt.len);
+	if (room > 0 && app.minimal)
+		complete_draw(sheet, width, room);
 }
 
 static void draw_above(struct sheet *frame, int height)

@@ -43,7 +43,7 @@ void history_load(void)
 	link_request(WORDS("file", "read", "commands"), NO_BYTES, on_commands, NULL);
 }
 
-void history_add(const char *text)
+void history_add(const char *text, bool sent)
 {
 	AUTO_BUF struct buf line = { 0 };
 	if (*text == '\0' || (prompts.len > 0 && streq(prompts.item[prompts.len - 1], text)))
@@ -52,7 +52,7 @@ void history_add(const char *text)
 	buf_puts(&line, "{\"version\":1,\"text\":");
 	json_quote(&line, text, strlen(text));
 	buf_puts(&line, "}\n");
-	if (line.len <= ENTRY_LIMIT)
+	if (sent && line.len <= ENTRY_LIMIT)
 		link_request(WORDS("file", "append", "history"), bytes_in(&line), NULL, NULL);
 }
 

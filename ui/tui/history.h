@@ -5,8 +5,8 @@
 #include "lib/strv.h"
 
 void history_load(void);
-/* A shell command begins with "!". */
-void history_add(const char *text);
+/* A shell command begins with "!". What was never sent is never saved: it may be a secret. */
+void history_add(const char *text, bool sent);
 /* Oldest first. */
 const struct strv *history_prompts(void);
 void history_note_command(const char *name);

@@ -362,7 +362,7 @@ void keys_describe(struct buf *markdown)
 {
 	static const enum context order[] = { ANYWHERE, PROMPT, SCROLLBACK };
 	for (size_t i = 0; i < NITEMS(order); i++) {
-		buf_printf(markdown, "\n| %s | |\n|-|-|\n",
+		buf_printf(markdown, "\n| %s | |\n|---|---|\n",
 		    WORDS("In the prompt", "In the scrollback", "Anywhere")[order[i]]);
 		for (const struct binding *binding = bindings;
 		     binding < bindings + NITEMS(bindings); binding++) {

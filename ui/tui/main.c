@@ -107,6 +107,8 @@ static bool on_exit_asked(void *context, struct msg *msg)
 
 static void on_supervisor_gone(void *context, const char *cause)
 {
+	/* The shell may have taken the terminal back already. */
+	signal(SIGTTOU, SIG_IGN);
 	if (has_terminal)
 		frame_close();
 	log_to_stderr(cause ? cause : "the supervisor ended unexpectedly");
@@ -192,7 +194,7 @@ int main(void)
 	const char *terminal = is_empty(getenv("TERM")) ? "xterm" : getenv("TERM");
 	/* No fatal signal for the parent's death: the terminal must be restored first. */
 	role_start("kigi-tui", SIGCONT);
-	for (const int *number = (const int[]){ SIGINT, SIGTERM, SIGHUP, SIGTTOU, 0 }; *number;
+	for (const int *number = (const int[]){ SIGINT, SIGTERM, SIGHUP, 0 }; *number;
 	     number++)
 		signal(*number, SIG_IGN);
 	if ((has_terminal = tty_prepare(terminal)))

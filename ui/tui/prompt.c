@@ -227,16 +227,21 @@ static char *whole_draft(void)
 	return buf_take(&text);
 }
 
-bool prompt_clear(void)
+static bool take_draft(bool sent)
 {
 	AUTO_FREE char *text = whole_draft();
 	if (prompt_is_empty())
 		return false;
-	history_add(text);
+	history_add(text, sent);
 	load("");
 	recalled = 0;
 	vim = (struct vim){ 0 };
 	return true;
+}
+
+bool prompt_clear(void)
+{
+	return take_draft(false);
 }
 
 static bool is_command(const char *text)
@@ -259,7 +264,7 @@ bool prompt_submit(void)
 	bool was_shell = shell;
 	if (typed[strspn(typed, " \t\n")] == '\0')
 		return turn_send_now(NULL);
-	prompt_clear();
+	take_draft(true);
 	if (was_shell)
 		shell_run(whole + 1);
 	else if (!prompt_dispatch(is_command(typed) ? whole : typed))
@@ -295,7 +300,7 @@ bool prompt_send_now(void)
 	AUTO_FREE char *typed = xstrdup(buf_text(&editor.text));
 	if (!turn_is_running() || shell || is_command(typed))
 		return false;
-	return turn_send_now(prompt_clear() ? typed : NULL);
+	return turn_send_now(take_draft(true) ? typed : NULL);
 }
 
 static void recall(size_t steps)

@@ -38,7 +38,7 @@ PRINTF(3, 4) static void add_fact(struct buf *out, const char *name, const char 
 	bool is_heading = out->len == 0;
 	buf_printf(out, "| %s | ", name);
 	add_literal(out, value);
-	buf_puts(out, is_heading ? " |\n|-|-|\n" : " |\n");
+	buf_puts(out, is_heading ? " |\n|---|---|\n" : " |\n");
 }
 
 void report_context(const char *unused)
@@ -68,7 +68,7 @@ void report_on_context(const cJSON *sizes)
 	for (size_t i = 0; i < NITEMS(parts); i++)
 		bytes += (double)json_int(sizes, parts[i][0], 0);
 	double used = transcript.used ? (double)transcript.used : bytes / BYTES_PER_TOKEN;
-	buf_puts(&text, "| Context | Tokens | Share | |\n|-|-:|-:|-|\n");
+	buf_puts(&text, "| Context | Tokens | Share | |\n|---|--:|--:|---|\n");
 	for (size_t i = 0; i < NITEMS(parts); i++)
 		add_share(&text, parts[i][1],
 		    (int64_t)(used * (double)json_int(sizes, parts[i][0], 0) / MAX(bytes, 1)),
@@ -168,7 +168,7 @@ static void on_hook(void *context, const struct reply *reply)
 		const char *end = strchrnul(reply->data.data, '\n');
 		AUTO_FREE char *file = xstrndup(reply->data.data, (size_t)(end - reply->data.data)),
 			       *shown = app_short_path(file);
-		buf_puts(&rows, rows.len ? "| " : "| Event | Runs | From |\n|-|-|-|\n| ");
+		buf_puts(&rows, rows.len ? "| " : "| Event | Runs | From |\n|---|---|---|\n| ");
 		add_literal(&rows, reply->name);
 		buf_puts(&rows, " | ");
 		add_literal(&rows, end + !!*end);

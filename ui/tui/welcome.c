@@ -18,6 +18,11 @@ static const char setup_text[] = "kigi needs a model: a provider's API key, your
 				 "Pro, SuperGrok and the like work only in "
 				 "their vendors' own programs. An API key is billed separately.";
 
+static const char first_steps[] =
+    "Describe a task, or ask about the code.\n"
+    "`/auto` stops the questions about whatever the sandbox confines.\n"
+    "`/docs` opens the manual.";
+
 /* Asked in order, and saved only when all have been answered. */
 struct step {
 	const char *setting, *title, *explanation, *initial;
@@ -63,13 +68,12 @@ static void draw_recent(struct sheet *sheet, int width)
 void welcome_draw(struct sheet *sheet, int width)
 {
 	AUTO_FREE char *directory = app_short_path(pairs_text(&app.status, "cwd"));
-	const char *const *logo = WORDS("╻┏ ╻┏━╸╻", "┣┻┓┃┃╺┓┃", "╹ ╹╹┗━┛╹");
-	const char *const *beside = WORDS("kigi " KIGI_VERSION,
-	    app.setting_up ? "A coding agent that works in a sandbox" : directory, "");
+	const char *const *logo = WORDS("█   ▀     ▀", "█▄▀ █ █▀█ █", "█ █ █ ▀▀█ █", "      ▀▀▀  ");
+	const char *const *beside = WORDS("", "kigi " KIGI_VERSION, app.setting_up ? "A coding agent that works in a sandbox" : directory, "");
 	for (int i = 0; logo[i]; i++) {
 		struct row *row = sheet_add(sheet);
 		row_printf(row, STYLE(INK_ACCENT), "%s   ", logo[i]);
-		row_puts(row, i == 0 ? STYLE(INK_TEXT, BOLD) : MUTED, beside[i]);
+		row_puts(row, i == 1 ? STYLE(INK_TEXT, BOLD) : MUTED, beside[i]);
 		row_clip(row, width);
 	}
 	if (app.setting_up) {
@@ -77,6 +81,9 @@ void welcome_draw(struct sheet *sheet, int width)
 		markdown_render(sheet, bytes_of(setup_text), MIN(width, WIDEST), PLAIN);
 	} else if (transcript.prompts == 0 && session_recent(0)) {
 		draw_recent(sheet, MIN(width, WIDEST));
+	} else if (transcript.prompts == 0 && transcript.entry[0]->state == STATE_DONE) {
+		sheet_add(sheet);
+		markdown_render(sheet, bytes_of(first_steps), width, MUTED);
 	}
 }
 

@@ -281,18 +281,6 @@ static int add_text(MD_TEXTTYPE type, const MD_CHAR *text, MD_SIZE len, void *co
 	return 0;
 }
 
-void markdown_render(struct sheet *sheet, struct bytes text, int width, struct style base)
-{
-	static const MD_PARSER parser = { 0,
-		MD_FLAG_TABLES | MD_FLAG_STRIKETHROUGH | MD_FLAG_TASKLISTS | MD_FLAG_NOHTML,
-		enter_block, leave_block, enter_span, leave_span, add_text };
-	struct renderer renderer = { sheet, width, .style = { base } };
-	md_parse(text.data, (MD_SIZE)text.len, &parser, &renderer);
-	row_free(&renderer.line);
-	buf_free(&renderer.code);
-	buf_free(&renderer.link);
-}
-
 static size_t run_of(struct bytes line, size_t at, const char *bytes)
 {
 	size_t len = 0;
@@ -301,28 +289,76 @@ static size_t run_of(struct bytes line, size_t at, const char *bytes)
 	return len;
 }
 
+struct fence {
+	char mark[2];
+	size_t len; /* 0 outside a block of code */
+};
+
+static void follow_fence(struct fence *fence, struct bytes line)
+{
+	size_t indent = run_of(line, 0, " \t"), marks = run_of(line, indent, fence->mark);
+	if (fence->len > 0) {
+		if (marks >= fence->len && indent + marks + run_of(line, indent + marks, " \r") == line.len)
+			fence->len = 0;
+	} else if (MAX(run_of(line, indent, "`"), run_of(line, indent, "~")) >= 3) {
+		*fence->mark = line.data[indent];
+		fence->len = run_of(line, indent, fence->mark);
+	}
+}
+
+static bool is_table_rule(struct bytes line)
+{
+	return run_of(line, 0, " \r|:-") == line.len && run_of(line, 0, " ") < 4 &&
+	    memchr(line.data, '|', line.len) && memchr(line.data, '-', line.len);
+}
+
+/* Unlike GitHub, md4c wants a blank line before a table and three dashes under each heading. */
+static void loosen_tables(struct buf *out, struct bytes rest)
+{
+	struct fence fence = { 0 };
+	bool in_table = false, under_heading = false;
+	for (struct bytes line, next; bytes_next_line(&rest, &line);) {
+		struct bytes ahead = rest;
+		follow_fence(&fence, line);
+		bool rule = under_heading;
+		in_table &= run_of(line, 0, " \r") < line.len;
+		under_heading = !fence.len && !in_table && memchr(line.data, '|', line.len) && bytes_next_line(&ahead, &next) && is_table_rule(next);
+		in_table |= under_heading;
+		buf_puts(out, under_heading ? "\n" : "");
+		for (size_t i = 0; rule && i < line.len; i++)
+			buf_add(out, line.data[i] == '-' ? "---" : line.data + i, line.data[i] == '-' ? 3 : 1);
+		buf_add(out, line.data, rule ? 0 : line.len);
+		buf_putc(out, '\n');
+	}
+}
+
+void markdown_render(struct sheet *sheet, struct bytes text, int width, struct style base)
+{
+	static const MD_PARSER parser = { 0,
+		MD_FLAG_TABLES | MD_FLAG_STRIKETHROUGH | MD_FLAG_TASKLISTS | MD_FLAG_NOHTML,
+		enter_block, leave_block, enter_span, leave_span, add_text };
+	struct renderer renderer = { sheet, width, .style = { base } };
+	AUTO_BUF struct buf source = { 0 };
+	loosen_tables(&source, text);
+	md_parse(buf_text(&source), (MD_SIZE)source.len, &parser, &renderer);
+	row_free(&renderer.line);
+	buf_free(&renderer.code);
+	buf_free(&renderer.link);
+}
+
 size_t markdown_settled(struct bytes text)
 {
 	struct bytes rest = text;
-	size_t settled = 0, fence = 0;
-	char mark[2] = "";
+	struct fence fence = { 0 };
+	size_t settled = 0;
 	bool after_blank = false;
-	for (struct bytes line;
-	     bytes_next_line(&rest, &line) && line.data + line.len < text.data + text.len;) {
+	for (struct bytes line; bytes_next_line(&rest, &line) && line.data + line.len < text.data + text.len;) {
 		size_t indent = run_of(line, 0, " \t\r"), digits = run_of(line, 0, "0123456789");
 		bool item = digits ? run_of(line, digits, ".)") : run_of(line, 0, "-*+") == 1;
-		if (after_blank && !fence && indent == 0 && line.len > 0 && !item)
+		if (after_blank && !fence.len && indent == 0 && line.len > 0 && !item)
 			settled = (size_t)(line.data - text.data);
 		after_blank = indent == line.len;
-		size_t marks = run_of(line, indent, mark);
-		if (fence && marks >= fence &&
-		    indent + marks + run_of(line, indent + marks, " \r") == line.len) {
-			fence = 0;
-		} else if (!fence &&
-		    MAX(run_of(line, indent, "`"), run_of(line, indent, "~")) >= 3) {
-			*mark = line.data[indent];
-			fence = run_of(line, indent, mark);
-		}
+		follow_fence(&fence, line);
 	}
 	return settled;
 }

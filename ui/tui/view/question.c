@@ -106,7 +106,7 @@ static void draw(struct view *view, struct sheet *sheet, int width, int height)
 	AUTO_SHEET struct sheet answers = { 0 };
 	AUTO_ROW struct row title = { 0 };
 	if (question->armed_at == 0)
-		guard(question, GUARD_MS);
+		guard(question, prompt_is_empty() ? GUARD_MS : TYPING_GUARD_MS);
 	if (question->width != width)
 		lay_out(question, width - 4);
 	question->width = width;
@@ -198,9 +198,9 @@ static void take_key(struct view *view, const struct key *key)
 		    MAX(0, question->top + (key_is(key, "PageUp WheelUp") ? -rows : rows));
 	} else if (question->explaining) {
 		explain(question, key);
-	} else if (key_is(key, "Up Down k j Tab Shift+Tab")) {
+	} else if (key_is(key, "Up Down Tab Shift+Tab")) {
 		question->selected =
-		    (question->selected + count + (key_is(key, "Up k Shift+Tab") ? -1 : 1)) % count;
+		    (question->selected + count + (key_is(key, "Up Shift+Tab") ? -1 : 1)) % count;
 	} else if (key_is(key, "Enter 1 2 3 4 5 6 7 8 9")) {
 		choose(view, key_is(key, "Enter") ? question->selected : *key->text - '1');
 	} else if (key_is(key, "Esc")) {
