@@ -8,7 +8,7 @@ BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard regress/bench/*.c))
 bench:
 	@mk/packages install build run bench npm
 	@$(MAKE) $(SUBMAKE_FLAGS) all $(BENCH_PROGRAMS) \
-	    $(if $(filter agent,$(or $(B),agent)),$(GROK_DIR)/$(GROK_VERSION).installed)
+	    $(if $(filter agent interface,$(or $(B),agent)),$(GROK_DIR)/$(GROK_VERSION).installed)
 	@regress/isolate $(BUILD) /srv/source/regress/bench/run.py $(B)
 
 $(BENCH_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(SHARED)

@@ -32,8 +32,6 @@ press() { tm send-keys "$@"; }
 write() { tm send-keys -l -- "$1"; }
 enter() { write "$1" && press Enter; }
 paste_text() { printf '%s' "$1" | tm load-buffer - && tm paste-buffer -dp; }
-# usage: pane FORMAT, as in pane '#{pane_title}'
-pane() { tm display-message -p "$1"; }
 
 shows() { screen | grep -qF -- "$1"; }
 lacks() { ! shows "$1"; }
@@ -75,4 +73,13 @@ screen_is() {
 	else
 		await is_screen "$KIGI_SOURCE/regress/screens/$1.txt"
 	fi
+}
+
+has_format() { [ "$(tm display-message -p "$1")" = "$2" ]; }
+# Waits until one of tmux's formats has a value, as in pane_is '#{alternate_on}' 0.
+pane_is() { await has_format "$@"; }
+
+quit() {
+	enter /quit
+	pane_is '#{pane_current_command}' bash
 }

@@ -163,12 +163,24 @@ static void add_output_line(struct sheet *sheet, struct bytes line, int width, e
 	sheet_text(sheet, MUTED, bytes_in(&clean), width, wrap);
 }
 
+/* Without the blank end and, if asked, the notes for the model that were also shown as notices. */
+static struct bytes trimmed(struct bytes text, bool without_notes)
+{
+	for (;;) {
+		while (text.len > 0 && text.data[text.len - 1] == '\n')
+			text.len--;
+		const char *last = memrchr(text.data, '\n', text.len);
+		if (!without_notes || !last || !has_prefix(last, "\n[kigi: the sandbox blocked "))
+			return text;
+		text.len = (size_t)(last - text.data);
+	}
+}
+
 static void add_output(const struct drawing *drawing, size_t first, size_t last)
 {
-	struct bytes rest = bytes_in(&drawing->entry->text), line;
 	bool open = drawing->fold == FOLD_OPEN;
-	while (rest.len > 0 && rest.data[rest.len - 1] == '\n')
-		rest.len--;
+	struct bytes rest = trimmed(bytes_in(&drawing->entry->text), !open && drawing->entry->time),
+		     line;
 	size_t count = bytes_count_lines(rest),
 	       hidden = !open && count > first + last + 1 ? count - first - last : 0;
 	int from = drawing->sheet->len;
@@ -212,7 +224,7 @@ static void draw_command(const struct drawing *drawing)
 	add_outcome(drawing, last);
 	if (drawing->fold == FOLD_CLOSED)
 		add_fold_mark(last, drawing->width);
-	else if (entry->state != STATE_CANCELLED || drawing->fold == FOLD_OPEN || !entry->call)
+	else
 		add_output(drawing, (size_t)setting_number(BLOCKS "execute.first_lines"),
 		    (size_t)setting_number(BLOCKS "execute.last_lines"));
 	indent_call(drawing);
@@ -323,6 +335,9 @@ static void add_tally(
 	PAIRS_EACH (kind, what, facts)
 		count += streq(kind, words[0]);
 	AUTO_FREE char *first = app_short_path(pairs_text(facts, words[0]));
+	/* A reason in brackets has had its own notice. */
+	if (streq(words[0], "blocked") && strstr(first, " ("))
+		*strstr(first, " (") = '\0';
 	row_puts(row, FAINT, " · ");
 	if (count == 0)
 		row_puts(row, MUTED, words[2]);

@@ -104,8 +104,7 @@ void frame_draw(void)
 	AUTO_SHEET struct sheet controls = { 0 }, status = { 0 };
 	sheet_free(&last);
 	if (tty.width < NARROWEST || tty.height < LOWEST) {
-		sheet_text(
-		    &last, MUTED, bytes_of("The window is too small."), tty.width, WRAP_WORDS);
+		sheet_text(&last, MUTED, bytes_of("Too small"), tty.width, WRAP_WORDS);
 	} else {
 		/* A view sets its hints as it draws, but the status is as high whatever they are.
 		 */

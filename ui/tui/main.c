@@ -194,8 +194,7 @@ int main(void)
 	const char *terminal = is_empty(getenv("TERM")) ? "xterm" : getenv("TERM");
 	/* No fatal signal for the parent's death: the terminal must be restored first. */
 	role_start("kigi-tui", SIGCONT);
-	for (const int *number = (const int[]){ SIGINT, SIGTERM, SIGHUP, 0 }; *number;
-	     number++)
+	for (const int *number = (const int[]){ SIGINT, SIGTERM, SIGHUP, 0 }; *number; number++)
 		signal(*number, SIG_IGN);
 	if ((has_terminal = tty_prepare(terminal)))
 		key_prepare(terminal, keys_dispatch);

@@ -14,6 +14,8 @@
 #define PASTE_START "\033[200~"
 #define PASTE_END "\033[201~"
 #define MARK_LEN (sizeof(PASTE_START) - 1)
+#define COLOUR_REPORT "\033]11;"
+#define SEQUENCE_LIMIT 64
 #define KITTY_KEYPAD 57399
 #define KITTY_LAST 57454
 
@@ -40,13 +42,22 @@ void key_describe(struct buf *out, const char *names, const char *help)
 	buf_printf(out, "| `%s` | %s |\n", joined, help);
 }
 
+/* libtermkey would take xterm's entry for the start of a report in the old format. */
+static const char *without_mouse(const char *name, const char *value, void *context)
+{
+	return streq(name, "key_mouse") ? NULL : value;
+}
+
 void key_prepare(const char *terminal, void (*callback)(const struct key *key))
 {
 	deliver = callback;
-	decoder = termkey_new_abstract(
-	    terminal, TERMKEY_FLAG_UTF8 | TERMKEY_FLAG_CONVERTKP | TERMKEY_FLAG_NOTERMIOS);
+	decoder = termkey_new_abstract(terminal,
+	    TERMKEY_FLAG_UTF8 | TERMKEY_FLAG_CONVERTKP | TERMKEY_FLAG_NOTERMIOS |
+		TERMKEY_FLAG_NOSTART);
 	if (decoder == NULL)
 		fatal("cannot decode the keys of the terminal \"%s\": check TERM", terminal);
+	termkey_hook_terminfo_getstr(decoder, without_mouse, NULL);
+	termkey_start(decoder);
 	termkey_set_canonflags(decoder, TERMKEY_CANON_DELBS);
 }
 
@@ -166,24 +177,56 @@ static bool take_paste(void)
 	char *text = editor_clean((struct bytes){ start, (size_t)(end - start) });
 	buf_consume(&pending, (size_t)(end - start) + MARK_LEN);
 	pasting = false;
+	/* It may have been a key. */
+	if (pending.len == 0)
+		buf_free(&pending);
 	deliver(&(struct key){ KEY_PASTE, "", text });
 	explicit_bzero(text, strlen(text));
 	free(text);
 	return true;
 }
 
+/* How many of the last bytes are a sequence cut short, which libtermkey would misread. */
+static size_t count_unfinished(void)
+{
+	const char *start = buf_text(&pending), *end = start + pending.len;
+	const char *escape = memrchr(start, '\033', pending.len);
+	if (escape == NULL || end - escape > SEQUENCE_LIMIT)
+		return 0;
+	bool open = escape + 1 == end ||
+	    (escape[1] == '[' && escape + 2 + strspn(escape + 2, "0123456789;:<=>?$") == end) ||
+	    (escape[1] == ']' &&
+		strncmp(escape, COLOUR_REPORT,
+		    MIN((size_t)(end - escape), strlen(COLOUR_REPORT))) == 0);
+	return open ? (size_t)(end - escape) : 0;
+}
+
+/* libtermkey knows only the other way to end a report. */
+static void replace_bell(void)
+{
+	char *report = pending.len ? strstr(pending.data, COLOUR_REPORT) : NULL;
+	char *bell = report ? strpbrk(report + 1, "\a\033") : NULL;
+	if (bell == NULL || *bell != '\a')
+		return;
+	size_t at = (size_t)(bell - pending.data);
+	buf_putc(&pending, '\0');
+	memmove(pending.data + at + 1, pending.data + at, pending.len - at - 1);
+	pending.data[at] = '\033';
+	pending.data[at + 1] = '\\';
+}
+
 bool key_feed(const char *data, size_t len)
 {
 	buf_add(&pending, data, len);
 	while (!pasting || take_paste()) {
+		replace_bell();
 		const char *start = buf_text(&pending),
 			   *paste = memmem(start, pending.len, PASTE_START, MARK_LEN);
 		if (paste == NULL) {
-			size_t held = MIN(pending.len, MARK_LEN - 1);
-			while (
-			    held > 0 && memcmp(start + pending.len - held, PASTE_START, held) != 0)
-				held--;
-			return decode(pending.len - held, false) || held > 0;
+			size_t held = count_unfinished();
+			/* More than Alt and a key can only be the terminal's, and waits for its
+			 * end. */
+			return (decode(pending.len - held, false) || held > 0) && held <= 2;
 		}
 		decode((size_t)(paste - start), true);
 		buf_consume(&pending, MARK_LEN);

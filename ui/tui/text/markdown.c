@@ -298,7 +298,8 @@ static void follow_fence(struct fence *fence, struct bytes line)
 {
 	size_t indent = run_of(line, 0, " \t"), marks = run_of(line, indent, fence->mark);
 	if (fence->len > 0) {
-		if (marks >= fence->len && indent + marks + run_of(line, indent + marks, " \r") == line.len)
+		if (marks >= fence->len &&
+		    indent + marks + run_of(line, indent + marks, " \r") == line.len)
 			fence->len = 0;
 	} else if (MAX(run_of(line, indent, "`"), run_of(line, indent, "~")) >= 3) {
 		*fence->mark = line.data[indent];
@@ -322,11 +323,13 @@ static void loosen_tables(struct buf *out, struct bytes rest)
 		follow_fence(&fence, line);
 		bool rule = under_heading;
 		in_table &= run_of(line, 0, " \r") < line.len;
-		under_heading = !fence.len && !in_table && memchr(line.data, '|', line.len) && bytes_next_line(&ahead, &next) && is_table_rule(next);
+		under_heading = !fence.len && !in_table && memchr(line.data, '|', line.len) &&
+		    bytes_next_line(&ahead, &next) && is_table_rule(next);
 		in_table |= under_heading;
 		buf_puts(out, under_heading ? "\n" : "");
 		for (size_t i = 0; rule && i < line.len; i++)
-			buf_add(out, line.data[i] == '-' ? "---" : line.data + i, line.data[i] == '-' ? 3 : 1);
+			buf_add(out, line.data[i] == '-' ? "---" : line.data + i,
+			    line.data[i] == '-' ? 3 : 1);
 		buf_add(out, line.data, rule ? 0 : line.len);
 		buf_putc(out, '\n');
 	}
@@ -352,7 +355,8 @@ size_t markdown_settled(struct bytes text)
 	struct fence fence = { 0 };
 	size_t settled = 0;
 	bool after_blank = false;
-	for (struct bytes line; bytes_next_line(&rest, &line) && line.data + line.len < text.data + text.len;) {
+	for (struct bytes line;
+	     bytes_next_line(&rest, &line) && line.data + line.len < text.data + text.len;) {
 		size_t indent = run_of(line, 0, " \t\r"), digits = run_of(line, 0, "0123456789");
 		bool item = digits ? run_of(line, digits, ".)") : run_of(line, 0, "-*+") == 1;
 		if (after_blank && !fence.len && indent == 0 && line.len > 0 && !item)

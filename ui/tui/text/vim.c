@@ -244,7 +244,7 @@ static void press(struct vim *vim, struct editor *editor, const struct key *key)
 bool vim_key(struct vim *vim, struct editor *editor, const struct key *key)
 {
 	bool pending = vim->operator|| vim->prefix || vim->count;
-	if (!vim->normal && key_is(key, "Esc")) {
+	if (!vim->normal && key_is(key, "Esc Ctrl+[")) {
 		vim->normal = true;
 		editor->cursor = left(editor, editor->cursor);
 		editor->typing = false;

@@ -134,9 +134,12 @@ static void draw(struct view *view, struct sheet *sheet, int width, int height)
 		    : app_is_unconfined() ? INK_RED
 					  : INK_YELLOW),
 	    &title);
-	view->hints = !is_armed(question) ? ""
-	    : question->explaining        ? "Enter\tsend\tEsc\tback"
-				   : "↑↓\tmove\tEnter\tanswer\tEsc\tno\tCtrl+C\tcancel the turn";
+	if (!is_armed(question) || question->explaining)
+		view->hints = question->explaining ? "Enter\tsend\tEsc\tback" : "";
+	else if (view == asked && turn_is_running())
+		view->hints = "↑↓\tmove\tEnter\tanswer\tEsc\tno\tCtrl+C\tcancel the turn";
+	else
+		view->hints = "↑↓\tmove\tEnter\tanswer\tEsc\tno";
 }
 
 static void send_answer(const char *choice, const char *reason)
@@ -249,6 +252,16 @@ static void ask_for_provider(const char *title, const struct strv *choices)
 	asked = &picker->view;
 }
 
+/* A rule such as Edit(/work/space/file) means the same as Edit(file). The caller frees it. */
+static char *without_workspace(const char *label)
+{
+	AUTO_FREE char *opening = xasprintf("(%s/", pairs_text(&app.status, "cwd"));
+	const char *at = strchr(label, '(');
+	return at && has_prefix(at, opening)
+	    ? xasprintf("%.*s(%s", (int)(at - label), label, at + strlen(opening))
+	    : xstrdup(label);
+}
+
 bool question_on_ask(void *context, struct msg *msg)
 {
 	asked_id = msg_num(msg);
@@ -261,8 +274,11 @@ bool question_on_ask(void *context, struct msg *msg)
 	}
 	struct question *question = open_question(kind, title, request);
 	bool from_model = streq(kind, "question");
-	PAIRS_EACH (id, label, choices)
-		pairs_add(&question->choices, id, from_model && streq(id, "no") ? NULL : label);
+	PAIRS_EACH (id, label, choices) {
+		AUTO_FREE char *shown =
+		    streq(kind, "edit") ? without_workspace(label) : xstrdup(label);
+		pairs_add(&question->choices, id, from_model && streq(id, "no") ? NULL : shown);
+	}
 	/* Only the model has a use for a reason. */
 	if (turn_is_running())
 		pairs_add(&question->choices, OWN_WORDS,
