@@ -7,6 +7,7 @@
 #include "supervisor/boundary.h"
 #include "supervisor/call.h"
 #include "supervisor/child.h"
+#include "supervisor/config.h"
 #include "supervisor/hook.h"
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
@@ -115,6 +116,19 @@ static bool on_picked(void *context, struct msg *msg)
 	return model_note_picked(msg_text(msg));
 }
 
+static void on_compaction_hooks_done(void *context, const char *unused)
+{
+	chan_send(agent.child.chan, SUP_HOOKS_DONE);
+}
+
+static bool on_compacting(void *context, struct msg *msg)
+{
+	const char *event = msg_num(msg) ? "PostCompact" : "PreCompact", *trigger = msg_text(msg);
+	hook_fire(event, WORDS("trigger", trigger, "focus", msg_text(msg)),
+	    on_compaction_hooks_done, NULL);
+	return true;
+}
+
 static bool on_turn_end(void *context, struct msg *msg)
 {
 	const char *stop = msg_text(msg), *error = msg_text(msg);
@@ -147,6 +161,7 @@ static const struct route routes[] = {
 	{ AGENT_PICKED, ANY_STATE, on_picked },
 	{ AGENT_CALL, WORKING | CANCELLING, on_call },
 	{ AGENT_RETRY, WORKING | CANCELLING, on_retry },
+	{ AGENT_COMPACTING, WORKING | CANCELLING, on_compacting },
 	{ AGENT_TURN_END, WORKING | CANCELLING, on_turn_end },
 	{ 0 },
 };
@@ -168,6 +183,7 @@ static void send_setup(void)
 	pairs_add(&setup, "max_turns", launch_flag("max-turns"));
 	pairs_add(&setup, "rules", launch_flag("rules"));
 	pairs_add(&setup, "system_prompt", launch_flag("system-prompt-override"));
+	pairs_add(&setup, "compact_percent", config_get("session.auto_compact_threshold_percent"));
 	pairs_add_num(&setup, "timeout_ms", call_default_timeout_ms());
 	chan_send(agent.child.chan, SUP_AGENT_SETUP, LIST(&setup));
 }

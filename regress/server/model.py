@@ -181,7 +181,11 @@ class Handler(http.server.BaseHTTPRequestHandler):
             finally:
                 server.record(f"{number}.head", self.head())
                 server.record(f"{number}.json", body)
-            if options.lenient and not request.get("tools"):
+            if options.window and len(body) // 4 > options.window:
+                raise Rejected(f"prompt is too long: {len(body) // 4} tokens")
+            if options.summary and not request.get("tools"):
+                reply = [("say", options.summary.replace("{n}", str(number)))]
+            elif options.lenient and not request.get("tools"):
                 reply = [("say", "ok")]
             elif server.replies:
                 reply = server.replies.popleft()
@@ -255,6 +259,8 @@ def main():
     parser.add_argument("--key", help="the only key accepted")
     parser.add_argument("--dialect", default="", help="a provider whose demands to add")
     parser.add_argument("--models", default="scripted", help="ids, or the whole list as JSON")
+    parser.add_argument("--window", type=int, help="refuse more tokens, at four bytes each")
+    parser.add_argument("--summary", help="the answer if no tool is offered; {n} is its number")
     parser.add_argument("--tls", metavar="PEM", help="a file with a certificate and its key")
     parser.add_argument("--lenient", action="store_true",
                         help="for other clients: check nothing; say ok if no tool is offered")

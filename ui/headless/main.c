@@ -119,6 +119,24 @@ static bool on_status(void *context, struct msg *msg)
 	return true;
 }
 
+static void report_compaction(struct run *run, cJSON *update)
+{
+	const char *status = json_text(update, "status");
+	bool automatic = streq(json_string(update, "trigger"), "auto");
+	AUTO_FREE char *type = xasprintf("%scompact_%s", automatic ? "auto_" : "", status);
+	AUTO_FREE char *remark = streq(status, "completed")
+	    ? xasprintf("compacted the conversation from about %" PRId64 " to %" PRId64 " tokens",
+		  json_int(update, "tokensBefore", 0), json_int(update, "tokensAfter", 0))
+	    : xasprintf("warning: cannot compact the conversation: %s", json_text(update, "error"));
+	if (streq(status, "completed"))
+		(automatic ? progress_remark : log_to_stderr)(remark);
+	else if (streq(status, "failed") && automatic)
+		log_to_stderr(remark);
+	for (const char *const *name = WORDS("sessionUpdate", "status", "trigger"); *name; name++)
+		cJSON_DeleteItemFromObjectCaseSensitive(update, *name);
+	output_object(&run->output, type, update);
+}
+
 static bool on_display(void *context, struct msg *msg)
 {
 	struct run *run = context;
@@ -136,6 +154,12 @@ static bool on_display(void *context, struct msg *msg)
 		stream(run, "thought", WORDS("data", text));
 	} else if (streq(kind, "tool_call")) {
 		end_message(run);
+	} else if (streq(kind, "_note")) {
+		end_message(run);
+		log_to_stderr(json_text(update, "text"));
+		stream(run, "note", WORDS("message", json_text(update, "text")));
+	} else if (streq(kind, "_compaction")) {
+		report_compaction(run, update);
 	}
 	return true;
 }

@@ -63,6 +63,13 @@ void output_event(struct output *output, const char *type, const char *const *fi
 	emit_json(output, event);
 }
 
+void output_object(struct output *output, const char *type, cJSON *object)
+{
+	cJSON_AddStringToObject(object, "type", type);
+	if (output->format == OUTPUT_STREAMING_JSON)
+		emit_json(output, object);
+}
+
 static bool is_set(const struct strv *pairs, const char *name)
 {
 	return word_index(WORDS("", "0", "false"), pairs_text(pairs, name)) < 0;

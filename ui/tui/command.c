@@ -61,6 +61,18 @@ static void choose_model(const char *argument)
 		link_command(WORDS("effort", space + 1));
 }
 
+/* The agent takes its commands as prompts. */
+static void tell_agent(const char *name, const char *argument)
+{
+	AUTO_FREE char *text = xasprintf("/%s%s%s", name, *argument ? " " : "", argument);
+	turn_submit(text);
+}
+
+static void compact(const char *focus)
+{
+	tell_agent("compact", focus);
+}
+
 static void go_minimal(const char *unused)
 {
 	frame_set_minimal(true);
@@ -103,6 +115,7 @@ static const struct command {
 	{ "always-approve", "yolo", "", "Stop asking altogether; the sandbox still holds",
 	    always_approve },
 	{ "btw", "", "<message>", "Tell the model something without stopping it", turn_add_aside },
+	{ "compact", "", "[focus]", "Summarise the conversation to free the context", compact },
 	{ "context", "", "", "Show what fills the context window", report_context },
 	{ "usage", "cost", "", "Show the tokens spent", report_usage },
 	{ "session-info", "status", "", "Show this session's details", report_session },

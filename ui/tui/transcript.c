@@ -219,6 +219,27 @@ static void on_usage(const cJSON *update)
 	transcript.window = json_int(update, "size", 0);
 }
 
+static void on_note(const cJSON *update)
+{
+	end_reply();
+	transcript_notice(NOTICE_INFO, "%s", json_text(update, "text"));
+}
+
+static void on_compaction(const cJSON *update)
+{
+	const char *status = json_text(update, "status");
+	AUTO_FREE char *before = app_short_count(json_int(update, "tokensBefore", 0)),
+		       *after = app_short_count(json_int(update, "tokensAfter", 0));
+	end_reply();
+	transcript.compacting = streq(status, "started");
+	if (streq(status, "completed"))
+		transcript_notice(NOTICE_INFO,
+		    "Compacted the conversation from about %s to %s tokens.", before, after);
+	else if (streq(status, "failed") && streq(json_string(update, "trigger"), "auto"))
+		transcript_notice(NOTICE_WARNING, "cannot compact the conversation: %s",
+		    json_text(update, "error"));
+}
+
 bool transcript_on_display(void *context, struct msg *msg)
 {
 	static const struct {
@@ -232,6 +253,8 @@ bool transcript_on_display(void *context, struct msg *msg)
 		{ "tool_call_update", on_result },
 		{ "plan", on_plan },
 		{ "usage_update", on_usage },
+		{ "_note", on_note },
+		{ "_compaction", on_compaction },
 		{ "_context", report_on_context },
 	};
 	struct bytes text = msg_bytes(msg);

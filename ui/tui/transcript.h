@@ -13,6 +13,7 @@ struct transcript {
 	struct strv plan;     /* the latest to-do list: pairs of status and item */
 	int64_t used, window; /* tokens of context */
 	int prompts;
+	bool compacting;
 };
 
 extern struct transcript transcript;

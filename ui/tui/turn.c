@@ -169,6 +169,8 @@ static const char *activity(void)
 	const struct entry *running = transcript_running();
 	if (turn.cancelled)
 		return "Cancelling";
+	if (transcript.compacting)
+		return "Compacting";
 	if (running == NULL)
 		return turn.phase == PREPARING ? "Reading attachments" : "Working";
 	return running->kind == ENTRY_THOUGHT ? "Thinking"
@@ -229,6 +231,7 @@ bool turn_on_end(void *context, struct msg *msg)
 	int ending = word_index(endings, stop);
 	AUTO_FREE char *time = elapsed();
 	add_to_totals(msg_list(msg));
+	transcript.compacting = false;
 	transcript_settle();
 	if (*error)
 		transcript_notice(NOTICE_ERROR, "%s", error);

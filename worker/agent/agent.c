@@ -13,6 +13,7 @@ enum { STARTING = CHAN_FIRST_STATE, READY = 2 };
 
 struct agent agent = { .next_uplink = -1 };
 static struct event *timer;
+static int hooks_running;
 
 static void take_list(struct strv *list, struct msg *msg)
 {
@@ -79,6 +80,12 @@ static bool on_list_models(void *context, struct msg *msg)
 	return true;
 }
 
+static bool on_hooks_done(void *context, struct msg *msg)
+{
+	hooks_running -= hooks_running > 0;
+	return true;
+}
+
 static void on_end(void *context, const char *cause)
 {
 	_exit(cause != NULL);
@@ -94,6 +101,7 @@ static const struct route routes[] = {
 	{ SUP_CANCEL, READY, on_cancel },
 	{ SUP_RESULT, READY, call_on_result },
 	{ SUP_REQUEST, READY, aside_on_request },
+	{ SUP_HOOKS_DONE, READY, on_hooks_done },
 	{ SUP_LIST_MODELS, READY, on_list_models },
 	{ 0 },
 };
@@ -132,4 +140,11 @@ void agent_warn(const char *format, ...)
 	AUTO_FREE char *text = xvasprintf(format, args);
 	va_end(args);
 	chan_send(agent.supervisor, AGENT_WARNING, TEXT(text));
+}
+
+void agent_run_compaction_hooks(bool after, const char *trigger, const char *focus)
+{
+	chan_send(agent.supervisor, AGENT_COMPACTING, NUM(after), TEXT(trigger), TEXT(focus));
+	for (hooks_running++; hooks_running > 0 && !agent.cancelled;)
+		agent_wait(-1);
 }

@@ -15,6 +15,8 @@ struct agent {
 	int next_uplink;
 	struct buf prompt;
 	bool in_turn, cancelled, wants_models;
+	bool on_the_side;     /* the request under way has no tools, and its reply is not shown */
+	int64_t tokens_spent; /* uncached input and output, of every request so far */
 };
 
 extern struct agent agent;
@@ -23,3 +25,5 @@ void agent_start(int supervisor);
 /* Sends what is queued, then handles input once, waiting up to timeout_ms (-1: forever). */
 void agent_wait(int64_t timeout_ms);
 void agent_warn(const char *format, ...) PRINTF(1, 2);
+/* Waits for the PreCompact or PostCompact hooks, unless the turn is cancelled. */
+void agent_run_compaction_hooks(bool after, const char *trigger, const char *focus);

@@ -70,6 +70,21 @@ bool text_is_blank(const char *text)
 	return text[strspn(text, " \t\r\n\f\v")] == '\0';
 }
 
+void text_clip(struct buf *out, const char *text, size_t limit)
+{
+	size_t len = strlen(text), head = limit / 3 * 2, tail = len - limit / 3;
+	if (len <= limit) {
+		buf_puts(out, text);
+		return;
+	}
+	while (head > 0 && (text[head] & 0xc0) == 0x80)
+		head--;
+	while ((text[tail] & 0xc0) == 0x80)
+		tail++;
+	buf_printf(out, "%.*s\n[%zu bytes left out to fit the context window]\n%s", (int)head, text,
+	    tail - head, text + tail);
+}
+
 char *conversation_clean(struct bytes bytes)
 {
 	struct buf text = { 0 };
@@ -117,6 +132,49 @@ static void append(cJSON *item)
 	conversation.item[conversation.len++] = item;
 }
 
+static void clip_result(cJSON *result, size_t limit)
+{
+	JSON_EACH (part, item_parts(result)) {
+		AUTO_BUF struct buf text = { 0 };
+		text_clip(&text, json_text(part, "text"), limit);
+		if (item_is(part, "text"))
+			cJSON_ReplaceItemInObject(
+			    part, "text", cJSON_CreateString(buf_text(&text)));
+	}
+}
+
+static bool apply_compaction(cJSON *record)
+{
+	size_t keep = (size_t)json_int(record, "keep", -1), end = conversation.len;
+	int64_t clip = json_int(record, "clip", 0);
+	if (keep > end || conversation.open_call)
+		return false;
+	for (size_t i = 0; i < end - keep; i++) {
+		/* So that what still holds is said again. */
+		if (conversation.item[i] == conversation.last_environment)
+			conversation.last_environment = conversation.first_environment;
+		cJSON_Delete(conversation.item[i]);
+	}
+	append(record); /* makes room */
+	memmove(conversation.item + 1, conversation.item + end - keep, keep * sizeof(cJSON *));
+	conversation.item[0] = record;
+	conversation.len = keep + 1;
+	for (size_t i = 1; i <= keep; i++) {
+		cJSON_DeleteItemFromObjectCaseSensitive(conversation.item[i], "context");
+		if (clip > 0 && item_is(conversation.item[i], "result"))
+			clip_result(conversation.item[i], (size_t)clip);
+	}
+	conversation.revision++;
+	return true;
+}
+
+static void note_prompt(const cJSON *record)
+{
+	struct buf text = { 0 };
+	item_join(&text, item_parts(record), "text", "\n");
+	strv_adopt(&conversation.prompts, buf_take(&text));
+}
+
 /* Takes the record if it returns true. */
 static bool apply(cJSON *record)
 {
@@ -126,6 +184,14 @@ static bool apply(cJSON *record)
 		cJSON_Delete(record);
 		return true;
 	}
+	if (item_is(record, "state")) {
+		pairs_set(
+		    &conversation.state, json_text(record, "name"), json_text(record, "text"));
+		cJSON_Delete(record);
+		return true;
+	}
+	if (item_is(record, "compaction"))
+		return apply_compaction(record);
 	if (item_is(record, "reply")) {
 		conversation.open_call = item_find(json_first(item_parts(record)), "call");
 		JSON_EACH (part, item_parts(record))
@@ -139,7 +205,9 @@ static bool apply(cJSON *record)
 			conversation.first_environment = record;
 			return true;
 		}
-	} else if (!item_is(record, "user")) {
+	} else if (item_is(record, "user")) {
+		note_prompt(record);
+	} else {
 		return false;
 	}
 	append(record);
@@ -173,4 +241,20 @@ bool conversation_omit(const char *what)
 	cJSON_AddStringToObject(record, "what", what);
 	conversation_add(record);
 	return true;
+}
+
+const char *conversation_state(const char *name)
+{
+	return pairs_text(&conversation.state, name);
+}
+
+void conversation_set_state(const char *name, const char *text)
+{
+	if (streq(conversation_state(name), text))
+		return;
+	cJSON *record = cJSON_CreateObject();
+	cJSON_AddStringToObject(record, "type", "state");
+	cJSON_AddStringToObject(record, "name", name);
+	cJSON_AddStringToObject(record, "text", text);
+	conversation_add(record);
 }

@@ -4,9 +4,12 @@
  *
  *   user         parts
  *   environment  parts. The first belongs to the system prompt; later ones announce a change.
- *   reply        parts, and the source and model that made them
+ *   reply        parts, the source and model that made them, and the context's tokens if counted
  *   result       call, ok, parts. They follow their reply, in the order of its calls.
- *   omit         what (reasoning or images) is no longer sent of the records above
+ *   compaction   parts, which replace all but the last keep items; summary; and clip, the most
+ * bytes that a text of those results keeps, or 0 state        name, text: what outlives compaction,
+ * such as the to-do list omit         what (reasoning or images) is no longer sent of the records
+ * above
  *
  * Parts, by type: text and reasoning (text); image (mime, data in base64); call (id, wire_id, name,
  * arguments, and fault if they were no JSON object). A reply's part may have an opaque member,
@@ -17,11 +20,13 @@
 #include "lib/json.h"
 
 struct conversation {
-	cJSON **item; /* user, environment, reply and result records */
+	cJSON **item; /* the records that have parts */
 	size_t len, capacity;
 	const cJSON *first_environment, *last_environment;
 	const cJSON *open_call; /* the first call without a result, or NULL */
 	int64_t last_call;
+	struct strv prompts; /* the text of every user record, compacted or not */
+	struct strv state;
 	unsigned revision; /* rises when earlier items change */
 };
 
@@ -33,6 +38,9 @@ bool conversation_replay(struct bytes record);
 void conversation_add(cJSON *record);
 /* Stops sending "reasoning" or "images". Returns false if there was none. */
 bool conversation_omit(const char *what);
+/* The latest text of that name, or "". */
+const char *conversation_state(const char *name);
+void conversation_set_state(const char *name, const char *text);
 /* Foreign bytes as text, without a byte order mark or NUL. The caller frees it. */
 char *conversation_clean(struct bytes bytes);
 
@@ -51,3 +59,5 @@ const cJSON *item_find(const cJSON *part, const char *type);
 void item_join(struct buf *out, const cJSON *parts, const char *type, const char *separator);
 /* Whether text is only white space, which services refuse as a part. */
 bool text_is_blank(const char *text);
+/* Appends text, less its middle if it is over limit bytes. */
+void text_clip(struct buf *out, const char *text, size_t limit);

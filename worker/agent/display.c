@@ -29,6 +29,8 @@ static void send_text(int flags, bool thought, const char *text)
 
 void display_chunk(bool thought, const char *text)
 {
+	if (agent.on_the_side)
+		return;
 	if (thought != pending_thought)
 		display_flush();
 	pending_thought = thought;
@@ -121,5 +123,16 @@ void display_usage(int64_t used, int64_t size)
 {
 	AUTO_BUF struct buf update = { 0 };
 	emit(&update, "{'sessionUpdate':'usage_update','used':%jd,'size':%jd}", used, size);
+	send_update(DISPLAY_BOTH, &update);
+}
+
+void display_note(const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	AUTO_FREE char *text = xvasprintf(format, args);
+	va_end(args);
+	AUTO_BUF struct buf update = { 0 };
+	emit(&update, "{'sessionUpdate':'_note','text':%s}", text);
 	send_update(DISPLAY_BOTH, &update);
 }

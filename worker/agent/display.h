@@ -14,3 +14,5 @@ void display_result(const cJSON *result);
 /* An array of ACP plan entries. */
 void display_plan(const cJSON *entries);
 void display_usage(int64_t used, int64_t size);
+/* kigi's own word on the turn, which ends the message before it. */
+void display_note(const char *format, ...) PRINTF(1, 2);

@@ -33,10 +33,12 @@ static const struct remedy {
 	    .warning = "going on without the images" },
 };
 
+static const char *side_system, *side_question;
+
 static bool try_remedy(const struct remedy *remedy)
 {
 	if (remedy->omit)
-		return conversation_omit(remedy->omit);
+		return !agent.on_the_side && conversation_omit(remedy->omit);
 	if ((model.quirks & remedy->quirk) ||
 	    (remedy->quirk == QUIRK_NO_EFFORT && model.effort < 0))
 		return false;
@@ -109,7 +111,10 @@ static bool attempt(struct reply *reply, struct fault *fault)
 {
 	if (!model_refresh(&fault->message) || (model.id == NULL && !catalog_pick(fault)))
 		return false;
-	const struct buf *body = request_body();
+	AUTO_BUF struct buf side = { 0 };
+	if (agent.on_the_side)
+		request_side(&side, side_system, side_question);
+	const struct buf *body = agent.on_the_side ? &side : request_body();
 	if (body->len > (size_t)REQUEST_LIMIT_MIB << 20)
 		return fault_set(fault, FAULT_OVERFLOW,
 		    "the conversation is over %d MiB; start a new session", REQUEST_LIMIT_MIB);
@@ -133,4 +138,21 @@ bool infer_reply(struct reply *reply, bool patient, struct fault *fault)
 			return false;
 	}
 	return true;
+}
+
+bool infer_side(const char *system, const char *question, struct buf *answer, struct fault *fault)
+{
+	AUTO_REPLY struct reply reply = { 0 };
+	side_system = system;
+	side_question = question;
+	agent.on_the_side = true;
+	bool answered = infer_reply(&reply, false, fault);
+	agent.on_the_side = false;
+	agent.tokens_spent += reply.usage.fresh + reply.usage.output;
+	if (answered && reply.finish == FINISH_REFUSAL)
+		return fault_set(fault, FAULT_FINAL, "%s declined to answer", model_origin());
+	for (size_t i = 0; answered && i < reply.len; i++)
+		if (reply.part[i]->kind == PART_TEXT)
+			buf_puts(answer, buf_text(&reply.part[i]->text));
+	return answered;
 }

@@ -9,3 +9,5 @@
  * patient is as for fetch_retry().
  */
 bool infer_reply(struct reply *reply, bool patient, struct fault *fault);
+/* Asks one question apart from the conversation, without tools and without showing the answer. */
+bool infer_side(const char *system, const char *question, struct buf *answer, struct fault *fault);

@@ -135,3 +135,12 @@ int64_t request_estimate(void)
 {
 	return (int64_t)(draft.open_text / BYTES_PER_TOKEN);
 }
+
+void request_side(struct buf *out, const char *system, const char *question)
+{
+	AUTO_JSON cJSON *said = item_new("user"), *results = cJSON_CreateArray();
+	item_add_text(said, "text", question);
+	model.wire->head(out, system);
+	model.wire->input(out, results, item_parts(said));
+	model.wire->tail(out);
+}

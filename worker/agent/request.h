@@ -7,3 +7,5 @@
 const struct buf *request_body(void);
 /* A low guess at the tokens in that body. */
 int64_t request_estimate(void);
+/* A request of one message, apart from the conversation. */
+void request_side(struct buf *out, const char *system, const char *question);

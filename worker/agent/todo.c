@@ -6,6 +6,7 @@
 bool todo_write(const cJSON *arguments, char **text)
 {
 	AUTO_JSON cJSON *entries = cJSON_CreateArray();
+	AUTO_BUF struct buf list = { 0 };
 	int count = 0, completed = 0;
 	JSON_EACH (todo, json_get(arguments, "todos")) {
 		const char *content = json_text(todo, "content"),
@@ -23,7 +24,9 @@ bool todo_write(const cJSON *arguments, char **text)
 		cJSON_AddStringToObject(entry, "priority", "medium");
 		cJSON_AddStringToObject(entry, "status", status);
 		cJSON_AddItemToArray(entries, entry);
+		buf_printf(&list, "%s- [%s] %s", list.len ? "\n" : "", status, content);
 	}
+	conversation_set_state("todos", buf_text(&list));
 	display_plan(entries);
 	*text = xasprintf("The list is updated: %d of %d completed.", completed, count);
 	return true;

@@ -4,7 +4,8 @@
 #include "worker/agent/aside.h"
 #include "worker/agent/call.h"
 #include "worker/agent/catalog.h"
-#include "worker/agent/content.h"
+#include "worker/agent/command.h"
+#include "worker/agent/compact.h"
 #include "worker/agent/conversation.h"
 #include "worker/agent/display.h"
 #include "worker/agent/infer.h"
@@ -13,6 +14,7 @@
 #include "worker/agent/request.h"
 
 #define CUT_OFF_LIMIT 3
+#define OVERFLOW_LIMIT 3
 /* No server's window is smaller, so a lower count is no sign of truncation. */
 #define SMALLEST_WINDOW 1024
 
@@ -20,7 +22,8 @@ struct turn {
 	struct fault fault;
 	struct usage spent;
 	int64_t rounds, priced_rounds;
-	int cut_off; /* replies in a row that ran out of tokens among their calls */
+	int cut_off;   /* replies in a row that ran out of tokens among their calls */
+	int overflows; /* requests in a row that did not fit */
 	bool estimated;
 	char *request_id;
 };
@@ -47,6 +50,7 @@ static void account(struct turn *turn, const struct reply *reply)
 		usage.output = reply_estimate(reply);
 	}
 	check_truncation(usage.fresh + usage.cached);
+	agent.tokens_spent += usage.fresh + usage.output;
 	turn->rounds++;
 	turn->priced_rounds += usage.priced;
 	turn->spent.fresh += usage.fresh;
@@ -67,6 +71,9 @@ static bool keep(const struct reply *reply, bool whole)
 	item_join(&text, item_parts(record), "text", "");
 	bool useful =
 	    !text_is_blank(buf_text(&text)) || item_find(json_first(item_parts(record)), "call");
+	int64_t read = reply->usage.fresh + reply->usage.cached;
+	if (whole && read > 0)
+		cJSON_AddNumberToObject(record, "context", (double)(read + reply->usage.output));
 	if (useful)
 		conversation_add(record);
 	display_reply(record);
@@ -80,13 +87,20 @@ static const char *run_round(struct turn *turn)
 {
 	AUTO_REPLY struct reply reply = { 0 };
 	aside_submit();
+	compact_if_full();
+	if (agent.cancelled)
+		return "Cancelled";
 	prompt_note_environment();
 	if (!infer_reply(&reply, turn->rounds > 0, &turn->fault)) {
+		if (turn->fault.kind == FAULT_OVERFLOW && turn->overflows++ < OVERFLOW_LIMIT &&
+		    compact_after_overflow(&turn->fault))
+			return NULL;
 		if (!agent.cancelled)
 			return "Error";
 		keep(&reply, false);
 		return "Cancelled";
 	}
+	turn->overflows = 0;
 	bool useful = keep(&reply, true);
 	account(turn, &reply);
 
@@ -113,13 +127,15 @@ static const char *converse(struct turn *turn)
 	call_close_open("Interrupted: kigi stopped before this call had a result. It may have run "
 			"in part or in full, so check before you repeat it.");
 	if (agent.prompt.len > 0) {
-		if (!content_submit(&agent.prompt, &turn->fault.message))
-			return "Error";
+		const char *stop = command_take_prompt(&agent.prompt, &turn->fault);
+		if (stop)
+			return stop;
 		buf_free(&agent.prompt);
 	} else if (conversation.len == 0) {
 		fault_set(&turn->fault, FAULT_FINAL, "the prompt was lost; send it again");
 		return "Error";
-	} else if (item_is(conversation.item[conversation.len - 1], "reply")) {
+	} else if (item_is(conversation.item[conversation.len - 1], "reply") ||
+	    cJSON_IsTrue(json_get(conversation.item[conversation.len - 1], "manual"))) {
 		return "EndTurn";
 	}
 

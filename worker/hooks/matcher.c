@@ -29,6 +29,8 @@ static const struct alias other = { NULL, "", "" };
 static const char *const subjects[][2] = {
 	{ "Notification", "type" },
 	{ "SessionStart", "source" },
+	{ "PreCompact", "trigger" },
+	{ "PostCompact", "trigger" },
 };
 
 static const struct alias *alias_of(const char *tool)

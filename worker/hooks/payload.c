@@ -21,6 +21,8 @@ static const char *const fields[][3] = {
 	{ "result", "toolResult" },
 	{ "error", "error" },
 	{ "source", "source" },
+	{ "trigger", "trigger" },
+	{ "focus", "customInstructions", "custom_instructions" },
 	{ "reason", "reason" },
 	{ "message", "message" },
 };

@@ -79,6 +79,9 @@ const struct setting schema[] = {
 	{ "toolset.bash.timeout_secs", TYPE_NUMBER, USER, "0.001 31536000", "seconds for a call" },
 	{ "toolset.bash.output_byte_limit", TYPE_INTEGER, USER, COUNT, "bytes of output shown" },
 
+	{ "session.auto_compact_threshold_percent", TYPE_INTEGER, USER, "10 100",
+	    "how full the context gets before it is compacted" },
+
 	{ "sandbox.profile", TYPE_LINE, SHARED, NULL, "the profile of a new session" },
 	{ "sandbox.network", TYPE_CHOICE, SHARED, NETWORKS, "the network mode" },
 	{ "sandbox.allowed_hosts", TYPE_LIST, LIMIT, NULL, "hosts that tools may reach" },
@@ -167,7 +170,7 @@ const struct setting schema[] = {
 	ABSENT("agent"), ABSENT("compaction"), ABSENT("dashboard"), ABSENT("folder_trust"),
 	ABSENT("hints"), ABSENT("mcp"), ABSENT("mcp_servers"), ABSENT("memory"), ABSENT("plugins"),
 	ABSENT("skills"), ABSENT("subagents"), ABSENT("tools"), ABSENT("toolset.web_fetch"),
-	ABSENT("toolset.ask_user_question"), ABSENT("session.auto_compact_threshold_percent"),
+	ABSENT("toolset.ask_user_question"),
 	ABSENT("ui.notifications.hooks"), ABSENT("ui.notifications.sleep_prevention"),
 	ABSENT("ui.notifications.title.items"), ABSENT("ui.group_tool_verbs"),
 	ABSENT("ui.scroll_speed"), ABSENT("ui.scroll_mode"), ABSENT("ui.default_selected_permission"),

@@ -91,7 +91,7 @@ void wire_data_url(struct buf *out, const cJSON *image)
 
 void wire_tools(struct buf *out, const char *prefix, const char *schema_name, const char *suffix)
 {
-	if (toolbox_next(NULL) == NULL)
+	if (agent.on_the_side || toolbox_next(NULL) == NULL)
 		return;
 	emit(out, ",'tools':[");
 	for (const struct tool_spec *spec = NULL; (spec = toolbox_next(spec));) {
