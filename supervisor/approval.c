@@ -43,15 +43,9 @@ static void add_rule(enum verdict verdict, const char *text, const char *base, c
 	AUTO_FREE char *cause = NULL;
 	enum rule_status status = permissions_add_rule(&permissions, verdict, text, base, &cause);
 	if (status == RULE_MALFORMED && verdict != VERDICT_ALLOW)
-		fatal("%s: %s rule \"%s\": %s", place, verdict_names[verdict], text, cause);
-	if (status != RULE_ADDED)
+		config_fault("%s: %s rule \"%s\": %s", place, verdict_names[verdict], text, cause);
+	else if (status != RULE_ADDED)
 		session_warn_once("%s: skipping the rule \"%s\": %s", place, text, cause);
-}
-
-static bool applies(const struct setting *setting)
-{
-	return *setting->value &&
-	    (!strstr(setting->file, "/.claude/") || config_compat("claude.permissions"));
 }
 
 static enum permission_mode starting_mode(const char *remembered)
@@ -59,8 +53,7 @@ static enum permission_mode starting_mode(const char *remembered)
 	const char *asked = launch_flag("permission-mode");
 	const char *name = "default";
 	CONFIG_EACH (setting, FROM_ANY, "permission.mode")
-		if (applies(setting) &&
-		    (setting->origin != FROM_UNTRUSTED || streq(setting->value, "dontAsk")))
+		if (setting->origin != FROM_UNTRUSTED || streq(setting->value, "dontAsk"))
 			name = setting->value;
 	if (remembered && word_index(mode_names, name) < MODE_DONT_ASK)
 		name = remembered;
@@ -77,17 +70,14 @@ static enum permission_mode starting_mode(const char *remembered)
 
 void approval_load(void)
 {
-	AUTO_FREE char *path = store_project_path(project_identity());
-	AUTO_STRV struct strv stored = { 0 };
-	store_require(path, &stored);
+	AUTO_STRV struct strv mode = { 0 };
+	store_recall(project_identity(), "mode", &mode);
 	permissions_free(&permissions);
 	permissions = (struct permissions){ .workspace = launch.workspace,
 		.home = launch.home,
 		.bypass_locked = bypass_is_locked(),
-		.mode = starting_mode(pairs_get(&stored, "mode")) };
-	PAIRS_EACH (name, value, &stored)
-		if (streq(name, "grant"))
-			strv_add(&permissions.grants, value);
+		.mode = starting_mode(strv_items(&mode)[0]) };
+	store_recall(project_identity(), "grant", &permissions.grants);
 
 	for (enum verdict verdict = VERDICT_ALLOW; verdict <= VERDICT_DENY; verdict++) {
 		AUTO_FREE char *name = xasprintf("permission.%s", verdict_names[verdict]);
@@ -95,7 +85,7 @@ void approval_load(void)
 		    rule, verdict == VERDICT_ALLOW ? FROM_ANY & ~FROM_UNTRUSTED : FROM_ANY, name) {
 			AUTO_FREE char *base = config_base(rule),
 				       *place = xasprintf("%s:%d", rule->file, (int)rule->line);
-			if (applies(rule))
+			if (*rule->value)
 				add_rule(verdict, rule->value, base, place);
 		}
 		PAIRS_EACH (flag, text, &launch.flags)

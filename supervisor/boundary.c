@@ -65,7 +65,7 @@ void boundary_survey(void)
 	sandbox_free(&provisional);
 	sandbox_free(&enforced);
 
-	project_load(boundary.shell);
+	project_load(boundary.shell, NULL);
 }
 
 static void record(const char *event)

@@ -148,9 +148,7 @@ static bool review_trust(const struct strv *words, char **reply)
 		return false;
 	/* An earlier question showed other content than is about to be read. */
 	ui_withdraw(&trust_question);
-	project_load(cell);
-	profile_check_settings();
-	if (!renew_rules(reply))
+	if (!project_load(cell, reply) || !renew_rules(reply))
 		return false;
 	AUTO_FREE char *difference = trust_difference();
 	if (trust_is_pending())

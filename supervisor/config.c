@@ -46,6 +46,19 @@ static struct {
 	const char *file;
 	int count;
 } parser;
+static bool no_claude_hooks, no_claude_rules;
+char **config_excuse;
+
+void config_fault(const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	AUTO_FREE char *text = xvasprintf(format, args);
+	va_end(args);
+	if (config_excuse == NULL)
+		fatal("%s", text);
+	xreplace(config_excuse, *config_excuse ? *config_excuse : text);
+}
 
 struct setting *config_add(
     enum origin origin, const char *file, const char *const *key, const char *value)
@@ -82,9 +95,11 @@ void config_drop(unsigned origins)
 static bool on_entry(void *context, struct msg *msg)
 {
 	const struct strv *key = msg_list(msg);
-	if (++parser.count > SETTING_LIMIT)
-		fatal(
+	if (++parser.count > SETTING_LIMIT) {
+		config_fault(
 		    "%s: the configuration has more than %d settings", parser.file, SETTING_LIMIT);
+		return true;
+	}
 	struct setting *setting =
 	    config_add(parser.origin, parser.file, strv_items(key), msg_text(msg));
 	strv_add_all(&setting->detail, strv_items(msg_list(msg)));
@@ -102,7 +117,7 @@ static bool on_done(void *context, struct msg *msg)
 {
 	const char *error = msg_text(msg);
 	if (*error)
-		fatal("%s", error);
+		config_fault("%s", error);
 	chan_set_state(parser.child.chan, PARSER_IDLE);
 	return true;
 }
@@ -200,13 +215,14 @@ void config_load(void)
 			load_file(source, file);
 	}
 	config_end_parser();
+	no_claude_hooks = !config_compat("claude.hooks");
+	no_claude_rules = !config_compat("claude.permissions");
 }
 
-/* Claude's settings are read in any case, for their permission rules. */
 static bool is_switched_off(const struct setting *setting)
 {
-	return has_prefix(setting->name, "hook.") && strstr(setting->file, "/.claude/settings") &&
-	    !config_compat("claude.hooks");
+	return (has_prefix(setting->name, "hook.") ? no_claude_hooks : no_claude_rules) &&
+	    strstr(setting->file, "/.claude/settings");
 }
 
 struct setting *config_next(const struct setting *after, unsigned origins, const char *name)
@@ -271,7 +287,7 @@ bool config_compat(const char *cell)
 
 char *config_base(const struct setting *setting)
 {
-	if (!(setting->origin & (FROM_PROJECT | FROM_UNTRUSTED)))
+	if (!(setting->origin & FROM_PROJECT_FILES))
 		return xstrdup(launch.workspace);
 	return path_normal(
 	    strstr(setting->file, "/.kigi/hooks/") ? "../../.." : "../..", setting->file, "/");

@@ -12,7 +12,9 @@ enum origin {
 	FROM_UNTRUSTED = 16, /* a project's, which may only tighten */
 	FROM_PERSON = FROM_MANAGED | FROM_USER,
 	FROM_TRUSTED = FROM_PERSON | FROM_PROJECT,
+	FROM_PROJECT_FILES = FROM_PROJECT | FROM_UNTRUSTED,
 	FROM_ANY = 31,
+	FROM_NOWHERE = 32, /* about to be dropped */
 };
 
 struct setting {
@@ -22,6 +24,7 @@ struct setting {
 	struct strv key, detail;
 	char *value, *file;
 	int64_t line;
+	bool held;          /* kept in force by kigi, whatever the file says now */
 	struct buf content; /* of a project's "script": the approved bytes */
 };
 
@@ -34,6 +37,9 @@ void config_load(void);
 /* Adds a file's settings. The parser lives until config_end_parser(). */
 void config_parse(enum origin origin, const char *format, const char *file, struct bytes text);
 void config_end_parser(void);
+/* A fault in a file: fatal, unless config_excuse points at a place for the first one. */
+void config_fault(const char *format, ...) PRINTF(1, 2);
+extern char **config_excuse;
 struct setting *config_add(
     enum origin origin, const char *file, const char *const *key, const char *value);
 void config_drop(unsigned origins);

@@ -222,7 +222,7 @@ void profile_check_settings(void)
 		    setting->origin == FROM_UNTRUSTED && !is_defined(setting->value))
 			fault = "there is no such profile";
 		if (fault)
-			fatal("%s:%d: \"%s\": %s", setting->file, (int)setting->line,
+			config_fault("%s:%d: \"%s\": %s", setting->file, (int)setting->line,
 			    setting->value, fault);
 	}
 }

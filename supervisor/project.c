@@ -24,6 +24,8 @@ static const struct {
 } rule_homes[] = { { "~/.cursor", "cursor.agents" }, { "~/.claude", "claude.agents" },
 	{ ".", NULL } };
 
+#define SHELF 8 /* shifts an origin out of sight */
+
 static struct strv facts;
 
 const char *project_root(void)
@@ -60,29 +62,46 @@ static void add_script(const char *path, struct bytes contents)
 	check_within_root(path);
 	struct setting *script = config_add(
 	    FROM_UNTRUSTED, path, WORDS("script"), hash_text(contents.data, contents.len, hash));
+	pairs_add(&script->detail, "guard",
+	    *pairs_text(&facts, "guard") ? pairs_text(&facts, "guard") : NULL);
 	buf_add(&script->content, contents.data, contents.len);
 }
 
-void project_load(struct cell *cell)
+static void read_files(struct cell *cell)
 {
 	AUTO_STRV struct strv hooks = { 0 };
-	char *cause = NULL;
-	config_drop(FROM_PROJECT | FROM_UNTRUSTED);
-	if (!cell_query(cell, "project", NULL, &facts, add_settings, &cause))
-		fatal("%s", cause);
+	AUTO_FREE char *cause = NULL;
+	/* Once known, the root is given, so that it stays the same for the session. */
+	bool read = cell_query(cell, "project", &facts, &facts, add_settings, &cause);
 	config_end_parser();
-
-	CONFIG_EACH (setting, FROM_UNTRUSTED, NULL)
-		if (has_prefix(setting->name, "hook."))
+	CONFIG_EACH (hook, FROM_UNTRUSTED, NULL)
+		if (has_prefix(hook->name, "hook."))
 			strv_add_all(&hooks,
-			    WORDS("root", project_root(), "file", setting->file, "command",
-				setting->value));
-	if (hooks.len > 0 && !cell_query(cell, "scripts", &hooks, NULL, add_script, &cause))
-		fatal("%s", cause);
+			    WORDS("root", project_root(), "file", hook->file, hook->name,
+				hook->value));
+	if (!read ||
+	    (hooks.len > 0 && !cell_query(cell, "scripts", &hooks, &facts, add_script, &cause)))
+		config_fault("%s", cause);
+}
+
+bool project_load(struct cell *cell, char **cause)
+{
+	CONFIG_EACH (setting, FROM_PROJECT_FILES, NULL)
+		setting->origin <<= SHELF;
+	config_excuse = cause;
+	read_files(cell);
 	/* Checked first: a malformed restriction, once held, would outlast its correction. */
 	profile_check_settings();
 	approval_load();
+	config_excuse = NULL;
+	bool sound = cause == NULL || *cause == NULL;
+	config_drop(FROM_PROJECT_FILES << (sound ? SHELF : 0));
+	CONFIG_EACH (setting, FROM_PROJECT_FILES << SHELF, NULL)
+		setting->origin >>= SHELF;
 	trust_apply();
+	if (!sound)
+		approval_load();
+	return sound;
 }
 
 void project_rules(struct cell *cell, cell_file_found *found)

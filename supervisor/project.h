@@ -3,8 +3,11 @@
 
 #include "supervisor/cell.h"
 
-/* Reads them into the configuration, as far as they are trusted. A fault is fatal. */
-void project_load(struct cell *cell);
+/*
+ * Reads them into the configuration, as far as they are trusted. A fault leaves the earlier ones in
+ * force, or is fatal if cause is NULL.
+ */
+bool project_load(struct cell *cell, char **cause);
 /* The top of the repository, or else the workspace. */
 const char *project_root(void);
 /* What trust and grants are tied to: the root, or the main worktree of a linked one. */

@@ -1,6 +1,7 @@
 #include "supervisor/report.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <unistd.h>
 
 #include "lib/log.h"
@@ -198,22 +199,23 @@ static void show_rules_file(const char *path, struct bytes text)
 	UI_ROW("rules_files", "path", path, "size", size);
 }
 
-static void show_settings(const char *section)
+/* kigi-ctl sorts and words these. No credential reaches it. */
+static void show_setting(const struct setting *setting)
 {
-	CONFIG_EACH (setting, FROM_ANY, NULL) {
-		bool is_hook = has_prefix(setting->name, "hook.") || streq(setting->name, "script");
-		bool is_rule = has_prefix(setting->name, "permission.");
-		bool secret = has_suffix(setting->name, "api_key") ||
-		    strstr(setting->name, "headers.") || strstr(setting->name, "secret") ||
-		    strstr(setting->name, "query_params.") ||
-		    (has_suffix(setting->name, "_url") && strpbrk(setting->value, "?@"));
-		AUTO_FREE char *source =
-		    xasprintf(setting->line ? "%s:%d" : "%s", setting->file, (int)setting->line);
-		if (streq(section, is_hook ? "hooks" : is_rule ? "permissions" : "settings"))
-			UI_ROW(section, "name", setting->name, "value",
-			    secret ? "(hidden)" : setting->value, "source", source, "state",
-			    trust_is_skipped(setting) ? "skipped: not trusted" : "in effect");
-	}
+	AUTO_STRV struct strv row = { 0 };
+	bool secret = fnmatch("*@(api_key|headers.*|query_params.*|secret*)", setting->name,
+			  FNM_EXTMATCH) == 0 ||
+	    (has_suffix(setting->name, "_url") && strpbrk(setting->value, "?@"));
+	strv_add_all(&row,
+	    WORDS("name", setting->name, "value", secret ? "(hidden)" : setting->value, "file",
+		setting->file, "state",
+		trust_is_skipped(setting) ? "skipped"
+		    : setting->held       ? "held"
+					  : ""));
+	pairs_add_num(&row, "line", setting->line);
+	PAIRS_EACH (name, value, &setting->detail)
+		pairs_add(&row, name, streq(name, "env") || streq(name, "header") ? NULL : value);
+	send_pairs("setting", &row);
 }
 
 int report_inspect(void)
@@ -222,13 +224,11 @@ int report_inspect(void)
 	report_sandbox();
 	UI_ROW("", "mode", mode_names[approval_mode()], "project", project_root(), "trusted",
 	    trust_is_pending() ? "false" : "true");
-	show_settings("settings");
-	show_settings("permissions");
+	CONFIG_EACH (setting, FROM_ANY, NULL)
+		show_setting(setting);
 	PAIRS_EACH (flag, rule, &launch.flags)
 		if (streq(flag, "allow") || streq(flag, "deny"))
-			UI_ROW("permissions", "name", flag, "value", rule, "source",
-			    "the command line", "state", "in effect");
-	show_settings("hooks");
+			UI_ROW("setting", "name", flag, "value", rule, "file", "the command line");
 	list_grants(project_identity(), NULL);
 	list_grants(NULL, NULL);
 	project_rules(boundary_cell(false, &cause), show_rules_file);

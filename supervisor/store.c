@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #include "lib/file.h"
 #include "lib/json.h"
@@ -104,4 +105,16 @@ char *store_project_path(const char *directory)
 	char hash[HASH_TEXT_SIZE];
 	const char *name = directory ? hash_text(directory, strlen(directory), hash) : "all";
 	return xasprintf("%s/projects/%s.json", launch.kigi_home, name);
+}
+
+bool store_recall(const char *directory, const char *name, struct strv *values)
+{
+	AUTO_FREE char *path = store_project_path(directory);
+	AUTO_STRV struct strv stored = { 0 };
+	store_require(path, &stored);
+	PAIRS_EACH (kind, value, &stored)
+		if (streq(kind, name))
+			strv_add(values, value);
+	strv_sort(values);
+	return access(path, F_OK) == 0;
 }

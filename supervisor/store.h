@@ -16,5 +16,7 @@ bool store_write(const char *path, const struct strv *pairs);
  * that are not there. Tells the person if it fails.
  */
 bool store_change(const char *path, const char *const *remove, const char *const *add);
+/* Appends, sorted, what is remembered of a directory under name. Returns whether it has a file. */
+bool store_recall(const char *directory, const char *name, struct strv *values);
 /* The file that holds what is remembered about a directory, or about all of them for NULL. */
 char *store_project_path(const char *directory);

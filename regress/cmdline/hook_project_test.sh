@@ -153,3 +153,50 @@ trust_follows_a_linked_worktree_but_no_forged_one() {
 	cd ../../forged || atf_fail "no directory"
 	is_allowed
 }
+
+test_case review_shows_only_the_edit_to_a_script
+review_shows_only_the_edit_to_a_script() {
+	script .kigi/hooks/note.sh "$(seq -f 'echo %g' 20)"
+	hook .kigi/hooks/a.json Stop note.sh
+	echo y | atf_check -o ignore -e 'match:\+ +echo 20' kigi trust
+	sed -i 's/echo 10/echo ten\x00; echo unseen/' .kigi/hooks/note.sh
+	echo n | atf_check -s exit:1 -o ignore -e 'match:note.sh: script, edited' -e 'match:- +echo 10' \
+	    -e 'match:\+ +echo ten.*unseen' -e 'not-match:echo 20|a.json' kigi trust
+}
+
+test_case version_approved_earlier_does_not_replace_a_guard
+version_approved_earlier_does_not_replace_a_guard() {
+	script .kigi/hooks/guard.sh 'exit 0'
+	hook .kigi/hooks/a.json PreToolUse guard.sh
+	is_allowed --trust
+	script .kigi/hooks/guard.sh "$GUARD"
+	is_refused guarded --trust
+	script .kigi/hooks/guard.sh 'exit 0'
+	is_refused guarded
+	told '^\+ +exit 0'
+	is_refused guarded
+	is_allowed --trust
+	is_allowed
+}
+
+test_case other_scripts_follow_the_branch_unasked
+other_scripts_follow_the_branch_unasked() {
+	hook .kigi/hooks/a.json Stop note.sh
+	for step in 'one --trust' 'two --trust' 'one --yolo'; do
+		script .kigi/hooks/note.sh "echo ${step% *} >>notes"
+		is_allowed "${step#* }"
+	done
+	atf_check -o 'inline:one\ntwo\none\n' cat notes "$TOP/errors"
+}
+
+test_case subdirectorys_guard_raises_no_question_above_it
+subdirectorys_guard_raises_no_question_above_it() {
+	git init -q
+	script below/.kigi/hooks/guard.sh "$GUARD"
+	hook below/.kigi/hooks/a.json PreToolUse guard.sh
+	cd below && is_refused guarded --trust
+	cd .. && is_allowed
+	atf_check cat "$TOP/errors"
+	atf_check -e ignore kigi trust revoke
+	cd below && is_allowed
+}

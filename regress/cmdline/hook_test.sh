@@ -305,3 +305,20 @@ projects_http_hook_faces_the_allowlist() {
 	is_allowed --allow-host "${URL#http://}"
 	atf_check test -e "$TOP/posted"
 }
+
+test_case administrators_hook_runs_first_and_only_from_a_safe_file
+administrators_hook_runs_first_and_only_from_a_safe_file() {
+	prepare_etc
+	script "$TOP/etc-kigi/hooks/guard.sh" 'echo by order >&2; exit 2'
+	hook "$TOP/etc-kigi/hooks/a.json" PreToolUse guard.sh
+	hook $MINE/a.json PreToolUse 'echo mine >&2; exit 2'
+	echo '{"disableAllHooks":true}' >$MINE/0.json
+	for profile in workspace strict off; do
+		printf 'run touch ran\nsay Done.\n' >"$TOP/script"
+		model <"$TOP/script"
+		atf_check -o ignore -e ignore with_etc kigi -p task --yolo --sandbox $profile
+		result_has 1 'Refused by a hook: by order'
+	done
+	chmod o+w "$TOP/etc-kigi/hooks/a.json"
+	atf_check -s exit:1 -e 'match:a.json must be owned by root' with_etc kigi inspect
+}

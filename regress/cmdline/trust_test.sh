@@ -215,3 +215,78 @@ inspect_shows_each_source_and_hides_keys() {
 	    .rules_files[0].path == $here + "/AGENTS.md" and
 	    any(.settings[]; .name == "models.default")' "$TOP/out"
 }
+
+test_case new_worktree_does_not_shed_a_restriction
+new_worktree_does_not_shed_a_restriction() {
+	git init -qb bare
+	touch file && commit
+	git switch -qc strict
+	rules 'deny = ["Bash(touch *)"]'
+	commit
+	attempt refused --yolo
+	git worktree add -q ../linked bare
+	cd ../linked && attempt refused --yolo
+	attempt runs --yolo --trust
+	cd ../project && attempt refused --yolo
+	cd ../linked && attempt runs --yolo
+}
+
+test_case faulty_file_does_not_end_a_review_or_lift_a_rule
+faulty_file_does_not_end_a_review_or_lift_a_rule() {
+	for fault in '[permission' 'permission.deny = [\"Bash(rm\"]' 'sandbox.deny = [\"[a\"]'; do
+		rules 'deny = ["Bash(touch *)"]'
+		model <<-END
+			run echo "$fault" >.kigi/config.toml
+			say Done.
+			run touch marker
+			say Done.
+		END
+		printf '%s\n' 'prompt x' 'await turn_end' 'command hooks-trust' 'prompt y' 'await turn_end' |
+		    attend --yolo >"$TOP/out"
+		atf_check -o 'match:^command_done hooks-trust 0 .*config.toml:1' cat "$TOP/out"
+		result_has 2 'deny rule'
+	done
+}
+
+test_case read_only_home_holds_and_trusts_for_the_session
+read_only_home_holds_and_trusts_for_the_session() {
+	rules 'deny = ["Bash(touch *)"]'
+	model <<-'END'
+		run rm -r .kigi
+		say Done.
+		run touch early
+		say Done.
+		run touch late
+		say Done.
+	END
+	mkdir -m 500 ../.kigi/projects
+	printf '%s\n' 'prompt x' 'await turn_end' 'command hooks-trust' 'answer no' 'prompt y' \
+	    'await turn_end' 'command hooks-trust' 'answer yes' 'prompt z' 'await turn_end' |
+	    attend --yolo >"$TOP/out"
+	atf_check -o 'match:cannot save' cat "$TOP/out"
+	atf_check -o 'inline:late\n' ls
+}
+
+test_case inspect_shows_matchers_and_what_gave_way_but_no_secret
+inspect_shows_matchers_and_what_gave_way_but_no_secret() {
+	mkdir ../.kigi/hooks ../.claude .claude
+	echo '{"hooks":{"PreToolUse":[{"matcher":"Bash|Edit","hooks":[{"type":"http","timeout":9,
+	    "url":"https://me:SECRET@example.test/SECRET?SECRET","headers":{"A":"SECRET"}},
+	    {"command":"true","env":{"A":"SECRET"}}]}]}}' >../.kigi/hooks/a.json
+	echo '{"permissions":{"defaultMode":"acceptEdits","deny":["Bash(a)"]}}' >../.claude/settings.json
+	printf '[permission]\nmode = "auto"\n' | configure
+	atf_check -o not-match:SECRET -o save:"$TOP/out" kigi inspect --json
+	atf_check -o ignore jq -e '.hooks[0].matcher == "Bash|Edit" and .hooks[0].options == "timeout=9" and
+	    (.permissions | map([.value, .state])) ==
+	    [["Bash(a)", "in effect"], ["acceptEdits", "overridden"], ["auto", "in effect"]]' "$TOP/out"
+	printf '[compat.claude]\npermissions = false\n' | configure
+	atf_check -o 'not-match:Bash\(a\)' kigi inspect
+}
+
+test_case claudes_switch_spares_a_project_inside_its_directory
+claudes_switch_spares_a_project_inside_its_directory() {
+	printf '[compat.claude]\npermissions = false\n' | configure
+	mkdir -p .claude/worktrees/a && cd .claude/worktrees/a && attempt runs --yolo
+	rules 'deny = ["Bash(touch *)"]'
+	attempt refused --yolo
+}

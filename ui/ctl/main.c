@@ -9,6 +9,7 @@
 #include "lib/log.h"
 #include "lib/role.h"
 #include "ui/ctl/events.h"
+#include "ui/ctl/inspect.h"
 #include "ui/ctl/login.h"
 #include "ui/ctl/print.h"
 #include "ui/ctl/question.h"
@@ -51,7 +52,10 @@ static bool on_row(void *context, struct msg *msg)
 {
 	struct ctl *ctl = context;
 	const char *section = msg_text(msg);
-	report_add(&ctl->report, section, msg_list(msg));
+	if (streq(section, "setting"))
+		inspect_add(&ctl->report, msg_list(msg));
+	else
+		report_add(&ctl->report, section, msg_list(msg));
 	return true;
 }
 

@@ -37,6 +37,7 @@ static const struct habit {
 	{ "project", 0 },
 	{ "rules", 0 },
 	{ "scripts", 0 },
+	{ "difference", 0 },
 	{ "read_file", 20 },
 	{ "list_dir", 20 },
 	{ "grep", FOREVER },

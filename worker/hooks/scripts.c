@@ -130,16 +130,27 @@ static void survey_hook(struct survey *survey, const char *file, const char *com
 	survey->project = NULL;
 }
 
+static void survey_hooks(struct survey *survey, bool guards)
+{
+	const char *file = "/";
+	PAIRS_EACH (name, value, &survey->call->arguments) {
+		if (streq(name, "file"))
+			file = value;
+		if (!has_prefix(name, "hook.") || streq(name, "hook.PreToolUse") != guards)
+			continue;
+		const char *relative = file + strlen(survey->root);
+		chan_send(survey->call->chan, JOB_FACT, TEXT("guard"),
+		    TEXT(guards ? relative + (*relative == '/') : ""));
+		survey_hook(survey, file, value);
+	}
+}
+
 void scripts_run(struct call *call)
 {
 	struct survey survey = { call, call_text(call, "root") };
-	const char *file = "/";
-	PAIRS_EACH (name, value, &call->arguments) {
-		if (streq(name, "file"))
-			file = value;
-		if (streq(name, "command"))
-			survey_hook(&survey, file, value);
-	}
+	/* A script is sent once, and must count as a guard's if any guard runs it. */
+	survey_hooks(&survey, true);
+	survey_hooks(&survey, false);
 	if (survey.found.len == COUNT_LIMIT)
 		call_notice(call, "Only the first %d scripts of this project's hooks can run.",
 		    COUNT_LIMIT);

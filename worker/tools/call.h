@@ -62,4 +62,5 @@ void project_run(struct call *call);
 void read_run(struct call *call);
 void rules_run(struct call *call);
 void scripts_run(struct call *call);
+void difference_run(struct call *call);
 void shell_run(struct call *call);

@@ -25,6 +25,7 @@ static const struct {
 	{ "files", files_run },
 	{ "changes", changes_run },
 	{ "scripts", scripts_run },
+	{ "difference", difference_run },
 	{ "hook", hook_run },
 };
 

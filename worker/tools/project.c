@@ -129,10 +129,13 @@ static void send_level(struct call *call, const char *directory)
 
 void project_run(struct call *call)
 {
-	AUTO_FREE char *root = project_root(call);
-	AUTO_FREE char *identity = find_identity(root);
-	chan_send(call->chan, JOB_FACT, TEXT("root"), TEXT(root));
-	chan_send(call->chan, JOB_FACT, TEXT("identity"), TEXT(identity));
+	const char *known = pairs_get(&call->arguments, "root");
+	AUTO_FREE char *root = known ? xstrdup(known) : project_root(call);
+	if (known == NULL) {
+		AUTO_FREE char *identity = find_identity(root);
+		chan_send(call->chan, JOB_FACT, TEXT("root"), TEXT(root));
+		chan_send(call->chan, JOB_FACT, TEXT("identity"), TEXT(identity));
+	}
 	AUTO_STRV struct strv levels = { 0 };
 	path_descend(root, call->cell->workspace, &levels);
 	STRV_EACH (directory, &levels)
