@@ -24,6 +24,8 @@ static const char *const not_inspecting[] = { "* --output*", "sort* -o*", "sort*
 	"rg* --pre*", "find* -exec*", "find* -ok*", "find* -delete*", "find* -fprint*",
 	"find* -fls*", "git branch [!-]*", "git branch -[cCdDfmMtu]*", "git branch --del*",
 	"git branch --move*", "git branch --copy*", "git branch --*-upstream*", NULL };
+/* They only print, so a grant for one covers any arguments. */
+static const char *const filters[] = { "head", "tail", "wc", "grep", "cut", "tr", NULL };
 /* A grant for one of these covers a subcommand. Any other covers one argument list. */
 static const char *const with_subcommands[] = { "git", "cargo", "go", "make", "npm", "pnpm", "yarn",
 	"bun", "uv", "poetry", "dotnet", "mvn", "gradle", "./gradlew", "bazel", "just", "gh",
@@ -70,10 +72,10 @@ static const struct rule *find_restriction(const struct permissions *permissions
 		rule = find_rule(permissions, verdict, request->action, request->named);
 	for (size_t i = 0; !rule && i < script->commands.len; i++)
 		rule = find_rule(permissions, verdict, ACTION_BASH, script->commands.item[i]);
-	/* In a cell the kernel enforces denied paths, with no guessing at words. */
-	if (rule || (verdict == VERDICT_DENY && request->confined))
-		return rule;
-	rule = find_for_paths(permissions, verdict, ACTION_READ, &script->operands);
+	/* A cell enforces denied paths with no guessing at words, but cannot guard an absent file.
+	 */
+	if (rule == NULL && !(verdict == VERDICT_DENY && request->confined))
+		rule = find_for_paths(permissions, verdict, ACTION_READ, &script->operands);
 	return rule ? rule : find_for_paths(permissions, verdict, ACTION_EDIT, &script->written);
 }
 
@@ -131,18 +133,17 @@ static bool only_inspects(const struct shell_script *script)
 }
 
 /* Calls that a person would take for the same have the same grant, so grants are only compared. */
-static char *grant_for(const struct request *request, const struct shell_script *script)
+static char *grant_for(enum action action, const char *command, bool alone)
 {
-	if (request->action == ACTION_WEB_FETCH) {
-		AUTO_FREE char *host = rule_url_host(request->subject);
+	if (action == ACTION_WEB_FETCH) {
+		AUTO_FREE char *host = rule_url_host(command);
 		return *host ? xasprintf("WebFetch(domain:%s)", host) : NULL;
 	}
-	if (request->action != ACTION_BASH)
-		return xasprintf(
-		    request->action == ACTION_MCP ? "MCPTool(%s)" : "Edit(%s)", request->subject);
-	if (!script->plain)
-		return NULL;
-	const char *command = script->segments.item[0], *end = command + strcspn(command, " ");
+	if (action != ACTION_BASH)
+		return xasprintf(action == ACTION_MCP ? "MCPTool(%s)" : "Edit(%s)", command);
+	const char *end = command + strcspn(command, " ");
+	if (starts_with_any(command, filters))
+		return xasprintf("Bash(%.*s *)", (int)(end - command), command);
 	bool more = starts_with_any(command, with_subcommands);
 	while (more && *end == ' ' && end[1] != '-') {
 		if (starts_with_any(++end, WORDS("python", "python3", "node", "sh", "bash", "env")))
@@ -152,7 +153,31 @@ static char *grant_for(const struct request *request, const struct shell_script 
 		if (!more && strchr(" ", *end))
 			return xasprintf("Bash(%.*s *)", (int)(end - command), command);
 	}
-	return strchr(command, '*') ? NULL : xasprintf("Bash(%s)", command);
+	/* Beside others, the same words may do something else, as an interpreter does in a pipe. */
+	return strchr(command, '*') || !(alone || has_prefix(command, "cd "))
+	    ? NULL
+	    : xasprintf("Bash(%s)", command);
+}
+
+/* Whether allow rules and grants cover every part. If not, *lacking is the first one's grant. */
+static bool is_granted(const struct permissions *permissions, const struct request *request,
+    const struct shell_script *script, char **lacking)
+{
+	bool bash = request->action == ACTION_BASH;
+	for (const char *const *part = bash ? strv_items(&script->segments)
+					    : WORDS(request->subject);
+	     *part; part++) {
+		AUTO_FREE char *grant =
+				   grant_for(request->action, *part, script->segments.len == 1),
+			       *wide = xasprintf("%s" GRANT_UNCONFINED, grant ? grant : "");
+		if (!find_rule(permissions, VERDICT_ALLOW, request->action, *part) &&
+		    !strv_has(&permissions->grants, wide) &&
+		    !(request->confined && strv_has(&permissions->grants, grant))) {
+			xreplace(lacking, grant);
+			return false;
+		}
+	}
+	return true;
 }
 
 static struct decision by_rule(const struct rule *rule)
@@ -181,10 +206,10 @@ static struct decision decide(const struct permissions *permissions, const struc
 		return (struct decision){ VERDICT_ALLOW, .reason = xstrdup("it only reads") };
 
 	const char *danger = find_danger(permissions, script);
-	AUTO_FREE char *grant = danger ? NULL : grant_for(request, script);
-	if (grant && strv_has(&permissions->grants, grant))
-		return (struct decision){ VERDICT_ALLOW,
-			.reason = xasprintf("the remembered grant %s", grant) };
+	AUTO_FREE char *grant = NULL;
+	if (!danger && (script->plain || action != ACTION_BASH) &&
+	    is_granted(permissions, request, script, &grant))
+		return (struct decision){ VERDICT_ALLOW, .reason = xstrdup("a remembered grant") };
 	if (mode == MODE_BYPASS || (mode == MODE_AUTO && request->confined && !danger) ||
 	    (mode == MODE_ACCEPT_EDITS && action == ACTION_EDIT &&
 		(request->confined || path_within(request->subject, permissions->workspace))))

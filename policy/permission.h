@@ -3,6 +3,9 @@
 
 #include "lib/strv.h"
 
+/* Ends a grant that was given with the sandbox off. No other counts while it is off. */
+#define GRANT_UNCONFINED " unconfined"
+
 enum verdict { VERDICT_ALLOW, VERDICT_ASK, VERDICT_DENY };
 enum permission_mode { MODE_DEFAULT, MODE_ACCEPT_EDITS, MODE_DONT_ASK, MODE_AUTO, MODE_BYPASS };
 enum action {

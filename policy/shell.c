@@ -426,7 +426,7 @@ void shell_split(const char *text, struct shell_script *script)
 	*script = (struct shell_script){ .understood = true, .plain = true };
 	read_script(script, text, 0);
 	script->understood &= !script->opaque && script->segments.len > 0;
-	script->plain &= script->understood && script->segments.len == 1;
+	script->plain &= script->understood;
 }
 
 void shell_free(struct shell_script *script)

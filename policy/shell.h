@@ -11,7 +11,7 @@ struct shell_script {
 	struct strv written;  /* the targets of redirections that write */
 	bool
 	    understood; /* simple commands joined by && || ; | that expand no $ and write no file */
-	bool plain;     /* one argument list and no other syntax but 2>&1 */
+	bool plain;     /* understood, and with no wildcard, assignment or redirection but 2>&1 */
 	bool opaque;    /* it may run a program that commands does not name */
 	size_t work;
 };

@@ -173,7 +173,9 @@ static void on_answer(void *context, const char *choice, const char *reason)
 static void ask(const struct request *request, struct bytes diff, const struct decision *decision,
     struct pending *pending)
 {
-	const char *grant = decision->grant;
+	AUTO_FREE char *grant = decision->grant
+	    ? xasprintf("%s%s", decision->grant, request->confined ? "" : GRANT_UNCONFINED)
+	    : NULL;
 	AUTO_STRV struct strv choices = { 0 };
 	AUTO_BUF struct buf shown = { 0 };
 	AUTO_FREE char *always =
@@ -213,9 +215,10 @@ void approval_seek(
 	} else {
 		AUTO_FREE char *why = decision.verdict == VERDICT_DENY
 		    ? xstrdup(decision.reason)
-		    : xasprintf("it needs approval and nobody is here to give it (%s)",
-			  decision.by_default ? "--yolo or an --allow rule would"
-					      : decision.reason);
+		    : xasprintf("it needs approval and nobody is here to give it (%s%s%s)",
+			  decision.by_default ? "--yolo or an --allow rule would" : decision.reason,
+			  decision.grant ? "; none covers " : "",
+			  decision.grant ? decision.grant : "");
 		AUTO_FREE char *refusal =
 		    xasprintf("Refused: %s. Do not try to reach the same end another way.", why);
 		ui_notice(NOTICE_WARNING, "refused %s %.200s: %s", actions[request->action].noun,

@@ -299,3 +299,31 @@ an_ask_rule_asks_even_about_reading() {
 	result_has 4 salary
 	result_has 5 salary
 }
+
+test_case a_pipe_asks_once_about_the_part_that_no_rule_covers
+a_pipe_asks_once_about_the_part_that_no_rule_covers() {
+	calls 2 <<-'END'
+		run touch a 2>&1 | head -3
+		run touch b | head
+	END
+	task --allow 'Bash(touch *)'
+	result_has 1 'none covers Bash\(head \*\)'
+	made
+	answering always --allow 'Bash(touch *)'
+	made a b
+}
+
+test_case a_grant_given_in_the_sandbox_does_not_count_outside_it
+a_grant_given_in_the_sandbox_does_not_count_outside_it() {
+	echo 'run touch a' >"$TOP/calls"
+	calls 4 <"$TOP/calls"
+	answering always
+	made a
+	task --sandbox off
+	made
+	answering always --sandbox off
+	made a
+	task --sandbox off
+	made a
+	atf_check -o ignore -e ignore kigi permissions revoke 'Bash(touch a) unconfined'
+}

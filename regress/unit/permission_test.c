@@ -121,6 +121,8 @@ ATF_TC_BODY(the_grant_offered_is_narrow, tc)
 		{ "touch a", "Bash(touch a)" },
 		{ "touch '*'", "" },
 		{ "make && make install", "" },
+		{ "cargo test 2>&1 | tail", "Bash(cargo test *)" },
+		{ "tail -n 3 log", "Bash(tail *)" },
 		{ "git push", "" },
 		{ "sudo rm a", "" },
 	};
