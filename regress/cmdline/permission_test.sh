@@ -201,7 +201,7 @@ path_rules_bind_the_shell() {
 		run cd private && cat a; cat ~/project/src/*.pem ~/notes/c
 		run cat private/a src/b.pem src/d
 		run mv private moved; cat moved/a; mv moved private
-		run echo changed >src/d; echo new >src/e; echo free >f
+		run echo changed | tee src/d; echo new | tee src/e; echo free >f
 	END
 	task --permission-mode auto --deny 'Read(private/**)' --deny 'Read(**/*.pem)' \
 	    --deny 'Read(~/notes)' --deny 'Edit(src/**)'
