@@ -17,7 +17,9 @@ ctl_DIRS := ui/ctl
 tui_DIRS := ui/tui
 tui_LIBS := -lmd4c -lutf8proc -ltermkey -lunibilium
 
-COMMON_LIBS := -levent_core -lcjson -lseccomp -lbsd -lmd
+# Every shared library costs each exec and fork about 0.1 ms, and a launch has ten of those. None of
+# the three static ones parses foreign input. Of libbsd, only a header is used.
+COMMON_LIBS := -Wl,-Bstatic -levent_core -lseccomp -lmd -Wl,-Bdynamic -lcjson
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wvla -Wundef -Wimplicit-fallthrough \
 	-Wno-unused-parameter -Wno-missing-field-initializers
 HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection -ftrivial-auto-var-init=zero \

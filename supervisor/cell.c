@@ -22,6 +22,7 @@ struct cell {
 	struct child child;
 	struct sandbox sandbox;
 	unsigned flags;
+	bool abandoned;
 	struct strv hosts, facts, ports, stopped;
 	char *cause;
 };
@@ -160,7 +161,10 @@ void cell_free(struct cell *cell, struct strv *stopped)
 		wait_while(cell, STOPPING);
 	}
 	network_drop_listeners(cell);
-	child_stop(&cell->child, true);
+	if (cell->abandoned)
+		chan_free(cell->child.chan);
+	else
+		child_stop(&cell->child, true);
 	if (stopped)
 		strv_add_all(stopped, strv_items(&cell->stopped));
 	sandbox_free(&cell->sandbox);
@@ -170,6 +174,11 @@ void cell_free(struct cell *cell, struct strv *stopped)
 	strv_free(&cell->stopped);
 	free(cell->cause);
 	free(cell);
+}
+
+void cell_abandon(struct cell *cell)
+{
+	cell->abandoned = true;
 }
 
 void cell_free_all(void)

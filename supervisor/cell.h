@@ -16,6 +16,8 @@ struct cell *cell_new(
     const struct sandbox *sandbox, unsigned flags, const struct strv *hosts, char **cause);
 /* Ends everything in it, and appends the commands that were still running. Accepts NULLs. */
 void cell_free(struct cell *cell, struct strv *stopped);
+/* Lets kigi exit once the cell is empty and checked, while the kernel dismantles it. */
+void cell_abandon(struct cell *cell);
 /* Ends every cell. */
 void cell_free_all(void);
 bool cell_is_alive(const struct cell *cell);

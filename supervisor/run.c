@@ -80,7 +80,9 @@ int run_command(void)
 		 (const int[]){ SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGWINCH, 0 };
 	     *number; number++)
 		event_add(evsignal_new(launch.loop, *number, on_signal, &run), NULL);
-	run.job = cell_job(boundary_cell(false, &cause), "run", &arguments, NULL, &peer, &run);
+	struct cell *cell = boundary_cell(false, &cause);
+	cell_abandon(cell);
+	run.job = cell_job(cell, "run", &arguments, NULL, &peer, &run);
 	/* Job control does not reach the cell, so from the background it gets no keyboard. */
 	bool background = tcgetpgrp(STDIN_FILENO) > 0 && tcgetpgrp(STDIN_FILENO) != getpgrp();
 	run.has_terminal = !background && tcgetattr(STDIN_FILENO, &run.modes) == 0;
