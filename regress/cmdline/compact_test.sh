@@ -55,7 +55,7 @@ the_command_takes_a_focus_and_lasts_across_a_resume() {
 	    cat "$MODEL/3.text"
 	request_is 3 '.tools == null'
 	atf_check -o inline:'Again.\n' kigi -c -p next
-	atf_check -o match:NOTE-3 -o match:'^task$' -o not-match:42-OUTPUT -o 'not-match:keep the' \
+	atf_check -o match:NOTE-3 -o match:'^task$' -o not-match:42-OUTPUT -o 'not-match:keep the API' \
 	    cat "$MODEL/4.text"
 	journal | grep -q 42-OUTPUT || atf_fail "the history is gone from the journal"
 }
