@@ -82,6 +82,8 @@ void confine(const struct confinement *allowed)
 	int ruleset = landlock_new(LANDLOCK_ALL, true);
 	for (const char *const *path = allowed->readable; path && *path; path++)
 		landlock_allow(ruleset, *path, LANDLOCK_READ);
+	if (allowed->writable)
+		landlock_allow(ruleset, allowed->writable, LANDLOCK_ALL);
 	if (allowed->dials)
 		allow_resolver(ruleset, !allowed->without_etc);
 	landlock_enforce(ruleset);
@@ -90,6 +92,7 @@ void confine(const struct confinement *allowed)
 	check(filter ? seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS)
 		     : -ENOMEM);
 	allow_calls(filter, basic_calls);
+	allow_calls(filter, allowed->calls ?: "");
 	ALLOW_WITH(filter, fcntl, 1, F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_DUPFD_CLOEXEC);
 	ALLOW_WITH(filter, ioctl, 1, FIONREAD, FIONBIO, TCGETS);
 	ALLOW_WITH(filter, tgkill, 0, getpid());

@@ -11,6 +11,7 @@
 #include "lib/json.h"
 #include "supervisor/home.h"
 #include "supervisor/journal.h"
+#include "supervisor/site.h"
 
 #define ROTATE_AT (8 << 20)
 #define KEPT_FILES 4
@@ -48,12 +49,6 @@ static int open_log(const char *path)
 
 void audit_write(const char *event, const char *const *pairs)
 {
-	static char *path;
-	path = path ? path : audit_path();
-	AUTO_CLOSE int fd = path ? open_log(path) : -1;
-	if (fd < 0)
-		return;
-
 	char now[32];
 	strftime(now, sizeof(now), "%FT%TZ", gmtime(&(time_t){ time(NULL) }));
 	AUTO_STRV struct strv fields = { 0 };
@@ -65,6 +60,12 @@ void audit_write(const char *event, const char *const *pairs)
 	AUTO_BUF struct buf line = { 0 };
 	cJSON_AddNumberToObject(json, "version", 1);
 	json_print(&line, json);
+	site_mirror(&line);
+
+	static char *path;
+	path = path ? path : audit_path();
+	AUTO_CLOSE int fd = path ? open_log(path) : -1;
 	buf_putc(&line, '\n');
-	file_write_fd(fd, line.data, line.len);
+	if (fd >= 0)
+		file_write_fd(fd, line.data, line.len);
 }

@@ -9,6 +9,7 @@
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -20,6 +21,8 @@
 #include "supervisor/ui.h"
 
 #define JOURNAL_NAME "journal.jsonl"
+#define HOLDER_NAME "holder"
+#define HOLDER_LIMIT 256
 #define HEADER_START "{\"version\":1,"
 #define ENVELOPE_LIMIT 192
 #define ENCODED_LIMIT 200
@@ -149,14 +152,24 @@ static void stop_saving(void)
 	xreplace(&journal.directory, NULL);
 }
 
+/* The holder of the lock leaves its name, since it may be on another host that shares the home. */
 static void open_journal(int flags)
 {
-	AUTO_FREE char *path = journal_path(JOURNAL_NAME);
+	AUTO_FREE char *path = journal_path(JOURNAL_NAME), *note = journal_path(HOLDER_NAME);
+	AUTO_BUF struct buf holder = { 0 };
+	AUTO_CLOSE int fd = open(note, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 	journal.fd = open(path, flags | O_RDWR | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
-	if (journal.fd < 0 || flock(journal.fd, LOCK_EX | LOCK_NB) < 0)
-		fatal("cannot open session %s: %s", journal.id,
-		    errno == EWOULDBLOCK || errno == EEXIST ? "another kigi is using it"
-							    : strerror(errno));
+	/* The last test notices a session that has expired and been removed just now. */
+	if (journal.fd < 0 || flock(journal.fd, LOCK_EX | LOCK_NB) < 0 || access(path, F_OK) < 0) {
+		if (errno != EWOULDBLOCK && errno != EEXIST)
+			fatal("cannot open session %s: %m", journal.id);
+		fatal("cannot open session %s: another kigi is using it (%s)", journal.id,
+		    file_read_fd(fd, HOLDER_LIMIT, &holder) ? buf_text(&holder) : "unknown");
+	}
+	struct utsname host;
+	uname(&host);
+	if (ftruncate(fd, 0) == 0)
+		dprintf(fd, "process %d on %s", getpid(), host.nodename);
 }
 
 void journal_choose(void)
@@ -243,10 +256,11 @@ void journal_close(void)
 	if (journal.fd < 0 || !journal.directory || journal.resumed || journal.turn > 0 ||
 	    launch_flag("session-id"))
 		return;
-	AUTO_FREE char *records = journal_path(JOURNAL_NAME),
-		       *snapshot = journal_path("sandbox.json");
-	unlink(records);
-	unlink(snapshot);
+	for (const char *const *name = WORDS(JOURNAL_NAME, HOLDER_NAME, "sandbox.json"); *name;
+	     name++) {
+		AUTO_FREE char *path = journal_path(*name);
+		unlink(path);
+	}
 	rmdir(journal.directory);
 }
 

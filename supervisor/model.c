@@ -26,9 +26,10 @@ static void list_choices(struct strv *names, size_t most)
 	for (size_t i = 0; i < all.len && names->len < most; i++) {
 		AUTO_STRV struct strv choice = { 0 };
 		AUTO_FREE char *cause = NULL;
-		if (!provider_resolve(all.item[i], &choice, &cause) ||
-		    pairs_get(&choice, "is_entry") || !pairs_get(&choice, "built_in") ||
-		    auth_is_available(&choice))
+		if (provider_resolve(all.item[i], &choice, &cause)
+			? pairs_get(&choice, "is_entry") || !pairs_get(&choice, "built_in") ||
+			    auth_is_available(&choice)
+			: !pairs_get(&choice, "forbidden"))
 			strv_add(names, all.item[i]);
 	}
 }
@@ -101,7 +102,8 @@ static int start_uplink(void)
 	    "*_url|api_backend|api_key_header|extra_headers.*|query_params.*|allow_http|"
 	    "inference_idle_timeout_secs|ca_file|client_cert|client_key",
 	    &uplink.options);
-	uplink.auth = auth_new(&model);
+	xreplace(&uplink.service, pairs_get(&model, "socket"));
+	uplink.auth = uplink.service ? NULL : auth_new(&model);
 	return uplink_start(&uplink, &routes, &(struct strv){ 0 }, -1);
 }
 

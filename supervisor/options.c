@@ -61,6 +61,8 @@ static int show_help(void);
 static const struct subcommand subcommands[] = {
 	{ "help", "", "show this help", 0, 0, show_help, true },
 	{ "version", "", "show the version", 0, 0, report_version, true },
+	{ "completions", "SHELL", "print completions for bash, zsh or fish", 1, 1, show_help,
+	    true },
 	{ "models", "[PROVIDER]", "list the models that you can use", 0, 1, model_report },
 	{ "login", "[PROVIDER]", "store a key, or sign in", 0, 1, login_subcommand },
 	{ "logout", "[PROVIDER]", "forget its credential, or all of them", 0, 1,

@@ -6,6 +6,7 @@
 #include "supervisor/config.h"
 #include "supervisor/launch.h"
 #include "supervisor/model.h"
+#include "supervisor/site.h"
 
 #define GATEWAY "gateway"
 
@@ -69,6 +70,8 @@ static const char *base_url_of(const char *id)
 /* Everything before the path. kigi-uplink refuses a URL with a user in that part. */
 static char *origin_of(const char *url)
 {
+	if (has_prefix(url, "unix:"))
+		return xstrdup(url);
 	const char *host = strstr(url, "://");
 	char *origin = xstrndup(url, host ? host + 3 - url + strcspn(host + 3, "/?#") : 0);
 	for (char *letter = origin; *letter; letter++)
@@ -231,10 +234,18 @@ bool provider_resolve(const char *name, struct strv *model, char **cause)
 		    name);
 	}
 	AUTO_FREE char *origin = origin_of(pairs_text(model, "base_url"));
-	if (fnmatch("http?(s)://+([!@])", origin, FNM_EXTMATCH) != 0)
+	if (has_prefix(origin, "unix:"))
+		pairs_add(model, "socket", origin + strlen("unix:"));
+	else if (fnmatch("http?(s)://+([!@])", origin, FNM_EXTMATCH) != 0)
 		return fail(cause,
 		    "the base_url of \"%s\" must be an http or https URL without a user", name);
 	pairs_add(model, "origin", origin);
+	if (!site_allows_endpoint(pairs_text(model, "base_url"), origin)) {
+		pairs_add(model, "forbidden", "true");
+		return fail(cause,
+		    "\"%s\" is not among the allowed_endpoints of /etc/kigi/requirements.toml",
+		    name);
+	}
 
 	bool is_gateway = streq(pairs_get(model, "account"), GATEWAY);
 	bool beyond_doubt = is_the_company_endpoint(origin);

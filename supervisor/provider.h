@@ -15,6 +15,8 @@
  *   built_in      present for a provider of kigi's table
  *   is_company    present if it is beyond doubt the endpoint that [auth] is for
  *   needs_login   present if [auth] applies to it only after kigi login
+ *   socket        of the service that holds a shared key
+ *   forbidden     present, after a failure, if the requirements rule its endpoint out
  *   needs_key     present if a request without a credential is pointless
  */
 bool provider_resolve(const char *name, struct strv *model, char **cause);

@@ -268,5 +268,8 @@ int report_doctor(void)
 		check("configuration", true, "every file loads, and its sandbox can be enforced",
 		    NULL);
 	}
+	const struct setting *floor = config_next(NULL, FROM_REQUIREMENTS, NULL);
+	AUDIT("doctor", "result", well ? "ok" : "failed");
+	check("requirements", true, floor ? "valid, and in force" : "none are set", NULL);
 	return !well;
 }

@@ -16,6 +16,7 @@
 #include "supervisor/model.h"
 #include "supervisor/network.h"
 #include "supervisor/service.h"
+#include "supervisor/site.h"
 #include "supervisor/toolset.h"
 #include "supervisor/trust.h"
 #include "supervisor/ui.h"
@@ -45,6 +46,7 @@ void session_exit(int status, const char *error)
 	cell_free_all();
 	child_unload();
 	journal_close();
+	site_finish_pruning();
 	if ((status = ui_stop(status, error)) == 0)
 		service_restart();
 	_exit(status);
@@ -198,6 +200,7 @@ void session_run(void)
 	session.started = true;
 	ui_set_state(UI_IDLE);
 	session_send_status();
+	site_start_pruning();
 	for (bool never = false;;)
 		session_wait(&never);
 }

@@ -85,7 +85,9 @@ bool store_change(const char *path, const char *const *remove, const char *const
 	AUTO_FREE char *copy = xstrdup(path);
 	const char *directory = dirname(copy);
 	file_make_directories(directory);
-	AUTO_CLOSE int lock = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	/* NFS keeps a lock on a directory to the one host. */
+	AUTO_FREE char *lock_path = xasprintf("%s/.lock", directory);
+	AUTO_CLOSE int lock = open(lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 	flock(lock, LOCK_EX);
 	store_require(path, &before);
 	PAIRS_EACH (name, value, &before)

@@ -1,11 +1,14 @@
 #include "supervisor/uplink.h"
 
+#include <errno.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "lib/log.h"
 #include "supervisor/auth.h"
 #include "supervisor/environment.h"
 #include "supervisor/launch.h"
+#include "supervisor/site.h"
 
 static bool on_wants_key(void *context, struct msg *msg)
 {
@@ -14,6 +17,14 @@ static bool on_wants_key(void *context, struct msg *msg)
 		return auth_serve(uplink->auth, uplink->child.chan, msg_num(msg));
 	chan_send(uplink->child.chan, SUP_KEY, TEXT(NULL), NUM(false), TEXT(NULL));
 	return true;
+}
+
+static bool on_wants_service(void *context, struct msg *msg)
+{
+	struct uplink *uplink = context;
+	AUTO_CLOSE int fd = site_connect(uplink->service ?: "/", SOCK_STREAM | SOCK_NONBLOCK);
+	chan_send(uplink->child.chan, SUP_SERVICE, FD(fd), NUM(errno));
+	return uplink->service != NULL;
 }
 
 static void on_ended(void *context, const char *cause)
@@ -27,7 +38,7 @@ static void on_ended(void *context, const char *cause)
 }
 
 static const struct route uplink_routes[] = { { UPLINK_WANTS_KEY, ANY_STATE, on_wants_key },
-	{ 0 } };
+	{ UPLINK_WANTS_SERVICE, ANY_STATE, on_wants_service }, { 0 } };
 static const struct peer peer = { "kigi-uplink", uplink_routes, on_ended };
 
 int uplink_start(
@@ -37,6 +48,7 @@ int uplink_start(
 	child_socketpair(ends);
 	strv_add_all(&uplink->options, WORDS("home", launch.home, "kigi_home", launch.kigi_home));
 	environment_add_proxy_options(&uplink->options);
+	pairs_add(&uplink->options, "socket", uplink->service);
 	uplink->child = child_start(&peer, uplink, false);
 	chan_send(uplink->child.chan, SUP_ENDPOINT, LIST(routes), LIST(headers),
 	    LIST(&uplink->options), FD(ends[1]), FD(proxy));

@@ -9,6 +9,7 @@ struct uplink {
 	struct child child;
 	struct strv options; /* of SUP_ENDPOINT; the person's proxy and CA variables are added */
 	struct auth *auth;   /* adopted */
+	char *service;       /* the socket of a shared key, which replaces the network */
 	void (*crashed)(void);
 };
 

@@ -1,13 +1,15 @@
 /* kigi-uplink: makes one client's HTTP requests to one origin, adding the credential. */
+#include <errno.h>
 #include <signal.h>
 #include <unistd.h>
 
 #include "lib/log.h"
 #include "lib/role.h"
+#include "netproxy/uplink/relay.h"
 #include "netproxy/uplink/service.h"
 #include "netproxy/uplink/transfer.h"
 
-enum { AWAITING_ENDPOINT = CHAN_FIRST_STATE, SERVING = 2, AWAITING_KEY = 4 };
+enum { AWAITING_ENDPOINT = CHAN_FIRST_STATE, SERVING = 2, AWAITING_KEY = 4, AWAITING_SERVICE = 8 };
 
 static struct transfer transfer;
 static struct chan *supervisor;
@@ -15,9 +17,15 @@ static struct {
 	struct buf *line;
 	char *refusal;
 } wanted_key;
+static struct {
+	struct strv options;
+	int fd, error;
+} shared;
 
 static void on_end(void *context, const char *cause)
 {
+	if (transfer.phase != PHASE_IDLE)
+		transfer_meter(&transfer);
 	if (cause)
 		fatal("%s", cause);
 	_exit(0);
@@ -51,8 +59,13 @@ static bool on_endpoint(void *context, struct msg *msg)
 	const struct strv *options = msg_list(msg);
 	transfer.client = chan_new(msg_fd(msg), &client_peer, NULL, NULL);
 	transfer.endpoint.tunnel = msg_fd(msg);
-	service_expand(&transfer.endpoint, options);
-	endpoint_open(&transfer.endpoint, transfer.curl, options);
+	transfer.meter = pairs_get(options, "metered") ? supervisor : NULL;
+	if (pairs_get(options, "socket")) {
+		strv_add_all(&shared.options, strv_items(options));
+	} else {
+		service_expand(&transfer.endpoint, options);
+		endpoint_open(&transfer.endpoint, transfer.curl, options);
+	}
 	chan_set_state(supervisor, SERVING);
 	return true;
 }
@@ -67,9 +80,27 @@ static bool on_key(void *context, struct msg *msg)
 	return true;
 }
 
+static bool on_later(void *context, struct msg *msg)
+{
+	transfer.retry_after = msg_num(msg);
+	wanted_key.refusal = xstrdup(msg_text(msg));
+	chan_set_state(supervisor, SERVING);
+	return true;
+}
+
+static bool on_service(void *context, struct msg *msg)
+{
+	shared.fd = msg_fd(msg);
+	shared.error = (int)msg_num(msg);
+	chan_set_state(supervisor, SERVING);
+	return true;
+}
+
 static const struct route supervisor_routes[] = {
 	{ SUP_ENDPOINT, AWAITING_ENDPOINT, on_endpoint },
 	{ SUP_KEY, AWAITING_KEY, on_key },
+	{ KEYD_LATER, AWAITING_KEY, on_later },
+	{ SUP_SERVICE, AWAITING_SERVICE, on_service },
 	{ 0 },
 };
 static const struct peer supervisor_peer = { "the supervisor", supervisor_routes, on_end };
@@ -90,6 +121,15 @@ static char *fetch_key(bool refused, struct buf *key)
 	return wanted_key.refusal;
 }
 
+static int connect_service(void)
+{
+	chan_set_state(supervisor, AWAITING_SERVICE);
+	chan_send(supervisor, UPLINK_WANTS_SERVICE);
+	wait_until_serving();
+	errno = shared.error;
+	return shared.fd;
+}
+
 int main(void)
 {
 	role_start("kigi-uplink", SIGKILL);
@@ -97,6 +137,8 @@ int main(void)
 	transfer_init(&transfer);
 	supervisor = chan_new(ROLE_FD, &supervisor_peer, NULL, NULL);
 	wait_until_serving();
+	if (shared.options.len > 0)
+		relay_run(chan_fd(transfer.client), &shared.options, connect_service);
 
 	for (;;) {
 		int timeout_ms = transfer_advance(&transfer);

@@ -11,6 +11,7 @@
 #define DRAIN_MS 100
 #define HEAD_LIMIT 65536
 #define HTTP_UNAUTHORIZED 401
+#define HTTP_TOO_MANY_REQUESTS 429
 /* Local servers are given keys such as "ollama", which must survive in a model's reply. */
 #define SHORTEST_SECRET_IN_SUCCESS 12
 
@@ -24,6 +25,7 @@ static long info_number(const struct transfer *transfer, CURLINFO info)
 static void request_clear(struct request *request)
 {
 	free(request->content_type);
+	free(request->route_name);
 	buf_free(&request->body);
 	*request = (struct request){ 0 };
 }
@@ -213,6 +215,20 @@ static void submit(struct transfer *transfer)
 	curl_multi_add_handle(transfer->multi, curl);
 }
 
+/* Answers as a provider would, so that the client waits and tries again. */
+static void put_off(struct transfer *transfer)
+{
+	int64_t id = transfer->current.id;
+	AUTO_STRV struct strv headers = { 0 };
+	pairs_add_num(&headers, "retry-after", transfer->retry_after);
+	chan_send(
+	    transfer->client, UPLINK_HEAD, NUM(id), NUM(HTTP_TOO_MANY_REQUESTS), LIST(&headers));
+	chan_send(transfer->client, UPLINK_DATA, NUM(id),
+	    BYTES(transfer->refusal, strlen(transfer->refusal)));
+	send_end(transfer, UPLINK_COMPLETE, "");
+	transfer->retry_after = 0;
+}
+
 static void begin_next(struct transfer *transfer)
 {
 	if (endpoint_is_stale(&transfer->endpoint)) {
@@ -226,7 +242,10 @@ static void begin_next(struct transfer *transfer)
 	xreplace(&transfer->refusal, transfer->endpoint.fault);
 	if (transfer->refusal == NULL)
 		fetch_key(transfer, false);
-	submit(transfer);
+	if (transfer->refusal && transfer->retry_after > 0)
+		put_off(transfer);
+	else
+		submit(transfer);
 }
 
 /* What libcurl's failures mean to the client. Any other is a broken stream. */
@@ -291,6 +310,15 @@ static void report(struct transfer *transfer, CURLcode code)
 	send_end(transfer, failure.outcome, buf_text(&text));
 }
 
+void transfer_meter(const struct transfer *transfer)
+{
+	curl_off_t received = 0;
+	curl_easy_getinfo(transfer->curl, CURLINFO_SIZE_DOWNLOAD_T, &received);
+	chan_send(transfer->meter, UPLINK_USED, TEXT(transfer->current.route_name),
+	    NUM(info_number(transfer, CURLINFO_RESPONSE_CODE)), NUM(transfer->current.body.len),
+	    NUM(received));
+}
+
 static void finish(struct transfer *transfer, CURLcode code)
 {
 	enum phase phase = transfer->phase;
@@ -302,6 +330,7 @@ static void finish(struct transfer *transfer, CURLcode code)
 		submit(transfer);
 		return;
 	}
+	transfer_meter(transfer);
 	if (phase == PHASE_RELAYING)
 		report(transfer, code);
 	request_clear(&transfer->current);
@@ -368,7 +397,7 @@ bool transfer_request(struct transfer *transfer, int64_t id, const char *route_n
 		return false;
 	transfer_abort(transfer, transfer->current.id);
 	request_clear(&transfer->next);
-	transfer->next = (struct request){ id, route, xstrdup(content_type) };
+	transfer->next = (struct request){ id, route, xstrdup(content_type), xstrdup(route_name) };
 	buf_add(&transfer->next.body, body.data, body.len);
 	return true;
 }

@@ -15,7 +15,7 @@ enum phase {
 struct request {
 	int64_t id;
 	const char *route; /* "METHOD URL", or NULL if this is no request */
-	char *content_type;
+	char *content_type, *route_name;
 	struct buf body;
 };
 
@@ -27,6 +27,8 @@ struct transfer {
 	/* Gets the credential's header line or "", or else returns the reason that there is none.
 	 */
 	char *(*fetch_key)(bool refused, struct buf *key);
+	int64_t retry_after; /* set by fetch_key if that reason passes after so many seconds */
+	struct chan *meter;  /* gets UPLINK_USED, if it is not NULL */
 
 	enum phase phase;
 	struct request current, next;
@@ -48,5 +50,7 @@ void transfer_init(struct transfer *transfer);
 bool transfer_request(struct transfer *transfer, int64_t id, const char *route_name,
     const char *content_type, struct bytes body);
 void transfer_abort(struct transfer *transfer, int64_t id);
+/* Tells the meter what the current request has used. */
+void transfer_meter(const struct transfer *transfer);
 /* Does all that needs no waiting, and returns the most milliseconds until the next call. */
 int transfer_advance(struct transfer *transfer);

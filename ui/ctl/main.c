@@ -8,6 +8,7 @@
 #include "lib/confine.h"
 #include "lib/log.h"
 #include "lib/role.h"
+#include "ui/ctl/completion.h"
 #include "ui/ctl/events.h"
 #include "ui/ctl/inspect.h"
 #include "ui/ctl/login.h"
@@ -19,6 +20,7 @@ struct ctl {
 	struct chan *supervisor;
 	bool json;
 	bool reports; /* whether success calls for a JSON document, even an empty one */
+	char *shell;  /* if the report is the help, to be printed as its completions */
 	struct report report;
 	struct question question;
 };
@@ -26,7 +28,10 @@ struct ctl {
 static void print_report(struct ctl *ctl)
 {
 	AUTO_BUF struct buf out = { 0 };
-	if (ctl->json) {
+	if (ctl->shell) {
+		completion_write(&ctl->report, ctl->shell, &out);
+		print_raw(out.data, out.len);
+	} else if (ctl->json) {
 		report_as_json(&ctl->report, &out);
 		print_raw(out.data, out.len);
 	} else {
@@ -42,6 +47,8 @@ static bool on_setup(void *context, struct msg *msg)
 	const struct strv *flags = msg_list(msg);
 	ctl->json = pairs_get(flags, "json") != NULL;
 	ctl->reports = !streq(pairs_get(flags, "command"), "sandbox log");
+	if (streq(pairs_get(flags, "command"), "completions"))
+		ctl->shell = xstrdup(pairs_text(flags, "operand"));
 	int log = ctl->reports ? -1 : msg_fd(msg);
 	if (log >= 0)
 		events_print(log, ctl->json);

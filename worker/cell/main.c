@@ -17,6 +17,7 @@
 #include "lib/landlock.h"
 #include "lib/log.h"
 #include "lib/role.h"
+#include "worker/cell/account.h"
 #include "worker/cell/environment.h"
 #include "worker/cell/guard.h"
 #include "worker/cell/init.h"
@@ -46,6 +47,7 @@ static bool on_namespaces(void *context, struct msg *msg)
 		fatal("cannot join the sandbox's network namespace: %m");
 	view_enter(view.root);
 	guard_start(&view);
+	account_publish();
 	return true;
 }
 
@@ -102,6 +104,7 @@ static int start_confined(int temp)
 	plan_make();
 	outputs = path_join(plan.temp, "kigi-output");
 	sockets_start();
+	account_look_up();
 	view_unshare();
 	start_init();
 	int mounts = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);

@@ -11,7 +11,7 @@
 
 /* Secrets that root's commands could read as their owner, without any capability. */
 static const char *const root_secrets[] = { "/etc/shadow", "/etc/shadow-", "/etc/gshadow",
-	"/etc/gshadow-", "/etc/ssl/private", "/etc/ssh/ssh_host_rsa_key",
+	"/etc/gshadow-", "/etc/ssl/private", "/etc/credstore", "/etc/ssh/ssh_host_rsa_key",
 	"/etc/ssh/ssh_host_ecdsa_key", "/etc/ssh/ssh_host_ed25519_key", NULL };
 
 /* Missing paths that a tool could create, unless a later seal turns out to cover them. */

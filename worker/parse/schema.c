@@ -47,7 +47,7 @@
 	{ in ".oidc.token_endpoint", TYPE_URL, USER, NULL, "where tokens come from" }, \
 	{ in ".oidc.device_authorization_endpoint", TYPE_URL, USER, NULL, "where codes come from" }
 #define ENDPOINT(in) \
-	{ in ".base_url", TYPE_URL, USER, NULL, "the endpoint" }, \
+	{ in ".base_url", TYPE_URL, USER, "unix", "the endpoint" }, \
 	{ in ".api_backend", TYPE_CHOICE, USER, BACKENDS, "the protocol" }, \
 	{ in ".api_key", TYPE_LINE, USER, NULL, "the key" }, \
 	{ in ".env_key", TYPE_NAMES, USER, NULL, "variables that may hold the key" }, \
@@ -60,6 +60,7 @@
 const struct setting schema[] = {
 	{ "models.default", TYPE_LINE, USER, NULL, "the model of a new session" },
 	{ "models.default_reasoning_effort", TYPE_CHOICE, USER, EFFORTS, "how hard models think" },
+	{ "models.allowed_endpoints", TYPE_ENDPOINTS, FLOOR, "unix", "where models may be" },
 	REQUESTS("models"),
 
 	{ "model.*.model", TYPE_LINE, USER, NULL, "the name that the server knows" },
@@ -92,6 +93,9 @@ const struct setting schema[] = {
 	{ "sandbox.allowed_profiles", TYPE_LIST, FLOOR, NULL, "the profiles that may be used" },
 	{ "sandbox.max_network", TYPE_CHOICE, FLOOR, NETWORKS, "the widest network mode" },
 	{ "sandbox.min_tier", TYPE_CHOICE, FLOOR, "landlock full", "the weakest enforcement" },
+
+	{ "session.keep_days", TYPE_INTEGER, FLOOR, "1 36500", "days that an unused session is kept" },
+	{ "audit.syslog", TYPE_FLAG, FLOOR, NULL, "whether the audit log also goes to syslog" },
 
 	{ "profiles.*.extends", TYPE_CHOICE, PROFILE, "workspace read-only strict devbox",
 	    "the built-in profile to start from" },

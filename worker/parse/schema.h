@@ -6,9 +6,10 @@ enum setting_type {
 	TYPE_INTEGER, /* allowed is "LEAST MOST" */
 	TYPE_NUMBER,  /* the same */
 	TYPE_TEXT,
-	TYPE_LINE, /* text that goes into a header or a name: no control characters */
-	TYPE_URL,
-	TYPE_CHOICE, /* allowed is for word_choose() */
+	TYPE_LINE,      /* text that goes into a header or a name: no control characters */
+	TYPE_URL,       /* allowed is "unix" if it may name a socket instead */
+	TYPE_ENDPOINTS, /* a list of those, with the host in lower case and no final slash */
+	TYPE_CHOICE,    /* allowed is for word_choose() */
 	TYPE_LIST,
 	TYPE_NAMES,  /* a list, or one text */
 	TYPE_RULES,  /* permission rules as tables */

@@ -8,6 +8,7 @@
 
 /* A longer word where a choice belongs may be a credential on the wrong line. */
 #define ECHO_LIMIT 20
+#define SOCKET_PATH_LIMIT 107
 /* Pasted from a web page, it would make a rule look right and match nothing. */
 #define NO_BREAK_SPACE "\xc2\xa0"
 
@@ -63,6 +64,22 @@ static void check_choice(
 		buf_printf(wanted, " (did you mean \"%s\"?)", near);
 }
 
+static void check_socket(const char *path, struct buf *wanted)
+{
+	if (path[0] != '/' || strlen(path) > SOCKET_PATH_LIMIT)
+		buf_printf(
+		    wanted, "unix: and an absolute path of at most %d bytes", SOCKET_PATH_LIMIT);
+}
+
+static void check_endpoint(char *url, size_t scheme, struct buf *wanted)
+{
+	if (strpbrk(url, "*@#"))
+		buf_puts(wanted, "one origin or base URL, without a wildcard or a user");
+	for (size_t i = 0, end = scheme + strcspn(url + scheme, "/?"); i < end; i++)
+		url[i] = (char)tolower((unsigned char)url[i]);
+	url[strlen(url) - has_suffix(url, "/")] = '\0';
+}
+
 static void check_text(
     const struct setting *setting, const struct node *node, struct strv *texts, struct buf *wanted)
 {
@@ -75,14 +92,20 @@ static void check_text(
 	size_t scheme = strncasecmp(text, "https://", 8) == 0 ? 8
 	    : strncasecmp(text, "http://", 7) == 0            ? 7
 							      : 0;
+	bool is_url = setting->type == TYPE_URL || setting->type == TYPE_ENDPOINTS;
+	bool is_socket = is_url && setting->allowed && has_prefix(text, "unix:");
 	if (setting->type != TYPE_TEXT && setting->type != TYPE_LIST && has_control(text))
 		buf_puts(wanted, "one line of text");
-	else if (setting->type == TYPE_URL && (!scheme || !text[scheme] || strchr(text, ' ')))
+	else if (is_socket)
+		check_socket(text + strlen("unix:"), wanted);
+	else if (is_url && (!scheme || !text[scheme] || strchr(text, ' ')))
 		buf_puts(wanted, "a URL that starts with https:// or http://");
 	else if (strstr(text, NO_BREAK_SPACE) && (setting->mask & SETTING_GUARDS))
 		buf_puts(wanted, "text with plain spaces, not no-break ones");
 	else if (*text == '\0' && (setting->mask & SETTING_GUARDS))
 		buf_puts(wanted, "text that is not empty");
+	else if (setting->type == TYPE_ENDPOINTS)
+		check_endpoint(text, scheme, wanted);
 	for (size_t i = 0; setting->type == TYPE_URL && i < scheme; i++)
 		text[i] = (char)tolower((unsigned char)text[i]);
 }
@@ -115,7 +138,8 @@ bool value_check(struct reading *reading, const struct setting *setting, const c
 		check_number(setting, node, texts, &wanted);
 	else if (type == TYPE_CHOICE || type == TYPE_MODE)
 		check_choice(setting, node, texts, &wanted);
-	else if (type == TYPE_LIST || (type == TYPE_NAMES && node->type != NODE_STRING))
+	else if (type == TYPE_LIST || type == TYPE_ENDPOINTS ||
+	    (type == TYPE_NAMES && node->type != NODE_STRING))
 		node = check_list(setting, node, texts, &wanted);
 	else if (type != TYPE_FLAG && type != TYPE_YOLO)
 		check_text(setting, node, texts, &wanted);

@@ -1,0 +1,7 @@
+/* A name in the cell for a user from a directory service, whose socket no tool can reach. */
+#pragma once
+
+/* Asks the directory service, unless /etc/passwd has the user. Comes before the namespaces. */
+void account_look_up(void);
+/* Inside the view: covers /etc/passwd and /etc/group with copies that hold what was found. */
+void account_publish(void);
