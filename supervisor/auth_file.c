@@ -43,8 +43,10 @@ static cJSON *load(const char *path, char **cause)
 	cJSON *json = json_parse(buf_text(&text), text.len, NULL);
 	cJSON *credentials = json_get(json, "credentials");
 	bool whole = json_int(json, "version", 0) == AUTH_VERSION && cJSON_IsObject(credentials);
+	/* A date in place of seconds would pass for a moment in 1970. */
 	JSON_EACH (entry, credentials)
-		whole = whole && json_string(entry, "access_token");
+		whole = whole && json_string(entry, "access_token") &&
+		    !strpbrk(json_text(entry, "expires_at"), "-:");
 	if (whole)
 		return json;
 	cJSON_Delete(json);

@@ -84,7 +84,8 @@ a_stored_key_does_not_follow_its_model_to_another_origin() {
 test_case a_damaged_file_is_reported_and_kept
 a_damaged_file_is_reported_and_kept() {
 	guarded dummy-pasted
-	for text in '{"version":1,"credentials":{"x' '{"version":2,"credentials":{}}' ''; do
+	for text in '{"version":1,"credentials":{"x' '{"version":2,"credentials":{}}' '' \
+	    '{"version":1,"credentials":{"x":{"access_token":"a","expires_at":"2030-01-01"}}}'; do
 		printf %s "$text" >"$HOME/.kigi/auth.json"
 		echo dummy-pasted | atf_check -s exit:1 -e 'match:auth.json is damaged' kigi login house
 		atf_check -s exit:1 -e 'match:auth.json is damaged' kigi logout
