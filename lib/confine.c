@@ -92,7 +92,7 @@ void confine(const struct confinement *allowed)
 	check(filter ? seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS)
 		     : -ENOMEM);
 	allow_calls(filter, basic_calls);
-	allow_calls(filter, allowed->calls ?: "");
+	allow_calls(filter, allowed->calls ? allowed->calls : "");
 	ALLOW_WITH(filter, fcntl, 1, F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_DUPFD_CLOEXEC);
 	ALLOW_WITH(filter, ioctl, 1, FIONREAD, FIONBIO, TCGETS);
 	ALLOW_WITH(filter, tgkill, 0, getpid());

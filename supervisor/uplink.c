@@ -22,7 +22,8 @@ static bool on_wants_key(void *context, struct msg *msg)
 static bool on_wants_service(void *context, struct msg *msg)
 {
 	struct uplink *uplink = context;
-	AUTO_CLOSE int fd = site_connect(uplink->service ?: "/", SOCK_STREAM | SOCK_NONBLOCK);
+	AUTO_CLOSE int fd =
+	    site_connect(uplink->service ? uplink->service : "/", SOCK_STREAM | SOCK_NONBLOCK);
 	chan_send(uplink->child.chan, SUP_SERVICE, FD(fd), NUM(errno));
 	return uplink->service != NULL;
 }
