@@ -173,9 +173,8 @@ static void on_answer(void *context, const char *choice, const char *reason)
 static void ask(const struct request *request, struct bytes diff, const struct decision *decision,
     struct pending *pending)
 {
-	AUTO_FREE char *grant = decision->grant
-	    ? xasprintf("%s%s", decision->grant, request->confined ? "" : GRANT_UNCONFINED)
-	    : NULL;
+	const char *scope = request->confined ? "" : GRANT_UNCONFINED;
+	char *grant = decision->grant ? xasprintf("%s%s", decision->grant, scope) : NULL;
 	AUTO_STRV struct strv choices = { 0 };
 	AUTO_BUF struct buf shown = { 0 };
 	AUTO_FREE char *always =
@@ -184,7 +183,7 @@ static void ask(const struct request *request, struct bytes diff, const struct d
 	    actions[request->action].title, request->confined ? "" : " The sandbox is off.",
 	    decision->reason);
 	pending->subject = xstrdup(request->subject);
-	xreplace(&pending->grant, grant);
+	pending->grant = grant;
 	LIST_INSERT_HEAD(&waiting, pending, link);
 
 	pairs_add(&choices, "once", "Yes");

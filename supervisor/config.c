@@ -235,36 +235,20 @@ struct setting *config_next(const struct setting *after, unsigned origins, const
 	return setting;
 }
 
-PRINTF(2, 0) static const struct setting *find(unsigned origins, const char *format, va_list args)
+const struct setting *config_find(unsigned origins, const char *format, ...)
 {
+	va_list args;
+	va_start(args, format);
 	AUTO_FREE char *name = xvasprintf(format, args);
+	va_end(args);
 	const struct setting *strongest = NULL;
 	CONFIG_EACH (setting, origins, name)
 		strongest = setting;
 	return strongest;
 }
 
-const struct setting *config_find(unsigned origins, const char *format, ...)
+const char *config_value(const struct setting *setting)
 {
-	va_list args;
-	va_start(args, format);
-	const struct setting *setting = find(origins, format, args);
-	va_end(args);
-	return setting;
-}
-
-const char *config_get(const char *format, ...)
-{
-	va_list args;
-	va_start(args, format);
-	const struct setting *setting = find(FROM_PERSON, format, args);
-	va_end(args);
-	return setting ? setting->value : NULL;
-}
-
-const char *config_required(const char *name)
-{
-	const struct setting *setting = config_find(FROM_REQUIREMENTS, "%s", name);
 	return setting ? setting->value : NULL;
 }
 

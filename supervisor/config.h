@@ -48,8 +48,9 @@ struct setting *config_next(const struct setting *after, unsigned origins, const
 /* The strongest setting of that name, or NULL. */
 const struct setting *config_find(unsigned origins, const char *format, ...) PRINTF(2, 3);
 /* The value that the user or the managed defaults give it, or NULL. */
-const char *config_get(const char *format, ...) PRINTF(1, 2);
-const char *config_required(const char *name);
+#define config_get(...) config_value(config_find(FROM_PERSON, __VA_ARGS__))
+#define config_required(name) config_value(config_find(FROM_REQUIREMENTS, "%s", name))
+const char *config_value(const struct setting *setting);
 /* Appends the non-empty values of that name. */
 void config_values(unsigned origins, const char *name, struct strv *values);
 /* Whether another agent's files are read, as in "claude.hooks". */

@@ -17,7 +17,6 @@
 #include "supervisor/model.h"
 #include "supervisor/network.h"
 #include "supervisor/project.h"
-#include "supervisor/session.h"
 #include "supervisor/ui.h"
 #include "supervisor/uplink.h"
 
@@ -37,16 +36,10 @@ struct firing {
 	void *context;
 };
 
-/* Hooks share a cell only if they have the same owner and the same grants. */
-struct lodging {
-	SLIST_ENTRY(lodging) link;
-	char *key;
-	struct cell *cell;
-};
-
 static LIST_HEAD(, firing) firings = LIST_HEAD_INITIALIZER(firings);
-static SLIST_HEAD(, lodging) lodgings = SLIST_HEAD_INITIALIZER(lodgings);
-static struct strv user_scripts;
+/* Hooks share a cell only if they have the same key: the same owner and the same grants. */
+static struct strv keys, user_scripts;
+static struct cell **cells;
 
 static void add_user_script(const char *name, const char *directory)
 {
@@ -93,11 +86,11 @@ static bool is_users(const struct firing *firing)
 static struct cell *cell_for(const struct firing *firing, char **cause)
 {
 	struct sandbox sandbox = { 0 };
-	AUTO_STRV struct strv hosts = { 0 }, pairs = { 0 };
+	AUTO_STRV struct strv hosts = { 0 }, pairs = { 0 }, none = { 0 };
 	sandbox_copy(&sandbox, boundary_sandbox());
-	if (is_users(firing))
-		strv_add_all(&sandbox.read_only, strv_items(&user_scripts));
-	PAIRS_EACH (name, value, &firing->hook) {
+	strv_add_all(&sandbox.read_only, strv_items(is_users(firing) ? &user_scripts : &none));
+	/* A project cannot give its hooks more access. */
+	PAIRS_EACH (name, value, is_users(firing) ? &firing->hook : &none) {
 		if (streq(name, "allowed_hosts") && !host_entry_fault(value))
 			strv_add(&hosts, value);
 		if (has_prefix(name, "read_"))
@@ -109,20 +102,18 @@ static struct cell *cell_for(const struct firing *firing, char **cause)
 	strv_add_all(&pairs, strv_items(&hosts));
 	strv_add(&pairs, is_users(firing) ? "user" : "project");
 	AUTO_FREE char *key = strv_join(&pairs, "\n");
-	struct lodging *lodging = SLIST_FIRST(&lodgings);
-	while (lodging && !streq(lodging->key, key))
-		lodging = SLIST_NEXT(lodging, link);
-	if (lodging == NULL) {
-		lodging = xcalloc(1, sizeof(*lodging));
-		lodging->key = xstrdup(key);
-		SLIST_INSERT_HEAD(&lodgings, lodging, link);
+	if (!strv_has(&keys, key)) {
+		cells = xreallocarray(cells, keys.len + 1, sizeof(struct cell *));
+		cells[keys.len] = NULL;
+		strv_add(&keys, key);
 	}
-	if (!cell_is_alive(lodging->cell)) {
-		cell_free(lodging->cell, NULL);
-		lodging->cell = cell_new(&sandbox, 0, &hosts, cause);
+	struct cell **cell = &cells[word_index(strv_items(&keys), key)];
+	if (!cell_is_alive(*cell)) {
+		cell_free(*cell, NULL);
+		*cell = cell_new(&sandbox, 0, &hosts, cause);
 	}
 	sandbox_free(&sandbox);
-	return lodging->cell;
+	return *cell;
 }
 
 static void end_job(struct firing *firing)
@@ -238,25 +229,13 @@ static void describe(const struct setting *hook, struct strv *options)
 	strv_add_all(options, WORDS("action", hook->value, "file", hook->file));
 	pairs_add(options, "base", base);
 	PAIRS_EACH (name, value, &hook->detail) {
-		bool widens =
-		    word_index(
-			WORDS("read_only", "read_write", "allowed_hosts", "pass_env"), name) >= 0;
-		if (widens && project)
-			session_warn_once(
-			    "%s: ignoring %s: a project cannot give its hooks more access",
-			    hook->file, name);
-		else
-			pairs_add(options, name, value);
+		pairs_add(options, name, value);
 		if (streq(name, "pass_env") && !project && launch_variable(value) &&
 		    !model_is_key_variable(value)) {
 			AUTO_FREE char *entry = xasprintf("%s=%s", value, launch_variable(value));
 			pairs_add(options, "env", entry);
 		}
 	}
-	/* Other agents' hooks were written for a longer default. */
-	bool foreign =
-	    strstr(hook->file, "/.claude/settings") || strstr(hook->file, "/.cursor/hooks");
-	pairs_add(options, "timeout", foreign ? "60" : "5");
 }
 
 static void run_next(struct firing *firing)
@@ -283,10 +262,9 @@ static void run_next(struct firing *firing)
 
 void hook_fire(const char *event, const char *const *facts, hook_done *done, void *context)
 {
-	struct lodging *lodging = NULL;
-	SLIST_FOREACH(lodging, &lodgings, link)
-	if (lodging->cell && streq(event, "UserPromptSubmit"))
-		cell_scan(lodging->cell);
+	for (size_t i = 0; i < keys.len; i++)
+		if (cells[i] && streq(event, "UserPromptSubmit"))
+			cell_scan(cells[i]);
 	struct firing *firing = xcalloc(1, sizeof(*firing));
 	*firing = (struct firing){ .setting = xasprintf("hook.%s", event),
 		.deadline = evtimer_new(launch.loop, on_deadline, firing),
@@ -312,10 +290,7 @@ void hook_cancel(const void *context)
 
 void hook_drop_cells(struct strv *stopped)
 {
-	struct lodging *lodging = NULL;
-	SLIST_FOREACH(lodging, &lodgings, link)
-	{
-		cell_free(lodging->cell, stopped);
-		lodging->cell = NULL;
-	}
+	for (size_t i = 0; i < keys.len; i++)
+		cell_free(cells[i], stopped);
+	strv_free(&keys);
 }

@@ -62,8 +62,8 @@ static void add_script(const char *path, struct bytes contents)
 	check_within_root(path);
 	struct setting *script = config_add(
 	    FROM_UNTRUSTED, path, WORDS("script"), hash_text(contents.data, contents.len, hash));
-	pairs_add(&script->detail, "guard",
-	    *pairs_text(&facts, "guard") ? pairs_text(&facts, "guard") : NULL);
+	const char *guard = pairs_text(&facts, "guard");
+	pairs_add(&script->detail, "guard", *guard ? guard : NULL);
 	buf_add(&script->content, contents.data, contents.len);
 }
 
@@ -75,10 +75,12 @@ static void read_files(struct cell *cell)
 	bool read = cell_query(cell, "project", &facts, &facts, add_settings, &cause);
 	config_end_parser();
 	CONFIG_EACH (hook, FROM_UNTRUSTED, NULL)
-		if (has_prefix(hook->name, "hook."))
+		if (has_prefix(hook->name, "hook.")) {
 			strv_add_all(&hooks,
 			    WORDS("root", project_root(), "file", hook->file, hook->name,
 				hook->value));
+			strv_add_all(&hooks, strv_items(&hook->detail));
+		}
 	if (!read ||
 	    (hooks.len > 0 && !cell_query(cell, "scripts", &hooks, &facts, add_script, &cause)))
 		config_fault("%s", cause);

@@ -206,12 +206,10 @@ static void show_setting(const struct setting *setting)
 	bool secret = fnmatch("*@(api_key|headers.*|query_params.*|secret*)", setting->name,
 			  FNM_EXTMATCH) == 0 ||
 	    (has_suffix(setting->name, "_url") && strpbrk(setting->value, "?@"));
+	const char *state = trust_is_skipped(setting) ? "skipped" : setting->held ? "held" : "";
 	strv_add_all(&row,
 	    WORDS("name", setting->name, "value", secret ? "(hidden)" : setting->value, "file",
-		setting->file, "state",
-		trust_is_skipped(setting) ? "skipped"
-		    : setting->held       ? "held"
-					  : ""));
+		setting->file, "state", state));
 	pairs_add_num(&row, "line", setting->line);
 	PAIRS_EACH (name, value, &setting->detail)
 		pairs_add(&row, name, streq(name, "env") || streq(name, "header") ? NULL : value);

@@ -179,7 +179,7 @@ hooks_of_each_agent_are_flattened() {
 	    {"type": "command", "command": "a", "timeout": 3, "env": {"B": "c"}}]}]}}' \
 	    'hook/PreToolUse=a [type command] [event PreToolUse] [matcher Bash] [timeout 3] [env B=c]\n'
 	gives hooks '{"version": 1, "hooks": {"afterFileEdit": [{"command": "a"}]}}' \
-	    'hook/PostToolUse=a [type command] [event afterFileEdit]\n'
+	    'hook/PostToolUse=a [type command] [event afterFileEdit] [timeout 5]\n'
 	gives hooks '{"hooks": {"SubagentEnd": [{"hooks": [{"type": "HTTP", "url": "https://h",
 	    "sandbox": {"allowed_hosts": ["h"]}}]}]}}' \
 	    'hook/SubagentStop=https://h [type http] [event SubagentEnd] [allowed_hosts h]\n'

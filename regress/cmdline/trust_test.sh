@@ -277,6 +277,7 @@ inspect_shows_matchers_and_what_gave_way_but_no_secret() {
 	printf '[permission]\nmode = "auto"\n' | configure
 	atf_check -o not-match:SECRET -o save:"$TOP/out" kigi inspect --json
 	atf_check -o ignore jq -e '.hooks[0].matcher == "Bash|Edit" and .hooks[0].options == "timeout=9" and
+	    .hooks[1].options == "timeout=5" and
 	    (.permissions | map([.value, .state])) ==
 	    [["Bash(a)", "in effect"], ["acceptEdits", "overridden"], ["auto", "in effect"]]' "$TOP/out"
 	printf '[compat.claude]\npermissions = false\n' | configure

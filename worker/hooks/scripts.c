@@ -136,6 +136,12 @@ static void survey_hooks(struct survey *survey, bool guards)
 	PAIRS_EACH (name, value, &survey->call->arguments) {
 		if (streq(name, "file"))
 			file = value;
+		if (guards &&
+		    word_index(
+			WORDS("read_only", "read_write", "allowed_hosts", "pass_env"), name) >= 0)
+			call_notice(survey->call,
+			    "%s: ignoring %s: a project cannot give its hooks more access", file,
+			    name);
 		if (!has_prefix(name, "hook.") || streq(name, "hook.PreToolUse") != guards)
 			continue;
 		const char *relative = file + strlen(survey->root);

@@ -115,6 +115,11 @@ static void read_handler(struct hook hook, const struct node *handler, const str
 		pairs_add(&hook.detail, "event", hook.written);
 		add_field(&hook, &matcher_field, matcher, "");
 		add_field(&hook, &timeout_field, node_get(handler, "timeout"), "");
+		/* Other agents' hooks were written for a longer default. */
+		bool foreign = hook.reading->format == FORMAT_CLAUDE ||
+		    has_suffix(hook.reading->file, "/.cursor/hooks.json");
+		if (pairs_get(&hook.detail, "timeout") == NULL)
+			pairs_add(&hook.detail, "timeout", foreign ? "60" : "5");
 		add_map(&hook, &env_field, node_get(handler, "env"), "=");
 		add_map(&hook, &header_field, node_get(handler, "headers"), ": ");
 		add_field(&hook, grant_fields, node_get(handler, "allowedEnvVars"), "");
