@@ -1,7 +1,7 @@
 #include "supervisor/site.h"
 
-#include <bsd/string.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <syslog.h>
@@ -20,7 +20,7 @@ static struct child pruner;
 int site_connect(const char *path, int type)
 {
 	struct sockaddr_un address = { AF_UNIX };
-	strlcpy(address.sun_path, path, sizeof(address.sun_path));
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
 	AUTO_CLOSE int fd = socket(AF_UNIX, type | SOCK_CLOEXEC, 0);
 	int failed = connect(fd, (struct sockaddr *)&address, sizeof(address));
 	return failed ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
