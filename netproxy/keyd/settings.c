@@ -1,6 +1,5 @@
 #include "netproxy/keyd/settings.h"
 
-#include <bsd/stdlib.h>
 #include <ctype.h>
 #include <fcntl.h>
 #include <grp.h>
@@ -32,9 +31,9 @@ static const char *text_or(const char *name, const char *usual)
 
 static int64_t number_or(const char *name, const char *usual)
 {
-	const char *fault = NULL;
-	int64_t number = strtonum(text_or(name, usual), 1, LARGEST_NUMBER, &fault);
-	if (fault)
+	char *rest = NULL;
+	int64_t number = strtoll(text_or(name, usual), &rest, 10);
+	if (*rest || number < 1 || number > LARGEST_NUMBER)
 		fatal("%s must be a whole number from 1 to %d", name, LARGEST_NUMBER);
 	return number;
 }

@@ -3,7 +3,6 @@
  * Asks kigi-keyd for one route, and prints the greeting and the reply. With stall, it sends half a
  * frame in place of the request and then waits for good.
  */
-#include <bsd/string.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -37,7 +36,7 @@ int main(int argc, char **argv)
 		{ UPLINK_DATA, ANY_STATE, on_data }, { UPLINK_END, ANY_STATE, on_end }, { 0 } };
 	static const struct peer peer = { "kigi-keyd", routes };
 	struct sockaddr_un address = { AF_UNIX };
-	strlcpy(address.sun_path, argv[1], sizeof(address.sun_path));
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s", argv[1]);
 	int fd = socket(AF_UNIX, SOCK_STREAM, 0);
 	if (connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
 		fatal("%m");
