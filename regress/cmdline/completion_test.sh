@@ -10,6 +10,7 @@ offers_bash() {
 }
 
 offers_fish() {
+	# shellcheck disable=SC2016 # for fish
 	fish --no-config -c 'kigi completions fish | source; complete -C "$argv[1]"' "$1" | cut -f 1
 }
 

@@ -77,6 +77,7 @@ test_case unconfined_sessions_have_private_random_directories_in_tmpdir
 unconfined_sessions_have_private_random_directories_in_tmpdir() {
 	users_start
 	install -d -m 1777 /mnt/scratch
+	# shellcheck disable=SC2016 # for the inner shell
 	as_mallory sh -c 'for top in /tmp /mnt/scratch; do mkdir -m 700 $top/kigi $top/kigi-output; done'
 	for top in /tmp /mnt/scratch; do
 		for user in alice bob; do
