@@ -35,7 +35,8 @@ int landlock_new(uint64_t rights, bool scoped)
 {
 	if (landlock_abi() == 0)
 		fatal("this kernel has no Landlock, which kigi needs to confine itself: use Linux "
-		      "5.19 or later with \"landlock\" in the lsm= boot parameter");
+		      "5.19 or later with \"landlock\" in the lsm= boot parameter, or WSL2 in "
+		      "place of WSL1");
 	struct {
 		uint64_t files, network, scopes;
 	} handled = { rights & known_rights(), 0,

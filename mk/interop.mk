@@ -2,7 +2,7 @@
 
 .PHONY: interop
 interop:
-	@mk/packages install build run test deb package-test
+	@mk/packages install build run test deb package-test interop
 	@regress/interop/install
 	@$(MAKE) $(SUBMAKE_FLAGS) test-programs
 	regress/run $(BUILD) $(or $(T),interop)

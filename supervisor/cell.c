@@ -11,6 +11,7 @@
 #include "supervisor/environment.h"
 #include "supervisor/launch.h"
 #include "supervisor/network.h"
+#include "supervisor/tier.h"
 #include "supervisor/ui.h"
 
 #define PATIENCE_MS 60000
@@ -25,6 +26,7 @@ struct cell {
 	bool abandoned;
 	struct strv hosts, facts, ports, stopped;
 	char *cause;
+	bool refused;
 };
 
 struct query {
@@ -46,6 +48,18 @@ static bool on_ready(void *context, struct msg *msg)
 		shared_tmp = msg_fd(msg);
 	}
 	chan_set_state(cell->child.chan, RUNNING);
+	return true;
+}
+
+/* A host that has given the full tier once does not get to take it back. */
+static bool on_refused(void *context, struct msg *msg)
+{
+	struct cell *cell = context;
+	cell->refused = !tier.settled && tier.refusal == NULL;
+	fail(&cell->cause, "cannot set up the sandbox: %s", msg->field[0].bytes.data);
+	if (cell->refused)
+		tier.refusal = xstrdup(msg_text(msg));
+	chan_set_state(cell->child.chan, GONE);
 	return true;
 }
 
@@ -85,7 +99,8 @@ static bool on_stopped(void *context, struct msg *msg)
 static void on_ended(void *context, const char *cause)
 {
 	struct cell *cell = context;
-	xreplace(&cell->cause, cause ? cause : "kigi-worker ended unexpectedly");
+	if (cell->cause == NULL)
+		xreplace(&cell->cause, cause ? cause : "kigi-worker ended unexpectedly");
 	if (chan_state(cell->child.chan) == RUNNING)
 		ui_notice(
 		    NOTICE_WARNING, "the sandbox ended, with all that ran in it: %s", cell->cause);
@@ -94,6 +109,7 @@ static void on_ended(void *context, const char *cause)
 
 static const struct route routes[] = {
 	{ CELL_READY, BUILDING, on_ready },
+	{ CELL_REFUSED, BUILDING, on_refused },
 	{ CELL_LISTENER, RUNNING | STOPPING, on_listener },
 	{ CELL_NOTICE, ANY_STATE, on_notice },
 	{ CELL_STOPPED, STOPPING, on_stopped },
@@ -136,10 +152,16 @@ struct cell *cell_new(
 	environment_for_tools(sandbox->enabled, &variables);
 
 	cell->child = child_start(&cell_peer, cell, false);
+	if (sandbox->enabled && tier.refusal)
+		chan_send(cell->child.chan, SUP_DESCEND, TEXT(tier.refusal));
 	chan_send(cell->child.chan, SUP_CELL, LIST(&policy), LIST(&variables),
 	    FD((flags & CELL_SHARES_TMP) && sandbox->enabled ? shared_tmp : -1));
 	wait_while(cell, BUILDING);
-	if (!cell_is_alive(cell)) {
+	if (cell->refused) {
+		cell_free(cell, NULL);
+		return cell_new(sandbox, flags, hosts, cause);
+	}
+	if (!cell_is_alive(cell) || (sandbox->enabled && !tier_admit(&cell->facts, &cell->cause))) {
 		fail(cause, "%s", cell->cause ? cell->cause : "kigi-worker does not answer");
 		cell_free(cell, NULL);
 		return NULL;

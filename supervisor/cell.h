@@ -24,7 +24,7 @@ bool cell_is_alive(const struct cell *cell);
 /* Whether it is alive and enforces exactly this on files. */
 bool cell_matches(const struct cell *cell, const struct sandbox *sandbox);
 const struct sandbox *cell_sandbox(const struct cell *cell);
-/* What it enforces: tier, landlock_abi. */
+/* What it enforces: tier, landlock_abi, and the limits of a weaker tier. */
 const char *cell_fact(const struct cell *cell, const char *name);
 void cell_scan(struct cell *cell);
 /* Opens the listeners that the localhost:PORT entries of hosts need. */

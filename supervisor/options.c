@@ -46,6 +46,7 @@ static const struct flag {
 	{ "allow-host", NULL, 0, "ENTRY", "allow a host, *.domain, address or CIDR block" },
 	{ "add-dir", NULL, 0, "PATH", "let tools write another directory" },
 	{ "allow-home", NULL, 0, NULL, "accept the home directory or / as the workspace" },
+	{ "min-tier", NULL, 0, "landlock|full", "the weakest sandbox to accept" },
 	{ "oauth", NULL, 0, NULL, "login: in the browser, with the configured issuer" },
 	{ "device-auth", "device-code", 0, NULL, "login: with a code, on another device" },
 	{ "api-key", NULL, 0, NULL, "login: by pasting a key" },

@@ -248,9 +248,10 @@ int report_doctor(void)
 	sandbox_set_builtin(&probe, "read-only");
 	home_seal(&probe);
 	struct cell *cell = cell_new(&probe, CELL_OFFLINE, NULL, &cause);
-	AUTO_FREE char *tier = cell ? xasprintf("tier %s, Landlock ABI %s", cell_fact(cell, "tier"),
-					  cell_fact(cell, "landlock_abi"))
-				    : NULL;
+	AUTO_FREE char *tier = cell
+	    ? xasprintf("tier %s, Landlock ABI %s. %s", cell_fact(cell, "tier"),
+		  cell_fact(cell, "landlock_abi"), cell_fact(cell, "limits"))
+	    : NULL;
 	sandbox_free(&probe);
 
 	bool well = check("sandbox", cell != NULL, tier, cause);

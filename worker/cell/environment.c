@@ -12,6 +12,7 @@
 #include "worker/cell/identity.h"
 #include "worker/cell/index.h"
 #include "worker/cell/plan.h"
+#include "worker/cell/tier/tier.h"
 
 #define GIT_INDEX_LIMIT (256U << 20)
 
@@ -154,6 +155,7 @@ void environment_build(struct strv *entries)
 	pairs_set(&pairs, "PWD", plan.sandbox.workspace);
 	if (plan.sandbox.enabled)
 		set_confined(&pairs);
+	tier_set_variables(&pairs);
 	PAIRS_EACH (name, value, &pairs)
 		strv_adopt(entries, xasprintf("%s=%s", name, value));
 }

@@ -11,6 +11,7 @@
 #include "worker/cell/gitfile.h"
 #include "worker/cell/grant.h"
 #include "worker/cell/plan.h"
+#include "worker/cell/tier/tier.h"
 
 static const char *const template_words[] = { "example", "sample", "template", "dist", "defaults",
 	"tmpl", "tpl", "schema", NULL };
@@ -126,7 +127,10 @@ static char *grantable_reason(const struct trail *trail, bool write)
 	bool file = trail->exists && !S_ISDIR(trail->info.st_mode);
 	if (file && explain_is_secret_env(trail->path) && access(trail->path, R_OK) < 0)
 		return xstrdup(".env files are hidden until the person allows them");
-	if (place->kind == PLACE_EMPTY && !trail->exists && !write)
+	if (place->kind == PLACE_EMPTY && tier_is_landlock() &&
+	    word_index(WORDS("/tmp", "/var/tmp", "/dev/shm"), place->path) >= 0)
+		return xstrdup("without user namespaces there is no private one: use $TMPDIR");
+	if (place->kind == PLACE_EMPTY && (!trail->exists || tier_is_landlock()) && !write)
 		return xstrdup(plan.sandbox.reads == READ_SYSTEM
 			? "this profile shows only the workspace and system paths"
 			: streq(place->path, plan.home)

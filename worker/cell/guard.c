@@ -16,6 +16,7 @@
 #include "lib/log.h"
 #include "policy/glob.h"
 #include "worker/cell/plan.h"
+#include "worker/cell/tier/tier.h"
 
 static int host = -1, own = -1;
 static dev_t mask_device;
@@ -43,6 +44,8 @@ char *guard_take_fault(void)
  */
 static void pin_name(const char *path)
 {
+	if (tier_is_landlock())
+		return;
 	AUTO_CLOSE int fd = path_open(host, path + 1, O_PATH | O_NOFOLLOW);
 	struct statx info;
 	if (fd >= 0 && statx(fd, "", AT_EMPTY_PATH, 0, &info) == 0 &&
@@ -118,6 +121,9 @@ static bool needs_guard(enum guard_kind kind, const char *path)
 enum guard_state guard_hold(enum guard_kind kind, const char *path)
 {
 	AUTO_CLOSE int direct = path_open(AT_FDCWD, path, O_PATH);
+	/* That tier has refused the rules that need a guard, and goes without the default ones. */
+	if (tier_is_landlock())
+		return direct < 0 ? GUARD_ABSENT : GUARD_HELD;
 	if (direct >= 0 && is_guarded(kind, direct))
 		return GUARD_HELD;
 	if (direct < 0 && errno == ENOENT)
@@ -159,8 +165,9 @@ void guard_hold_plan(void)
 			guard_hold(GUARD_READ_ONLY, path);
 }
 
-void guard_publish(const char *name, const char *text)
+void guard_publish(const char *name, const char *given)
 {
+	AUTO_FREE char *text = tier_relocate(given);
 	AUTO_CLOSE int fd = openat(own, "new", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
 	if (fd < 0 || !file_write_fd(fd, text, strlen(text)) || renameat(own, "new", own, name) < 0)
 		log_debug("cannot write %s: %m", name);

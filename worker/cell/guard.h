@@ -21,4 +21,4 @@ void guard_hold_plan(void);
 /* The first failure since the last call, for the caller to free, or NULL. */
 char *guard_take_fault(void);
 /* Replaces a file in PLAN_OWN_DIRECTORY. */
-void guard_publish(const char *name, const char *text);
+void guard_publish(const char *name, const char *given);

@@ -25,6 +25,9 @@
 #include "worker/cell/restrict.h"
 #include "worker/cell/run.h"
 #include "worker/cell/sweep.h"
+#include "worker/cell/tier/broker.h"
+#include "worker/cell/tier/fence.h"
+#include "worker/cell/tier/tier.h"
 #include "worker/cell/view.h"
 #include "worker/tools/job.h"
 
@@ -97,6 +100,9 @@ static _Noreturn void start_job(struct msg *msg)
 	if (setsid() < 0 || sigprocmask(SIG_SETMASK, &none, NULL) < 0 ||
 	    chdir(context.workspace) < 0)
 		fatal("cannot work in %s: %m", context.workspace);
+	/* The broker has to see a job's calls too. fence_command() keeps commands away instead. */
+	if (tier_is_landlock())
+		prctl(PR_SET_DUMPABLE, 1);
 	/* An earlier command may have emptied the temporary directory. */
 	if (plan.sandbox.enabled)
 		mkdir(outputs, 0700);
@@ -126,7 +132,7 @@ static bool on_enter(void *context, struct msg *msg)
 	view_enter(root);
 	restrict_files();
 	chan_set_state(keeper, SERVING);
-	chan_send(keeper, INIT_CONFINED);
+	chan_send(keeper, INIT_CONFINED, FD(-1));
 	return true;
 }
 
@@ -147,15 +153,25 @@ static void on_keeper_gone(void *context, const char *cause)
 static void make_namespaces(void)
 {
 	if (unshare(CLONE_NEWNET | CLONE_NEWIPC) < 0)
-		fatal("cannot set up the sandbox's network namespace: %m");
+		tier_refuse("a network namespace");
 	AUTO_CLOSE int any = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	struct ifreq loopback = { .ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK };
 	if (!plan.sandbox.inspect_only && ioctl(any, SIOCSIFFLAGS, &loopback) < 0)
-		fatal("cannot start the sandbox's loopback interface: %m");
+		tier_refuse("a loopback interface");
 	AUTO_CLOSE int proc = view_new_proc();
 	AUTO_CLOSE int network = openat(proc, "self/ns/net", O_RDONLY | O_CLOEXEC);
 	chan_send(keeper, INIT_NAMESPACES, FD(network), FD(proc));
 	restrict_calls();
+}
+
+static void confine_in_place(void)
+{
+	fence_reads();
+	restrict_files();
+	restrict_calls();
+	AUTO_CLOSE int requests = broker_filter();
+	chan_set_state(keeper, SERVING);
+	chan_send(keeper, INIT_CONFINED, FD(requests));
 }
 
 static void reap_children(void)
@@ -188,7 +204,9 @@ void init_run(int socket, const char *output_directory)
 	if (sigprocmask(SIG_BLOCK, &child, NULL) < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 ||
 	    (child_signals = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK)) < 0)
 		fatal("cannot watch the cell's processes: %m");
-	if (plan.sandbox.enabled)
+	if (tier_is_landlock())
+		confine_in_place();
+	else if (plan.sandbox.enabled)
 		make_namespaces();
 	else
 		chan_set_state(keeper, SERVING);

@@ -25,6 +25,8 @@
 #include "worker/cell/schedule.h"
 #include "worker/cell/sockets.h"
 #include "worker/cell/sweep.h"
+#include "worker/cell/tier/broker.h"
+#include "worker/cell/tier/tier.h"
 
 #define OPEN_DIRECTORIES 16
 
@@ -44,7 +46,7 @@ static bool on_namespaces(void *context, struct msg *msg)
 	chan_set_state(init, CONFINING);
 	chan_send(init, KEEPER_ENTER, FD(view.root));
 	if (setns(network, CLONE_NEWNET) < 0)
-		fatal("cannot join the sandbox's network namespace: %m");
+		tier_refuse("setns");
 	view_enter(view.root);
 	guard_start(&view);
 	account_publish();
@@ -53,8 +55,17 @@ static bool on_namespaces(void *context, struct msg *msg)
 
 static bool on_confined(void *context, struct msg *msg)
 {
+	if (tier_is_landlock())
+		broker_start(base, msg_fd(msg));
 	chan_set_state(init, SERVING);
 	return true;
+}
+
+static bool on_refused(void *context, struct msg *msg)
+{
+	chan_send(supervisor, CELL_REFUSED, TEXT(msg_text(msg)));
+	chan_flush(supervisor);
+	_exit(1);
 }
 
 static bool on_idle(void *context, struct msg *msg)
@@ -83,6 +94,7 @@ static void start_init(void)
 	static const struct route routes[] = {
 		{ INIT_NAMESPACES, STARTING, on_namespaces },
 		{ INIT_CONFINED, CONFINING, on_confined },
+		{ CELL_REFUSED, STARTING | CONFINING, on_refused },
 		{ INIT_IDLE, SERVING, on_idle },
 		{ CELL_STOPPED, SERVING, on_stopped },
 		{ 0 },
@@ -116,6 +128,18 @@ static int start_confined(int temp)
 	return mounts;
 }
 
+static void start_without_namespaces(int temp)
+{
+	plan_make();
+	view = tier_start(temp);
+	outputs = path_join(plan.temp, "kigi-output");
+	guard_start(&view);
+	start_init();
+	chan_set_state(init, CONFINING);
+	while (chan_state(init) != SERVING)
+		chan_wait(init, -1);
+}
+
 static void start_unconfined(void)
 {
 	const char *chosen = pairs_text(&plan.environment, "TMPDIR");
@@ -129,6 +153,12 @@ static void start_unconfined(void)
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	start_init();
 	chan_set_state(init, SERVING);
+}
+
+static bool on_descend(void *context, struct msg *msg)
+{
+	tier_descend(msg_text(msg));
+	return true;
 }
 
 static bool on_cell(void *context, struct msg *msg)
@@ -145,14 +175,18 @@ static bool on_cell(void *context, struct msg *msg)
 	}
 	AUTO_CLOSE int temp = msg_fd(msg);
 	int mounts = -1;
-	if (sandbox->enabled)
+	if (tier_is_landlock())
+		start_without_namespaces(temp);
+	else if (sandbox->enabled)
 		mounts = start_confined(temp);
 	else
 		start_unconfined();
 	schedule_start(base, supervisor, init, mounts);
 
 	AUTO_STRV struct strv enforced = { 0 };
-	pairs_add(&enforced, "tier", sandbox->enabled ? "full" : "none");
+	AUTO_FREE char *limits = tier_is_landlock() ? tier_describe() : NULL;
+	pairs_add(&enforced, "tier", limits ? "landlock" : sandbox->enabled ? "full" : "none");
+	pairs_add(&enforced, "limits", limits);
 	pairs_add_num(&enforced, "landlock_abi", landlock_abi());
 	chan_set_state(supervisor, SERVING);
 	chan_send(supervisor, CELL_READY, LIST(&enforced), FD(view.temp));
@@ -164,6 +198,8 @@ static bool on_cell(void *context, struct msg *msg)
 
 static int open_listener(int64_t port)
 {
+	if (tier_is_landlock())
+		return broker_listen((int)port);
 	struct sockaddr_in address = { AF_INET, htons((uint16_t)port), { htonl(INADDR_LOOPBACK) } };
 	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) == 0 &&
@@ -231,11 +267,14 @@ static void stop_cell(void)
 	if (!plan.sandbox.enabled) {
 		sweep_descendants(&stopped);
 		nftw(outputs, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+	} else if (tier_is_landlock()) {
+		sweep_descendants(&stopped);
 	} else if (chan_state(init) != ENDED) {
 		/* The kernel ends a PID namespace's processes before it reports its first. */
 		wait(NULL);
 	}
 	schedule_finish();
+	tier_finish();
 	if (chan_state(supervisor) == ENDED)
 		chan_send(supervisor, CELL_STOPPED, LIST(&stopped));
 	chan_flush(supervisor);
@@ -245,6 +284,7 @@ static void stop_cell(void)
 int main(void)
 {
 	static const struct route routes[] = {
+		{ SUP_DESCEND, STARTING, on_descend },
 		{ SUP_CELL, STARTING, on_cell },
 		{ SUP_LISTEN, SERVING, on_listen },
 		{ SUP_SCAN, SERVING, on_scan },

@@ -24,14 +24,11 @@
 #include "lib/landlock.h"
 #include "lib/log.h"
 #include "worker/cell/plan.h"
+#include "worker/cell/tier/fence.h"
+#include "worker/cell/tier/tier.h"
 
-#define CHANGES \
-	(LANDLOCK_ALL & \
-	    ~(LANDLOCK_READ | LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_DEVICE_IOCTL | \
-		LANDLOCK_UNIX_CONNECT))
 #define FILTER_LIMIT 512
 /* Calls from Linux 5.1 on have one number everywhere. Newer ones than these are unvetted. */
-#define CALL_FCHMODAT2 452
 #define LAST_KNOWN_CALL 462
 
 /* Side doors and attack surface. Mounting needs a capability, which no tool can regain. */
@@ -129,17 +126,17 @@ static bool is_writable(enum place_kind kind, bool temp)
 		kind == PLACE_PTS || kind == PLACE_PROC);
 }
 
-static void enforce_changes(uint64_t also_denied, bool temp)
+int restrict_changes(uint64_t also_denied, bool temp)
 {
-	int ruleset = landlock_new(CHANGES | also_denied, false);
+	int ruleset = landlock_new(RESTRICT_CHANGES | also_denied, false);
 	for (const struct place *place = plan.places; place < plan.places + plan.count; place++) {
 		if (!is_writable(place->kind, temp))
 			continue;
 		AUTO_CLOSE int fd = path_open(AT_FDCWD, place->path, O_PATH);
 		if (fd >= 0)
-			landlock_allow_fd(ruleset, fd, CHANGES);
+			landlock_allow_fd(ruleset, fd, RESTRICT_CHANGES);
 	}
-	landlock_enforce(ruleset);
+	return ruleset;
 }
 
 void restrict_files(void)
@@ -148,21 +145,28 @@ void restrict_files(void)
 		fatal(
 		    "this kernel's Landlock would stop files from moving between directories: use "
 		    "Linux 5.19 or later");
-	enforce_changes(LANDLOCK_UNIX_CONNECT, true);
-	/* With the bounding set empty, not even root gets any back at exec. */
+	landlock_enforce(restrict_changes(LANDLOCK_UNIX_CONNECT, true));
+	restrict_capabilities();
+}
+
+void restrict_capabilities(void)
+{
+	/* Not even root gets any back at exec: no_new_privs sees to that where this is refused. */
 	int capability = 0;
 	while (prctl(PR_CAPBSET_DROP, capability) == 0)
 		capability++;
 	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
 	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
-	if (errno != EINVAL || syscall(SYS_capset, &header, none) < 0)
+	if ((errno != EINVAL && errno != EPERM) || syscall(SYS_capset, &header, none) < 0)
 		fatal("cannot drop capabilities: %m");
 }
 
 void restrict_command(void)
 {
 	if (plan.sandbox.enabled && plan.sandbox.inspect_only)
-		enforce_changes(0, false);
+		landlock_enforce(restrict_changes(0, false));
+	if (tier_is_landlock())
+		fence_command();
 	sigset_t none;
 	sigemptyset(&none);
 	for (int number = 1; number <= SIGSYS; number++)

@@ -16,21 +16,15 @@
 #include "lib/file.h"
 #include "lib/log.h"
 #include "worker/cell/plan.h"
+#include "worker/cell/tier/tier.h"
 
 #define INERT (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
-
-static _Noreturn void refuse(const char *step)
-{
-	fatal("cannot set up the sandbox: %s: %m. It needs unprivileged user namespaces, which "
-	      "containers and AppArmor often refuse: allow them, or run with --sandbox off",
-	    step);
-}
 
 static void write_setting(const char *path, const char *text)
 {
 	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
 	if (fd < 0 || !file_write_fd(fd, text, strlen(text)))
-		refuse(path);
+		tier_refuse(path);
 }
 
 void view_unshare(void)
@@ -38,7 +32,7 @@ void view_unshare(void)
 	AUTO_FREE char *users = xasprintf("%1$u %1$u 1", geteuid());
 	AUTO_FREE char *groups = xasprintf("%1$u %1$u 1", getegid());
 	if (unshare(CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID) < 0)
-		refuse("unshare");
+		tier_refuse("unshare");
 	/* The maps of a non-dumpable process belong to root. No tool can see this process. */
 	prctl(PR_SET_DUMPABLE, 1);
 	write_setting("/proc/self/setgroups", "deny");
@@ -46,7 +40,7 @@ void view_unshare(void)
 	write_setting("/proc/self/gid_map", groups);
 	/* A mount that the host makes later would arrive writable. */
 	if (prctl(PR_SET_DUMPABLE, 0) < 0 || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
-		refuse("mount");
+		tier_refuse("mount");
 }
 
 static bool set_attributes(int tree, unsigned attributes, unsigned flags)
@@ -78,10 +72,10 @@ static int new_mount(const char *type, const char *option, const char *value, un
 	if (context < 0 || fsconfig(context, FSCONFIG_SET_STRING, "source", type, 0) < 0 ||
 	    (option && fsconfig(context, FSCONFIG_SET_STRING, option, value, 0) < 0) ||
 	    fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
-		refuse(type);
+		tier_refuse(type);
 	int tree = fsmount(context, FSMOUNT_CLOEXEC, attributes);
 	if (tree < 0)
-		refuse(type);
+		tier_refuse(type);
 	return tree;
 }
 
@@ -213,7 +207,7 @@ struct view view_build(int temp)
 {
 	struct view view = { new_tree(plan.places), open("/", O_PATH | O_CLOEXEC), -1, -1 };
 	if (!view_attach(view.root, view.host))
-		refuse("a new root");
+		tier_refuse("a new root");
 	/* Empty places stay writable until everything below them stands. */
 	AUTO_FREE int *empty = xcalloc(plan.count, sizeof(int));
 	size_t count = 0;
@@ -232,10 +226,10 @@ struct view view_build(int temp)
 			cleanup_fd(&tree);
 	}
 	if (view.temp < 0 || view.own < 0)
-		refuse("open_tree");
+		tier_refuse("open_tree");
 	while (count-- > 0)
 		if (!set_attributes(empty[count], MOUNT_ATTR_RDONLY, 0) || close(empty[count]) < 0)
-			refuse("mount_setattr");
+			tier_refuse("mount_setattr");
 	return view;
 }
 
@@ -249,11 +243,11 @@ int view_new_proc(void)
 void view_attach_proc(const struct view *view, int proc)
 {
 	if (!mount_tree(view->root, "/proc", proc))
-		refuse("/proc");
+		tier_refuse("/proc");
 }
 
 void view_enter(int root)
 {
 	if (fchdir(root) < 0 || chroot(".") < 0)
-		refuse("chroot");
+		tier_refuse("chroot");
 }

@@ -92,7 +92,7 @@ const struct setting schema[] = {
 	{ "sandbox.required", TYPE_FLAG, FLOOR, NULL, "whether the sandbox must stay on" },
 	{ "sandbox.allowed_profiles", TYPE_LIST, FLOOR, NULL, "the profiles that may be used" },
 	{ "sandbox.max_network", TYPE_CHOICE, FLOOR, NETWORKS, "the widest network mode" },
-	{ "sandbox.min_tier", TYPE_CHOICE, FLOOR, "landlock full", "the weakest enforcement" },
+	{ "sandbox.min_tier", TYPE_CHOICE, GUARD | FLOOR, "landlock full", "the weakest enforcement" },
 
 	{ "session.keep_days", TYPE_INTEGER, FLOOR, "1 36500", "days that an unused session is kept" },
 	{ "audit.syslog", TYPE_FLAG, FLOOR, NULL, "whether the audit log also goes to syslog" },

@@ -1,0 +1,139 @@
+/*
+ * Every TCP socket of the cell signs its segments with the cell's own key (RFC 2385). The kernel
+ * drops a segment that lacks its socket's key, or has one that the socket does not expect. So the
+ * cell's sockets talk to each other, and to nothing else.
+ */
+#include "worker/cell/tier/loopback.h"
+
+#include <bsd/stdlib.h>
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/buf.h"
+#include "lib/strv.h"
+#include "worker/cell/tier/broker.h"
+
+#define KEY_SIZE 32
+#define TABLE_STATE 3
+#define TABLE_INODE 9
+
+static struct buf bound;    /* the inode of each socket that the broker has bound */
+static struct buf forwards; /* a struct forward for each of the proxy's listeners */
+
+struct forward {
+	in_port_t named, real;
+};
+
+int loopback_socket(int flags)
+{
+	static struct tcp_md5sig key = { .tcpm_addr = { AF_INET },
+		.tcpm_flags = TCP_MD5SIG_FLAG_PREFIX };
+	if (key.tcpm_keylen == 0)
+		arc4random_buf(key.tcpm_key, key.tcpm_keylen = KEY_SIZE);
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | flags, 0);
+	if (fd < 0 ||
+	    (setsockopt(fd, IPPROTO_TCP, TCP_MD5SIG_EXT, &key, sizeof(key)) == 0 &&
+		setsockopt(fd, SOL_SOCKET, SO_BINDTODEVICE, "lo", sizeof("lo")) == 0))
+		return fd;
+	cleanup_fd(&fd);
+	return -1;
+}
+
+bool loopback_covers(const struct sockaddr_in *address)
+{
+	uint32_t host = ntohl(address->sin_addr.s_addr);
+	return host == INADDR_ANY || host >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+}
+
+static const struct forward *find_forward(in_port_t port)
+{
+	const struct forward *all = (const void *)forwards.data;
+	for (size_t i = 0; i < forwards.len / sizeof(*all); i++)
+		if (all[i].named == port)
+			return &all[i];
+	return NULL;
+}
+
+int loopback_bind(int fd, struct sockaddr_in address)
+{
+	struct stat info;
+	if (!loopback_covers(&address))
+		return -EADDRNOTAVAIL;
+	if (find_forward(address.sin_port))
+		return -EADDRINUSE;
+	if (bind(fd, &address, sizeof(address)) < 0 || fstat(fd, &info) < 0)
+		return -errno;
+	buf_add(&bound, &info.st_ino, sizeof(info.st_ino));
+	return 0;
+}
+
+static bool was_bound_here(ino_t inode)
+{
+	const ino_t *all = (const void *)bound.data;
+	for (size_t i = bound.len / sizeof(*all); i-- > 0;)
+		if (all[i] == inode)
+			return true;
+	return false;
+}
+
+/* Whether the listener that this address leads to is the cell's. The table has listeners first. */
+static bool leads_inside(const struct sockaddr_in *address)
+{
+	char line[256], exact[16], wild[16];
+	snprintf(
+	    exact, sizeof(exact), "%08X:%04X", address->sin_addr.s_addr, ntohs(address->sin_port));
+	snprintf(wild, sizeof(wild), "%08X:%04X", 0, ntohs(address->sin_port));
+	FILE *table = fopen("/proc/self/net/tcp", "re");
+	if (table == NULL)
+		return false;
+	bool ours = false, foreign = false;
+	for (bool heading = true; fgets(line, sizeof(line), table); heading = false) {
+		AUTO_STRV struct strv fields = { 0 };
+		strv_split(&fields, line, " ");
+		if (heading || fields.len <= TABLE_INODE)
+			continue;
+		if (strtol(fields.item[TABLE_STATE], NULL, 16) != TCP_LISTEN)
+			break;
+		if (!streq(fields.item[1], exact) && !streq(fields.item[1], wild))
+			continue;
+		if (was_bound_here(strtoull(fields.item[TABLE_INODE], NULL, 10)))
+			ours = true;
+		else
+			foreign = true;
+	}
+	fclose(table);
+	return ours && !foreign;
+}
+
+int loopback_connect(int fd, struct sockaddr_in address)
+{
+	if (!loopback_covers(&address))
+		return -ENETUNREACH;
+	const struct forward *forward = find_forward(address.sin_port);
+	if (forward || address.sin_addr.s_addr == INADDR_ANY)
+		address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+	if (forward)
+		address.sin_port = forward->real;
+	/* No signed answer would come from anywhere else, and the command would wait for minutes.
+	 */
+	if (!leads_inside(&address))
+		return -ECONNREFUSED;
+	return broker_result(connect(fd, &address, sizeof(address)));
+}
+
+int broker_listen(int port)
+{
+	struct sockaddr_in address = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } };
+	int fd = loopback_socket(SOCK_NONBLOCK);
+	if (loopback_bind(fd, address) < 0 || listen(fd, SOMAXCONN) < 0 ||
+	    getsockname(fd, &address, &(socklen_t){ sizeof(address) }) < 0) {
+		cleanup_fd(&fd);
+		return -1;
+	}
+	struct forward forward = { htons((uint16_t)port), address.sin_port };
+	buf_add(&forwards, &forward, sizeof(forward));
+	return fd;
+}
