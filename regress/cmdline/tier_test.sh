@@ -248,3 +248,14 @@ root_keeps_no_capability() {
 		atf_check rm new
 	done
 }
+
+# Passes either way, and shows the refusal where interop/kernel_test runs it.
+test_case it_takes_landlock_abi_3
+it_takes_landlock_abi_3() {
+	landlock_tier
+	if [ "$(landlock_abi)" -lt 3 ]; then
+		launch_stops 'refuses user namespaces.*Linux 6.2 or later'
+	else
+		allowed true
+	fi
+}
