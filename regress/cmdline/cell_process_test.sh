@@ -148,14 +148,15 @@ side_doors_are_shut() {
 		for name, call in (
 		        ("netlink", lambda: libc.socket(socket.AF_NETLINK, socket.SOCK_RAW, 15)),
 		        ("packet", lambda: libc.socket(socket.AF_PACKET, socket.SOCK_RAW, 0)),
+		        ("vsock", lambda: libc.socket(socket.AF_VSOCK, 0, 0)),
 		        ("tiocsti", lambda: libc.ioctl(null, long(termios.TIOCSTI | 1 << 32), b"x")),
 		        ("io_uring", lambda: libc.syscall(425, 0, None)),
 		        ("newer", lambda: libc.syscall(463, -1, None, 0, None, None, 0)),
 		        ("userns", lambda: libc.unshare(0x10000000))):
 		    print(name, errno.errorcode[ctypes.get_errno()] if call() < 0 else "ok")
 	EOF
-	printf '%s\n' 'netlink EAFNOSUPPORT' 'packet EAFNOSUPPORT' 'tiocsti EPERM' \
-	    'io_uring ENOSYS' 'newer ENOSYS' 'userns EPERM' >"$TOP/shut"
+	printf '%s\n' 'netlink EAFNOSUPPORT' 'packet EAFNOSUPPORT' 'vsock EAFNOSUPPORT' \
+	    'tiocsti EPERM' 'io_uring ENOSYS' 'newer ENOSYS' 'userns EPERM' >"$TOP/shut"
 	allowed 'python3 calls.py' -o "file:$TOP/shut"
 	atf_check -o 'match:netlink ok' -o 'match:packet EPERM' -o 'match:tiocsti ENOTTY' \
 	    -o 'match:userns ok' python3 calls.py
@@ -179,7 +180,7 @@ root_keeps_no_capability() {
 
 test_case without_namespaces_the_launch_stops
 without_namespaces_the_launch_stops() {
-	atf_check -s exit:1 -e 'match:cannot set up the sandbox.*user namespaces' \
+	atf_check -s exit:1 -e 'match:refuses user namespaces.*landlock tier' \
 	    kigi sandbox run -- env HOME=/tmp "$KIGI_BUILD/bin/kigi" sandbox run -- touch marker
 	atf_check test ! -e marker
 }

@@ -5,7 +5,6 @@
  */
 #include "worker/cell/tier/loopback.h"
 
-#include <bsd/stdlib.h>
 #include <errno.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
