@@ -3,7 +3,9 @@
 #include <ctype.h>
 #include <sys/param.h>
 
-#define SLICE 12000
+/* Candidates for one frame. The first also shows the key that was typed, so it is short. */
+#define FIRST_SLICE 2500
+#define SLICE 10000
 #define PAGE 8
 #define FOLDED_LIMIT 2000
 #define NO_MATCH INT32_MIN
@@ -121,7 +123,8 @@ bool menu_work(struct menu *menu)
 	if (menu->searched == menu->len)
 		return false;
 	uint64_t letters = fold(menu->query);
-	for (int budget = SLICE; menu->searched < menu->len; menu->searched++) {
+	for (int budget = menu->searched ? SLICE : FIRST_SLICE; menu->searched < menu->len;
+	     menu->searched++) {
 		const struct menu_item *item = &menu->item[menu->searched];
 		if ((item->letters & letters) != letters)
 			continue;

@@ -307,7 +307,7 @@ static void on_secret(const char *line)
 bool question_on_secret(void *context, struct msg *msg)
 {
 	view_ask_line(msg_text(msg),
-	    "Paste it here. It is not shown, and only you can read the file that keeps it.", "",
+	    "Paste it here. It is kept in a file that only you can read.", "",
 	    true, on_secret);
 	return true;
 }
