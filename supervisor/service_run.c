@@ -75,14 +75,19 @@ static void on_program_ended(evutil_socket_t pidfd, short what, void *context)
 	close(pidfd);
 }
 
-/* Unconfined, so nothing is looked for in the workspace, where a tool could have put it. */
+/* Unconfined, so nothing is looked for where a tool could have put it. */
 static _Noreturn void exec_program(const char *script, const char *file)
 {
 	struct strv variables = { 0 }, directories = { 0 }, safe = { 0 };
 	strv_split(&directories, launch_variable("PATH") ? launch_variable("PATH") : "", ":");
-	STRV_EACH (directory, &directories)
-		if (*directory == '/' && !path_within(directory, launch.workspace))
-			strv_add(&safe, directory);
+	STRV_EACH (directory, &directories) {
+		char *real = *directory == '/' ? realpath(directory, NULL) : NULL;
+		bool writable = !real || path_within(real, launch.workspace);
+		STRV_EACH (granted, &boundary_sandbox()->read_write)
+			writable = writable || path_within(real, granted);
+		if (!writable)
+			strv_add(&safe, real);
+	}
 	strv_add(&safe, "/usr/bin");
 	environment_for_tools(false, &variables);
 	signal(SIGPIPE, SIG_DFL);

@@ -167,7 +167,8 @@ the_editor_gets_the_draft_but_no_key_and_nothing_from_the_workspace() {
 	printf '#!/bin/sh\necho " by $1, key:$OPENAI_API_KEY." >>"$2"\n' >"$TOP/bin/myeditor"
 	printf '#!/bin/sh\ntouch %s/planted-ran\n' "$TOP" >tools/myeditor
 	chmod +x "$TOP/bin/myeditor" tools/myeditor
-	export PATH="$PWD/tools:$TOP/bin:$PATH" EDITOR='myeditor me' OPENAI_API_KEY=dummy
+	ln -s "$PWD/tools" "$TOP/linked"
+	export PATH="$PWD/tools:$TOP/linked:$TOP/bin:$PATH" EDITOR='myeditor me' OPENAI_API_KEY=dummy
 	agreeable_model
 	launch
 	write written

@@ -83,6 +83,8 @@ static void draw_markdown(const struct drawing *drawing)
 	struct bytes text = bytes_in(&drawing->entry->text);
 	if (drawing->entry->raw)
 		sheet_text(drawing->sheet, PLAIN, text, drawing->width, WRAP_ANYWHERE);
+	else if (drawing->entry->kind == ENTRY_REPORT)
+		markdown_render_page(drawing->sheet, text, drawing->width);
 	else
 		markdown_render(drawing->sheet, text, drawing->width, PLAIN);
 	if (drawing->fold == FOLD_CLOSED)

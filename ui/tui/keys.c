@@ -181,6 +181,7 @@ static void go_to_end(int direction)
  * A row has an action, which may decline the key, or a function and its amount, or a command.
  * The first row that takes a key wins. Its vim keys count only in vim mode.
  */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): ordered for the rows' sake */
 static const struct binding {
 	enum context context;
 	const char *keys, *help;

@@ -115,7 +115,7 @@ static char *dropped_image(const char *text)
 		buf_putc(&path, (char)(encoded ? byte : *text));
 	}
 	const char *dot = strrchr(buf_text(&path), '.');
-	if (text[strspn(text, "'\" \n")] || dot == NULL || *path.data != '/')
+	if (text[strspn(text, "'\" \n")] || dot == NULL || *buf_text(&path) != '/')
 		return NULL;
 	for (const char *const *ending = WORDS(".png", ".jpg", ".jpeg", ".gif", ".webp"); *ending;
 	     ending++)

@@ -26,5 +26,5 @@ void session_restart(const char *how, const char *const *arguments);
 /* Commands. */
 void session_new(const char *unused);
 void session_resume(const char *id);
-void session_rename(const char *title);
+void session_rename(const char *name);
 void session_quit(const char *unused);

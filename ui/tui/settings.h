@@ -20,5 +20,5 @@ void settings_ask_background(void);
 /* Appends the names of the themes that this terminal can show. */
 void settings_list_themes(struct strv *names);
 /* /settings and /theme */
-void settings_open(const char *unused);
+void settings_open(const char *selected);
 void settings_choose_theme(const char *name);

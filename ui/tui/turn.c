@@ -216,8 +216,7 @@ static void add_to_totals(const struct strv *spend)
 	     *name; name++) {
 		int64_t more =
 		    MAX(0, MIN(pairs_num(spend, *name, streq(*name, "turns")), INT64_C(1) << 50));
-		AUTO_FREE char *sum =
-		    xasprintf("%lld", (long long)(pairs_num(&turn.totals, *name, 0) + more));
+		AUTO_FREE char *sum = xasprintf("%jd", pairs_num(&turn.totals, *name, 0) + more);
 		pairs_set(&turn.totals, *name, sum);
 	}
 }

@@ -68,9 +68,10 @@ static void draw_recent(struct sheet *sheet, int width)
 void welcome_draw(struct sheet *sheet, int width)
 {
 	AUTO_FREE char *directory = app_short_path(pairs_text(&app.status, "cwd"));
+	const char *name = "kigi " KIGI_VERSION;
 	const char *const *logo = WORDS("█   ▀     ▀", "█▄▀ █ █▀█ █", "█ █ █ ▀▀█ █", "      ▀▀▀  ");
-	const char *const *beside = WORDS("", "kigi " KIGI_VERSION,
-	    app.setting_up ? "A coding agent that works in a sandbox" : directory, "");
+	const char *const *beside = WORDS(
+	    "", name, app.setting_up ? "A coding agent that works in a sandbox" : directory, "");
 	for (int i = 0; logo[i]; i++) {
 		struct row *row = sheet_add(sheet);
 		row_printf(row, STYLE(INK_ACCENT), "%s   ", logo[i]);

@@ -23,7 +23,7 @@ bool key_is(const struct key *key, const char *names);
 void key_describe(struct buf *out, const char *names, const char *help);
 
 /* Loads the terminal's description, so it comes before confinement. */
-void key_prepare(const char *terminal, void (*deliver)(const struct key *key));
+void key_prepare(const char *terminal, void (*callback)(const struct key *key));
 /* Decodes and delivers. Returns whether the end may be half of a sequence: then key_settle() soon.
  */
 bool key_feed(const char *data, size_t len);

@@ -18,7 +18,7 @@ bool tty_prepare(const char *name);
 void tty_open(bool minimal);
 /* Gives the terminal back as it was found. */
 void tty_close(void);
-void tty_set_theme(const struct theme *theme);
+void tty_set_theme(const struct theme *chosen);
 /* Takes up the new size, and has the next frame drawn whole. */
 void tty_resize(void);
 /* In minimal mode, puts rows above the next frame for good. */

@@ -28,7 +28,7 @@ struct renderer {
 	struct style style[DEPTH_LIMIT];
 	struct container container[DEPTH_LIMIT];
 	int styles, containers, lists; /* these count on past the limit */
-	bool in_code, in_table;
+	bool fills, in_code, in_table;
 	struct buf code, link;
 	struct table table;
 };
@@ -271,6 +271,8 @@ static int add_text(MD_TEXTTYPE type, const MD_CHAR *text, MD_SIZE len, void *co
 		decode_entity(&entity, text, len);
 	if (renderer->in_code) {
 		buf_add(&renderer->code, text, len);
+	} else if (type == MD_TEXT_SOFTBR && renderer->fills) {
+		row_puts(&renderer->line, *current_style(renderer), " ");
 	} else if (type == MD_TEXT_BR || type == MD_TEXT_SOFTBR) {
 		end_line(renderer);
 	} else {
@@ -335,18 +337,27 @@ static void loosen_tables(struct buf *out, struct bytes rest)
 	}
 }
 
-void markdown_render(struct sheet *sheet, struct bytes text, int width, struct style base)
+static void render(struct renderer renderer, struct bytes text)
 {
 	static const MD_PARSER parser = { 0,
 		MD_FLAG_TABLES | MD_FLAG_STRIKETHROUGH | MD_FLAG_TASKLISTS | MD_FLAG_NOHTML,
 		enter_block, leave_block, enter_span, leave_span, add_text };
-	struct renderer renderer = { sheet, width, .style = { base } };
 	AUTO_BUF struct buf source = { 0 };
 	loosen_tables(&source, text);
 	md_parse(buf_text(&source), (MD_SIZE)source.len, &parser, &renderer);
 	row_free(&renderer.line);
 	buf_free(&renderer.code);
 	buf_free(&renderer.link);
+}
+
+void markdown_render(struct sheet *sheet, struct bytes text, int width, struct style base)
+{
+	render((struct renderer){ sheet, width, .style = { base } }, text);
+}
+
+void markdown_render_page(struct sheet *sheet, struct bytes text, int width)
+{
+	render((struct renderer){ sheet, width, .fills = true }, text);
 }
 
 size_t markdown_settled(struct bytes text)

@@ -306,9 +306,8 @@ static void on_secret(const char *line)
 
 bool question_on_secret(void *context, struct msg *msg)
 {
-	view_ask_line(msg_text(msg),
-	    "Paste it here. It is kept in a file that only you can read.", "",
-	    true, on_secret);
+	view_ask_line(msg_text(msg), "Paste it here. It is kept in a file that only you can read.",
+	    "", true, on_secret);
 	return true;
 }
 
