@@ -57,6 +57,7 @@ the_package_is_clean_installs_and_works() {
 	atf_check -o ignore -e ignore env DEB_BUILD_OPTIONS=noautodbgsym make -C /mnt/kigi deb
 	mv /mnt/kigi/build/deb/kigi_*.deb /mnt/kigi.deb
 	atf_check -o not-match:^E: -e ignore lintian --fail-on error /mnt/kigi.deb
+	atf_check -o 'match:libseccomp \(= ' dpkg-deb --field /mnt/kigi.deb Built-Using
 	atf_check_equal "$(kigi version --json | jq -r .kigi)" "$(dpkg-deb --field /mnt/kigi.deb Version)"
 
 	dpkg-deb --fsys-tarfile /mnt/kigi.deb | tar -t | sed -n 's|^\./\(usr/\)\?\(.*/\)$|\2|p' >directories

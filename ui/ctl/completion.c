@@ -65,7 +65,8 @@ static void add_next_words(struct buf *out, const char *first)
 		if (first == NULL)
 			strv_add_once(&words, entry->names.item[0]);
 		else if (streq(entry->names.item[0], first))
-			strv_add_once(&words, strv_items(&entry->names)[1] ?: entry->choices);
+			strv_add_once(
+			    &words, entry->names.len > 1 ? entry->names.item[1] : entry->choices);
 	AUTO_FREE char *text = strv_join(&words, " ");
 	buf_puts(out, text);
 }
