@@ -86,7 +86,7 @@ static bool is_welcome(int fd)
 		    "the service is \"%.20s\", and this is kigi " KIGI_VERSION
 		    "; use the kigi that was installed with it",
 		    buf_text(&line));
-	const char *verdict = line.data + strlen(GREETING);
+	const char *verdict = buf_text(&line) + strlen(GREETING);
 	const char *detail = verdict + strcspn(verdict, " ");
 	detail += strspn(detail, " ");
 	if (!has_prefix(verdict, "ready "))
