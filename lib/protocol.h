@@ -10,6 +10,12 @@ enum msg_type {
 /* What to do with an AGENT_DISPLAY: a chunk is only shown, and the whole message only kept. */
 enum { DISPLAY_SHOW = 1, DISPLAY_KEEP = 2 };
 
+/* A cell's listeners, apart from those on a port that a client would use outside too. */
+enum { LISTEN_PROXY = 0, LISTEN_NAMES = -1, LISTEN_SSH_AGENT = -2 };
+
+/* What a cell holds in place of any host's credential. */
+#define CREDENTIAL_PLACEHOLDER "kigi-placeholder-credential"
+
 enum notice_level { NOTICE_INFO, NOTICE_WARNING, NOTICE_ERROR };
 
 /* The status of a hook job. For an event that cannot be refused, a failure is only reported. */

@@ -1,6 +1,6 @@
 # The programs. Each is the sources of its folders, lib/ and policy/, and its own libraries.
 
-HELPERS := keyd prune agent worker parse uplink proxy login headless ctl tui
+HELPERS := keyd prune agent worker parse uplink proxy signer login headless ctl tui
 
 kigi_DIRS := supervisor
 agent_DIRS := worker/agent
@@ -13,6 +13,7 @@ proxy_DIRS := netproxy/proxy
 proxy_LIBS := -lssl -lcrypto
 keyd_DIRS := netproxy/keyd
 prune_DIRS := worker/prune
+signer_DIRS := netproxy/signer
 login_DIRS := worker/login
 headless_DIRS := ui/headless
 ctl_DIRS := ui/ctl

@@ -245,12 +245,6 @@ const char *host_entry_fault(const char *entry)
 	return entry_parse(&(struct entry){ 0 }, entry);
 }
 
-int host_entry_forward(const char *entry)
-{
-	struct entry own;
-	return !entry_parse(&own, entry) && streq(own.host.name, "localhost") ? own.host.port : 0;
-}
-
 bool host_entries_cover(const struct strv *entries, const char *entry)
 {
 	struct entry own;

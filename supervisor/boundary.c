@@ -33,7 +33,7 @@ static void derive(const struct sandbox *snapshot, struct sandbox *enforced)
 	sandbox_copy(enforced, snapshot);
 	profile_apply_floor(enforced);
 	approval_bind(enforced);
-	network_add_remembered(&enforced->hosts);
+	network_add_remembered("host", &enforced->hosts);
 	home_seal(enforced);
 }
 
@@ -96,6 +96,11 @@ void boundary_choose(void)
 		fatal("%s", cause);
 	cell_forward(boundary.shell, &boundary.enforced.hosts);
 	network_update();
+	PAIRS_EACH (flag, ports, &launch.flags) {
+		AUTO_FREE char *reply = NULL;
+		if (streq(flag, "publish") && !network_publish(ports, true, &reply))
+			fatal("%s", reply);
+	}
 }
 
 static bool write_snapshot(const struct sandbox *snapshot)

@@ -1,10 +1,12 @@
 #include "supervisor/cell.h"
 
 #include <bsd/sys/queue.h>
+#include <linux/netlink.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "lib/log.h"
-#include "policy/host.h"
+#include "supervisor/aide.h"
 #include "supervisor/audit.h"
 #include "supervisor/child.h"
 #include "supervisor/config.h"
@@ -24,7 +26,7 @@ struct cell {
 	struct sandbox sandbox;
 	unsigned flags;
 	bool abandoned;
-	struct strv hosts, facts, ports, stopped;
+	struct strv hosts, facts, stopped;
 	char *cause;
 	bool refused;
 };
@@ -67,16 +69,7 @@ static bool on_listener(void *context, struct msg *msg)
 {
 	struct cell *cell = context;
 	int port = (int)msg_num(msg), fd = msg_fd(msg);
-	AUTO_FREE char *asked = xasprintf("%d", port);
-	if (!strv_has(&cell->ports, asked)) {
-		cleanup_fd(&fd);
-		return false;
-	}
-	if (fd >= 0)
-		network_add_listener(cell, port, &cell->hosts, fd);
-	else
-		ui_notice(
-		    NOTICE_WARNING, "cannot forward port %d: it is taken inside the sandbox", port);
+	network_add_listener(cell, port, &cell->hosts, fd);
 	return true;
 }
 
@@ -111,6 +104,7 @@ static const struct route routes[] = {
 	{ CELL_READY, BUILDING, on_ready },
 	{ CELL_REFUSED, BUILDING, on_refused },
 	{ CELL_LISTENER, RUNNING | STOPPING, on_listener },
+	{ CELL_VISITOR, RUNNING | STOPPING, network_on_visitor },
 	{ CELL_NOTICE, ANY_STATE, on_notice },
 	{ CELL_STOPPED, STOPPING, on_stopped },
 	{ 0 },
@@ -123,19 +117,9 @@ static void wait_while(struct cell *cell, unsigned state)
 		continue;
 }
 
-static void listen_on(struct cell *cell, int port)
-{
-	AUTO_FREE char *name = xasprintf("%d", port);
-	if (!cell->sandbox.enabled || (cell->flags & CELL_OFFLINE) || strv_has(&cell->ports, name))
-		return;
-	strv_add(&cell->ports, name);
-	chan_send(cell->child.chan, SUP_LISTEN, NUM(port));
-}
-
 void cell_forward(struct cell *cell, const struct strv *hosts)
 {
-	STRV_EACH (entry, hosts)
-		listen_on(cell, host_entry_forward(entry));
+	chan_send(cell->child.chan, SUP_LISTEN, LIST(hosts));
 }
 
 struct cell *cell_new(
@@ -166,7 +150,6 @@ struct cell *cell_new(
 		cell_free(cell, NULL);
 		return NULL;
 	}
-	listen_on(cell, 0);
 	cell_forward(cell, &sandbox->hosts);
 	cell_forward(cell, &cell->hosts);
 	return cell;
@@ -192,7 +175,6 @@ void cell_free(struct cell *cell, struct strv *stopped)
 	sandbox_free(&cell->sandbox);
 	strv_free(&cell->hosts);
 	strv_free(&cell->facts);
-	strv_free(&cell->ports);
 	strv_free(&cell->stopped);
 	free(cell->cause);
 	free(cell);
@@ -220,6 +202,12 @@ bool cell_matches(const struct cell *cell, const struct sandbox *sandbox)
 	    sandbox_covers(sandbox, &cell->sandbox);
 }
 
+void cell_visit(struct cell *cell, int port, int client)
+{
+	AUTO_CLOSE int owners = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+	chan_send(cell ? cell->child.chan : NULL, SUP_VISITOR, NUM(port), FD(client), FD(owners));
+}
+
 const struct sandbox *cell_sandbox(const struct cell *cell)
 {
 	return &cell->sandbox;
@@ -245,6 +233,12 @@ struct chan *cell_job(struct cell *cell, const char *name, const struct strv *ar
 		 WORDS("claude.rules", "claude.agents", "cursor.rules", "cursor.hooks");
 	     *compat; compat++)
 		pairs_add(&all, "compat", config_compat(*compat) ? *compat : NULL);
+	/* Not for kigi's own jobs, so that a session starts without that cost. */
+	if (cell->sandbox.enabled && !(cell->flags & (CELL_OFFLINE | CELL_ONLINE)) &&
+	    word_index(WORDS("project", "rules", "scripts", "changes", "explain"), name) < 0) {
+		cell->flags |= CELL_ONLINE;
+		chan_send(cell->child.chan, SUP_PREPARE_NETWORK, LIST(aide_describe()));
+	}
 	int ends[2];
 	child_socketpair(ends);
 	chan_send(cell->child.chan, SUP_SPAWN, TEXT(name), FD(ends[1]));

@@ -7,6 +7,7 @@
 enum cell_flags {
 	CELL_SHARES_TMP = 1, /* sees the session's /tmp rather than one of its own */
 	CELL_OFFLINE = 2,    /* gets no way to the proxy */
+	CELL_ONLINE = 4,     /* has been given one, at its first job for a tool */
 };
 
 struct cell;
@@ -27,7 +28,9 @@ const struct sandbox *cell_sandbox(const struct cell *cell);
 /* What it enforces: tier, landlock_abi, and the limits of a weaker tier. */
 const char *cell_fact(const struct cell *cell, const char *name);
 void cell_scan(struct cell *cell);
-/* Opens the listeners that the localhost:PORT entries of hosts need. */
+/* Offers it a client of a published port, to connect if it is the person's. Accepts NULL. */
+void cell_visit(struct cell *cell, int port, int client);
+/* Opens the listeners that entries with a port need, once the cell is ready for commands. */
 void cell_forward(struct cell *cell, const struct strv *hosts);
 
 /* Starts a job; the caller frees the channel, which cancels it. options may be NULL. */

@@ -64,13 +64,15 @@ static bool set_sandbox(const struct strv *words, char **reply)
 	return true;
 }
 
-/* /network deny|allowlist|allow, or /network allow ENTRY */
+/* /network deny|allowlist|allow, /network allow ENTRY, or /network publish|unpublish PORT */
 static bool set_network(const struct strv *words, char **reply)
 {
 	struct sandbox draft = { 0 };
 	int mode = word_index(network_names, words->item[0]);
+	if (words->len > 1 && word_index(WORDS("publish", "unpublish"), words->item[0]) >= 0)
+		return network_publish(words->item[1], streq(words->item[0], "publish"), reply);
 	if (mode < 0 || (words->len > 1 && mode != NETWORK_ALLOW))
-		return fail(reply, "use deny, allowlist, allow, or allow followed by a host");
+		return fail(reply, "use deny, allowlist, allow, allow HOST, or publish PORT");
 	if (!boundary_sandbox()->enabled)
 		return fail(reply, "the network is not restricted while the sandbox is off");
 	if (words->len == 1 && mode > (int)profile_max_network())

@@ -2,9 +2,11 @@
 
 #include <bsd/sys/queue.h>
 #include <event2/event.h>
+#include <netinet/in.h>
 #include <unistd.h>
 
 #include "policy/host.h"
+#include "supervisor/aide.h"
 #include "supervisor/audit.h"
 #include "supervisor/boundary.h"
 #include "supervisor/call.h"
@@ -39,11 +41,10 @@ const char *const network_choices[] = { "once", "Yes, once", "session", "Yes, fo
 static struct child proxy;
 static LIST_HEAD(, listener) listeners = LIST_HEAD_INITIALIZER(listeners);
 static LIST_HEAD(, inquiry) inquiries = LIST_HEAD_INITIALIZER(inquiries);
-/* Entries with "once" or "no", as pairs. Those answers stand for the rest of the call. */
-static struct strv answers;
+struct strv network_answers;
 static int64_t started_ms;
 
-void network_add_remembered(struct strv *hosts)
+void network_add_remembered(const char *kind, struct strv *hosts)
 {
 	AUTO_FREE char *here = store_project_path(project_identity()),
 		       *everywhere = store_project_path(NULL);
@@ -51,20 +52,23 @@ void network_add_remembered(struct strv *hosts)
 	store_require(here, &stored);
 	store_require(everywhere, &stored);
 	PAIRS_EACH (name, entry, &stored)
-		if (streq(name, "host"))
+		if (streq(name, kind))
 			strv_add_once(hosts, entry);
+}
+
+static bool is_under_ceiling(const char *entry)
+{
+	AUTO_STRV struct strv ceiling = { 0 };
+	config_values(FROM_REQUIREMENTS, "sandbox.allowed_hosts", &ceiling);
+	return !config_required("sandbox.allowed_hosts") || host_entries_cover(&ceiling, entry);
 }
 
 bool network_may_grant(const char *entry, char **cause)
 {
-	AUTO_STRV struct strv ceiling = { 0 };
-	config_values(FROM_REQUIREMENTS, "sandbox.allowed_hosts", &ceiling);
 	if (boundary_sandbox()->network == NETWORK_DENY)
 		return fail(
 		    cause, "the network mode is \"deny\"; only --network or /network changes that");
-	if (config_required("sandbox.allowed_hosts") && !host_entries_cover(&ceiling, entry))
-		return fail(cause, "the administrator does not allow %s", entry);
-	return true;
+	return is_under_ceiling(entry) || fail(cause, "the administrator does not allow %s", entry);
 }
 
 bool network_grant(const char *const *entries, const char *scope, char **cause)
@@ -115,7 +119,7 @@ static void on_answer(void *context, const char *choice, const char *reason)
 		if (!streq(choice, "no") && !streq(choice, "once"))
 			strv_add(&lasting, entry);
 		else if (call_is_running())
-			pairs_set(&answers, entry, choice);
+			pairs_set(&network_answers, entry, choice);
 	close_inquiry(inquiry, streq(choice, "no") ? VERDICT_NO : VERDICT_YES);
 	if (lasting.len && !network_grant(strv_items(&lasting), choice, &cause))
 		ui_notice(NOTICE_ERROR, "%s", cause);
@@ -125,7 +129,7 @@ static bool on_ask(void *context, struct msg *msg)
 {
 	int64_t id = msg_num(msg);
 	const char *entry = msg_text(msg), *name = msg_text(msg),
-		   *answer = pairs_get(&answers, entry);
+		   *answer = pairs_get(&network_answers, entry);
 	AUTO_FREE char *cause = NULL;
 	if (host_entry_fault(entry))
 		return false;
@@ -136,7 +140,11 @@ static bool on_ask(void *context, struct msg *msg)
 	}
 	struct inquiry *inquiry = xcalloc(1, sizeof(*inquiry));
 	inquiry->id = id;
-	host_entry_companions(entry, &inquiry->entries);
+	AUTO_STRV struct strv companions = { 0 };
+	host_entry_companions(entry, &companions);
+	STRV_EACH (companion, &companions)
+		if (is_under_ceiling(companion))
+			strv_add(&inquiry->entries, companion);
 	LIST_INSERT_HEAD(&inquiries, inquiry, link);
 	AUTO_FREE char *request = strv_join(&inquiry->entries, "\n");
 	AUTO_FREE char *title = xasprintf(
@@ -181,7 +189,8 @@ static void on_ended(void *context, const char *cause)
 	LIST_FOREACH (listener, &listeners, link) {
 		/* Waiting clients would start a proxy that cannot run again and again. */
 		while (monotonic_ms() - started_ms < 1000 &&
-		    close(accept(listener->fd, NULL, NULL)) == 0)
+		    (close(accept(listener->fd, NULL, NULL)) == 0 ||
+			recv(listener->fd, NULL, 0, 0) == 0))
 			continue;
 		event_add(listener->first_client, NULL);
 	}
@@ -191,6 +200,7 @@ static const struct route routes[] = {
 	{ PROXY_ASK, ANY_STATE, on_ask },
 	{ PROXY_CONNECTED, ANY_STATE, on_connected },
 	{ PROXY_BLOCKED, ANY_STATE, on_blocked },
+	{ PROXY_HANDOVER, ANY_STATE, aide_on_handover },
 	{ 0 },
 };
 static const struct peer peer = { "kigi-proxy", routes, on_ended };
@@ -211,6 +221,9 @@ static void start_proxy(evutil_socket_t unused, short what, void *context)
 	started_ms = monotonic_ms();
 	pairs_add(&options, "ca_file", config_get("endpoints.ca_file"));
 	environment_add_proxy_options(&options);
+	strv_add_all(&options, strv_items(aide_describe()));
+	CONFIG_EACH (domain, FROM_REQUIREMENTS, "sandbox.internal_domains")
+		pairs_add(&options, "internal", domain->value);
 	chan_send(proxy.chan, SUP_PROXY_SETUP, LIST(&options));
 	network_update();
 	struct listener *listener = NULL;
@@ -261,8 +274,65 @@ int network_connect(const struct strv *hosts)
 	return ends[0];
 }
 
+bool network_on_visitor(void *context, struct msg *msg)
+{
+	AUTO_CLOSE int visitor = msg_fd(msg), server = msg_fd(msg);
+	start_proxy(-1, 0, NULL);
+	chan_send(proxy.chan, SUP_JOIN, FD(visitor), FD(server));
+	return true;
+}
+
+static void on_visitor(evutil_socket_t fd, short what, void *port)
+{
+	AUTO_FREE char *cause = NULL;
+	AUTO_CLOSE int visitor = accept4(fd, NULL, NULL, SOCK_CLOEXEC);
+	cell_visit(boundary_cell(false, &cause), *(int *)port, visitor);
+}
+
+bool network_publish(const char *ports, bool open, char **reply)
+{
+	static struct {
+		struct event *visited;
+		int inside;
+	} published[UINT16_MAX + 1];
+	char *end = NULL;
+	long port = strtol(ports, &end, 10),
+	     inside = *end == ':' ? strtol(end + 1, &end, 10) : port;
+	if (*end || port < 1 || port > UINT16_MAX || inside < 1 || inside > UINT16_MAX)
+		return fail(reply, "cannot publish \"%s\": give PORT or HOST_PORT:PORT", ports);
+	if (!boundary_sandbox()->enabled ||
+	    streq(config_required("sandbox.allow_publish"), "false"))
+		return fail(reply, "cannot publish a port: %s",
+		    boundary_sandbox()->enabled ? "the administrator does not allow it"
+						: "the sandbox is off");
+	struct event **visited = &published[port].visited;
+	if (*visited) {
+		AUTO_CLOSE int old = event_get_fd(*visited);
+		event_free(*visited);
+		*visited = NULL;
+	}
+	AUDIT(open ? "grant" : "revocation", "publish", ports);
+	if (!open)
+		return true;
+	struct sockaddr_in address = { AF_INET, htons((uint16_t)port), { htonl(INADDR_LOOPBACK) } };
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
+	if (bind(fd, &address, sizeof(address)) < 0 || listen(fd, SOMAXCONN) < 0) {
+		cleanup_fd(&fd);
+		return fail(reply,
+		    "cannot publish on port %ld: %m; choose another with HOST_PORT:%ld", port,
+		    inside);
+	}
+	published[port].inside = (int)inside;
+	*visited =
+	    event_new(launch.loop, fd, EV_READ | EV_PERSIST, on_visitor, &published[port].inside);
+	*reply = xasprintf(
+	    "Port %ld of the sandbox is at http://127.0.0.1:%ld/, for you alone.", inside, port);
+	return event_add(*visited, NULL) == 0;
+}
+
 void network_collect_reports(void)
 {
 	chan_wait(proxy.chan, 0);
-	strv_free(&answers);
+	strv_free(&network_answers);
 }

@@ -22,7 +22,7 @@
 #include "supervisor/trust.h"
 #include "supervisor/ui.h"
 
-static const char *const *const grant_kinds = WORDS("grant", "host", "mode");
+static const char *const *const grant_kinds = WORDS("grant", "host", "credential", "mode");
 
 static void send_pairs(const char *section, const struct strv *pairs)
 {
@@ -168,7 +168,7 @@ int report_revoke(void)
 	boundary_survey();
 	AUTO_FREE char *path = store_project_path(project_identity());
 	bool here = streq(grant, "all")
-	    ? store_change(path, WORDS("grant", "", "host", "", "mode", ""), NULL)
+	    ? store_change(path, WORDS("grant", "", "host", "", "credential", "", "mode", ""), NULL)
 	    : list_grants(project_identity(), grant);
 	if (!list_grants(NULL, grant) && !here)
 		fatal("\"%s\" is not granted here; `kigi permissions` lists what is", grant);

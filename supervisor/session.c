@@ -6,6 +6,7 @@
 
 #include "lib/json.h"
 #include "supervisor/agent.h"
+#include "supervisor/aide.h"
 #include "supervisor/approval.h"
 #include "supervisor/boundary.h"
 #include "supervisor/child.h"
@@ -43,6 +44,7 @@ void session_exit(int status, const char *error)
 	agent_stop();
 	network_collect_reports();
 	network_stop();
+	aide_stop_all();
 	cell_free_all();
 	child_unload();
 	journal_close();

@@ -2,48 +2,13 @@
 #include "netproxy/proxy/company.h"
 
 #include <ctype.h>
-#include <glob.h>
-#include <openssl/err.h>
 #include <openssl/evp.h>
-#include <openssl/ssl.h>
 #include <strings.h>
 
-#include "lib/log.h"
+#include "netproxy/proxy/tls.h"
 
 static struct company for_requests, for_tunnels;
 static struct strv exceptions;
-
-static void load_directory(SSL_CTX *context, const char *directory)
-{
-	AUTO_FREE char *pattern = xasprintf("%s/*.[0-9]", directory);
-	glob_t found = { 0 };
-	if (glob(pattern, GLOB_NOSORT, NULL, &found) == 0)
-		for (size_t i = 0; i < found.gl_pathc; i++)
-			SSL_CTX_load_verify_file(context, found.gl_pathv[i]);
-	globfree(&found);
-}
-
-/* Every authority is loaded now, so that the confined process needs no access to them. */
-static const char *prepare_tls(struct company *company, const struct strv *settings)
-{
-	const char *file = pairs_text(settings, "ca_file"), *path = pairs_text(settings, "ca_path");
-	SSL_CTX *context = company->tls = SSL_CTX_new(TLS_client_method());
-	if (!context)
-		fatal("cannot set up TLS");
-	SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
-	SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
-	SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_RENEGOTIATION);
-	SSL_CTX_set_mode(context,
-	    SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
-		SSL_MODE_RELEASE_BUFFERS);
-	if (*path)
-		load_directory(context, path);
-	if (!*path && !*file)
-		SSL_CTX_set_default_verify_file(context);
-	bool loaded = !*file || SSL_CTX_load_verify_file(context, file);
-	ERR_clear_error();
-	return loaded ? NULL : "the file of certificate authorities cannot be read as PEM";
-}
 
 static void set_credential(struct company *company, const char *text, size_t len)
 {
@@ -86,7 +51,7 @@ static void parse_address(
 	else if (!host_parse(&company->host, start, strcspn(start, "/"), secure ? 443 : 1080))
 		company->fault = "expected http://[user:password@]host:port";
 	else if (secure)
-		company->fault = prepare_tls(company, settings);
+		company->tls = tls_client(settings, false, &company->fault);
 }
 
 void company_setup(const struct strv *settings)

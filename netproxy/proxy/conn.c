@@ -6,15 +6,11 @@
 
 #include "lib/log.h"
 
-#define SOCKS_VERSION 5
-#define IDLE_SECONDS 300
 #define LINGER_SECONDS 5
 
 static LIST_HEAD(, conn) conns = LIST_HEAD_INITIALIZER(conns);
 static struct event_base *loop;
 static size_t vacancies;
-
-static const struct dialect forwarded = { .tunnels = true, .connected = tunnel_relay };
 
 void conn_init(struct event_base *base, size_t limit)
 {
@@ -99,23 +95,12 @@ int conn_read_head(struct conn *conn, struct stream *from)
 	return result;
 }
 
-static void choose_dialect(struct conn *conn)
-{
-	const char *first = NULL;
-	ssize_t got = stream_peek(&conn->client, 1, &first);
-	if (got > 0)
-		conn_next(conn, *first == SOCKS_VERSION ? socks_start : exchange_start,
-		    HANDSHAKE_SECONDS);
-	else if (got != STREAM_WAIT || conn->expired)
-		conn->step = NULL;
-}
-
-void conn_accept(int fd, const struct entrance *entrance)
+struct conn *conn_new(int fd)
 {
 	if (!vacancies) {
 		log_debug("too many connections: one was turned away");
 		close(fd);
-		return;
+		return NULL;
 	}
 	struct conn *conn = xcalloc(1, sizeof(*conn));
 	LIST_INSERT_HEAD(&conns, conn, link);
@@ -124,17 +109,18 @@ void conn_accept(int fd, const struct entrance *entrance)
 	conn->deadline = evtimer_new(loop, on_deadline, conn);
 	if (!conn->wake || !conn->deadline)
 		fatal("out of memory");
-	conn->listener = entrance->listener;
-	strv_add_all(&conn->own, strv_items(&entrance->own));
+	conn->listener = -1;
 	stream_open(&conn->client, fd);
-	if (entrance->forward) {
-		conn->target = (struct host){ .name = "localhost", .port = entrance->forward };
-		conn->dialect = &forwarded;
-		conn->declined = true; /* a forward that outlives its entry asks nobody */
-		conn_next(conn, dial_start, 0);
-	} else {
-		conn_next(conn, choose_dialect, IDLE_SECONDS);
-	}
+	return conn;
+}
+
+struct conn *conn_find(conn_step *step)
+{
+	struct conn *conn = NULL, *oldest = NULL;
+	LIST_FOREACH (conn, &conns, link)
+		if (conn->step == step)
+			oldest = conn;
+	return oldest;
 }
 
 /* Closing with input unread would reset the client, perhaps before it has read the last words. */
@@ -205,7 +191,7 @@ void conn_block(struct conn *conn, const char *reason, const struct host *remedy
 struct gate_ruling conn_judge(const struct conn *conn, const struct host *host, bool resolved)
 {
 	const struct strv *own = host_listed(&conn->granted, host) ? &conn->granted : &conn->own;
-	return resolved ? gate_judge_resolved(own, host) : gate_judge(own, host);
+	return resolved ? gate_judge_resolved(own, &conn->target, host) : gate_judge(own, host);
 }
 
 void conn_cut_listener(int64_t listener)

@@ -30,7 +30,7 @@ struct dialect {
 /* Where clients come from. */
 struct entrance {
 	int64_t listener; /* or -1 */
-	int forward;      /* the one host port that it leads to, or 0 for a proxy */
+	int port;         /* or a LISTEN_ value */
 	struct strv own;  /* entries allowed to it alone */
 };
 
@@ -51,6 +51,8 @@ struct conn {
 	bool declined;
 
 	struct host target;
+	bool direct;         /* the client speaks HTTP to target, as if there were no proxy */
+	const char *aide;    /* whose client this is, as PROXY_HANDOVER names it, or NULL */
 	bool admitted;       /* target has passed */
 	struct host address; /* of target, if numeric */
 	const struct company *company;
@@ -60,14 +62,19 @@ struct conn {
 
 	struct http_head request;
 	bool answered; /* the final head of the response has been passed on */
+	bool presents; /* the request carries the credential */
 	bool reused, last;
 	struct hello hello;
 };
 
 /* Serves at most limit clients at a time. */
 void conn_init(struct event_base *base, size_t limit);
-/* Takes fd. */
-void conn_accept(int fd, const struct entrance *entrance);
+/* Takes fd. The caller names the first step. NULL if there are too many clients. */
+struct conn *conn_new(int fd);
+/* The same, and starts on what the entrance calls for. */
+void entrance_admit(int fd, const struct entrance *entrance);
+/* The oldest connection that is at a step, or NULL. */
+struct conn *conn_find(conn_step *step);
 /* Cuts the clients of a listener. */
 void conn_cut_listener(int64_t listener);
 /* After a change of policy: cuts what it forbids, and releases what it allows. */
@@ -95,8 +102,10 @@ void conn_refuse(struct conn *conn, enum refusal refusal, const char *format, ..
 void conn_block(struct conn *conn, const char *reason, const struct host *remedy);
 
 /* Steps that start the work of another file. */
-conn_step dial_start;     /* checks target, connects, and goes on to dialect->connected */
-conn_step exchange_start; /* an HTTP client */
+conn_step dial_start;      /* checks target, connects, and goes on to dialect->connected */
+conn_step exchange_start;  /* an HTTP client */
+conn_step exchange_send;   /* its request, once the origin is connected */
+conn_step present_request; /* the same in a presenter, which gets that connection first */
 conn_step socks_start;
 conn_step tunnel_start; /* checks the TLS server name, then relays */
 conn_step tunnel_relay;

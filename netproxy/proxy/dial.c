@@ -167,6 +167,12 @@ void dial_start(struct conn *conn)
 {
 	if (!admit(conn, &conn->target, conn_judge(conn, &conn->target, false)))
 		return;
+	/* Only a cell trusts a presenter, and what that dials is judged again. */
+	if (conn->dialect->tunnels && conn->listener >= 0 &&
+	    (conn->aide = gate_credential(&conn->target))) {
+		conn_next(conn, conn->dialect->connected, 0);
+		return;
+	}
 	const struct company *company = company_for(&conn->target, conn->dialect->tunnels);
 	conn->company = company;
 	conn->admitted = true;

@@ -5,6 +5,7 @@
 #include <errno.h>
 
 #include "netproxy/proxy/conn.h"
+#include "netproxy/proxy/secret.h"
 
 #define KEEP_ALIVE_SECONDS 120
 
@@ -21,10 +22,15 @@ static void refuse(struct conn *conn, enum refusal refusal, const char *text)
 	    statuses[refusal], strlen(body), streq(conn->request.method, "HEAD") ? "" : body);
 }
 
-/* An upgraded connection to a company proxy might let unchecked requests reach it. */
+static bool is_presenter(const struct conn *conn)
+{
+	return conn->client.tls != NULL;
+}
+
+/* After an upgrade, unchecked requests might reach a company proxy, or a credential come back. */
 static const char *upgrade_of(const struct conn *conn, const struct http_head *head)
 {
-	return conn->company ? NULL : http_field(head, "upgrade");
+	return conn->company || is_presenter(conn) ? NULL : http_field(head, "upgrade");
 }
 
 static void end_head(struct flow *flow, const char *upgrade, bool closes)
@@ -63,6 +69,12 @@ static void pass_response(struct conn *conn, const struct http_head *response, b
 	http_add_fields(&conn->down.pending, response);
 	end_head(&conn->down, status == 101 ? upgrade_of(conn, response) : NULL,
 	    conn->answered && conn->last);
+	if (is_presenter(conn)) {
+		secret_mask(&conn->down.pending);
+		conn->down.masks = true;
+	}
+	if (conn->presents && status == 401)
+		secret_expire();
 	if (status == 101)
 		tunnel_relay(conn);
 }
@@ -132,7 +144,7 @@ static void relay_exchange(struct conn *conn)
 	}
 }
 
-static void send_request(struct conn *conn)
+void exchange_send(struct conn *conn)
 {
 	const struct http_head *request = &conn->request;
 	struct buf *out = &conn->up.pending;
@@ -160,12 +172,16 @@ static void confirm_tunnel(struct conn *conn)
 	tunnel_start(conn);
 }
 
-static const struct dialect plain = { false, send_request, refuse };
+static const struct dialect plain = { false, exchange_send, refuse };
 static const struct dialect tunnelled = { true, confirm_tunnel, refuse };
 
 static void route_request(struct conn *conn)
 {
 	const struct host *target = &conn->request.target;
+	if (is_presenter(conn)) {
+		conn_next(conn, present_request, 0);
+		return;
+	}
 	/* An origin that is still open is still allowed: conn_review() would have cut it. */
 	conn->reused = conn->origin.event && conn->request.path &&
 	    streq(target->name, conn->target.name) && target->port == conn->target.port &&
@@ -174,7 +190,7 @@ static void route_request(struct conn *conn)
 		conn_hang_up(conn);
 	conn->target = *target;
 	conn->dialect = conn->request.path ? &plain : &tunnelled;
-	conn_next(conn, conn->reused ? send_request : dial_start, 0);
+	conn_next(conn, conn->reused ? exchange_send : dial_start, 0);
 }
 
 void exchange_start(struct conn *conn)
@@ -190,7 +206,9 @@ void exchange_start(struct conn *conn)
 		conn_refuse(conn, REFUSAL_MALFORMED, "the request's head is longer than 64 KiB.");
 	else if (result <= 0)
 		conn_finish(conn);
-	else if ((fault = http_parse_request(&conn->request, &conn->input)))
+	else if ((fault = conn->direct
+			 ? http_parse_direct(&conn->request, &conn->input, &conn->target)
+			 : http_parse_request(&conn->request, &conn->input)))
 		conn_refuse(conn, REFUSAL_MALFORMED, "the proxy refused a request: %s.", fault);
 	else
 		route_request(conn);

@@ -5,10 +5,25 @@
 #include <sys/param.h>
 
 #include "netproxy/proxy/http.h"
+#include "netproxy/proxy/secret.h"
 
 #define ROUNDS_PER_TURN 32
 #define TLS_RECORD 16384
 #define CHUNK_LINE_LIMIT 8192
+
+/* A secret may straddle chunks, so a masked body is cut into chunks of its own. */
+static void release_masked(struct flow *flow, bool last)
+{
+	size_t open = secret_mask(&flow->held), len = flow->held.len - (last ? 0 : open);
+	if (!len)
+		return;
+	if (flow->chunk != CHUNK_NONE)
+		buf_printf(&flow->pending, "%zx\r\n", len);
+	buf_add(&flow->pending, flow->held.data, len);
+	if (flow->chunk != CHUNK_NONE)
+		buf_puts(&flow->pending, "\r\n");
+	buf_consume(&flow->held, len);
+}
 
 /* Queues the plain form of the framing line that was read. */
 static bool take_chunk_line(struct flow *flow)
@@ -20,10 +35,14 @@ static bool take_chunk_line(struct flow *flow)
 	if (flow->chunk == CHUNK_SIZE) {
 		if (!http_chunk_size(line, &flow->remaining))
 			return false;
-		buf_printf(&flow->pending, "%" PRIx64 "\r\n", flow->remaining);
+		if (!flow->remaining)
+			release_masked(flow, true);
+		if (!flow->remaining || !flow->masks)
+			buf_printf(&flow->pending, "%" PRIx64 "\r\n", flow->remaining);
 		flow->chunk = flow->remaining ? CHUNK_END : CHUNK_TRAILER;
 	} else if (!*line) {
-		buf_puts(&flow->pending, "\r\n");
+		if (flow->chunk == CHUNK_TRAILER || !flow->masks)
+			buf_puts(&flow->pending, "\r\n");
 		flow->chunk = flow->chunk == CHUNK_END ? CHUNK_SIZE : CHUNK_NONE;
 	} else if (flow->chunk == CHUNK_END) {
 		return false;
@@ -40,6 +59,10 @@ static enum flow_result copy_some(struct flow *flow, struct stream *from, struct
 		return FLOW_WAIT;
 	ssize_t len =
 	    stream_peek(from, to->tls ? MIN(flow->remaining, TLS_RECORD) : flow->remaining, &data);
+	if (len == 0 && flow->remaining == FLOW_UNTIL_END && flow->held.len) {
+		release_masked(flow, true);
+		return FLOW_BUSY;
+	}
 	if (len == 0 && flow->remaining == FLOW_UNTIL_END) {
 		if (!stream_finish(to))
 			return FLOW_WAIT;
@@ -48,11 +71,15 @@ static enum flow_result copy_some(struct flow *flow, struct stream *from, struct
 	}
 	if (len <= 0)
 		return len == STREAM_WAIT ? FLOW_WAIT : FLOW_BROKEN;
-	if ((len = stream_write(to, data, (size_t)len)) < 0)
+	if (flow->masks)
+		buf_add(&flow->held, data, (size_t)len);
+	else if ((len = stream_write(to, data, (size_t)len)) < 0)
 		return len == STREAM_WAIT ? FLOW_WAIT : FLOW_REJECTED;
 	stream_skip(from, (size_t)len);
 	if (flow->remaining != FLOW_UNTIL_END)
 		flow->remaining -= (uint64_t)len;
+	if (flow->masks)
+		release_masked(flow, !flow->remaining && flow->chunk == CHUNK_NONE);
 	return FLOW_BUSY;
 }
 
@@ -84,5 +111,6 @@ void flow_clear(struct flow *flow)
 {
 	buf_free(&flow->pending);
 	buf_free(&flow->line);
+	buf_free(&flow->held);
 	*flow = (struct flow){ 0 };
 }

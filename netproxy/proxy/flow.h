@@ -20,6 +20,8 @@ struct flow {
 	uint64_t remaining;    /* to copy as they are; FLOW_UNTIL_END passes the end on too */
 	enum flow_chunk chunk; /* the line that is due after those */
 	struct buf line;
+	bool masks;      /* passes the body through secret_mask() */
+	struct buf held; /* its end, which may be the start of a secret */
 };
 
 enum flow_result flow_pump(struct flow *flow, struct stream *from, struct stream *to);

@@ -11,6 +11,8 @@ static struct {
 	bool capped;
 } policy;
 
+static struct strv credentials, internal_domains;
+
 static struct question {
 	int64_t id; /* 0 for a free slot */
 	struct strv entries;
@@ -23,6 +25,36 @@ static const char *const unlisted[] = {
 	[HOST_LINK_LOCAL] = "a link-local address needs an entry of its own",
 	[HOST_RESERVED] = "a reserved address needs an entry of its own",
 };
+
+void gate_setup(const struct strv *settings)
+{
+	PAIRS_EACH (name, value, settings) {
+		const char *domain = value + strspn(value, "*.");
+		struct host host;
+		if (streq(name, "credential"))
+			strv_add_once(&credentials, value);
+		else if (streq(name, "internal") && host_parse_name(&host, domain, strlen(domain)))
+			strv_adopt(&internal_domains, xasprintf(".%s", host.name));
+	}
+}
+
+const char *gate_credential(const struct host *host)
+{
+	struct host named;
+	STRV_EACH (name, &credentials)
+		if (host_parse(&named, name, strlen(name), 443) && streq(named.name, host->name) &&
+		    named.port == host->port)
+			return name;
+	return NULL;
+}
+
+static bool is_internal(const struct host *host)
+{
+	STRV_EACH (domain, &internal_domains)
+		if (has_suffix(host->name, domain) || streq(host->name, domain + 1))
+			return true;
+	return false;
+}
 
 void gate_set(enum network_mode mode, const struct strv *allowed, const struct strv *ceiling)
 {
@@ -55,9 +87,11 @@ struct gate_ruling gate_judge(const struct strv *own, const struct host *host)
 	return (struct gate_ruling){ askable ? GATE_ASK : GATE_CLOSED, unlisted[class], true };
 }
 
-struct gate_ruling gate_judge_resolved(const struct strv *own, const struct host *address)
+struct gate_ruling gate_judge_resolved(
+    const struct strv *own, const struct host *name, const struct host *address)
 {
-	if (host_classify(address) == HOST_PUBLIC)
+	enum host_class class = host_classify(address);
+	if (class == HOST_PUBLIC || (class == HOST_PRIVATE && is_internal(name)))
 		return (struct gate_ruling){ GATE_PASS };
 	return gate_judge(own, address);
 }

@@ -15,13 +15,18 @@ struct gate_ruling {
 
 extern struct chan *supervisor;
 
+/* Takes the credential and internal pairs of SUP_PROXY_SETUP. */
+void gate_setup(const struct strv *settings);
+/* The name under which a credential is configured for exactly this host and port, or NULL. */
+const char *gate_credential(const struct host *host);
 /* ceiling may be NULL. Until the first call, nothing passes. */
 void gate_set(enum network_mode mode, const struct strv *allowed, const struct strv *ceiling);
 bool gate_is_shut(void);
 /* Rules on a host that a client names, given the entries that are allowed to it alone. */
 struct gate_ruling gate_judge(const struct strv *own, const struct host *host);
 /* The same for an address of a name that has passed. */
-struct gate_ruling gate_judge_resolved(const struct strv *own, const struct host *address);
+struct gate_ruling gate_judge_resolved(
+    const struct strv *own, const struct host *name, const struct host *address);
 /* Removes from entries those that the policy covers, so that they end when it drops them. */
 void gate_drop_covered(struct strv *entries);
 

@@ -96,6 +96,10 @@ static const char *parse_request_line(struct http_head *head, char *line)
 	head->method = xstrdup(method);
 	bool tunnel = streq(method, "CONNECT");
 	size_t len = strlen(target);
+	if (head->target.port) {
+		head->path = xstrdup(target);
+		return *target == '/' && !tunnel ? NULL : "the target is not a path";
+	}
 	if (!tunnel) {
 		if (strncasecmp(target, "http://", strlen("http://")) != 0)
 			return "a proxy takes a whole http:// address, or CONNECT for anything "
@@ -151,6 +155,13 @@ const char *http_parse_request(struct http_head *head, const struct buf *text)
 		!streq(host.name, head->target.name) || host.port != head->target.port))
 		return "Host does not agree with the address that is requested";
 	return NULL;
+}
+
+const char *http_parse_direct(
+    struct http_head *head, const struct buf *text, const struct host *server)
+{
+	head->target = *server;
+	return http_parse_request(head, text);
 }
 
 const char *http_parse_response(struct http_head *head, const struct buf *text)

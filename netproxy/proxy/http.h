@@ -24,6 +24,9 @@ bool http_head_complete(const struct buf *text);
 /* Each fills a zeroed head and returns NULL, or says what is wrong. */
 const char *http_parse_request(struct http_head *head, const struct buf *text);
 const char *http_parse_response(struct http_head *head, const struct buf *text);
+/* The same for a request that was sent to server itself, and so has only a path. */
+const char *http_parse_direct(
+    struct http_head *head, const struct buf *text, const struct host *server);
 /* The first field of that name, or NULL. */
 const char *http_field(const struct http_head *head, const char *name);
 /* Appends the fields that are meant for the next hop, and those that frame the body. */

@@ -10,11 +10,13 @@
 #include "lib/log.h"
 #include "lib/role.h"
 #include "netproxy/proxy/conn.h"
+#include "netproxy/proxy/names.h"
+#include "netproxy/proxy/present.h"
 
 /* For listeners and the resolver, so that no number of clients makes accept() fail. */
 #define SPARE_DESCRIPTORS 256
 
-enum { STARTING = CHAN_FIRST_STATE, SERVING = 2 };
+enum { STARTING = CHAN_FIRST_STATE, SERVING = 2, PRESENTING = 4 };
 
 struct listener {
 	LIST_ENTRY(listener) link;
@@ -27,9 +29,19 @@ static struct event_base *loop;
 
 static bool on_setup(void *unused, struct msg *msg)
 {
-	company_setup(msg_list(msg));
+	const struct strv *settings = msg_list(msg);
+	company_setup(settings);
+	gate_setup(settings);
 	confine(&(struct confinement){ .dials = true, .accepts = true });
 	chan_set_state(supervisor, SERVING);
+	return true;
+}
+
+static bool on_aide_setup(void *unused, struct msg *msg)
+{
+	present_setup(msg);
+	confine(&(struct confinement){ .connected = true });
+	chan_set_state(supervisor, PRESENTING);
 	return true;
 }
 
@@ -50,19 +62,25 @@ static void on_acceptable(evutil_socket_t fd, short what, void *entrance)
 {
 	int client = accept4(fd, NULL, NULL, SOCK_CLOEXEC);
 	if (client >= 0)
-		conn_accept(client, entrance);
+		entrance_admit(client, entrance);
+}
+
+static void on_query(evutil_socket_t fd, short what, void *unused)
+{
+	names_serve(fd);
 }
 
 static bool on_listener(void *unused, struct msg *msg)
 {
 	struct listener *listener = xcalloc(1, sizeof(*listener));
 	listener->entrance.listener = msg_num(msg);
-	listener->entrance.forward = (uint16_t)msg_num(msg);
+	listener->entrance.port = (int)msg_num(msg);
 	strv_add_all(&listener->entrance.own, strv_items(msg_list(msg)));
 	int fd = msg_fd(msg);
 	LIST_INSERT_HEAD(&listeners, listener, link);
-	listener->readable =
-	    event_new(loop, fd, EV_READ | EV_PERSIST, on_acceptable, &listener->entrance);
+	listener->readable = event_new(loop, fd, EV_READ | EV_PERSIST,
+	    listener->entrance.port == LISTEN_NAMES ? on_query : on_acceptable,
+	    &listener->entrance);
 	return listener->readable && evutil_make_socket_nonblocking(fd) == 0 &&
 	    event_add(listener->readable, NULL) == 0;
 }
@@ -90,8 +108,19 @@ static bool on_client(void *unused, struct msg *msg)
 	const struct entrance entrance = { .listener = -1, .own = *msg_list(msg) };
 	int fd = msg_fd(msg);
 	if (fd >= 0)
-		conn_accept(fd, &entrance);
+		entrance_admit(fd, &entrance);
 	return fd >= 0;
+}
+
+static bool on_join(void *unused, struct msg *msg)
+{
+	int visitor = msg_fd(msg);
+	struct conn *conn = visitor >= 0 ? conn_new(visitor) : NULL;
+	if (conn) {
+		stream_open(&conn->origin, msg_fd(msg));
+		tunnel_relay(conn);
+	}
+	return visitor >= 0;
 }
 
 static bool on_verdict(void *unused, struct msg *msg)
@@ -113,6 +142,11 @@ static const struct route routes[] = {
 	{ SUP_UNLISTEN, SERVING, on_unlisten },
 	{ SUP_CLIENT, SERVING, on_client },
 	{ SUP_VERDICT, SERVING, on_verdict },
+	{ SUP_JOIN, SERVING, on_join },
+	{ SUP_AIDE_SETUP, STARTING, on_aide_setup },
+	{ SUP_AIDE_CLIENT, PRESENTING, present_on_client },
+	{ SUP_AIDE_SERVER, PRESENTING, present_on_server },
+	{ SUP_AIDE_ANSWER, PRESENTING, present_on_answer },
 	{ 0 },
 };
 

@@ -17,7 +17,7 @@
 
 static char window[256 << 10];
 
-static int fd_of(const struct stream *stream)
+int stream_fd(const struct stream *stream)
 {
 	return event_get_fd(stream->event);
 }
@@ -72,7 +72,7 @@ int stream_connected(struct stream *stream)
 	int error = 0;
 	if (stream->full)
 		return STREAM_WAIT;
-	getsockopt(fd_of(stream), SOL_SOCKET, SO_ERROR, &error, &(socklen_t){ sizeof(error) });
+	getsockopt(stream_fd(stream), SOL_SOCKET, SO_ERROR, &error, &(socklen_t){ sizeof(error) });
 	errno = error;
 	return error ? STREAM_FAILED : 0;
 }
@@ -100,13 +100,22 @@ int stream_secure(
     struct stream *stream, SSL_CTX *context, const struct host *server, const char **cause)
 {
 	if (!stream->tls &&
-	    (!(stream->tls = SSL_new(context)) || !SSL_set_fd(stream->tls, fd_of(stream)) ||
+	    (!(stream->tls = SSL_new(context)) || !SSL_set_fd(stream->tls, stream_fd(stream)) ||
 		!SSL_set1_host(stream->tls, server->name) ||
 		(!server->numeric && !SSL_set_tlsext_host_name(stream->tls, server->name))))
 		fatal("cannot set up TLS");
 	int result = tls_result(stream, SSL_connect(stream->tls), &stream->dry);
 	long verdict = SSL_get_verify_result(stream->tls);
 	*cause = verdict ? X509_verify_cert_error_string(verdict) : "the TLS handshake failed";
+	return result > 0 ? 0 : result == STREAM_WAIT ? STREAM_WAIT : STREAM_FAILED;
+}
+
+int stream_accept(struct stream *stream, SSL_CTX *context)
+{
+	if (!stream->tls &&
+	    (!(stream->tls = SSL_new(context)) || !SSL_set_fd(stream->tls, stream_fd(stream))))
+		fatal("cannot set up TLS");
+	int result = tls_result(stream, SSL_accept(stream->tls), &stream->dry);
 	return result > 0 ? 0 : result == STREAM_WAIT ? STREAM_WAIT : STREAM_FAILED;
 }
 
@@ -118,7 +127,7 @@ ssize_t stream_peek(struct stream *stream, uint64_t max, const char **data)
 		return STREAM_WAIT;
 	if (stream->tls)
 		return tls_result(stream, SSL_peek(stream->tls, window, (int)len), &stream->dry);
-	return plain_result(recv(fd_of(stream), window, len, MSG_PEEK), &stream->dry);
+	return plain_result(recv(stream_fd(stream), window, len, MSG_PEEK), &stream->dry);
 }
 
 void stream_skip(struct stream *stream, size_t len)
@@ -127,7 +136,7 @@ void stream_skip(struct stream *stream, size_t len)
 	if (stream->tls)
 		SSL_read(stream->tls, window, (int)len);
 	else
-		recv(fd_of(stream), window, len, MSG_TRUNC);
+		recv(stream_fd(stream), window, len, MSG_TRUNC);
 }
 
 int stream_fill(struct stream *stream, struct buf *out, size_t len)
@@ -170,7 +179,7 @@ ssize_t stream_write(struct stream *stream, const char *data, size_t len)
 		    tls_result(stream, SSL_write(stream->tls, data, (int)len), &stream->full);
 		return sent ? sent : STREAM_FAILED;
 	}
-	return plain_result(send(fd_of(stream), data, len, MSG_NOSIGNAL), &stream->full);
+	return plain_result(send(stream_fd(stream), data, len, MSG_NOSIGNAL), &stream->full);
 }
 
 int stream_flush(struct stream *stream, struct buf *pending)
@@ -192,20 +201,20 @@ bool stream_finish(struct stream *stream)
 		if (result < 0 && tls_result(stream, result, &stream->full) == STREAM_WAIT)
 			return false;
 	}
-	shutdown(fd_of(stream), SHUT_WR);
+	shutdown(stream_fd(stream), SHUT_WR);
 	return true;
 }
 
 bool stream_hung_up(const struct stream *stream)
 {
-	return poll(&(struct pollfd){ .fd = fd_of(stream), .events = POLLRDHUP }, 1, 0) > 0;
+	return poll(&(struct pollfd){ .fd = stream_fd(stream), .events = POLLRDHUP }, 1, 0) > 0;
 }
 
 void stream_close(struct stream *stream, bool reset)
 {
 	if (!stream->event)
 		return;
-	int fd = fd_of(stream);
+	int fd = stream_fd(stream);
 	if (reset)
 		setsockopt(
 		    fd, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 }, sizeof(struct linger));

@@ -25,6 +25,7 @@ struct stream {
 
 /* Takes fd. stream->wake must be set. */
 void stream_open(struct stream *stream, int fd);
+int stream_fd(const struct stream *stream);
 /* Starts connecting to an address. Returns false with errno set. */
 bool stream_connect(struct stream *stream, const struct host *address);
 /* 0 once connected; errno says why it failed. */
@@ -32,6 +33,8 @@ int stream_connected(struct stream *stream);
 /* Drives a TLS handshake with server. 0 once it is verified; cause says why it failed. */
 int stream_secure(struct stream *stream, struct ssl_ctx_st *context, const struct host *server,
     const char **cause);
+/* The same as the server. */
+int stream_accept(struct stream *stream, struct ssl_ctx_st *context);
 
 /* Shows up to max bytes, which last until the next call on any stream. 0 is the end. */
 ssize_t stream_peek(struct stream *stream, uint64_t max, const char **data);

@@ -14,12 +14,22 @@ static void relay(struct conn *conn)
 		conn_finish(conn);
 }
 
+static void hand_over(struct conn *conn)
+{
+	int result = stream_flush(&conn->client, &conn->down.pending);
+	if (result == 0)
+		chan_send(
+		    supervisor, PROXY_HANDOVER, TEXT(conn->aide), FD(stream_fd(&conn->client)));
+	if (result != STREAM_WAIT)
+		conn->step = NULL;
+}
+
 void tunnel_relay(struct conn *conn)
 {
 	conn->dialect = &established;
 	conn->up.remaining = conn->down.remaining = FLOW_UNTIL_END;
 	http_free(&conn->request);
-	conn_next(conn, relay, 0);
+	conn_next(conn, conn->aide ? hand_over : relay, 0);
 }
 
 /* A client that dialled an address may use any name that it could have dialled instead. */
@@ -69,5 +79,6 @@ static void inspect_hello(struct conn *conn)
 void tunnel_start(struct conn *conn)
 {
 	tunnel_relay(conn);
-	conn_next(conn, inspect_hello, 0);
+	if (!conn->aide)
+		conn_next(conn, inspect_hello, 0);
 }

@@ -135,6 +135,27 @@ a_registry_is_one_question() {
 	origin_saw 'CONNECT files.pythonhosted.org:443'
 }
 
+test_case a_registry_question_leaves_out_what_the_ceiling_blocks
+a_registry_question_leaves_out_what_the_ceiling_blocks() {
+	prepare
+	printf '[sandbox]\nallowed_hosts = ["index.crates.io", "static.crates.io"]\n' >"$TOP/etc-kigi/requirements.toml"
+	runs 'curl -s https://index.crates.io/'
+	answering no
+	frames_have '^ask .*index.crates.io.static.crates.io once='
+}
+
+test_case a_remembered_host_can_be_revoked
+a_remembered_host_can_be_revoked() {
+	prepare
+	for scope in project all; do
+		runs "$FETCH"
+		answering $scope
+		atf_check -o 'inline:hello\n' kigi sandbox run -- sh -c "$FETCH"
+		atf_check -o ignore kigi permissions revoke "$ENTRY"
+		atf_check -o match:blocked -e ignore kigi sandbox run -- sh -c "$FETCH"
+	done
+}
+
 test_case a_grant_settles_an_open_question
 a_grant_settles_an_open_question() {
 	prepare

@@ -143,8 +143,6 @@ ATF_TC_BODY(malformed_entries_are_explained, tc)
 		const char *fault = host_entry_fault(cases[i][0]);
 		ATF_CHECK_MSG(fault && strstr(fault, cases[i][1]), "%s: %s", cases[i][0], fault);
 	}
-	ATF_CHECK_EQ(5432, host_entry_forward("LocalHost:5432"));
-	ATF_CHECK_EQ(0, host_entry_forward("127.0.0.1:5432"));
 }
 
 ATF_TC_WITHOUT_HEAD(cover_needs_every_host_and_port);

@@ -11,6 +11,7 @@
 #include "worker/cell/guard.h"
 #include "worker/cell/identity.h"
 #include "worker/cell/index.h"
+#include "worker/cell/net/net.h"
 #include "worker/cell/plan.h"
 #include "worker/cell/tier/tier.h"
 
@@ -123,6 +124,7 @@ static void set_git(struct strv *pairs, const char *key, const char *value)
 static void set_confined(struct strv *pairs)
 {
 	set_proxy(pairs);
+	net_refresh(pairs);
 	pairs_set(pairs, "TMPDIR", plan.temp);
 	/* The directories between the two may be the cell's own, and so another file system. */
 	if (plan.repository && !streq(plan.repository, plan.sandbox.workspace))

@@ -6,11 +6,11 @@
 #include <event2/event.h>
 #include <fcntl.h>
 #include <ftw.h>
-#include <netinet/in.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -21,6 +21,7 @@
 #include "worker/cell/environment.h"
 #include "worker/cell/guard.h"
 #include "worker/cell/init.h"
+#include "worker/cell/net/net.h"
 #include "worker/cell/plan.h"
 #include "worker/cell/schedule.h"
 #include "worker/cell/sockets.h"
@@ -196,28 +197,36 @@ static bool on_cell(void *context, struct msg *msg)
 	return true;
 }
 
-static int open_listener(int64_t port)
+/* With the sandbox off, the loopback is the host's. */
+static bool has_network(void)
 {
-	if (tier_is_landlock())
-		return broker_listen((int)port);
-	struct sockaddr_in address = { AF_INET, htons((uint16_t)port), { htonl(INADDR_LOOPBACK) } };
-	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) == 0 &&
-	    bind(fd, (struct sockaddr *)&address, sizeof(address)) == 0 &&
-	    listen(fd, SOMAXCONN) == 0)
-		return fd;
-	log_debug("cannot listen on port %d: %m", (int)port);
-	cleanup_fd(&fd);
-	return -1;
+	return plan.sandbox.enabled && !plan.sandbox.inspect_only;
+}
+
+static bool on_prepare_network(void *context, struct msg *msg)
+{
+	if (has_network())
+		net_prepare(&view, msg_list(msg), supervisor);
+	return true;
 }
 
 static bool on_listen(void *context, struct msg *msg)
 {
-	int64_t port = msg_num(msg);
-	/* With the sandbox off, this loopback is the host's. */
-	bool possible = plan.sandbox.enabled && !plan.sandbox.inspect_only;
-	AUTO_CLOSE int fd = possible ? open_listener(port ? port : PROXY_PORT) : -1;
-	chan_send(supervisor, CELL_LISTENER, NUM(port), FD(fd));
+	net_listen(msg_list(msg));
+	return true;
+}
+
+static bool on_visitor(void *context, struct msg *msg)
+{
+	int port = (int)msg_num(msg);
+	AUTO_CLOSE int client = msg_fd(msg), owners = msg_fd(msg);
+	bool welcome = has_network() && !tier_is_landlock() && net_visitor_is(client, owners, geteuid());
+	AUTO_CLOSE int server = welcome ? net_visit(port) : -1;
+	if (server >= 0)
+		chan_send(supervisor, CELL_VISITOR, FD(client), FD(server));
+	else
+		log_debug(
+		    "a visitor of port %d %s", port, welcome ? "found no server" : "is not yours");
 	return true;
 }
 
@@ -286,7 +295,9 @@ int main(void)
 	static const struct route routes[] = {
 		{ SUP_DESCEND, STARTING, on_descend },
 		{ SUP_CELL, STARTING, on_cell },
+		{ SUP_PREPARE_NETWORK, SERVING, on_prepare_network },
 		{ SUP_LISTEN, SERVING, on_listen },
+		{ SUP_VISITOR, SERVING, on_visitor },
 		{ SUP_SCAN, SERVING, on_scan },
 		{ SUP_SPAWN, SERVING, on_spawn },
 		{ SUP_STOP, SERVING | ENDED, on_stop },

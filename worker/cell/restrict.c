@@ -136,6 +136,8 @@ int restrict_changes(uint64_t also_denied, bool temp)
 		if (fd >= 0)
 			landlock_allow_fd(ruleset, fd, RESTRICT_CHANGES);
 	}
+	/* The keeper's socket for the SSH agent's relay. */
+	landlock_allow(ruleset, PLAN_OWN_DIRECTORY, also_denied & LANDLOCK_UNIX_CONNECT);
 	return ruleset;
 }
 

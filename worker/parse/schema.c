@@ -89,6 +89,9 @@ const struct setting schema[] = {
 	{ "sandbox.deny", TYPE_LIST, LIMIT, NULL, "paths that tools cannot touch" },
 	{ "sandbox.pass_env", TYPE_LIST, GUARD, NULL, "more variables for tools" },
 	{ "sandbox.allow_home", TYPE_FLAG, GUARD, NULL, "whether ~ or / may be the workspace" },
+	{ "sandbox.ssh_agent", TYPE_FLAG, GUARD, NULL, "whether tools may ask for SSH signatures" },
+	{ "sandbox.allow_publish", TYPE_FLAG, FLOOR, NULL, "whether ports may be published" },
+	{ "sandbox.internal_domains", TYPE_LIST, FLOOR, NULL, "names with private addresses" },
 	{ "sandbox.required", TYPE_FLAG, FLOOR, NULL, "whether the sandbox must stay on" },
 	{ "sandbox.allowed_profiles", TYPE_LIST, FLOOR, NULL, "the profiles that may be used" },
 	{ "sandbox.max_network", TYPE_CHOICE, FLOOR, NETWORKS, "the widest network mode" },
@@ -96,6 +99,11 @@ const struct setting schema[] = {
 
 	{ "session.keep_days", TYPE_INTEGER, FLOOR, "1 36500", "days that an unused session is kept" },
 	{ "audit.syslog", TYPE_FLAG, FLOOR, NULL, "whether the audit log also goes to syslog" },
+
+	{ "credentials.*.api_key", TYPE_LINE, USER, NULL, "a host's token" },
+	{ "credentials.*.env_key", TYPE_LINE, USER, NULL, "the variable that holds it" },
+	{ "credentials.*.auth_provider_command", TYPE_TEXT, USER, NULL, "a command that prints it" },
+	{ "credentials.*.username", TYPE_LINE, USER, NULL, "the user name that goes with it" },
 
 	{ "profiles.*.extends", TYPE_CHOICE, PROFILE, "workspace read-only strict devbox",
 	    "the built-in profile to start from" },

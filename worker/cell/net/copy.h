@@ -1,0 +1,42 @@
+/*
+ * Copies of the person's network settings, made by a confined child of the keeper. Each keeps only
+ * what is known to be no secret, so it does not matter where a file's name leads.
+ */
+#pragma once
+
+#include "lib/buf.h"
+#include "lib/strv.h"
+
+/* Under this name, a result is the path of some certificate authorities rather than a file. */
+#define COPY_AUTHORITIES "/authorities"
+
+extern struct copy {
+	const char *home;     /* NULL if its settings are not to be copied */
+	char *config, *cargo; /* the directories of XDG and of cargo */
+	struct strv hosts;    /* that have a credential, as URLs spell them */
+	bool agent;           /* the SSH agent is relayed */
+	struct strv results;  /* pairs: a name in NET_DIRECTORY, and the text */
+} copy;
+
+/* Has the child fill copy.results. host is a handle on the host's root. */
+void copy_make(int host);
+
+/* The rest runs in the child. */
+
+/* Appends a file's lines, without their endings. A file that is denied or unreadable has none. */
+void copy_read(const char *path, struct strv *lines);
+bool copy_may_read(const char *path);
+/* Adds a result, unless text is empty. */
+void copy_add(const char *name, const struct buf *text);
+/* Appends text, with the user, password and query removed from each URL in it. */
+void copy_without_secrets(struct buf *out, const char *text);
+/* The "TYPE BASE64" of the public key at path or path.pub, or NULL. */
+char *copy_public_key(const char *path);
+/* Cuts blanks from both ends, in place. */
+char *copy_trim(char *text);
+
+void copy_ssh(void);
+void copy_git(void);
+void copy_npm(void);
+void copy_pip(void);
+void copy_cargo(void);
