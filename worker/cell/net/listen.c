@@ -35,7 +35,8 @@ static int bound(int family, int type, const void *address, socklen_t size)
 static int listen_at(int type, uint32_t address, int port)
 {
 	struct sockaddr_in local = { AF_INET, htons((uint16_t)port), { htonl(address) } };
-	int fd = tier_is_landlock() ? broker_listen(port) : bound(AF_INET, type, &local, sizeof(local));
+	int fd =
+	    tier_is_landlock() ? broker_listen(port) : bound(AF_INET, type, &local, sizeof(local));
 	if (fd >= 0 && type == SOCK_STREAM)
 		strv_adopt(&held, xasprintf("%d", port));
 	return fd;
