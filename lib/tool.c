@@ -14,6 +14,9 @@ const struct tool tools[] = {
 	{ "todo_write", NULL, TOOL_IN_AGENT, "todos", "todos" },
 	{ "request_access", NULL, TOOL_ACCESS, "reason", "path write host reason" },
 	{ "ask_user_question", NULL, TOOL_ASK, "question", "question options" },
+	{ "enter_plan_mode", NULL, TOOL_PLAN, "", "" },
+	{ "exit_plan_mode", NULL, TOOL_PLAN, "plan", "plan" },
+	{ "update_goal", NULL, TOOL_IN_AGENT, "status", "status reason" },
 	{ 0 },
 };
 

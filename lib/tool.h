@@ -8,6 +8,7 @@ enum tool_kind {
 	TOOL_EDIT,
 	TOOL_ACCESS,
 	TOOL_ASK,
+	TOOL_PLAN,
 	TOOL_IN_AGENT
 };
 

@@ -42,6 +42,7 @@ static const struct member {
 	MEMBER(protect, STRINGS, NULL),
 	MEMBER(deny, STRINGS, NULL),
 	MEMBER(hosts, STRINGS, NULL),
+	MEMBER(planning, FLAG, truth_names),
 	MEMBER(inspect_only, FLAG, truth_names),
 	MEMBER(workspace, STRING, NULL),
 	MEMBER(home, STRING, NULL),
@@ -86,8 +87,8 @@ bool sandbox_covers(const struct sandbox *wide, const struct sandbox *narrow)
 {
 	if (!wide->enabled || !narrow->enabled)
 		return !wide->enabled;
-	return wide->reads >= narrow->reads && wide->writes >= narrow->writes &&
-	    includes(&wide->read_only, &narrow->read_only) &&
+	return wide->planning <= narrow->planning && wide->reads >= narrow->reads &&
+	    wide->writes >= narrow->writes && includes(&wide->read_only, &narrow->read_only) &&
 	    includes(&wide->read_write, &narrow->read_write) &&
 	    includes(&narrow->protect, &wide->protect) && includes(&narrow->deny, &wide->deny);
 }

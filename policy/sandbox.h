@@ -21,6 +21,7 @@ struct sandbox {
 	struct strv protect;    /* paths and globs that cannot be changed; reveals nothing */
 	struct strv deny;       /* paths and globs that cannot be touched; beats every grant */
 	struct strv hosts;
+	bool planning; /* plan mode: nothing is writable but temp and caches, whatever is granted */
 
 	/* The rest belongs to this launch and is no part of a snapshot. */
 	bool inspect_only; /* for the safe list: changes nothing, connects to nothing */

@@ -26,6 +26,8 @@ static bool apply(struct sandbox *draft, char **cause)
 			return fail(cause,
 			    "%s is denied by the configuration, which no grant overrides",
 			    asked.subject);
+	if (asked.writable && draft->planning)
+		return fail(cause, "nothing can be made writable in plan mode");
 	if (asked.writable)
 		return profile_add_directory(draft, asked.subject, cause);
 	return profile_grant(draft, asked.subject, false, cause);

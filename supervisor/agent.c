@@ -12,6 +12,7 @@
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
 #include "supervisor/model.h"
+#include "supervisor/plan.h"
 #include "supervisor/project.h"
 #include "supervisor/session.h"
 #include "supervisor/toolset.h"
@@ -184,6 +185,7 @@ static void send_setup(void)
 	pairs_add(&setup, "rules", launch_flag("rules"));
 	pairs_add(&setup, "system_prompt", launch_flag("system-prompt-override"));
 	pairs_add(&setup, "compact_percent", config_get("session.auto_compact_threshold_percent"));
+	pairs_add(&setup, "check", launch_flag("check"));
 	pairs_add_num(&setup, "timeout_ms", call_default_timeout_ms());
 	chan_send(agent.child.chan, SUP_AGENT_SETUP, LIST(&setup));
 }
@@ -242,13 +244,17 @@ static void on_prompt_hooks_done(void *context, const char *unused)
 
 void agent_prompt(struct bytes blocks)
 {
+	AUTO_FREE char *cause = NULL;
 	enter(OPENING);
 	session_begin_turn();
 	agent.restarts = 0;
 	buf_free(&agent.prompt);
 	buf_add(&agent.prompt, blocks.data, blocks.len);
-	hook_fire("UserPromptSubmit", WORDS("prompt", buf_text(&agent.prompt)),
-	    on_prompt_hooks_done, &agent);
+	if (!plan_begin_turn(&cause))
+		end_turn("Error", cause);
+	else
+		hook_fire("UserPromptSubmit", WORDS("prompt", buf_text(&agent.prompt)),
+		    on_prompt_hooks_done, &agent);
 }
 
 void agent_cancel(void)

@@ -31,6 +31,7 @@ static struct {
 static void derive(const struct sandbox *snapshot, struct sandbox *enforced)
 {
 	sandbox_copy(enforced, snapshot);
+	enforced->enabled |= enforced->planning;
 	profile_apply_floor(enforced);
 	approval_bind(enforced);
 	network_add_remembered("host", &enforced->hosts);
@@ -74,6 +75,7 @@ static void record(const char *event)
 	AUTO_STRV struct strv fields = { 0 };
 	pairs_add(&fields, "event", event);
 	boundary_status(&fields);
+	pairs_add(&fields, "planning", boundary.snapshot.planning ? "true" : NULL);
 	STRV_EACH (path, &boundary.snapshot.read_write)
 		pairs_add(&fields, "read_write", path);
 	journal_event(0, strv_items(&fields));

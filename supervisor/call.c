@@ -16,6 +16,7 @@
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
 #include "supervisor/network.h"
+#include "supervisor/plan.h"
 #include "supervisor/session.h"
 #include "supervisor/toolset.h"
 #include "supervisor/ui.h"
@@ -318,6 +319,8 @@ static void on_hooks_done(void *context, const char *denial)
 		finish(call, "refused", text);
 	} else if (call->tool->kind == TOOL_ASK) {
 		ask_question(call);
+	} else if (call->tool->kind == TOOL_PLAN) {
+		plan_ask(pairs_get(&call->arguments, "plan"), on_access_answered, call);
 	} else if (call->tool->kind == TOOL_ACCESS) {
 		access_request(&call->arguments, on_access_answered, call);
 	} else if (call->tool->kind == TOOL_SHELL) {

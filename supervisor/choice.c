@@ -141,6 +141,9 @@ const char *choice_make(struct sandbox *sandbox)
 	char *cause = NULL;
 	if (journal_is_resumed())
 		resume(sandbox);
+	if (launch_flag("plan") && launch_flag("no-plan"))
+		fatal("choose one of --permission-mode plan and --no-plan");
+	sandbox->planning = launch_flag("plan") || (sandbox->planning && !launch_flag("no-plan"));
 	PAIRS_EACH (flag, value, &launch.flags)
 		if ((streq(flag, "add-dir") && !profile_add_directory(sandbox, value, &cause)) ||
 		    (streq(flag, "allow-host") && !profile_allow_host(sandbox, value, &cause)))

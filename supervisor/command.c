@@ -8,6 +8,7 @@
 #include "supervisor/login.h"
 #include "supervisor/model.h"
 #include "supervisor/network.h"
+#include "supervisor/plan.h"
 #include "supervisor/preference.h"
 #include "supervisor/profile.h"
 #include "supervisor/project.h"
@@ -45,6 +46,8 @@ static bool set_sandbox(const struct strv *words, char **reply)
 {
 	struct sandbox draft = { 0 };
 	const char *word = NULL;
+	if (boundary_sandbox()->planning)
+		return fail(reply, "plan mode holds the sandbox: end it first, with /plan off");
 	STRV_EACH (given, words)
 		word = streq(given, "--session") ? word : given;
 	if (!change_if(draft_toggle(&draft, word, reply), &draft, "toggle", reply))
@@ -178,6 +181,7 @@ static const struct command {
 	{ "network", 1, 2, false, set_network },
 	{ "add-dir", 1, 1, false, add_directory },
 	{ "mode", 1, 1, false, set_mode },
+	{ "plan", 1, 1, false, plan_command },
 	{ "model", 1, 1, true, set_model },
 	{ "models", 0, 0, false, model_list },
 	{ "effort", 1, 1, true, set_effort },

@@ -36,8 +36,10 @@ static const struct flag {
 	{ "resume", NULL, 'r', "ID", "resume that session" },
 	{ "session-id", NULL, 's', "UUID", "give a new session this id" },
 	{ "yolo", "always-approve", 0, NULL, "approve every call; the sandbox still holds" },
-	{ "permission-mode", NULL, 0, "default|acceptEdits|dontAsk|auto|bypassPermissions",
+	{ "permission-mode", NULL, 0, "default|acceptEdits|dontAsk|auto|bypassPermissions|plan",
 	    "what runs unasked" },
+	{ "no-plan", NULL, 0, NULL, "never use plan mode, and end it in a resumed session" },
+	{ "check", "self-verify", 0, NULL, "have the model verify its work before it answers" },
 	{ "allow", NULL, 0, "RULE", "approve calls that match, such as 'Bash(git *)'" },
 	{ "deny", NULL, 0, "RULE", "refuse calls that match" },
 	{ "trust", NULL, 0, NULL, "trust this project's hooks, rules and profiles as they are" },
@@ -124,7 +126,9 @@ static void add_flag(const struct flag *flag, const char *value)
 	if (streq(flag->value, "N") &&
 	    (value[strspn(value, "0123456789")] || strtol(value, NULL, 10) < 1))
 		fatal("--%s takes a positive number, not \"%s\"", flag->name, value);
-	pairs_add(&launch.flags, flag->name, value);
+	/* Plan mode lies over the permission mode, which holds again afterwards. */
+	bool plan = streq(flag->name, "permission-mode") && streq(value, "plan");
+	pairs_add(&launch.flags, plan ? "plan" : flag->name, value);
 	if (streq(flag->name, "yolo"))
 		pairs_add(&launch.flags, "permission-mode", "bypassPermissions");
 }

@@ -53,7 +53,9 @@ static void use_file(const struct service_request *request)
 	const char *verb = request->words[0], *name = request->words[1];
 	AUTO_FREE char *path = streq(name, "commands")
 	    ? home_path("slash-mru.json")
-	    : journal_path(streq(name, "title") ? "title.json" : "../prompt-history.jsonl");
+	    : journal_path(streq(name, "title") ? "title.json"
+		      : streq(name, "plan")     ? "plan.md"
+						: "../prompt-history.jsonl");
 	AUTO_BUF struct buf text = { 0 };
 	AUTO_CLOSE int fd = path && streq(verb, "append")
 	    ? open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600)
@@ -147,8 +149,8 @@ static void save_setting(const struct service_request *request)
 static void restart(const struct service_request *request)
 {
 	/* Trust is given for one launch, and a resumed session has its own sandbox and model. */
-	const char *const *once =
-	    WORDS("resume", "continue", "session-id", "cwd", "trust", "minimal", "fullscreen");
+	const char *const *once = WORDS(
+	    "resume", "continue", "session-id", "cwd", "trust", "plan", "minimal", "fullscreen");
 	const char *const *fresh = WORDS("sandbox", "network", "allow-host", "add-dir", "model");
 	const char *demo = streq(request->words[0], "demo") ? launch_variable("KIGI_DEMO") : NULL;
 	strv_free(&next_launch);

@@ -16,6 +16,7 @@
 #include "supervisor/login.h"
 #include "supervisor/model.h"
 #include "supervisor/network.h"
+#include "supervisor/plan.h"
 #include "supervisor/service.h"
 #include "supervisor/site.h"
 #include "supervisor/toolset.h"
@@ -108,7 +109,8 @@ void session_send_status(void)
 		return;
 	strv_add_all(&status,
 	    WORDS("session", journal_id(), "cwd", launch.workspace, "saved",
-		saved ? "true" : "false", "mode", mode_names[approval_mode()]));
+		saved ? "true" : "false", "mode", mode_names[approval_mode()], "plan",
+		plan_status()));
 	model_status(&status);
 	boundary_status(&status);
 	chan_send(ui_chan(), SUP_STATUS, LIST(&status));

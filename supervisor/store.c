@@ -16,7 +16,7 @@
 #define STORE_LIMIT (16 << 20)
 
 static const char *const *const single_names = WORDS("enabled", "profile", "reads", "writes",
-    "network", "inspect_only", "directory", "mode", "kigi");
+    "network", "planning", "inspect_only", "directory", "mode", "kigi");
 
 static bool add_value(struct strv *pairs, const char *name, const cJSON *value)
 {

@@ -31,7 +31,8 @@ void toolset_choose(void)
 	read_names("disallowed-tools", &withheld);
 	for (const struct tool *tool = tools; tool->name; tool++)
 		if ((!launch_flag("tools") || strv_has(&only, tool->name)) &&
-		    !strv_has(&withheld, tool->name) && (tool->kind != TOOL_ASK || ui_can_ask()))
+		    !strv_has(&withheld, tool->name) && (tool->kind != TOOL_ASK || ui_can_ask()) &&
+		    (tool->kind != TOOL_PLAN || !launch_flag("no-plan")))
 			strv_add(&offered, tool->name);
 }
 

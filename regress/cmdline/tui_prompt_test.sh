@@ -234,6 +234,8 @@ always_approve_asks_first() {
 	press C-o
 	see 'allowlist · ask'
 	press BTab
+	see 'allowlist · plan next'
+	press BTab
 	see 'allowlist · accept edits'
 }
 

@@ -34,6 +34,7 @@ static const struct ending {
 	    "warning: the answer was cut off at the model's output limit (max_completion_tokens)" },
 	{ "Refusal", 0, "warning: the model declined to answer" },
 	{ "MaxTurns", 1, "stopped at --max-turns before the task was done; go on with -c" },
+	{ "GoalBudget", 1, NULL },
 	{ "Cancelled", 1, "interrupted; go on with -c" },
 	{ NULL, 1, NULL },
 };

@@ -5,6 +5,7 @@
 #include "ui/tui/frame.h"
 #include "ui/tui/history.h"
 #include "ui/tui/keys.h"
+#include "ui/tui/plan.h"
 #include "ui/tui/prompt.h"
 #include "ui/tui/report.h"
 #include "ui/tui/scrollback.h"
@@ -73,6 +74,11 @@ static void compact(const char *focus)
 	tell_agent("compact", focus);
 }
 
+static void goal(const char *argument)
+{
+	tell_agent("goal", argument);
+}
+
 static void go_minimal(const char *unused)
 {
 	frame_set_minimal(true);
@@ -114,6 +120,11 @@ static const struct command {
 	{ "auto", "", "", "Stop asking about what the sandbox confines", auto_approve },
 	{ "always-approve", "yolo", "", "Stop asking altogether; the sandbox still holds",
 	    always_approve },
+	{ "plan", "", "[task|off]", "Plan first: tools change nothing until you approve",
+	    plan_command },
+	{ "view-plan", "show-plan plan-view", "", "Show the plan", plan_show },
+	{ "goal", "", "[objective|status|resume|clear]", "Keep working until an objective is met",
+	    goal },
 	{ "btw", "", "<message>", "Tell the model something without stopping it", turn_add_aside },
 	{ "compact", "", "[focus]", "Summarise the conversation to free the context", compact },
 	{ "context", "", "", "Show what fills the context window", report_context },
@@ -245,6 +256,8 @@ void command_describe(struct buf *markdown)
 const char *command_mode_label(void)
 {
 	const char *mode = pairs_text(&app.status, "mode");
+	if (plan_is_chosen())
+		return streq(pairs_get(&app.status, "plan"), "on") ? "plan" : "plan next";
 	int index =
 	    word_index(WORDS("default", "acceptEdits", "dontAsk", "bypassPermissions"), mode);
 	return index < 0 ? mode
@@ -258,7 +271,7 @@ bool command_on_done(void *context, struct msg *msg)
 	const char *text = msg_text(msg);
 	if (*text)
 		transcript_notice(succeeded ? NOTICE_INFO : NOTICE_ERROR, "%s", text);
-	else if (word_index(WORDS("login", "models", "mode", "hooks-trust"), name) < 0)
+	else if (word_index(WORDS("login", "models", "mode", "plan", "hooks-trust"), name) < 0)
 		app_toast("/%s: done", name);
 	if (app.setting_up)
 		welcome_on_signed_in(succeeded);

@@ -6,6 +6,7 @@
 #include "ui/tui/desktop.h"
 #include "ui/tui/frame.h"
 #include "ui/tui/mouse.h"
+#include "ui/tui/plan.h"
 #include "ui/tui/prompt.h"
 #include "ui/tui/scrollback.h"
 #include "ui/tui/session.h"
@@ -68,13 +69,6 @@ static bool toggle_always_approve(void)
 					: "Commands and edits will run unasked. The sandbox and "
 					  "your deny rules still hold.",
 		    "Yes, for this session", approve_always);
-	return true;
-}
-
-static bool cycle_mode(void)
-{
-	int mode = word_index(WORDS("default", "acceptEdits"), pairs_text(&app.status, "mode"));
-	link_command(WORDS("mode", WORDS("default", "acceptEdits", "auto")[mode + 1]));
 	return true;
 }
 
@@ -234,7 +228,7 @@ static const struct binding {
 	{ ANYWHERE, "Ctrl+C", "Cancel the turn, else clear the draft; twice, quit", interrupt },
 	{ ANYWHERE, "PageUp", "Scroll up a page", NULL, scrollback_page, -2 },
 	{ ANYWHERE, "PageDown", "Scroll down a page", NULL, scrollback_page, 2 },
-	{ ANYWHERE, "Shift+Tab", "Cycle the mode: ask, accept edits, auto", cycle_mode },
+	{ ANYWHERE, "Shift+Tab", "Cycle the mode: ask, plan, accept edits, auto", plan_cycle_mode },
 	{ ANYWHERE, "Ctrl+O", "Toggle always-approve, after asking", toggle_always_approve },
 	{ ANYWHERE, "Ctrl+P", "Open the palette", open_palette },
 	{ ANYWHERE, "Ctrl+R", "Search earlier prompts", .command = "history" },

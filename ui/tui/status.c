@@ -5,6 +5,7 @@
 #include "ui/tui/app.h"
 #include "ui/tui/command.h"
 #include "ui/tui/complete.h"
+#include "ui/tui/plan.h"
 #include "ui/tui/prompt.h"
 #include "ui/tui/settings.h"
 #include "ui/tui/shell.h"
@@ -36,7 +37,8 @@ static void add_boundary(struct row *row, bool brief)
 	}
 	row_puts(row, FAINT, " · ");
 	row_puts(row,
-	    streq(mode, "default")                 ? MUTED
+	    plan_is_chosen()                       ? STYLE(INK_CYAN, BOLD)
+		: streq(mode, "default")           ? MUTED
 		: streq(mode, "bypassPermissions") ? STYLE(INK_YELLOW, BOLD)
 						   : STYLE(INK_BLUE),
 	    command_mode_label());

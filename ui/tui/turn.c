@@ -225,7 +225,7 @@ bool turn_on_end(void *context, struct msg *msg)
 {
 	const char *const *endings = WORDS("EndTurn", "Done in", "Cancelled", "Cancelled after",
 	    "MaxTokens", "Out of output tokens after", "MaxTurns", "At the turn limit after",
-	    "Refusal", "Refused by the provider after");
+	    "GoalBudget", "Out of budget after", "Refusal", "Refused by the provider after");
 	const char *stop = msg_text(msg), *error = msg_text(msg);
 	int ending = word_index(endings, stop);
 	AUTO_FREE char *time = elapsed();

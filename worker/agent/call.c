@@ -5,6 +5,7 @@
 #include "worker/agent/content.h"
 #include "worker/agent/conversation.h"
 #include "worker/agent/display.h"
+#include "worker/agent/reminder.h"
 #include "worker/agent/toolbox.h"
 
 #define BATCH_LIMIT 16
@@ -95,7 +96,9 @@ static void finish(struct slot *slot)
 		item_add_text(slot->result, "text", note);
 	}
 	strv_free(&slot->ignored);
+	const cJSON *call = conversation.open_call;
 	conclude(slot->result);
+	reminder_note_result(call, slot->result);
 }
 
 static bool only_reads(const cJSON *call)

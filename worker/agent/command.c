@@ -4,6 +4,7 @@
 #include "worker/agent/content.h"
 #include "worker/agent/conversation.h"
 #include "worker/agent/display.h"
+#include "worker/agent/goal.h"
 
 #define BLANKS " \t\r\n"
 
@@ -12,6 +13,7 @@ static const struct command {
 	const char *(*run)(const char *argument, struct fault *fault);
 } commands[] = {
 	{ "/compact", compact_command },
+	{ "/goal", goal_command },
 };
 
 static const struct command *find(const char *text)

@@ -207,7 +207,7 @@ static bool apply(cJSON *record)
 		}
 	} else if (item_is(record, "user")) {
 		note_prompt(record);
-	} else {
+	} else if (!item_is(record, "reminder")) {
 		return false;
 	}
 	append(record);

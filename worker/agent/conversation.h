@@ -4,6 +4,7 @@
  *
  *   user         parts
  *   environment  parts. The first belongs to the system prompt; later ones announce a change.
+ *   reminder     parts: kigi's own words. One with a topic stands, with what holds, until the next.
  *   reply        parts, the source and model that made them, and the context's tokens if counted
  *   result       call, ok, parts. They follow their reply, in the order of its calls.
  *   compaction   parts, which replace all but the last keep items; summary; and clip, the most

@@ -2,6 +2,8 @@
 
 #include "worker/agent/agent.h"
 #include "worker/agent/emit.h"
+#include "worker/agent/goal.h"
+#include "worker/agent/reminder.h"
 #include "worker/agent/todo.h"
 
 #define REQUIRED true
@@ -10,6 +12,17 @@
 #define PATH_HELP "Absolute, or relative to the working directory."
 
 static const char *const type_names[] = { "string", "integer", "boolean", "array" };
+
+static bool is_attended(void)
+{
+	return streq(pairs_get(&agent.setup, "interactive"), "true");
+}
+
+/* With a person there it is offered throughout, since a change of tools empties the cache. */
+static bool may_be_planning(void)
+{
+	return is_attended() || reminder_is_planning();
+}
 
 static const struct tool_spec specs[] = {
 	{ "run_terminal_command", "execute", "Run", "command",
@@ -84,13 +97,30 @@ static const struct tool_spec specs[] = {
 		{ "options", PARAMETER_ARRAY, OPTIONAL,
 		    "Two to five answers of one line each, the one that you recommend first.",
 		    .items = "{\"type\":\"string\"}" } } },
+	{ "enter_plan_mode", "switch_mode", "Ask to plan first", "",
+	    "Ask the user to switch to plan mode, in which you only read and then propose a plan. "
+	    "Use it when a large task has several reasonable designs and the wrong one would "
+	    "waste much work; not when the way is clear.",
+	    .is_of_use = is_attended },
+	{ "exit_plan_mode", "switch_mode", "Propose a plan", "",
+	    "In plan mode: save your plan and put it to the user. If they agree, plan mode ends "
+	    "and you carry the plan out, with their comments. If not, revise it and call again.",
+	    { { "plan", PARAMETER_STRING, REQUIRED, "The whole plan, in Markdown." } },
+	    .is_of_use = may_be_planning },
+	{ "update_goal", "think", "Mark the goal", "status",
+	    "End your work on the user's goal: it is met and you have checked that, or only the "
+	    "user can get you further.",
+	    { { "status", PARAMETER_STRING, REQUIRED, "How it ends.",
+		  WORDS("complete", "blocked") },
+		{ "reason", PARAMETER_STRING, REQUIRED, "The evidence, or what is in the way." } },
+	    goal_update, goal_is_active },
 	{ 0 },
 };
 
-static bool is_offered(const struct tool_spec *spec)
+bool toolbox_is_allowed(const char *tool)
 {
 	PAIRS_EACH (name, value, &agent.setup)
-		if (streq(name, "tool") && streq(value, spec->name))
+		if (streq(name, "tool") && streq(value, tool))
 			return true;
 	return false;
 }
@@ -98,7 +128,7 @@ static bool is_offered(const struct tool_spec *spec)
 const struct tool_spec *toolbox_next(const struct tool_spec *previous)
 {
 	for (const struct tool_spec *spec = previous ? previous + 1 : specs; spec->name; spec++)
-		if (is_offered(spec))
+		if (toolbox_is_allowed(spec->name) && (!spec->is_of_use || spec->is_of_use()))
 			return spec;
 	return NULL;
 }

@@ -24,8 +24,11 @@ struct tool_spec {
 	struct parameter parameter[TOOL_PARAMETERS]; /* ends with a NULL name */
 	/* Runs a TOOL_IN_AGENT. Returns success, and text for the model either way. */
 	bool (*run)(const cJSON *arguments, char **text);
+	bool (*is_of_use)(void); /* if set, it is offered only then */
 };
 
+/* Whether the session may have it at all. */
+bool toolbox_is_allowed(const char *tool);
 /* The offered tool after previous (NULL: the first), or NULL. */
 const struct tool_spec *toolbox_next(const struct tool_spec *previous);
 /* The offered tool of that name, or NULL. */

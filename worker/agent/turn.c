@@ -8,9 +8,11 @@
 #include "worker/agent/compact.h"
 #include "worker/agent/conversation.h"
 #include "worker/agent/display.h"
+#include "worker/agent/goal.h"
 #include "worker/agent/infer.h"
 #include "worker/agent/model.h"
 #include "worker/agent/prompt.h"
+#include "worker/agent/reminder.h"
 #include "worker/agent/request.h"
 
 #define CUT_OFF_LIMIT 3
@@ -24,7 +26,7 @@ struct turn {
 	int64_t rounds, priced_rounds;
 	int cut_off;   /* replies in a row that ran out of tokens among their calls */
 	int overflows; /* requests in a row that did not fit */
-	bool estimated;
+	bool estimated, checked;
 	char *request_id;
 };
 
@@ -82,6 +84,21 @@ static bool keep(const struct reply *reply, bool whole)
 	return useful;
 }
 
+/* --check: once a turn, the model's answer is followed by one more pass over its work. */
+static bool begin_check(struct turn *turn)
+{
+	if (turn->checked || !pairs_get(&agent.setup, "check"))
+		return false;
+	turn->checked = true;
+	display_note("Checking the work.");
+	reminder_add(
+	    "Before you finish, verify your work as a doubtful reviewer would. Reread the "
+	    "request and hold each of its points against what is really there: read the "
+	    "changes, build, and run the tests. Fix what falls short. Then give your final "
+	    "answer again, whole, with what you verified and what you could not.");
+	return true;
+}
+
 /* Returns the reason to stop, or NULL to go on. */
 static const char *run_round(struct turn *turn)
 {
@@ -91,6 +108,7 @@ static const char *run_round(struct turn *turn)
 	if (agent.cancelled)
 		return "Cancelled";
 	prompt_note_environment();
+	reminder_refresh();
 	if (!infer_reply(&reply, turn->rounds > 0, &turn->fault)) {
 		if (turn->fault.kind == FAULT_OVERFLOW && turn->overflows++ < OVERFLOW_LIMIT &&
 		    compact_after_overflow(&turn->fault))
@@ -117,7 +135,7 @@ static const char *run_round(struct turn *turn)
 	if (!useful)
 		agent_warn("the model ended its turn without an answer");
 	if (conversation.open_call == NULL)
-		return aside_submit() ? NULL : "EndTurn";
+		return aside_submit() || goal_continue() || begin_check(turn) ? NULL : "EndTurn";
 	call_run_open();
 	return NULL;
 }
@@ -143,6 +161,8 @@ static const char *converse(struct turn *turn)
 	while (!agent.cancelled) {
 		if (limit > 0 && turn->rounds >= limit)
 			return "MaxTurns";
+		if (!goal_charge())
+			return "GoalBudget";
 		if (agent.wants_models)
 			catalog_report();
 		const char *stop = run_round(turn);
@@ -174,6 +194,7 @@ void turn_run(void)
 	struct turn turn = { 0 };
 	AUTO_STRV struct strv spend = { 0 };
 	const char *stop = converse(&turn);
+	goal_end_turn();
 	describe_spend(&turn, &spend);
 	buf_free(&agent.prompt);
 	aside_drop();

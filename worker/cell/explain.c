@@ -156,6 +156,10 @@ static bool find_reason(const char *path, bool write, char **reason, char **gran
 	bool grantable = why == NULL;
 	if (why == NULL && (why = grantable_reason(&trail, write)) == NULL)
 		return false;
+	if (grantable && write && plan.sandbox.planning) {
+		xreplace(&why, "plan mode keeps it read-only until the person ends it");
+		grantable = false;
+	}
 	*reason = why;
 	*grant = grantable && !streq(trail.path, "/") ? grant_for(&trail, write) : xstrdup("");
 	return true;

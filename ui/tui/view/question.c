@@ -10,6 +10,7 @@
 #include "ui/tui/text/syntax.h"
 #include "ui/tui/turn.h"
 #include "ui/tui/view/picker.h"
+#include "ui/tui/view/review.h"
 
 /* How long it must have been in sight, and how long the keyboard must then have been still. */
 #define GUARD_MS 300
@@ -270,6 +271,11 @@ bool question_on_ask(void *context, struct msg *msg)
 	const struct strv *choices = msg_list(msg);
 	if (streq(kind, "provider")) {
 		ask_for_provider(title, choices);
+		return true;
+	}
+	if (streq(kind, "plan")) {
+		asked = review_open(title, request, send_answer);
+		desktop_notify("approval_required", title);
 		return true;
 	}
 	struct question *question = open_question(kind, title, request);
