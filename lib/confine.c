@@ -82,8 +82,8 @@ void confine(const struct confinement *allowed)
 	int ruleset = landlock_new(LANDLOCK_ALL, true);
 	for (const char *const *path = allowed->readable; path && *path; path++)
 		landlock_allow(ruleset, *path, LANDLOCK_READ);
-	if (allowed->writable)
-		landlock_allow(ruleset, allowed->writable, LANDLOCK_ALL);
+	for (const char *const *path = allowed->writable; path && *path; path++)
+		landlock_allow(ruleset, *path, LANDLOCK_ALL);
 	if (allowed->dials)
 		allow_resolver(ruleset, !allowed->without_etc);
 	landlock_enforce(ruleset);

@@ -6,7 +6,7 @@
 /* With every member zero, a process can use the descriptors it holds and nothing else. */
 struct confinement {
 	const char *const *readable; /* files and directories, NULL-terminated */
-	const char *writable;        /* a directory */
+	const char *const *writable; /* directories, NULL-terminated */
 	const char *calls;           /* further system calls, between spaces */
 	bool dials;       /* IPv4 and IPv6 sockets, and the resolver's files and threads */
 	bool without_etc; /* of the resolver's files, only its modules and what readable names */

@@ -1,6 +1,6 @@
 # The programs. Each is the sources of its folders, lib/ and policy/, and its own libraries.
 
-HELPERS := keyd prune agent worker parse uplink proxy signer login headless ctl tui
+HELPERS := keyd prune agent worker parse uplink proxy signer login sessions headless ctl tui
 
 kigi_DIRS := supervisor
 agent_DIRS := worker/agent
@@ -15,6 +15,8 @@ keyd_DIRS := netproxy/keyd
 prune_DIRS := worker/prune
 signer_DIRS := netproxy/signer
 login_DIRS := worker/login
+sessions_DIRS := worker/sessions
+sessions_LIBS := -lsqlite3
 headless_DIRS := ui/headless
 ctl_DIRS := ui/ctl
 tui_DIRS := ui/tui

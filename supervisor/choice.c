@@ -143,6 +143,11 @@ const char *choice_make(struct sandbox *sandbox)
 		resume(sandbox);
 	if (launch_flag("plan") && launch_flag("no-plan"))
 		fatal("choose one of --permission-mode plan and --no-plan");
+	if (launch_flag("fork-session") &&
+	    (launch_flag("add-dir") || launch_flag("allow-host") ||
+		(sandbox->planning && launch_flag("no-plan"))))
+		fatal("a fork starts no wider than its parent: drop --add-dir, --allow-host or "
+		      "--no-plan");
 	sandbox->planning = launch_flag("plan") || (sandbox->planning && !launch_flag("no-plan"));
 	PAIRS_EACH (flag, value, &launch.flags)
 		if ((streq(flag, "add-dir") && !profile_add_directory(sandbox, value, &cause)) ||

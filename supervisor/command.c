@@ -2,6 +2,7 @@
 
 #include "supervisor/agent.h"
 #include "supervisor/approval.h"
+#include "supervisor/archive.h"
 #include "supervisor/boundary.h"
 #include "supervisor/choice.h"
 #include "supervisor/launch.h"
@@ -183,6 +184,7 @@ static const struct command {
 	{ "mode", 1, 1, false, set_mode },
 	{ "plan", 1, 1, false, plan_command },
 	{ "model", 1, 1, true, set_model },
+	{ "sessions", 2, 2, false, archive_command },
 	{ "models", 0, 0, false, model_list },
 	{ "effort", 1, 1, true, set_effort },
 	{ "login", 0, 2, true, login_begin },

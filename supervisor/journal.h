@@ -14,11 +14,14 @@ struct record {
 	struct bytes body;
 };
 
-/* Settles the session's id from the flags. An earlier session is opened and locked. */
+/* Settles the session's id from the flags. An earlier one, or a fork of it, is opened and locked.
+ */
 void journal_choose(void);
 bool journal_is_resumed(void);
 /* "" outside a session. */
 const char *journal_id(void);
+/* The name of the workspace's directory in sessions/. The caller frees it. */
+char *journal_place(void);
 /* A file in the session's directory, or NULL if the session is not being saved. */
 char *journal_path(const char *name);
 /* Makes a new session's directory; then journal_begin() makes the session exist. */

@@ -4,6 +4,7 @@
 
 #include "lib/buf.h"
 #include "lib/log.h"
+#include "supervisor/archive.h"
 #include "supervisor/launch.h"
 #include "supervisor/login.h"
 #include "supervisor/model.h"
@@ -35,6 +36,7 @@ static const struct flag {
 	{ "continue", NULL, 'c', NULL, "resume this directory's latest session" },
 	{ "resume", NULL, 'r', "ID", "resume that session" },
 	{ "session-id", NULL, 's', "UUID", "give a new session this id" },
+	{ "fork-session", NULL, 0, NULL, "with -c or -r: go on in a copy of the session" },
 	{ "yolo", "always-approve", 0, NULL, "approve every call; the sandbox still holds" },
 	{ "permission-mode", NULL, 0, "default|acceptEdits|dontAsk|auto|bypassPermissions|plan",
 	    "what runs unasked" },
@@ -57,6 +59,8 @@ static const struct flag {
 	{ "api-key", NULL, 0, NULL, "login: by pasting a key" },
 	{ "minimal", "no-alt-screen", 0, NULL, "print into the terminal's own scrollback" },
 	{ "fullscreen", NULL, 0, NULL, "use the whole screen" },
+	{ "limit", NULL, 0, "N", "sessions: show at most this many (20)" },
+	{ "all", NULL, 0, NULL, "sessions: of every directory" },
 	{ "json", NULL, 0, NULL, "print a subcommand's report as JSON" },
 	{ "help", NULL, 'h', NULL, "show this help" },
 	{ "version", NULL, 'V', NULL, "show the version" },
@@ -73,6 +77,8 @@ static const struct subcommand subcommands[] = {
 	{ "login", "[PROVIDER]", "store a key, or sign in", 0, 1, login_subcommand },
 	{ "logout", "[PROVIDER]", "forget its credential, or all of them", 0, 1,
 	    logout_subcommand },
+	{ "sessions", "[VERB]", "list, search WORDS, export ID, rename ID TITLE or delete ID", 0,
+	    99, archive_subcommand },
 	{ "sandbox status", "", "show the sandbox that a new session gets", 0, 0, report_sandbox },
 	{ "sandbox on", "[PROFILE]", "confine sessions in this directory", 0, 1, report_turn_on },
 	{ "sandbox off", "", "do not confine them", 0, 0, report_turn_off },

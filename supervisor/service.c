@@ -149,8 +149,8 @@ static void save_setting(const struct service_request *request)
 static void restart(const struct service_request *request)
 {
 	/* Trust is given for one launch, and a resumed session has its own sandbox and model. */
-	const char *const *once = WORDS(
-	    "resume", "continue", "session-id", "cwd", "trust", "plan", "minimal", "fullscreen");
+	const char *const *once = WORDS("resume", "continue", "session-id", "fork-session", "cwd",
+	    "trust", "plan", "minimal", "fullscreen");
 	const char *const *fresh = WORDS("sandbox", "network", "allow-host", "add-dir", "model");
 	const char *demo = streq(request->words[0], "demo") ? launch_variable("KIGI_DEMO") : NULL;
 	strv_free(&next_launch);

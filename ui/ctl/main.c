@@ -66,6 +66,15 @@ static bool on_row(void *context, struct msg *msg)
 	return true;
 }
 
+static bool on_output(void *context, struct msg *msg)
+{
+	struct ctl *ctl = context;
+	struct bytes text = msg_bytes(msg);
+	ctl->reports = false;
+	print_raw(text.data, text.len);
+	return true;
+}
+
 /* Text keeps its place among the other messages; JSON is one document, at the end. */
 static void catch_up(struct ctl *ctl)
 {
@@ -130,6 +139,7 @@ static void on_ended(void *context, const char *cause)
 static const struct route routes[] = {
 	{ SUP_UI_SETUP, ANY_STATE, on_setup },
 	{ SUP_ROW, ANY_STATE, on_row },
+	{ SUP_OUTPUT, ANY_STATE, on_output },
 	{ SUP_NOTICE, ANY_STATE, on_notice },
 	{ SUP_ASK, ANY_STATE, on_ask },
 	{ SUP_ASK_WITHDRAWN, ANY_STATE, on_ask_withdrawn },

@@ -130,6 +130,7 @@ static const struct command {
 	{ "context", "", "", "Show what fills the context window", report_context },
 	{ "usage", "cost", "", "Show the tokens spent", report_usage },
 	{ "session-info", "status", "", "Show this session's details", report_session },
+	{ "fork", "", "[prompt]", "Go on in a copy of this session", session_fork },
 	{ "rename", "title", "<title>", "Name this session", session_rename },
 	{ "copy", "", "[n]", "Copy the last answer, or the nth from last", report_copy },
 	{ "export", "", "[file]", "Write the conversation to a file, or copy it", report_export },
@@ -271,7 +272,8 @@ bool command_on_done(void *context, struct msg *msg)
 	const char *text = msg_text(msg);
 	if (*text)
 		transcript_notice(succeeded ? NOTICE_INFO : NOTICE_ERROR, "%s", text);
-	else if (word_index(WORDS("login", "models", "mode", "plan", "hooks-trust"), name) < 0)
+	else if (word_index(
+		     WORDS("login", "models", "mode", "plan", "sessions", "hooks-trust"), name) < 0)
 		app_toast("/%s: done", name);
 	if (app.setting_up)
 		welcome_on_signed_in(succeeded);
@@ -280,9 +282,11 @@ bool command_on_done(void *context, struct msg *msg)
 
 bool command_on_row(void *context, struct msg *msg)
 {
-	struct picker *picker =
-	    streq(msg_text(msg), "models") ? picker_find(on_model_chosen) : NULL;
+	const char *section = msg_text(msg);
+	struct picker *picker = streq(section, "models") ? picker_find(on_model_chosen) : NULL;
 	const struct strv *row = msg_list(msg);
+	if (streq(section, "sessions"))
+		session_on_found(row);
 	const char *name = pairs_text(row, "name"), *title = pairs_text(row, "title");
 	AUTO_FREE char *detail =
 	    xasprintf("%s%s", streq(name, pairs_get(&app.status, "model")) ? "in use · " : "",

@@ -67,6 +67,9 @@ static bool on_status(void *context, struct msg *msg)
 		return true;
 	transcript_settle();
 	transcript_restyle();
+	if (pairs_get(&app.flags, "fork-session"))
+		transcript_notice(
+		    NOTICE_INFO, "This is a fork; /resume leads back to the original.");
 	link_release();
 	if (!is_empty(first_prompt) && !prompt_dispatch(first_prompt))
 		prompt_restore(first_prompt);

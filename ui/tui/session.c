@@ -205,6 +205,12 @@ void session_new(const char *unused)
 	leave_for(NULL);
 }
 
+static void on_found_chosen(const char *id)
+{
+	if (id)
+		leave_for(id);
+}
+
 void session_resume(const char *id)
 {
 	const struct session *found = NULL;
@@ -217,12 +223,40 @@ void session_resume(const char *id)
 	for (size_t i = 0; i < count; i++)
 		if (has_prefix(sessions[i].id, id) || strcasecmp(sessions[i].title, id) == 0)
 			found = matches++ ? found : &sessions[i];
-	if (matches == 1)
+	if (matches == 1) {
 		leave_for(found->id);
-	else
+	} else if (matches > 1) {
 		transcript_notice(NOTICE_ERROR,
-		    "%s session here is called \"%s\"; /resume lists them",
-		    matches ? "more than one" : "no other", id);
+		    "more than one session here is called \"%s\"; /resume lists them", id);
+	} else {
+		AUTO_FREE char *heading = xasprintf("Sessions with \"%s\"", id);
+		picker_open(heading, on_found_chosen)->empty =
+		    "No other session here has these words";
+		link_command(WORDS("sessions", "search", id));
+	}
+}
+
+void session_on_found(const struct strv *row)
+{
+	struct picker *picker = picker_find(on_found_chosen);
+	const char *id = pairs_get(row, "id");
+	if (picker && id && !streq(id, pairs_get(&app.status, "session")))
+		menu_add(
+		    &picker->menu, pairs_text(row, "title"), pairs_text(row, "match"), id, NULL);
+}
+
+void session_fork(const char *directive)
+{
+	/* The space keeps it from being taken for a subcommand. */
+	AUTO_FREE char *prompt = xasprintf(" %s", directive);
+	if (turn_is_running())
+		app_toast("/fork must wait until the turn is over");
+	else if (transcript.prompts == 0 || !streq(pairs_get(&app.status, "saved"), "true"))
+		app_toast("There is no saved conversation to fork");
+	else
+		session_restart("resume",
+		    WORDS("--resume", pairs_text(&app.status, "session"), "--fork-session",
+			*directive ? prompt : NULL));
 }
 
 void session_quit(const char *unused)

@@ -1,6 +1,7 @@
 /* This session's title, the directory's other sessions, and leaving for one of them. */
 #pragma once
 
+#include "lib/strv.h"
 #include "ui/tui/text/menu.h"
 
 struct session {
@@ -23,8 +24,12 @@ bool session_is_switching(void);
 /* Ends this kigi in favour of another; how is new, resume or demo. */
 void session_restart(const char *how, const char *const *arguments);
 
+/* A session that a search has found. */
+void session_on_found(const struct strv *row);
+
 /* Commands. */
 void session_new(const char *unused);
 void session_resume(const char *id);
 void session_rename(const char *name);
+void session_fork(const char *directive);
 void session_quit(const char *unused);

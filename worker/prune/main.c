@@ -82,8 +82,11 @@ static void prune_session(int project, const char *name)
 		log_debug("removed session %s", name);
 	}
 	cleanup_fd(&journal);
-	if (unused)
+	if (unused) {
 		unlinkat(project, name, AT_REMOVEDIR);
+		/* The search indexes hold its words, and are built again when needed. */
+		remove_tree(project, ".index");
+	}
 }
 
 static void prune_project(int sessions, const char *name)
@@ -99,7 +102,7 @@ static bool on_prune(void *context, struct msg *msg)
 	if (nice(NICENESS) < 0)
 		log_debug("nice: %m");
 	confine(&(struct confinement){
-	    .readable = WORDS(path), .writable = path, .calls = "unlinkat flock" });
+	    .readable = WORDS(path), .writable = WORDS(path), .calls = "unlinkat flock" });
 	each_entry(sessions, ".", prune_project);
 	_exit(0);
 }

@@ -1,0 +1,34 @@
+/* The stored sessions, as directories. Nothing here reads what a journal holds. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "lib/strv.h"
+
+#define JOURNAL_NAME "journal.jsonl"
+#define TITLE_NAME "title.json"
+#define INDEX_DIRECTORY ".index"
+
+struct stored {
+	char *directory;
+	const char *id;
+	struct stat journal;
+};
+
+/* Zero is empty. */
+struct shelf {
+	struct stored *session;
+	size_t len;
+};
+
+/* Appends the paths of a directory's entries, but for those that begin with a dot. */
+void shelf_entries(const char *directory, struct strv *paths);
+/* Adds the sessions of one workspace. */
+void shelf_add(struct shelf *shelf, const char *place);
+/* Latest first. */
+void shelf_sort(struct shelf *shelf);
+void shelf_free(struct shelf *shelf);
+/* The directory of the session with that id in any of the places. Having none is fatal. */
+char *shelf_find(const struct strv *places, const char *id);
+/* Removes a session, and the indexes that may hold its words. A failure is fatal. */
+void shelf_delete(const char *directory);
