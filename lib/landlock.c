@@ -31,12 +31,17 @@ static uint64_t known_rights(void)
 	    (abi >= 9 ? LANDLOCK_UNIX_CONNECT : 0);
 }
 
-int landlock_new(uint64_t rights, bool scoped)
+void landlock_require(void)
 {
 	if (landlock_abi() == 0)
 		fatal("this kernel has no Landlock, which kigi needs to confine itself: use Linux "
 		      "5.19 or later with \"landlock\" in the lsm= boot parameter, or WSL2 in "
 		      "place of WSL1");
+}
+
+int landlock_new(uint64_t rights, bool scoped)
+{
+	landlock_require();
 	struct {
 		uint64_t files, network, scopes;
 	} handled = { rights & known_rights(), 0,

@@ -13,6 +13,7 @@
 
 /* The kernel's ABI version, or 0 without Landlock. */
 int landlock_abi(void);
+void landlock_require(void);
 /*
  * A ruleset that denies those of the rights that this kernel knows. A scoped one also keeps
  * signals and abstract sockets inside the domain. Returns -1 if there is nothing to enforce.

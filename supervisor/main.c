@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "lib/landlock.h"
 #include "lib/log.h"
 #include "supervisor/child.h"
 #include "supervisor/config.h"
@@ -81,6 +82,8 @@ int main(int argc, char **argv)
 	if (!(launch.loop = event_base_new()))
 		fatal("cannot create the event loop");
 	log_init("kigi", launch.log_fd, exit_with);
+	/* Without it, not even a front end would live to tell. */
+	landlock_require();
 
 	bool on_terminal = !command && start_session();
 	if (command)

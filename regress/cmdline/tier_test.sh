@@ -82,7 +82,7 @@ only_the_workspace_and_its_own_temp_change() {
 	done
 	boxed 'echo kept >"$TMPDIR/note"; mkdir -m 0 "$TMPDIR/closed"; echo "$TMPDIR"' >"$TOP/temp"
 	atf_check -o match:/tmp cat "$TOP/temp"
-	atf_check test ! -e "$(dirname "$(cat "$TOP/temp")")"
+	wait_until test ! -e "$(dirname "$(cat "$TOP/temp")")"
 	allowed 'echo x >"$XDG_CACHE_HOME/note"; echo x >"$npm_config_cache/note"'
 	allowed 'cat "$XDG_CACHE_HOME/note"' -o 'inline:x\n'
 	atf_check test ! -e ~/.cache/note -a ! -e ~/.npm

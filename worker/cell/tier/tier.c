@@ -88,7 +88,8 @@ static void remove_tree(char *path)
 	for (FTSENT *entry; tree && (entry = fts_read(tree));)
 		if (entry->fts_info == FTS_D)
 			chmod(entry->fts_accpath, 0700);
-		else if (remove(entry->fts_accpath) < 0)
+		else if ((S_ISDIR(entry->fts_statp->st_mode) ? rmdir : unlink)(entry->fts_accpath) <
+		    0)
 			log_debug("cannot remove %s: %m", entry->fts_path);
 	if (tree)
 		fts_close(tree);
