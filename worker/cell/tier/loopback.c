@@ -6,18 +6,18 @@
 #include "worker/cell/tier/loopback.h"
 
 #include <errno.h>
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
 #include <netinet/tcp.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "lib/buf.h"
-#include "lib/strv.h"
 #include "worker/cell/tier/broker.h"
 
 #define KEY_SIZE 32
-#define TABLE_STATE 3
-#define TABLE_INODE 9
+#define ANSWER_SIZE 8192
 
 static struct buf bound;    /* the inode of each socket that the broker has bound */
 static struct buf forwards; /* a struct forward for each of the proxy's listeners */
@@ -78,33 +78,36 @@ static bool was_bound_here(ino_t inode)
 	return false;
 }
 
-/* Whether the listener that this address leads to is the cell's. The table has listeners first. */
+/* Whether the cell has a listener at this address. A kernel that cannot tell gets a yes. */
 static bool leads_inside(const struct sockaddr_in *address)
 {
-	char line[256], exact[16], wild[16];
-	snprintf(
-	    exact, sizeof(exact), "%08X:%04X", address->sin_addr.s_addr, ntohs(address->sin_port));
-	snprintf(wild, sizeof(wild), "%08X:%04X", 0, ntohs(address->sin_port));
-	FILE *table = fopen("/proc/self/net/tcp", "re");
-	if (table == NULL)
-		return false;
-	bool ours = false, foreign = false;
-	for (bool heading = true; fgets(line, sizeof(line), table); heading = false) {
-		AUTO_STRV struct strv fields = { 0 };
-		strv_split(&fields, line, " ");
-		if (heading || fields.len <= TABLE_INODE)
-			continue;
-		if (strtol(fields.item[TABLE_STATE], NULL, 16) != TCP_LISTEN)
-			break;
-		if (!streq(fields.item[1], exact) && !streq(fields.item[1], wild))
-			continue;
-		if (was_bound_here(strtoull(fields.item[TABLE_INODE], NULL, 10)))
-			ours = true;
-		else
-			foreign = true;
+	struct {
+		struct nlmsghdr header;
+		struct inet_diag_req_v2 body;
+	} question = { { sizeof(question), SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST | NLM_F_DUMP },
+		{ AF_INET, IPPROTO_TCP, .idiag_states = 1 << TCP_LISTEN,
+		    .id.idiag_sport = address->sin_port } };
+	union {
+		struct nlmsghdr header;
+		char room[ANSWER_SIZE];
+	} answer = { .header.nlmsg_type = NLMSG_ERROR };
+	AUTO_CLOSE int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+	ssize_t len = send(fd, &question, sizeof(question), 0) < 0
+	    ? -1
+	    : recv(fd, &answer, sizeof(answer), 0);
+	if (len < 0 || answer.header.nlmsg_type == NLMSG_ERROR ||
+	    (answer.header.nlmsg_type == NLMSG_DONE && *(int *)NLMSG_DATA(&answer.header) < 0))
+		return true;
+	for (const struct nlmsghdr *row = &answer.header;
+	     NLMSG_OK(row, len) && row->nlmsg_type == SOCK_DIAG_BY_FAMILY;
+	     row = NLMSG_NEXT(row, len)) {
+		const struct inet_diag_msg *listener = NLMSG_DATA(row);
+		in_addr_t host = listener->id.idiag_src[0];
+		if ((host == INADDR_ANY || host == address->sin_addr.s_addr) &&
+		    was_bound_here(listener->idiag_inode))
+			return true;
 	}
-	fclose(table);
-	return ours && !foreign;
+	return false;
 }
 
 int loopback_connect(int fd, struct sockaddr_in address)
