@@ -93,6 +93,22 @@ the_hosts_listeners_are_out_of_reach() {
 	atf_check -o 'inline:1 0\n1 0\n1 0\n1 0\n' python3 "$TOP/listen.py"
 }
 
+test_case a_moved_socket_is_out_of_reach_and_a_stale_one_can_go
+a_moved_socket_is_out_of_reach_and_a_stale_one_can_go() {
+	cat >"$TOP/listen.py" <<-'EOF'
+		import os, socket, subprocess, sys
+		socket.socket(socket.AF_UNIX).bind("stale")
+		server = socket.create_server("first", family=socket.AF_UNIX)
+		os.rename("first", "moved")
+		dial = "import _socket, os; print(_socket.socket(1).connect_ex('moved') == 0); os.remove('stale')"
+		for profile in "workspace", "off":
+		    subprocess.run(["kigi", "sandbox", "run", "--sandbox", profile, "--", sys.executable,
+		                    "-Sc", dial], check=True)
+		    open("stale", "w").close()
+	EOF
+	atf_check -o 'inline:False\nTrue\n' python3 "$TOP/listen.py"
+}
+
 test_case a_server_answers_the_next_call
 a_server_answers_the_next_call() {
 	cat >serve.py <<-'EOF'

@@ -12,6 +12,7 @@
 #include "worker/cell/git.h"
 #include "worker/cell/guard.h"
 #include "worker/cell/plan.h"
+#include "worker/cell/sockets.h"
 
 #define ENTRIES_PER_STEP 2000
 #define LISTING_SIZE 32768
@@ -108,7 +109,8 @@ static void visit_entry(struct visit *visit, const char *name, unsigned char typ
 	    : -1;
 	visit->git_signs |= sign < 0 ? 0 : 1U << sign;
 	bool autorun = visit->in_project && type != DT_DIR && autorun_matches(name, visit->autorun);
-	if (type != DT_DIR && name[0] != '.' && !autorun && !visit->deny.len && !visit->protect.len)
+	if (type != DT_DIR && type != DT_SOCK && name[0] != '.' && !autorun && !visit->deny.len &&
+	    !visit->protect.len)
 		return;
 
 	AUTO_FREE char *path = path_join(visit->directory, name);
@@ -121,6 +123,8 @@ static void visit_entry(struct visit *visit, const char *name, unsigned char typ
 		else
 			hold_match(kind, path);
 	}
+	if (type == DT_SOCK)
+		sockets_found(path, visit->suspect);
 	if (autorun && plan_writes(path))
 		autorun_see(path, visit->suspect);
 	if (visit->in_project && streq(name, ".git") && guards_git(path))

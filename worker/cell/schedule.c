@@ -243,6 +243,8 @@ static void on_patrol(evutil_socket_t fd, short what, void *context)
 	/* With nothing running, the next job's own check comes in time. */
 	if (!(what & EV_TIMEOUT) && !evtimer_pending(patrol_timer, NULL))
 		return;
+	if (what & EV_TIMEOUT)
+		sockets_mask();
 	check_and_tell();
 	set_timer(patrol_timer, PATROL_MS);
 }
