@@ -79,7 +79,8 @@ int run_command(void)
 	for (const int *number =
 		 (const int[]){ SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGWINCH, 0 };
 	     *number; number++)
-		event_add(evsignal_new(launch.loop, *number, on_signal, &run), NULL);
+		if (*number != SIGHUP || signal(SIGHUP, SIG_IGN) != SIG_IGN) /* as under nohup */
+			event_add(evsignal_new(launch.loop, *number, on_signal, &run), NULL);
 	struct cell *cell = boundary_cell(false, &cause);
 	cell_abandon(cell);
 	run.job = cell_job(cell, "run", &arguments, NULL, &peer, &run);

@@ -1,10 +1,13 @@
 #include "supervisor/session.h"
 
+#include <errno.h>
 #include <event2/event.h>
 #include <signal.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "lib/json.h"
+#include "lib/log.h"
 #include "supervisor/agent.h"
 #include "supervisor/aide.h"
 #include "supervisor/approval.h"
@@ -33,6 +36,7 @@ static struct {
 	struct strv open_calls; /* that the journal shows as started but not ended */
 	char *last_model;
 } session;
+static volatile sig_atomic_t first_signal, signal_counter;
 
 static void set_flag(void *flag, const char *unused)
 {
@@ -80,25 +84,41 @@ void session_wait(const bool *done)
 
 static void on_grace_over(int number)
 {
-	_exit(session.status);
+	_exit(128 + first_signal);
 }
 
-static void on_signal(evutil_socket_t number, short what, void *context)
+/* Should the orderly way stall, even outside the loop, kigi ends, and with it every child. */
+static void on_signal(int number)
 {
-	static bool signalled;
-	if (signalled)
-		session_exit(session.status, NULL);
-	signalled = true;
-	/* Should the orderly way stall, kigi ends all the same, and with it every child. */
-	signal(SIGALRM, on_grace_over);
-	alarm(SIGNAL_GRACE_SECS);
-	session_quit(session.status = 128 + number);
+	int error = errno;
+	alarm(first_signal ? 1 : SIGNAL_GRACE_SECS);
+	first_signal = first_signal ? first_signal : number;
+	eventfd_write(signal_counter, 1);
+	errno = error;
+}
+
+static void on_signal_counted(evutil_socket_t fd, short what, void *context)
+{
+	static eventfd_t total;
+	eventfd_t count = 0;
+	eventfd_read(fd, &count);
+	if ((total += count) > 1)
+		session_exit(128 + first_signal, NULL);
+	session_quit(session.status = 128 + first_signal);
 }
 
 void session_catch_signals(void)
 {
-	for (const int *number = (const int[]){ SIGINT, SIGTERM, SIGHUP, 0 }; *number; number++)
-		event_add(evsignal_new(launch.loop, *number, on_signal, NULL), NULL);
+	if ((signal_counter = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
+		fatal("cannot watch for signals: %m");
+	event_add(
+	    event_new(launch.loop, signal_counter, EV_READ | EV_PERSIST, on_signal_counted, NULL),
+	    NULL);
+	signal(SIGALRM, on_grace_over);
+	signal(SIGINT, on_signal);
+	signal(SIGTERM, on_signal);
+	if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* as under nohup */
+		signal(SIGHUP, on_signal);
 }
 
 void session_send_status(void)
