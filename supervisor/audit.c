@@ -9,8 +9,10 @@
 
 #include "lib/file.h"
 #include "lib/json.h"
+#include "lib/log.h"
 #include "supervisor/home.h"
 #include "supervisor/journal.h"
+#include "supervisor/session.h"
 #include "supervisor/site.h"
 
 #define ROTATE_AT (8 << 20)
@@ -66,6 +68,11 @@ void audit_write(const char *event, const char *const *pairs)
 	path = path ? path : audit_path();
 	AUTO_CLOSE int fd = path ? open_log(path) : -1;
 	buf_putc(&line, '\n');
-	if (fd >= 0)
-		file_write_fd(fd, line.data, line.len);
+	off_t size = lseek(fd, 0, SEEK_END);
+	if (fd < 0 || file_write_fd(fd, line.data, line.len))
+		return;
+	session_warn_once("events are missing from %s: %m", path);
+	/* Half a line would spoil the next one too. */
+	if (ftruncate(fd, size) < 0)
+		log_debug("cannot mend %s: %m", path);
 }
