@@ -72,6 +72,8 @@ void choice_provisional(struct sandbox *sandbox)
 	AUTO_FREE char *refusal = NULL, *cause = NULL;
 	if (journal_is_resumed()) {
 		read_snapshot(sandbox);
+		if (!profile_is_allowed(sandbox->enabled ? sandbox->profile : "off", &cause))
+			fatal("cannot resume this session: %s", cause);
 	} else if (!profile_is_allowed(name, &refusal) || !profile_resolve(name, sandbox, &cause)) {
 		sandbox_free(sandbox);
 		sandbox_set_builtin(sandbox, "read-only");
@@ -83,7 +85,6 @@ void choice_provisional(struct sandbox *sandbox)
 
 static void resume(struct sandbox *sandbox)
 {
-	char *cause = NULL;
 	read_snapshot(sandbox);
 	const char *name = sandbox->enabled ? sandbox->profile : "off",
 		   *asked = launch_flag("sandbox");
@@ -93,8 +94,6 @@ static void resume(struct sandbox *sandbox)
 		fatal("this session keeps its sandbox \"%s\" with network \"%s\": drop the flag, "
 		      "or start a new session",
 		    name, network);
-	if (!profile_is_allowed(name, &cause))
-		fatal("cannot resume this session: %s", cause);
 	if (!sandbox->enabled && !asked)
 		ui_notice(NOTICE_WARNING, "the sandbox is off, as it was in this session");
 }
@@ -115,7 +114,8 @@ static const char *choose_afresh(struct sandbox *sandbox)
 	if (!profile_resolve(
 		off && preferred && remembered()->profile ? remembered()->profile : name, sandbox,
 		&cause))
-		fatal("%s", cause);
+		fatal("%s%s", cause,
+		    preferred ? "; `kigi sandbox reset` forgets the choice made here" : "");
 	sandbox->enabled = !off;
 	profile_apply_settings(
 	    sandbox, explicit_profile() || (preferred && (off || remembered()->profile)));

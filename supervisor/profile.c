@@ -252,7 +252,7 @@ const char *profile_fallback(void)
 {
 	const char *source = NULL, *configured = profile_configured(&source);
 	AUTO_FREE char *cause = NULL;
-	if (profile_is_allowed(configured, &cause))
+	if (!streq(configured, "off") && profile_is_allowed(configured, &cause))
 		return configured;
 	CONFIG_EACH (setting, FROM_REQUIREMENTS, "sandbox.allowed_profiles")
 		if (!streq(setting->value, "off"))
@@ -266,4 +266,11 @@ void profile_apply_floor(struct sandbox *sandbox)
 	CONFIG_EACH (setting, FROM_ANY, "sandbox.deny")
 		if (*setting->value)
 			add_glob(&sandbox->deny, setting);
+	/* Or working elsewhere, with the project as an added directory, would shed these. */
+	CONFIG_EACH (setting, FROM_REQUIREMENTS, "sandbox.deny")
+		STRV_EACH (directory, &sandbox->read_write) {
+			AUTO_FREE char *glob = glob_anchor(setting->value, directory, launch.home);
+			if (*setting->value)
+				strv_add_once(&sandbox->deny, glob);
+		}
 }

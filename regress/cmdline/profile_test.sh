@@ -193,3 +193,34 @@ requirements_that_others_could_write_stop_the_launch() {
 	chmod 666 "$TOP/etc-kigi/requirements.toml"
 	atf_check -s exit:1 -e 'match:owned by root' with_etc kigi sandbox run -- true
 }
+
+test_case a_required_denial_covers_added_directories
+a_required_denial_covers_added_directories() {
+	mkdir ../other
+	echo secret | tee ../other/payroll.csv >../other/notes
+	printf '[sandbox]\ndeny = ["**/*.csv"]\n' >"$TOP/requirements"
+	require <"$TOP/requirements"
+	atf_check -o ignore with_etc kigi sandbox run --add-dir ../other -- cat ../other/notes
+	atf_check -s exit:1 -e match:denied \
+	    with_etc kigi sandbox run --add-dir ../other -- cat ../other/payroll.csv
+}
+
+test_case a_forbidden_profile_never_gives_way_to_off
+a_forbidden_profile_never_gives_way_to_off() {
+	printf '[sandbox]\nprofile = "off"\n' | configure
+	printf '[sandbox]\nallowed_profiles = ["off", "workspace"]\n' >"$TOP/requirements"
+	require <"$TOP/requirements"
+	status_is enabled=false
+	atf_check -e ignore kigi sandbox on strict
+	status_is profile=workspace source=requirements
+}
+
+test_case a_remembered_profile_that_is_gone_names_the_way_out
+a_remembered_profile_that_is_gone_names_the_way_out() {
+	printf '[profiles.p]\nextends = "strict"\n' | profiles
+	atf_check -e ignore kigi sandbox on p
+	profiles </dev/null
+	atf_check -s exit:1 -e 'match:unknown .*"p".*kigi sandbox reset' kigi sandbox run -- true
+	atf_check -e ignore kigi sandbox reset
+	can -- true
+}
