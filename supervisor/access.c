@@ -30,6 +30,9 @@ static bool apply(struct sandbox *draft, char **cause)
 		return fail(cause, "nothing can be made writable in plan mode");
 	if (asked.writable)
 		return profile_add_directory(draft, asked.subject, cause);
+	/* There the grant would add nothing, and take away writing. */
+	if (path_within(asked.subject, launch.workspace) && !strstr(asked.subject, "/.env"))
+		return fail(cause, "%s is in the workspace, and needs no grant", asked.subject);
 	return profile_grant(draft, asked.subject, false, cause);
 }
 

@@ -53,16 +53,13 @@ static void on_failure_hooks_done(void *context, const char *unused)
 
 static void end_turn(const char *stop, const char *error)
 {
-	AUTO_FREE char *cause = NULL;
 	enter(CLOSING);
 	call_cancel_all();
 	xreplace(&agent.stop, stop);
 	xreplace(&agent.error, error);
 	JOURNAL_EVENT(0, "turn_ended", "stop", stop);
-	struct cell *cell = call_take_may_have_written() ? boundary_cell(false, &cause) : NULL;
-	if (cell && !cell_query(cell, "changes", NULL, NULL, NULL, &cause))
-		ui_notice(NOTICE_WARNING,
-		    "cannot tell which files that run unasked have changed: %s", cause);
+	if (call_take_may_have_written())
+		boundary_report_changes();
 	if (*error)
 		hook_fire("StopFailure", WORDS("error", error), on_failure_hooks_done, &agent);
 	else
@@ -72,9 +69,10 @@ static void end_turn(const char *stop, const char *error)
 static bool on_record(void *context, struct msg *msg)
 {
 	int64_t call = msg_num(msg);
-	if (call == 0 && agent.phase == WORKING)
+	bool recorded = journal_append(RECORD_MODEL, call, msg_bytes(msg));
+	if (recorded && call == 0 && agent.phase == WORKING)
 		buf_free(&agent.prompt);
-	return journal_append(RECORD_MODEL, call, msg_bytes(msg));
+	return recorded;
 }
 
 static bool on_display(void *context, struct msg *msg)
@@ -103,12 +101,14 @@ static bool on_call(void *context, struct msg *msg)
 static bool on_retry(void *context, struct msg *msg)
 {
 	chan_send(ui_chan(), SUP_RETRY, TEXT(msg_text(msg)));
+	chan_throttle(agent.child.chan, ui_chan());
 	return true;
 }
 
 static bool on_warning(void *context, struct msg *msg)
 {
 	ui_notice(NOTICE_WARNING, "%s", msg_text(msg));
+	chan_throttle(agent.child.chan, ui_chan());
 	return true;
 }
 
@@ -126,7 +126,7 @@ static bool on_compacting(void *context, struct msg *msg)
 {
 	const char *event = msg_num(msg) ? "PostCompact" : "PreCompact", *trigger = msg_text(msg);
 	hook_fire(event, WORDS("trigger", trigger, "focus", msg_text(msg)),
-	    on_compaction_hooks_done, NULL);
+	    on_compaction_hooks_done, &agent.prompt);
 	return true;
 }
 
@@ -146,6 +146,7 @@ static void on_ended(void *context, const char *cause)
 	ui_notice(NOTICE_WARNING, "%s; restarting it from the journal", cause);
 	chan_send(ui_chan(), SUP_RETRY, TEXT(cause));
 	agent_stop();
+	hook_cancel(&agent.prompt); /* the next agent awaits no compaction's hooks */
 	call_cancel_all();
 	agent_start();
 	if (agent.phase == WORKING)

@@ -156,10 +156,21 @@ struct cell *boundary_cell(bool inspect_only, char **cause)
 
 void boundary_scan(void)
 {
-	if (boundary.shell)
-		cell_scan(boundary.shell);
-	if (boundary.inspector)
-		cell_scan(boundary.inspector);
+	cell_scan(boundary.shell);
+	cell_scan(boundary.inspector);
+	for (size_t i = 0; i < RETIRED_LIMIT; i++)
+		cell_scan(boundary.retired[i]);
+}
+
+void boundary_report_changes(void)
+{
+	for (size_t i = 0; i <= RETIRED_LIMIT; i++) {
+		struct cell *cell = i < RETIRED_LIMIT ? boundary.retired[i] : boundary.shell;
+		AUTO_FREE char *cause = NULL;
+		if (cell_is_alive(cell) && !cell_query(cell, "changes", NULL, NULL, NULL, &cause))
+			ui_notice(NOTICE_WARNING,
+			    "cannot tell which files that run unasked have changed: %s", cause);
+	}
 }
 
 void boundary_draft(struct sandbox *draft)
@@ -167,7 +178,7 @@ void boundary_draft(struct sandbox *draft)
 	sandbox_copy(draft, &boundary.snapshot);
 }
 
-static void replace_cells(struct cell *shell)
+static void replace_cells(struct cell *shell, bool narrower)
 {
 	AUTO_STRV struct strv stopped = { 0 };
 	struct cell **retired = boundary.retired;
@@ -183,7 +194,8 @@ static void replace_cells(struct cell *shell)
 		}
 	cell_free(boundary.inspector, &stopped);
 	boundary.inspector = NULL;
-	hook_drop_cells(&stopped);
+	if (narrower)
+		hook_drop_cells(&stopped);
 	STRV_EACH (command, &stopped)
 		ui_notice(NOTICE_WARNING, "stopped, because it ran with more access: %s", command);
 }
@@ -193,6 +205,7 @@ bool boundary_change(struct sandbox *draft, const char *event, char **cause)
 	struct sandbox enforced = { 0 };
 	struct cell *shell = NULL;
 	derive(draft, &enforced);
+	bool narrower = !sandbox_covers(&enforced, &boundary.enforced);
 	/* Prove that it can be enforced, then persist it, and only then act on it. */
 	bool done = (cell_matches(boundary.shell, &enforced) ||
 			(shell = cell_new(&enforced, CELL_SHARES_TMP, NULL, cause))) &&
@@ -208,7 +221,7 @@ bool boundary_change(struct sandbox *draft, const char *event, char **cause)
 	boundary.enforced = enforced;
 	boundary.source = "session";
 	if (shell)
-		replace_cells(shell);
+		replace_cells(shell, narrower);
 	cell_forward(boundary.shell, &enforced.hosts);
 	network_update();
 	record(event);

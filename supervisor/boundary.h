@@ -20,6 +20,8 @@ void boundary_status(struct strv *pairs);
 struct cell *boundary_cell(bool inspect_only, char **cause);
 /* A turn begins: has the cells expand their globs again. */
 void boundary_scan(void);
+/* A turn ends: tells the person which files that other programs run unasked have changed. */
+void boundary_report_changes(void);
 
 /* Fills a zeroed sandbox with the snapshot, for the caller to alter and hand to boundary_change().
  */

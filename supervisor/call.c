@@ -2,6 +2,7 @@
 
 #include <bsd/sys/queue.h>
 #include <event2/event.h>
+#include <sys/param.h>
 
 #include "lib/tool.h"
 #include "policy/glob.h"
@@ -38,6 +39,7 @@ struct call {
 	struct buf diff, text, image;
 	char *image_type;
 	const char *outcome;
+	bool confined; /* when it was put to the decision */
 };
 
 static const enum action actions[] = {
@@ -129,17 +131,23 @@ static void on_deadline(evutil_socket_t unused, short what, void *call)
 static void set_deadline(struct call *call)
 {
 	int64_t ms = pairs_num(&call->arguments, "timeout", 0);
-	ms = (ms > 0 && ms < INT32_MAX ? ms : call_default_timeout_ms()) + GRACE_MS;
+	ms = (ms > 0 ? MIN(ms, INT32_MAX) : call_default_timeout_ms()) + GRACE_MS;
 	event_add(call->deadline, &(struct timeval){ .tv_sec = ms / 1000 });
 }
 
 static bool start_job(struct call *call, bool inspect_only);
+static void decide(struct call *call);
 
 static void on_decided(void *context, bool inspect_only, const char *refusal)
 {
 	struct call *call = context;
 	if (refusal) {
 		finish(call, "refused", refusal);
+		return;
+	}
+	/* A yes to a confined command is none to an unconfined one. */
+	if (!call->job && call->confined && !boundary_sandbox()->enabled) {
+		decide(call);
 		return;
 	}
 	JOURNAL_EVENT(call->id, "call_started", "tool", call->tool->name, "subject", call->subject);
@@ -164,6 +172,7 @@ static void decide(struct call *call)
 	    pairs_text(&call->arguments, call->tool->subject), launch.workspace, launch.home);
 	struct request request = { actions[call->tool->kind], call->subject,
 		call->tool->kind == TOOL_SHELL ? NULL : named, boundary_sandbox()->enabled };
+	call->confined = request.confined;
 	approval_seek(
 	    &request, (struct bytes){ call->diff.data, call->diff.len }, on_decided, call);
 }

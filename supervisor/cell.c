@@ -220,7 +220,7 @@ const char *cell_fact(const struct cell *cell, const char *name)
 
 void cell_scan(struct cell *cell)
 {
-	chan_send(cell->child.chan, SUP_SCAN);
+	chan_send(cell ? cell->child.chan : NULL, SUP_SCAN);
 }
 
 struct chan *cell_job(struct cell *cell, const char *name, const struct strv *arguments,

@@ -27,6 +27,7 @@ bool cell_matches(const struct cell *cell, const struct sandbox *sandbox);
 const struct sandbox *cell_sandbox(const struct cell *cell);
 /* What it enforces: tier, landlock_abi, and the limits of a weaker tier. */
 const char *cell_fact(const struct cell *cell, const char *name);
+/* Has it expand its globs again. Accepts NULL. */
 void cell_scan(struct cell *cell);
 /* Offers it a client of a published port, to connect if it is the person's. Accepts NULL. */
 void cell_visit(struct cell *cell, int port, int client);

@@ -34,7 +34,11 @@ static bool draft_toggle(struct sandbox *draft, const char *word, char **cause)
 		boundary_draft(draft);
 		draft->enabled = word ? streq(word, "on") : !draft->enabled;
 	} else if (profile_resolve(word, draft, cause)) {
+		/* A restriction that the person gave by name outlasts the profile. */
+		int network = word_index(network_names, launch_flag("network"));
 		profile_apply_settings(draft, true);
+		if (network >= 0 && network < (int)draft->network)
+			draft->network = (enum network_mode)network;
 	} else {
 		return false;
 	}
@@ -60,7 +64,8 @@ static bool set_sandbox(const struct strv *words, char **reply)
 		*reply = xasprintf("The sandbox is %s for this session.", name);
 	else if (preference_write(now->enabled, streq(word, now->profile) ? word : NULL))
 		*reply = xasprintf(
-		    "The sandbox is %s, and will be for new sessions in this directory.", name);
+		    "The sandbox is %s, and will be %s for new sessions in this directory.", name,
+		    !now->enabled || streq(word, name) ? name : "on");
 	else
 		*reply = xasprintf("The sandbox is %s for this session, but the choice could not "
 				   "be remembered: %m.",

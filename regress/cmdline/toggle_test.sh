@@ -184,3 +184,112 @@ only_a_person_grants_a_requested_path() {
 	atf_check -o "match:^ask .* path .*$HOME/other" cat "$TOP/out"
 	atf_check -o 'inline:granted\n' ls ../other
 }
+
+test_case a_new_profile_keeps_the_network_that_the_person_closed
+a_new_profile_keeps_the_network_that_the_person_closed() {
+	probing_model
+	echo 'command sandbox devbox --session' | attend >"$TOP/out"
+	atf_check -o 'match:profile=devbox network=allow ' cat "$TOP/out"
+	echo 'command sandbox devbox --session' | attend --network deny >"$TOP/out"
+	atf_check -o 'match:profile=devbox network=deny' cat "$TOP/out"
+}
+
+test_case the_reply_promises_only_what_is_remembered
+the_reply_promises_only_what_is_remembered() {
+	probing_model
+	echo 'command sandbox on' | attend --sandbox strict >"$TOP/out"
+	atf_check -o 'match:is strict, and will be on for new sessions' cat "$TOP/out"
+	status_is profile=workspace source=preference
+}
+
+test_case a_yes_to_a_confined_command_does_not_run_it_unconfined
+a_yes_to_a_confined_command_does_not_run_it_unconfined() {
+	probing_model
+	for answer in no once; do
+		printf '%s\n' 'prompt x' 'await ask' 'command sandbox off --session' 'answer once' \
+		    "answer $answer" 'await turn_end' | attend >"$TOP/out"
+		atf_check -o 'match:^ask 2 .*The sandbox is off' cat "$TOP/out"
+	done
+	atf_check -o "inline:../outside-2\n" -x 'ls ../outside-*'
+}
+
+test_case narrowing_voids_an_edit_that_awaits_approval
+narrowing_voids_an_edit_that_awaits_approval() {
+	model <<-'END'
+		call write {"file_path":"../narrowed","content":""}
+		say Done.
+		call write {"file_path":"../unchanged","content":""}
+		say Done.
+	END
+	printf '%s\n' 'prompt x' 'await ask' 'command sandbox on --session' 'await withdrawn' \
+	    'await turn_end' | attend --sandbox off >/dev/null
+	printf '%s\n' 'prompt x' 'answer once' 'await turn_end' | attend --sandbox off >/dev/null
+	atf_check test ! -e ../narrowed -a -e ../unchanged
+}
+
+test_case a_hooks_server_outlasts_a_widening_but_no_narrowing
+a_hooks_server_outlasts_a_widening_but_no_narrowing() {
+	probing_model
+	mkdir ../other "$HOME/.kigi/hooks"
+	echo '{"hooks": {"SessionStart": [{"hooks": [{"type": "command",
+	    "command": "sleep 4714 >/dev/null 2>&1 &"}]}]}}' >"$HOME/.kigi/hooks/start.json"
+	open_session
+	wait_until pgrep -f '^sleep 4714'
+	tell_session 'command add-dir ../other'
+	atf_check -o ignore pgrep -f '^sleep 4714'
+	tell_session 'command sandbox read-only'
+	atf_check -s exit:1 pgrep -f '^sleep 4714'
+	atf_check -o 'match:stopped.*sleep 4714' cat "$TOP/out"
+}
+
+test_case a_change_of_sandbox_loses_no_report_of_files_that_run_unasked
+a_change_of_sandbox_loses_no_report_of_files_that_run_unasked() {
+	mkdir ../other
+	for change in 'add-dir ../other' 'sandbox read-only --session'; do
+		model <<-END
+			run echo $change >.envrc
+			call ask_user_question {"question":"Ready?"}
+			say Done.
+		END
+		printf '%s\n' 'prompt x' 'await ask' "command $change" 'answer no' 'await turn_end' |
+		    attend --yolo >"$TOP/out"
+		atf_check -o 'match:/.envrc changed' sed '/^turn_end/q' "$TOP/out"
+	done
+	atf_check -e 'match:/.envrc changed' kigi sandbox run -- sh -c 'echo again >.envrc'
+	atf_check kigi sandbox run -- touch .envrc
+}
+
+test_case a_server_from_before_a_widening_faces_each_turns_denials
+a_server_from_before_a_widening_faces_each_turns_denials() {
+	mkdir -p ../other deep/er
+	printf '[sandbox]\ndeny = ["**/*.pem"]\n' | configure
+	model <<-'END'
+		run (until test -e go; do sleep 0.02; done; cat deep/er/* >seen; touch over) >/dev/null 2>&1 &
+		say Done.
+		run touch plain
+		say Done.
+	END
+	open_session
+	tell_session 'prompt x' 'await turn_end' 'command add-dir ../other'
+	echo secret >deep/er/new.pem
+	echo open >deep/er/new.txt
+	tell_session 'prompt x' 'await turn_end'
+	touch go
+	wait_until test -e over
+	atf_check -o 'inline:open\n' cat seen
+}
+
+test_case a_request_to_read_takes_no_writing_away
+a_request_to_read_takes_no_writing_away() {
+	mkdir src
+	echo secret >.env
+	model <<-'END'
+		call request_access {"path":"src","reason":"to look"}
+		call request_access {"path":".env","reason":"to look"}
+		run cp .env src/copy
+		say Done.
+	END
+	printf '%s\n' 'prompt x' 'answer session' 'await turn_end' | attend --yolo >/dev/null
+	result_has 1 'needs no grant'
+	atf_check -o 'inline:secret\n' cat src/copy
+}

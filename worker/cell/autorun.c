@@ -67,9 +67,11 @@ void autorun_see(const char *path, bool suspect)
 		strv_add_once(&changed, path);
 }
 
-void autorun_take_changes(struct strv *paths)
+void autorun_take_changes(struct strv *notices)
 {
 	strv_sort(&changed);
-	strv_add_all(paths, strv_items(&changed));
+	STRV_EACH (path, &changed)
+		strv_adopt(notices,
+		    xasprintf("%s changed. Other programs run it unasked: review it first.", path));
 	strv_free(&changed);
 }

@@ -9,5 +9,5 @@ const char *autorun_files_in(const char *directory);
 bool autorun_matches(const char *name, const char *files);
 /* Looks at one. If it differs from last time while suspect, that is a change. */
 void autorun_see(const char *path, bool suspect);
-/* Moves the changed paths to the list. */
-void autorun_take_changes(struct strv *paths);
+/* Appends a notice for each change since this was last asked. */
+void autorun_take_changes(struct strv *notices);

@@ -144,9 +144,9 @@ static bool on_check_git(void *context, struct msg *msg)
 static bool on_ask_changes(void *context, struct msg *msg)
 {
 	const struct job *job = context;
-	AUTO_STRV struct strv paths = { 0 };
-	autorun_take_changes(&paths);
-	chan_send(job->line, KEEPER_ANSWER, LIST(&paths));
+	AUTO_STRV struct strv notices = { 0 };
+	autorun_take_changes(&notices);
+	chan_send(job->line, KEEPER_ANSWER, LIST(&notices));
 	return true;
 }
 
@@ -280,12 +280,8 @@ void schedule_idle(int64_t jobs)
 	walk_soon();
 }
 
-void schedule_finish(void)
+static void walk_to_the_end(void)
 {
-	busy = false;
-	writers = 0;
-	if (!unwalked)
-		return;
 	/* The known repositories first: the walk may be long, and this process may yet be killed.
 	 */
 	check_and_tell();
@@ -293,6 +289,19 @@ void schedule_finish(void)
 	while (index_continue_walk(true))
 		continue;
 	end_walk();
+}
+
+void schedule_finish(void)
+{
+	AUTO_STRV struct strv notices = { 0 };
+	busy = false;
+	writers = 0;
+	if (unwalked)
+		walk_to_the_end();
+	/* No turn's end will ask this cell for them. */
+	autorun_take_changes(&notices);
+	STRV_EACH (notice, &notices)
+		chan_send(to_supervisor, CELL_NOTICE, TEXT(notice));
 }
 
 void schedule_start(struct event_base *base, struct chan *supervisor, struct chan *init, int mounts)

@@ -3,11 +3,10 @@
 
 static void changes_run(struct call *call)
 {
-	AUTO_STRV struct strv paths = { 0 };
-	call->cell->changed_autorun(&paths);
-	STRV_EACH (path, &paths)
-		call_notice(
-		    call, "%s changed. Other programs run it unasked: review it first.", path);
+	AUTO_STRV struct strv notices = { 0 };
+	call->cell->changed_autorun(&notices);
+	STRV_EACH (notice, &notices)
+		call_notice(call, "%s", notice);
 }
 
 static const struct {

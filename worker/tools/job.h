@@ -31,8 +31,8 @@ struct job_context {
 	 * control files that were planted, and appends a sentence about each.
 	 */
 	void (*check_git)(struct strv *notices);
-	/* Appends each file that other programs run unasked and that changed since last asked. */
-	void (*changed_autorun)(struct strv *paths);
+	/* Appends a notice for each file that others run unasked, if changed since last asked. */
+	void (*changed_autorun)(struct strv *notices);
 	/*
 	 * The last step between fork and exec of any program, once its standard streams are in
 	 * place: closes other descriptors and resets signals. Failure is fatal.
