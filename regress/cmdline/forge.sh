@@ -72,9 +72,11 @@ model_runs() {
 converse() {
 	model_runs
 	{ echo 'prompt go' && for answer; do echo "answer $answer"; done && echo 'await turn_end'; } |
-	    with_etc "$ATTENDED" --yolo >"$TOP/frames" ||
-	    atf_fail "$(cat "$TOP/frames")"
-	[ $# = "$(grep -c '^ask' "$TOP/frames")" ] || atf_fail "$(cat "$TOP/frames" "$MODEL"/result.*)"
+	    with_etc "$ATTENDED" --yolo >"$TOP/frames" &&
+	    [ $# = "$(grep -c '^ask' "$TOP/frames")" ] && return
+	grep '^ask' "$TOP/frames"
+	cat "$MODEL"/result.*
+	atf_fail "the turn failed, or had other questions than $#"
 }
 
 frames_have() { atf_check -o "match:$1" cat "$TOP/frames"; }

@@ -33,7 +33,8 @@ git_works_over_ssh_with_an_alias() {
 	cat >"$ORIGIN/sshd" <<-EOF
 		#!/bin/sh
 		exec $COUNTERPART/bin/sshd -i -e -f /dev/null -h $ORIGIN/host -o StrictModes=no \\
-		    -o AuthorizedKeysFile=$HOME/.ssh/work.pub
+		    -o AuthorizedKeysFile=$HOME/.ssh/work.pub -o SshdAuthPath=$COUNTERPART/libexec/sshd-auth \\
+		    -o SshdSessionPath=$COUNTERPART/libexec/sshd-session
 	EOF
 	chmod +x "$ORIGIN/sshd"
 	echo "$HOST $(cat "$ORIGIN/host.pub")" >"$HOME/.ssh/known_hosts"
@@ -114,6 +115,7 @@ pip_installs_from_a_private_index() {
 test_case cargo_fetches_from_a_registry_that_requires_a_token
 cargo_fetches_from_a_registry_that_requires_a_token() {
 	counterpart rust
+	PATH=$COUNTERPART/bin:$PATH
 	registry
 	crate() {
 		mkdir -p "$1/src"

@@ -81,7 +81,7 @@ def serve_ssh(connection):
 
 
 def make_context():
-    new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+    new = "/usr/bin/openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
     for rest in ("-keyout ca.key -out ca.pem -subj /CN=authority -addext keyUsage=keyCertSign",
                  "-keyout key.pem -out cert.pem -subj /CN=forge -CA ca.pem -CAkey ca.key "
                  "-addext subjectAltName=DNS:*.example.test -addext basicConstraints=CA:FALSE"):
