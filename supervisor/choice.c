@@ -116,9 +116,12 @@ static const char *choose_afresh(struct sandbox *sandbox)
 		&cause))
 		fatal("%s%s", cause,
 		    preferred ? "; `kigi sandbox reset` forgets the choice made here" : "");
+	/* While it is off, the sandbox describes what "on" would give, as the project tightens it.
+	 */
 	sandbox->enabled = !off;
 	profile_apply_settings(
-	    sandbox, explicit_profile() || (preferred && (off || remembered()->profile)));
+	    sandbox, (explicit_profile() && !off) || (preferred && remembered()->profile));
+	sandbox->enabled &= !off || !(explicit_profile() || preferred);
 	if (!sandbox->enabled && !choice_may_be_off(&cause))
 		fatal("%s", cause);
 	if (!sandbox->enabled && preferred)

@@ -293,3 +293,13 @@ a_request_to_read_takes_no_writing_away() {
 	result_has 1 'needs no grant'
 	atf_check -o 'inline:secret\n' cat src/copy
 }
+
+test_case on_gives_the_profile_that_the_project_asks_for
+on_gives_the_profile_that_the_project_asks_for() {
+	probing_model
+	mkdir .kigi
+	printf '[sandbox]\nprofile = "strict"\n' >.kigi/config.toml
+	atf_check -e ignore kigi sandbox off
+	echo 'command sandbox on' | attend >"$TOP/out"
+	atf_check -o 'inline:off\nstrict\n' sed -n 's/^status.* profile=\([a-z]*\).*/\1/p' "$TOP/out"
+}
