@@ -25,6 +25,7 @@ git_clones_fetches_and_pushes_over_https() {
 	inside --allow-credential "$HOST" -- git clone -q "$url"
 	forge_commit second
 	head -c 3000000 /dev/urandom >repo/large
+	# shellcheck disable=SC2016 # for the shell inside
 	inside --allow-credential "$HOST" -- sh -c 'cd repo && git pull -q && git add large &&
 	    git commit -qm third && git push -q && git clone -q "$(git remote get-url origin)" ../again'
 	atf_check -o 'inline:third\nsecond\nfirst\n' git -C "$ORIGIN/git/repo.git" log --format=%s
