@@ -42,6 +42,18 @@ uninstall_removes_what_install_made() {
 	atf_check -o "inline:$TOP/prefix/bin/other\n" find "$TOP/prefix" -type f
 }
 
+test_case without_namespaces_run_and_test_still_work
+without_namespaces_run_and_test_still_work() {
+	refuse="$KIGI_BUILD/regress/standin/refuse unshare --"
+	mkdir build
+	cp -R "$KIGI_BUILD/bin" "$KIGI_BUILD/libexec" build
+	atf_check -o 'match:runs from a copy' -o 'match:landlock tier' -o 'match:checks pass' \
+	    -e ignore -x "$refuse $KIGI_SOURCE/mk/first-run build/bin/kigi"
+	atf_check -o 'match:^cmdline/home_test:.*skipped: this host refuses namespaces' \
+	    -o 'match:^1 passed, 0 failed, [1-9][0-9]* skipped' -x "$refuse $KIGI_SOURCE/regress/bare \
+	    $KIGI_BUILD cmdline/home_test cmdline/tier_test:it_takes_landlock_abi_3"
+}
+
 test_case programs_are_hardened
 programs_are_hardened() {
 	for program in "$KIGI_BUILD/bin/kigi" "$KIGI_BUILD"/libexec/kigi/*; do

@@ -110,6 +110,29 @@ the_proxy_is_the_way_out() {
 	done
 }
 
+test_case a_published_port_leads_to_the_cells_server
+a_published_port_leads_to_the_cells_server() {
+	landlock_tier
+	port=$(python3 -Sc 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+	cat >serve.py <<-'EOF'
+		import socket, sys
+		address = "127.0.0.1", int(sys.argv[1])
+		server = socket.create_server(address)
+		try:
+		    socket.create_server(address)
+		except OSError:
+		    open("ready", "w").close()
+		client = server.accept()[0]
+		client.recv(999)
+		client.send(b"HTTP/1.0 200 OK\r\nContent-Length: 6\r\n\r\nhello\n")
+		client.recv(1)
+	EOF
+	kigi sandbox run --publish "$port" -- python3 serve.py "$port" &
+	wait_until test -e ready
+	atf_check -o 'inline:hello\n' curl -s "http://127.0.0.1:$port/"
+	wait
+}
+
 test_case side_doors_are_shut
 side_doors_are_shut() {
 	landlock_tier

@@ -220,8 +220,7 @@ static bool on_visitor(void *context, struct msg *msg)
 {
 	int port = (int)msg_num(msg);
 	AUTO_CLOSE int client = msg_fd(msg), owners = msg_fd(msg);
-	bool welcome =
-	    has_network() && !tier_is_landlock() && net_visitor_is(client, owners, geteuid());
+	bool welcome = has_network() && net_visitor_is(client, owners, geteuid());
 	AUTO_CLOSE int server = welcome ? net_visit(port) : -1;
 	if (server >= 0)
 		chan_send(supervisor, CELL_VISITOR, FD(client), FD(server));

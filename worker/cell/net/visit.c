@@ -8,6 +8,8 @@
 #include <sys/socket.h>
 
 #include "worker/cell/net/net.h"
+#include "worker/cell/tier/broker.h"
+#include "worker/cell/tier/tier.h"
 
 /* A refusal on loopback is immediate. If the server's queue is full, the proxy does the waiting. */
 #define PATIENCE_US 10000
@@ -58,6 +60,8 @@ int net_visit(int port)
 	/* Such a port may lead back to the published one. */
 	if (net_holds(port))
 		return -1;
+	if (tier_is_landlock())
+		return broker_visit(port);
 	int fd = connected(AF_INET, &v4, sizeof(v4));
 	return fd >= 0 ? fd : connected(AF_INET6, &v6, sizeof(v6));
 }

@@ -35,6 +35,8 @@ int broker_filter(void);
 void broker_start(struct event_base *base, int requests);
 /* A listener for the proxy, which the cell alone reaches, at that port of its loopback. Or -1. */
 int broker_listen(int port);
+/* A connection, perhaps still under way, to the cell's server at that port. Or -1. */
+int broker_visit(int port);
 
 /* Whether the caller still waits, and so whether its thread id still means it. */
 bool request_is_live(const struct request *request);

@@ -20,7 +20,7 @@
 #define ANSWER_SIZE 8192
 
 static struct buf bound;    /* the inode of each socket that the broker has bound */
-static struct buf forwards; /* a struct forward for each of the proxy's listeners */
+static struct buf forwards; /* a struct forward for each port that lies elsewhere on the host */
 
 struct forward {
 	in_port_t named, real;
@@ -47,26 +47,13 @@ bool loopback_covers(const struct sockaddr_in *address)
 	return host == INADDR_ANY || host >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 }
 
-static const struct forward *find_forward(in_port_t port)
+static struct forward *find_forward(in_port_t port)
 {
-	const struct forward *all = (const void *)forwards.data;
+	struct forward *all = (void *)forwards.data;
 	for (size_t i = 0; i < forwards.len / sizeof(*all); i++)
 		if (all[i].named == port)
 			return &all[i];
 	return NULL;
-}
-
-int loopback_bind(int fd, struct sockaddr_in address)
-{
-	struct stat info;
-	if (!loopback_covers(&address))
-		return -EADDRNOTAVAIL;
-	if (find_forward(address.sin_port))
-		return -EADDRINUSE;
-	if (bind(fd, &address, sizeof(address)) < 0 || fstat(fd, &info) < 0)
-		return -errno;
-	buf_add(&bound, &info.st_ino, sizeof(info.st_ino));
-	return 0;
 }
 
 static bool was_bound_here(ino_t inode)
@@ -110,15 +97,52 @@ static bool leads_inside(const struct sockaddr_in *address)
 	return false;
 }
 
+/* Where the host has the port, as with one that is published, any free one stands in for it. */
+static int bind_as(int fd, struct sockaddr_in address, in_port_t named)
+{
+	struct stat info;
+	if (bind(fd, &address, sizeof(address)) < 0 || fstat(fd, &info) < 0 ||
+	    getsockname(fd, &address, &(socklen_t){ sizeof(address) }) < 0)
+		return -errno;
+	buf_add(&bound, &info.st_ino, sizeof(info.st_ino));
+	struct forward *known = find_forward(named), forward = { named, address.sin_port };
+	if (known)
+		*known = forward;
+	else if (named != 0 && named != forward.real)
+		buf_add(&forwards, &forward, sizeof(forward));
+	return 0;
+}
+
+static struct sockaddr_in locate(struct sockaddr_in address)
+{
+	const struct forward *forward = find_forward(address.sin_port);
+	if (address.sin_addr.s_addr == INADDR_ANY)
+		address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+	if (forward)
+		address.sin_port = forward->real;
+	return address;
+}
+
+int loopback_bind(int fd, struct sockaddr_in address)
+{
+	in_port_t named = address.sin_port;
+	struct sockaddr_in real = locate(address);
+	if (!loopback_covers(&address))
+		return -EADDRNOTAVAIL;
+	if (real.sin_port != named && leads_inside(&real))
+		return -EADDRINUSE;
+	int result = bind_as(fd, address, named);
+	if (result != -EADDRINUSE || leads_inside(&real))
+		return result;
+	address.sin_port = 0;
+	return bind_as(fd, address, named);
+}
+
 int loopback_connect(int fd, struct sockaddr_in address)
 {
 	if (!loopback_covers(&address))
 		return -ENETUNREACH;
-	const struct forward *forward = find_forward(address.sin_port);
-	if (forward || address.sin_addr.s_addr == INADDR_ANY)
-		address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
-	if (forward)
-		address.sin_port = forward->real;
+	address = locate(address);
 	/* No signed answer would come from anywhere else, and the command would wait for minutes.
 	 */
 	if (!leads_inside(&address))
@@ -128,14 +152,20 @@ int loopback_connect(int fd, struct sockaddr_in address)
 
 int broker_listen(int port)
 {
-	struct sockaddr_in address = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } };
+	struct sockaddr_in any_port = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } };
 	int fd = loopback_socket(SOCK_NONBLOCK);
-	if (loopback_bind(fd, address) < 0 || listen(fd, SOMAXCONN) < 0 ||
-	    getsockname(fd, &address, &(socklen_t){ sizeof(address) }) < 0) {
-		cleanup_fd(&fd);
-		return -1;
-	}
-	struct forward forward = { htons((uint16_t)port), address.sin_port };
-	buf_add(&forwards, &forward, sizeof(forward));
-	return fd;
+	if (bind_as(fd, any_port, htons((uint16_t)port)) == 0 && listen(fd, SOMAXCONN) == 0)
+		return fd;
+	cleanup_fd(&fd);
+	return -1;
+}
+
+int broker_visit(int port)
+{
+	struct sockaddr_in address = { AF_INET, htons((uint16_t)port), { htonl(INADDR_LOOPBACK) } };
+	int fd = loopback_socket(SOCK_NONBLOCK), result = loopback_connect(fd, address);
+	if (result == 0 || result == -EINPROGRESS)
+		return fd;
+	cleanup_fd(&fd);
+	return -1;
 }
