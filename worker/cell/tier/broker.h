@@ -32,7 +32,7 @@ extern const struct brokered metadata_calls[], socket_calls[];
 /* In init: installs the filter, and returns the descriptor on which its requests arrive. */
 int broker_filter(void);
 /* In the keeper: takes that descriptor. */
-void broker_start(struct event_base *base, int requests);
+void broker_start(struct event_base *base, int fd);
 /* A listener for the proxy, which the cell alone reaches, at that port of its loopback. Or -1. */
 int broker_listen(int port);
 /* A connection, perhaps still under way, to the cell's server at that port. Or -1. */

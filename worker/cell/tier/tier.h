@@ -10,7 +10,7 @@
  */
 _Noreturn void tier_refuse(const char *step);
 /* Selects the landlock tier, because of that refusal. */
-void tier_descend(const char *refusal);
+void tier_descend(const char *cause);
 bool tier_is_landlock(void);
 /* What the person must accept, for the caller to free. */
 char *tier_describe(void);
