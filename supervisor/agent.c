@@ -12,7 +12,6 @@
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
 #include "supervisor/model.h"
-#include "supervisor/plan.h"
 #include "supervisor/project.h"
 #include "supervisor/session.h"
 #include "supervisor/toolset.h"
@@ -245,17 +244,13 @@ static void on_prompt_hooks_done(void *context, const char *unused)
 
 void agent_prompt(struct bytes blocks)
 {
-	AUTO_FREE char *cause = NULL;
 	enter(OPENING);
 	session_begin_turn();
 	agent.restarts = 0;
 	buf_free(&agent.prompt);
 	buf_add(&agent.prompt, blocks.data, blocks.len);
-	if (!plan_begin_turn(&cause))
-		end_turn("Error", cause);
-	else
-		hook_fire("UserPromptSubmit", WORDS("prompt", buf_text(&agent.prompt)),
-		    on_prompt_hooks_done, &agent);
+	hook_fire("UserPromptSubmit", WORDS("prompt", buf_text(&agent.prompt)),
+	    on_prompt_hooks_done, &agent);
 }
 
 void agent_cancel(void)

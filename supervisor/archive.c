@@ -36,10 +36,8 @@ bool archive_command(const struct strv *words, char **cause)
 	AUTO_STRV struct strv setup = { 0 };
 	if (sessions == NULL)
 		return fail(cause, "cannot use %s/sessions: %m", launch.kigi_home);
-	strv_add_all(&setup, WORDS("sessions", sessions, "host", home_device_id()));
-	pairs_add(&setup, "place", launch_flag("all") ? NULL : place);
-	pairs_add(&setup, "limit", launch_flag("limit"));
-	pairs_add(&setup, "json", launch_flag("json"));
+	strv_add_all(&setup, WORDS("sessions", sessions, "host", home_device_id(), "place", place));
+	strv_add_all(&setup, strv_items(&launch.flags));
 	pairs_add(&setup, "zone", launch_variable("TZ"));
 	struct child helper = child_start(&peer, cause, false);
 	chan_send(helper.chan, SUP_SESSIONS, LIST(&setup), LIST(words));

@@ -75,7 +75,6 @@ static void record(const char *event)
 	AUTO_STRV struct strv fields = { 0 };
 	pairs_add(&fields, "event", event);
 	boundary_status(&fields);
-	pairs_add(&fields, "planning", boundary.snapshot.planning ? "true" : NULL);
 	STRV_EACH (path, &boundary.snapshot.read_write)
 		pairs_add(&fields, "read_write", path);
 	journal_event(0, strv_items(&fields));
@@ -137,6 +136,7 @@ void boundary_status(struct strv *pairs)
 		network_names[now->enabled ? now->network : NETWORK_ALLOW], "tier",
 		now->enabled && boundary.shell ? cell_fact(boundary.shell, "tier") : "none",
 		"source", boundary.source));
+	pairs_add(pairs, "planning", now->planning ? "true" : NULL);
 }
 
 struct cell *boundary_cell(bool inspect_only, char **cause)

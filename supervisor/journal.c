@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -17,6 +16,7 @@
 #include "lib/file.h"
 #include "lib/json.h"
 #include "lib/log.h"
+#include "supervisor/archive.h"
 #include "supervisor/home.h"
 #include "supervisor/launch.h"
 #include "supervisor/ui.h"
@@ -25,7 +25,6 @@
 #define HOLDER_NAME "holder"
 #define HOLDER_LIMIT 256
 #define HEADER_START "{\"version\":1,"
-#define COMPANIONS "sandbox.json", "plan.md", "title.json"
 #define ENVELOPE_LIMIT 192
 #define ENCODED_LIMIT 200
 
@@ -174,56 +173,20 @@ static void open_journal(int flags)
 		dprintf(fd, "process %d on %s", getpid(), host.nodename);
 }
 
-static void write_line(const struct buf *line)
-{
-	if (!file_write_fd(journal.fd, line->data, line->len))
-		fatal("cannot save session %s: %m", journal.id);
-}
-
-static void write_header(const char *parent)
-{
-	AUTO_BUF struct buf header = { 0 };
-	buf_printf(&header, HEADER_START "\"id\":\"%s\",\"created\":%lld,\"cwd\":", journal.id,
-	    (long long)time(NULL));
-	json_quote(&header, launch.workspace, strlen(launch.workspace));
-	buf_printf(&header, parent ? ",\"parent\":\"%s\"}\n" : "}\n", parent);
-	write_line(&header);
-}
-
-/* The parent may be in use: it is only read, and a record that is half written is dropped later. */
 static void fork_session(const char *fresh)
 {
-	AUTO_FREE char *parent = journal.id, *source = journal.directory;
-	AUTO_CLOSE int from = open(source, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	AUTO_BUF struct buf records = { 0 };
+	AUTO_FREE char *parent = journal.id, *cause = NULL;
 	journal.id = fresh ? checked_uuid(fresh) : new_uuid();
-	journal.directory =
-	    xasprintf("%.*s%s", (int)(strlen(source) - strlen(parent)), source, journal.id);
-	if (!file_read(from, JOURNAL_NAME, SSIZE_MAX, &records) ||
-	    !has_prefix(buf_text(&records), HEADER_START))
-		fatal("session %s is unreadable, damaged or from a later kigi", parent);
-	if (mkdir(journal.directory, 0700) < 0)
-		fatal("cannot fork as %s: %s", journal.id,
-		    errno == EEXIST ? "it already exists" : strerror(errno));
-	open_journal(O_CREAT | O_EXCL);
-	journal.unborn = true;
-	write_header(parent);
-	buf_consume(&records, strcspn(records.data, "\n") + !!strchr(records.data, '\n'));
-	write_line(&records);
-	for (const char *const *name = WORDS(COMPANIONS); *name; name++) {
-		AUTO_FREE char *path = journal_path(*name);
-		AUTO_BUF struct buf text = { 0 };
-		if (file_read(from, *name, SSIZE_MAX, &text) &&
-		    !file_replace(path, text.data, text.len))
-			fatal("cannot write %s: %m", path);
-	}
+	struct strv words = { (char **)WORDS("fork", parent, journal.id), 3 };
+	if (!(journal.unborn = archive_command(&words, &cause)))
+		fatal("%s", cause);
 }
 
 void journal_choose(void)
 {
-	const char *resume = launch_flag("resume"), *fresh = launch_flag("session-id");
+	const char *resume = launch_flag("resume"), *fresh = launch_flag("session-id"),
+		   *forks = launch_flag("fork-session");
 	journal.resumed = resume || launch_flag("continue");
-	bool forks = launch_flag("fork-session");
 	if (forks && !journal.resumed)
 		fatal("--fork-session needs --continue or --resume");
 	if (!!resume + (fresh && !forks) + !!launch_flag("continue") > 1)
@@ -250,13 +213,13 @@ void journal_choose(void)
 		fatal("session %s already exists: resume it with -r", journal.id);
 	if (found)
 		xreplace(&journal.id, strtok(found + strlen(place), "/"));
-	journal.directory = xasprintf("%s/%s/%s", sessions, place, journal.id);
 	if (forks)
 		fork_session(fresh);
-	else if (journal.resumed)
+	journal.directory = xasprintf("%s/%s/%s", sessions, place, journal.id);
+	if (journal.resumed) {
 		open_journal(0);
-	if (journal.resumed)
 		journal_each(RECORD_MODEL, NULL);
+	}
 }
 
 bool journal_is_resumed(void)
@@ -280,6 +243,12 @@ void journal_make_directory(void)
 		stop_saving();
 }
 
+static void write_line(const struct buf *line)
+{
+	if (!file_write_fd(journal.fd, line->data, line->len))
+		fatal("cannot save session %s: %m", journal.id);
+}
+
 void journal_begin(void)
 {
 	/* An unsaved session still needs a journal, to restart its agent from. */
@@ -288,8 +257,14 @@ void journal_begin(void)
 	else if (!journal.resumed)
 		open_journal(O_CREAT | O_EXCL);
 	journal.unborn = false;
-	if (lseek(journal.fd, 0, SEEK_END) == 0)
-		write_header(NULL);
+	if (lseek(journal.fd, 0, SEEK_END) > 0)
+		return;
+	AUTO_BUF struct buf header = { 0 };
+	buf_printf(&header, HEADER_START "\"id\":\"%s\",\"created\":%lld,\"cwd\":", journal.id,
+	    (long long)time(NULL));
+	json_quote(&header, launch.workspace, strlen(launch.workspace));
+	buf_puts(&header, "}\n");
+	write_line(&header);
 }
 
 void journal_close(void)
@@ -297,8 +272,9 @@ void journal_close(void)
 	if (journal.fd < 0 || !journal.directory ||
 	    (!journal.unborn && (journal.resumed || journal.turn > 0 || launch_flag("session-id"))))
 		return;
-	for (const char *const *name = WORDS(JOURNAL_NAME, HOLDER_NAME, COMPANIONS); *name;
-	     name++) {
+	for (const char *const *name =
+		 WORDS(JOURNAL_NAME, HOLDER_NAME, "sandbox.json", "plan.md", "title.json");
+	     *name; name++) {
 		AUTO_FREE char *path = journal_path(*name);
 		unlink(path);
 	}

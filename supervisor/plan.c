@@ -4,55 +4,29 @@
 #include "supervisor/boundary.h"
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
-#include "supervisor/session.h"
 #include "supervisor/ui.h"
 
-static bool pending;
 static access_done *answered;
 
-static bool set_planning(bool planning, char **cause)
+bool plan_command(const struct strv *words, char **cause)
 {
 	struct sandbox draft = { 0 };
-	if (planning != boundary_sandbox()->planning) {
-		boundary_draft(&draft);
-		draft.planning = planning;
-		if (!boundary_change(&draft, "plan", cause))
-			return false;
-	}
-	pending = false;
-	session_send_status();
-	return true;
-}
-
-bool plan_command(const struct strv *words, char **reply)
-{
 	if (launch_flag("no-plan"))
-		return fail(reply, "plan mode is turned off by --no-plan");
-	if (!streq(words->item[0], "next"))
-		return set_planning(!streq(words->item[0], "off"), reply);
-	pending = true;
-	session_send_status();
-	return true;
-}
-
-bool plan_begin_turn(char **cause)
-{
-	return !pending || set_planning(true, cause);
-}
-
-const char *plan_status(void)
-{
-	return boundary_sandbox()->planning ? "on" : pending ? "next" : "off";
+		return fail(cause, "plan mode is turned off by --no-plan");
+	boundary_draft(&draft);
+	draft.planning = !streq(words->item[0], "off");
+	return boundary_change(&draft, "plan", cause);
 }
 
 /* A choice is named for the state that it leads to. */
 static void on_answer(void *call, const char *choice, const char *words)
 {
 	AUTO_FREE char *cause = NULL;
-	bool agreed = !streq(choice, "no") && set_planning(streq(choice, "on"), &cause);
+	bool agreed = !streq(choice, "no") &&
+	    plan_command(&(struct strv){ (char **)WORDS(choice), 1 }, &cause);
 	AUTO_FREE char *text =
 	    xasprintf("The person %s. Plan mode is %s.%s%s", agreed ? "agreed" : "did not agree",
-		plan_status(), *words ? " They say:\n" : "", words);
+		boundary_sandbox()->planning ? "on" : "off", *words ? " They say:\n" : "", words);
 	answered(call, agreed, cause ? cause : text);
 }
 
@@ -66,8 +40,7 @@ void plan_ask(const char *plan, access_done *done, void *call)
 	else if (plan && path && !file_replace(path, plan, strlen(plan)))
 		done(call, false, "The plan cannot be saved.");
 	else if (!ui_can_ask())
-		done(
-		    call, false, "Saved. Nobody can approve it now: give it as your final answer.");
+		done(call, false, "Saved. Nobody can approve it: give it as your answer.");
 	else
 		ui_ask(plan ? "plan" : "mode", plan ? "Go ahead with this plan?" : "Plan first?",
 		    (struct bytes){ shown, strlen(shown) }, WORDS(plan ? "off" : "on", "Yes"),

@@ -19,7 +19,6 @@
 #include "supervisor/login.h"
 #include "supervisor/model.h"
 #include "supervisor/network.h"
-#include "supervisor/plan.h"
 #include "supervisor/service.h"
 #include "supervisor/site.h"
 #include "supervisor/toolset.h"
@@ -129,8 +128,7 @@ void session_send_status(void)
 		return;
 	strv_add_all(&status,
 	    WORDS("session", journal_id(), "cwd", launch.workspace, "saved",
-		saved ? "true" : "false", "mode", mode_names[approval_mode()], "plan",
-		plan_status()));
+		saved ? "true" : "false", "mode", mode_names[approval_mode()]));
 	model_status(&status);
 	boundary_status(&status);
 	chan_send(ui_chan(), SUP_STATUS, LIST(&status));

@@ -36,7 +36,8 @@ def lengthen(journal, turns):
 
 
 def resume_ms(agent):
-    started, requests = agent.run("say Done.")
+    # A low count of tokens keeps the next run from compacting.
+    started, requests = agent.run("say Done.\n+ usage 3400 20")
     if requests[0].size < MESSAGES * 250:
         raise RuntimeError("the resumed request does not hold the whole conversation")
     return (requests[0].arrived - started) * 1000

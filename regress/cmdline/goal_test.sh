@@ -48,7 +48,8 @@ a_model_that_only_talks_pauses_it() {
 		say Hm.
 		+ repeat 9
 	END
-	atf_check -o ignore -e match:'Goal paused' kigi -p '/goal think'
+	atf_check -o ignore -e match:'Goal paused.* a --budget flag' \
+	    kigi -p '/goal think of a --budget flag'
 	atf_check_equal 3 "$(model_count)"
 	atf_check -s exit:1 -e match:'needs the tool' kigi -p '/goal think' --tools grep
 }

@@ -2,6 +2,7 @@
 # Plan mode.
 . "$KIGI_SOURCE/regress/cmdline/hook.sh"
 . "$KIGI_SOURCE/regress/cmdline/screen.sh"
+. "$KIGI_SOURCE/regress/cmdline/tier.sh"
 
 saved_plan() { cat "$HOME"/.kigi/sessions/*/*/plan.md; }
 was_told() { atf_check -o "match:$2" cat "$MODEL/$1.text"; }
@@ -35,6 +36,34 @@ no_tool_can_change_the_workspace_under_any_profile() {
 	work
 	atf_check test -e f
 	request_is 1 '[.tools[].function.name | select(test("plan|goal"))] == []'
+}
+
+test_case it_holds_without_namespaces
+it_holds_without_namespaces() {
+	landlock_tier
+	echo old >kept
+	model <<-'END'
+		run echo x > f; rm kept; chmod 0 kept; cat kept
+		say Done.
+		run echo x > f
+		say Done.
+	END
+	work --permission-mode plan
+	result_has 1 '^old'
+	atf_check -o inline:'./kept\n' find . -type f -perm -400
+	work
+	atf_check test -e f
+}
+
+test_case nobody_is_asked_about_an_edit_that_cannot_be_made
+nobody_is_asked_about_an_edit_that_cannot_be_made() {
+	model <<-'END'
+		call write {"file_path":"f","content":"x"}
+		say Done.
+	END
+	printf 'prompt task\nawait turn_end\n' | attend --permission-mode plan >"$TOP/seen"
+	atf_check -o not-match:^ask -o match:^turn_end cat "$TOP/seen"
+	result_has 1 'plan mode'
 }
 
 test_case it_survives_compaction_and_restart_until_the_person_ends_it
@@ -103,9 +132,7 @@ entering_stops_what_could_still_write() {
 	attend --yolo >"$TOP/seen" <<-'END'
 		prompt task
 		await turn_end
-		command plan next
-		command plan off
-		say passed through
+		say planning
 		command plan on
 		command sandbox off
 		command sandbox workspace
@@ -113,7 +140,7 @@ entering_stops_what_could_still_write() {
 		await turn_end
 	END
 	atf_check -o match:'stopped, because it ran with more access: .*sleep 600' \
-	    sed '1,/^passed through/d' "$TOP/seen"
+	    sed '1,/^planning/d' "$TOP/seen"
 	atf_check_equal 2 "$(grep -c 'sandbox 0 plan mode holds' "$TOP/seen")"
 	atf_check test ! -e f
 }
@@ -124,8 +151,13 @@ no_plan_withholds_the_mode_and_its_tools() {
 		say Done.
 	END
 	printf 'command plan on\nprompt task\nawait turn_end\n' | attend --no-plan >"$TOP/seen"
-	atf_check -o match:'turned off by --no-plan' -o not-match:plan=on cat "$TOP/seen"
+	atf_check -o match:'turned off by --no-plan' -o not-match:planning= cat "$TOP/seen"
 	request_is 1 '[.tools[].function.name | select(test("plan"))] == []'
+	launch --no-plan
+	enter '/plan a task'
+	see 'turned off by --no-plan'
+	see 'a task'
+	atf_check_equal 1 "$(model_count)"
 }
 
 test_case the_approval_view_takes_comments

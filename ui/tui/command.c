@@ -257,8 +257,8 @@ void command_describe(struct buf *markdown)
 const char *command_mode_label(void)
 {
 	const char *mode = pairs_text(&app.status, "mode");
-	if (plan_is_chosen())
-		return streq(pairs_get(&app.status, "plan"), "on") ? "plan" : "plan next";
+	if (plan_label())
+		return plan_label();
 	int index =
 	    word_index(WORDS("default", "acceptEdits", "dontAsk", "bypassPermissions"), mode);
 	return index < 0 ? mode
@@ -275,6 +275,8 @@ bool command_on_done(void *context, struct msg *msg)
 	else if (word_index(
 		     WORDS("login", "models", "mode", "plan", "sessions", "hooks-trust"), name) < 0)
 		app_toast("/%s: done", name);
+	if (streq(name, "plan"))
+		plan_on_answer(succeeded);
 	if (app.setting_up)
 		welcome_on_signed_in(succeeded);
 	return true;

@@ -2,21 +2,46 @@
 
 #include "ui/tui/app.h"
 #include "ui/tui/link.h"
+#include "ui/tui/prompt.h"
 #include "ui/tui/turn.h"
 #include "ui/tui/view/viewer.h"
 
-bool plan_is_chosen(void)
+static enum { UNWANTED, WANTED, ASKED } next;
+
+const char *plan_label(void)
 {
-	return word_index(WORDS("on", "next"), pairs_text(&app.status, "plan")) >= 0;
+	return pairs_get(&app.status, "planning") ? "plan" : next != UNWANTED ? "plan next" : NULL;
+}
+
+bool plan_holds_prompt(void)
+{
+	if (next == WANTED) {
+		next = ASKED;
+		link_command(WORDS("plan", "on"));
+	}
+	return next == ASKED;
+}
+
+void plan_on_answer(bool succeeded)
+{
+	if (next != ASKED)
+		return;
+	next = UNWANTED;
+	/* A task that cannot have plan mode must not run without it. */
+	for (char *text; !succeeded && (text = turn_take_last_queued()); free(text))
+		prompt_restore(text);
+	turn_advance();
 }
 
 void plan_command(const char *argument)
 {
 	bool is_task = word_index(WORDS("", "on", "off"), argument) < 0;
-	/* With "next", a task that cannot have plan mode fails instead of running without it. */
-	link_command(WORDS("plan", is_task ? "next" : *argument ? argument : "on"));
-	if (is_task && !pairs_get(&app.flags, "no-plan"))
+	if (next != ASKED)
+		next = is_task ? WANTED : UNWANTED;
+	if (is_task)
 		turn_submit(argument);
+	else if (!streq(argument, "off") || pairs_get(&app.status, "planning"))
+		link_command(WORDS("plan", *argument ? argument : "on"));
 }
 
 static void on_plan_read(void *context, const struct reply *reply)
@@ -36,13 +61,13 @@ void plan_show(const char *unused)
 bool plan_cycle_mode(void)
 {
 	int mode = word_index(WORDS("default", "acceptEdits"), pairs_text(&app.status, "mode"));
-	bool leaving = plan_is_chosen();
+	bool leaving = plan_label() != NULL;
 	if (mode == 0 && !leaving && !pairs_get(&app.flags, "no-plan")) {
-		link_command(WORDS("plan", "next"));
+		next = WANTED;
 		return true;
 	}
 	if (leaving)
-		link_command(WORDS("plan", "off"));
+		plan_command("off");
 	if (!leaving || mode == 0)
 		link_command(WORDS("mode", WORDS("default", "acceptEdits", "auto")[mode + 1]));
 	return true;

@@ -37,7 +37,7 @@ static void add_boundary(struct row *row, bool brief)
 	}
 	row_puts(row, FAINT, " · ");
 	row_puts(row,
-	    plan_is_chosen()                       ? STYLE(INK_CYAN, BOLD)
+	    plan_label()                           ? STYLE(INK_CYAN, BOLD)
 		: streq(mode, "default")           ? MUTED
 		: streq(mode, "bypassPermissions") ? STYLE(INK_YELLOW, BOLD)
 						   : STYLE(INK_BLUE),

@@ -7,6 +7,7 @@
 #include "ui/tui/complete.h"
 #include "ui/tui/desktop.h"
 #include "ui/tui/link.h"
+#include "ui/tui/plan.h"
 #include "ui/tui/prompt.h"
 #include "ui/tui/session.h"
 #include "ui/tui/settings.h"
@@ -84,6 +85,8 @@ static void on_prepared(cJSON *message)
 void turn_advance(void)
 {
 	if (turn.phase != IDLE || turn.queue.len == 0 || app.status.len == 0 || shell_is_running())
+		return;
+	if (plan_holds_prompt())
 		return;
 	turn.phase = PREPARING;
 	turn.started_at = monotonic_ms();

@@ -65,7 +65,7 @@ static void change(const char *status, const char *advice)
 	display_note("%s%s%s", text, *advice ? "\n" : "", advice);
 }
 
-/* Takes "--budget N" off either end of the words. N may end in k or m. */
+/* Takes "--budget N" out of the words. N may end in k or m. */
 static bool take_budget(char *words, int64_t *budget, struct fault *fault)
 {
 	char *flag = strstr(words, BUDGET_FLAG), *end = NULL;
@@ -73,6 +73,9 @@ static bool take_budget(char *words, int64_t *budget, struct fault *fault)
 		return true;
 	const char *number = flag + strlen(BUDGET_FLAG);
 	double value = strtod(number + (*number == '='), &end);
+	/* An objective may be about a flag of that name. */
+	if (flag > words && value == 0 && !has_prefix(words, "resume "))
+		return true;
 	if (*end && strchr("kKmM", *end))
 		value *= strchr("kK", *end++) ? 1e3 : 1e6;
 	if (!(value >= 1 && value <= BUDGET_LIMIT) || !strchr(" \t\n", *end))

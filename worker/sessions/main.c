@@ -1,8 +1,9 @@
 /*
- * kigi-sessions: lists, searches, exports, renames and deletes stored sessions. It confines itself
- * to what the one request needs. A request that parses journals can write nothing but an index, and
- * one that changes a session parses none.
+ * kigi-sessions: lists, searches, exports, renames, forks and deletes stored sessions. It confines
+ * itself to what the one request needs. A request that parses journals can write nothing but an
+ * index, and one that changes a session parses none.
  */
+#include <errno.h>
 #include <signal.h>
 #include <time.h>
 
@@ -142,6 +143,19 @@ static void delete_session(void)
 	shelf_delete(directory);
 }
 
+static void fork_session(void)
+{
+	AUTO_FREE char *parent = shelf_find(&request.places, request.operands[0]);
+	AUTO_FREE char *child = xasprintf("%s/../%s", parent, request.operands[1]);
+	if (!pairs_get(&request.setup, "fork-session") || strchr(request.operands[1], '/'))
+		fatal("to fork a session, resume it with --fork-session");
+	if (mkdir(child, 0700) < 0)
+		fatal("cannot fork as %s: %s", request.operands[1],
+		    errno == EEXIST ? "it already exists" : strerror(errno));
+	confine_to(WORDS(parent), WORDS(child));
+	shelf_copy(parent, child);
+}
+
 static const struct verb {
 	const char *name, *usage;
 	size_t least, most;
@@ -152,6 +166,7 @@ static const struct verb {
 	{ "export", "ID", 1, 1, export },
 	{ "rename", "ID TITLE", 2, 2, give_title },
 	{ "delete", "ID", 1, 1, delete_session },
+	{ "fork", "ID NEW", 2, 2, fork_session },
 };
 
 static void serve(void)
@@ -178,7 +193,7 @@ static bool on_request(void *context, struct msg *msg)
 	request.operands = strv_items(&request.words) + 1;
 	request.limit = (size_t)pairs_num(setup, "limit", DEFAULT_LIMIT);
 	request.json = pairs_get(setup, "json") != NULL;
-	request.everywhere = pairs_get(setup, "place") == NULL;
+	request.everywhere = pairs_get(setup, "all") != NULL;
 	if (request.everywhere)
 		shelf_entries(pairs_text(setup, "sessions"), &request.places);
 	else

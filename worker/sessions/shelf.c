@@ -5,10 +5,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <time.h>
 #include <unistd.h>
 
+#include "lib/file.h"
 #include "lib/log.h"
 
 #define OPEN_DIRECTORIES 16
@@ -114,4 +117,39 @@ void shelf_delete(const char *directory)
 	lock = -1;
 	remove_tree(directory);
 	remove_tree(indexes);
+}
+
+/* A record that is half written goes along, and the supervisor drops it. */
+static void renew_header(const char *parent, const char *child, struct buf *text)
+{
+	AUTO_BUF struct buf out = { 0 };
+	const char *old = buf_text(text), *end = strchr(old, '\n'), *cwd = strstr(old, ",\"cwd\":");
+	/* A header that this kigi does not know stays, for the supervisor to refuse. */
+	if (!has_prefix(old, "{\"version\":1,") || end == NULL || cwd == NULL || cwd > end)
+		return;
+	buf_printf(&out, "{\"version\":1,\"id\":\"%s\",\"parent\":\"%s\",\"created\":%jd",
+	    strrchr(child, '/') + 1, strrchr(parent, '/') + 1, (intmax_t)time(NULL));
+	buf_add(&out, cwd, text->len - (size_t)(cwd - old));
+	buf_truncate(text, 0);
+	buf_add(text, out.data, out.len);
+}
+
+void shelf_copy(const char *parent, const char *child)
+{
+	/* The journal comes last, since it is what makes a directory a session. */
+	for (const char *const *name = WORDS("sandbox.json", "plan.md", TITLE_NAME, JOURNAL_NAME);
+	     *name; name++) {
+		AUTO_FREE char *from = xasprintf("%s/%s", parent, *name),
+			       *to = xasprintf("%s/%s", child, *name);
+		AUTO_BUF struct buf text = { 0 };
+		if (!file_read(AT_FDCWD, from, SSIZE_MAX, &text)) {
+			if (errno != ENOENT)
+				fatal("cannot read %s: %m", from);
+			continue;
+		}
+		if (streq(*name, JOURNAL_NAME))
+			renew_header(parent, child, &text);
+		if (!file_replace(to, text.data, text.len))
+			fatal("cannot write %s: %m", to);
+	}
 }

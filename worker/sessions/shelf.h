@@ -1,4 +1,4 @@
-/* The stored sessions, as directories. Nothing here reads what a journal holds. */
+/* The stored sessions, as directories. Nothing here parses a journal's records. */
 #pragma once
 
 #include <sys/stat.h>
@@ -32,3 +32,5 @@ void shelf_free(struct shelf *shelf);
 char *shelf_find(const struct strv *places, const char *id);
 /* Removes a session, and the indexes that may hold its words. A failure is fatal. */
 void shelf_delete(const char *directory);
+/* Fills a new directory with a fork of a session, which may be in use. A failure is fatal. */
+void shelf_copy(const char *parent, const char *child);
