@@ -15,7 +15,6 @@
 #include "supervisor/project.h"
 #include "supervisor/session.h"
 #include "supervisor/store.h"
-#include "supervisor/tier.h"
 #include "supervisor/ui.h"
 
 #define RETIRED_LIMIT 16
@@ -118,7 +117,6 @@ void boundary_save(void)
 	if (!write_snapshot(&boundary.snapshot))
 		fatal("cannot save the session's sandbox: %m");
 	journal_begin();
-	tier.started = true;
 	record("profile");
 }
 

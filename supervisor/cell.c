@@ -11,9 +11,10 @@
 #include "supervisor/child.h"
 #include "supervisor/config.h"
 #include "supervisor/environment.h"
+#include "supervisor/home.h"
 #include "supervisor/launch.h"
 #include "supervisor/network.h"
-#include "supervisor/tier.h"
+#include "supervisor/store.h"
 #include "supervisor/ui.h"
 
 #define PATIENCE_MS 60000
@@ -25,10 +26,9 @@ struct cell {
 	struct child child;
 	struct sandbox sandbox;
 	unsigned flags;
-	bool abandoned;
+	bool abandoned, refused;
 	struct strv hosts, facts, stopped;
 	char *cause;
-	bool refused;
 };
 
 struct query {
@@ -40,6 +40,8 @@ struct query {
 
 static LIST_HEAD(, cell) cells = LIST_HEAD_INITIALIZER(cells);
 static int shared_tmp = -1;
+static char *refusal;     /* why this host cannot have the full tier */
+static bool tier_settled; /* a cell has run, so the tier stays */
 
 static bool on_ready(void *context, struct msg *msg)
 {
@@ -57,10 +59,10 @@ static bool on_ready(void *context, struct msg *msg)
 static bool on_refused(void *context, struct msg *msg)
 {
 	struct cell *cell = context;
-	cell->refused = !tier.settled && tier.refusal == NULL;
+	cell->refused = !tier_settled && refusal == NULL;
 	fail(&cell->cause, "cannot set up the sandbox: %s", msg->field[0].bytes.data);
 	if (cell->refused)
-		tier.refusal = xstrdup(msg_text(msg));
+		refusal = xstrdup(msg_text(msg));
 	chan_set_state(cell->child.chan, GONE);
 	return true;
 }
@@ -122,6 +124,30 @@ void cell_forward(struct cell *cell, const struct strv *hosts)
 	chan_send(cell->child.chan, SUP_LISTEN, LIST(hosts));
 }
 
+static bool admit_tier(struct cell *cell)
+{
+	const char *limits = cell_fact(cell, "limits"), *least = launch_flag("min-tier");
+	if (tier_settled || refusal == NULL)
+		return true;
+	least = least ? least : config_get("sandbox.min_tier");
+	if (streq(config_required("sandbox.min_tier"), "full") || streq(least, "full"))
+		return fail(&cell->cause, "min_tier is \"full\". %s", limits);
+	AUTO_STRV struct strv stored = { 0 };
+	AUTO_FREE char *path = store_project_path(NULL);
+	store_read(path, &stored);
+	if (least || strv_has(&stored, home_device_id()))
+		return true;
+	/* With another cell alive, this is a running session, which cannot wait for an answer. */
+	if (LIST_NEXT(cell, link) || !ui_confirm("tier", "Use a weaker sandbox?", limits, "Accept"))
+		return fail(&cell->cause,
+		    "%s To accept that, run `kigi doctor` in a terminal or pass --min-tier "
+		    "landlock",
+		    limits);
+	store_change(path, NULL, WORDS("landlock_tier", home_device_id()));
+	AUDIT("tier", "accepted", "landlock");
+	return true;
+}
+
 struct cell *cell_new(
     const struct sandbox *sandbox, unsigned flags, const struct strv *hosts, char **cause)
 {
@@ -136,8 +162,8 @@ struct cell *cell_new(
 	environment_for_tools(sandbox->enabled, &variables);
 
 	cell->child = child_start(&cell_peer, cell, false);
-	if (sandbox->enabled && tier.refusal)
-		chan_send(cell->child.chan, SUP_DESCEND, TEXT(tier.refusal));
+	if (sandbox->enabled && refusal)
+		chan_send(cell->child.chan, SUP_DESCEND, TEXT(refusal));
 	chan_send(cell->child.chan, SUP_CELL, LIST(&policy), LIST(&variables),
 	    FD((flags & CELL_SHARES_TMP) && sandbox->enabled ? shared_tmp : -1));
 	wait_while(cell, BUILDING);
@@ -145,7 +171,7 @@ struct cell *cell_new(
 		cell_free(cell, NULL);
 		return cell_new(sandbox, flags, hosts, cause);
 	}
-	if (!cell_is_alive(cell) || (sandbox->enabled && !tier_admit(&cell->facts, &cell->cause))) {
+	if (!cell_is_alive(cell) || (sandbox->enabled && !(tier_settled = admit_tier(cell)))) {
 		fail(cause, "%s", cell->cause ? cell->cause : "kigi-worker does not answer");
 		cell_free(cell, NULL);
 		return NULL;
