@@ -134,7 +134,7 @@ void journal_each(enum record_kind kind, void (*visit)(const struct record *reco
 				: !read_envelope(line, &record))
 			fatal("%s/" JOURNAL_NAME ":%d is damaged or from a later kigi",
 			    journal.directory, number);
-		if (number > 1 && record.kind == kind && visit)
+		if (number > 1 && record.kind == kind)
 			visit(&record);
 		at = end - text + 1;
 	}
@@ -216,10 +216,8 @@ void journal_choose(void)
 	if (forks)
 		fork_session(fresh);
 	journal.directory = xasprintf("%s/%s/%s", sessions, place, journal.id);
-	if (journal.resumed) {
+	if (journal.resumed)
 		open_journal(0);
-		journal_each(RECORD_MODEL, NULL);
-	}
 }
 
 bool journal_is_resumed(void)

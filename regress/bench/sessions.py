@@ -1,5 +1,6 @@
 """Long sessions, and many of them"""
 import json
+import resource
 import shutil
 import statistics
 import subprocess
@@ -10,6 +11,8 @@ from harness import Figure, median_ms
 MESSAGES = 10000
 SESSIONS = 1000
 RUNS = 9
+# A low count of tokens keeps the next run from compacting.
+ANSWER = "say Done.\n+ usage 3400 20"
 # One turn is four messages: a prompt, a call, its result of about 1 KB, and an answer.
 TURN = """
     call read_file {"target_file":"file"}
@@ -35,9 +38,17 @@ def lengthen(journal, turns):
     journal.write_text("".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines))
 
 
+def processor_ms(action):
+    """The median time that all of its processes run, which other load hardly changes."""
+    def once():
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        action()
+        return 1000 * (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
+    return statistics.median(once() for _ in range(RUNS))
+
+
 def resume_ms(agent):
-    # A low count of tokens keeps the next run from compacting.
-    started, requests = agent.run("say Done.\n+ usage 3400 20")
+    started, requests = agent.run(ANSWER)
     if requests[0].size < MESSAGES * 250:
         raise RuntimeError("the resumed request does not hold the whole conversation")
     return (requests[0].arrived - started) * 1000
@@ -57,9 +68,15 @@ def measure(scratch):
     listed, searched = median_ms([every, ["kigi", "sessions", "search", "forty"]], RUNS,
                                  stdout=subprocess.DEVNULL, **agent.where)
     yield Figure("list all of 1,000 sessions", "ms", listed, at_most=50)
+    yield Figure("  its processor time", "ms", processor_ms(
+        lambda: subprocess.check_output(every, **agent.where)))
     yield Figure("search 1,000 sessions, indexed", "ms", searched)
 
     lengthen(session / "journal.jsonl", MESSAGES // 4)
     agent.command += ["--resume", session.name]
     yield Figure("resume 10,000 messages, to first request", "ms",
                  statistics.median(resume_ms(agent) for _ in range(RUNS)), at_most=200)
+    with agent.model(f"{ANSWER}\n+ repeat {RUNS}"):
+        yield Figure("  processor time of the whole run", "ms", processor_ms(
+            lambda: subprocess.check_output(
+                agent.command, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT, **agent.where)))
