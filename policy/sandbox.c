@@ -50,6 +50,7 @@ static const struct member {
 	MEMBER(cache, STRING, NULL),
 	MEMBER(sealed, STRINGS, NULL),
 	MEMBER(secret, STRINGS, NULL),
+	MEMBER(settings, STRINGS, NULL),
 	{ 0 },
 };
 
@@ -89,6 +90,7 @@ bool sandbox_covers(const struct sandbox *wide, const struct sandbox *narrow)
 		return !wide->enabled;
 	return wide->planning <= narrow->planning && wide->reads >= narrow->reads &&
 	    wide->writes >= narrow->writes && includes(&wide->read_only, &narrow->read_only) &&
+	    includes(&wide->settings, &narrow->settings) &&
 	    includes(&wide->read_write, &narrow->read_write) &&
 	    includes(&narrow->protect, &wide->protect) && includes(&narrow->deny, &wide->deny);
 }

@@ -26,9 +26,10 @@ struct sandbox {
 	/* The rest belongs to this launch and is no part of a snapshot. */
 	bool inspect_only; /* for the safe list: changes nothing, connects to nothing */
 	char *workspace, *home, *kigi_home;
-	char *cache;        /* this project's package caches, or NULL */
-	struct strv sealed; /* never written, created, renamed or re-pointed, under any grant */
-	struct strv secret; /* sealed, and unreadable but for a read_only grant strictly below */
+	char *cache;          /* the usual root of the package caches, or NULL */
+	struct strv sealed;   /* never written, created, renamed or re-pointed, under any grant */
+	struct strv secret;   /* sealed, and unreadable but for a read_only grant strictly below */
+	struct strv settings; /* pairs: limits, devices, and the offers that the person accepted */
 };
 
 /* Sets the scopes of a built-in profile. Returns false for any other name. */

@@ -111,6 +111,15 @@ void approval_exclusions(const char *path, struct strv *options)
 			pairs_add(options, "exclude", glob);
 }
 
+bool approval_denies(const char *command)
+{
+	struct decision decision =
+	    permissions_decide(&permissions, &(struct request){ ACTION_BASH, command });
+	bool denied = decision.verdict == VERDICT_DENY;
+	decision_free(&decision);
+	return denied;
+}
+
 enum permission_mode approval_mode(void)
 {
 	return permissions.mode;

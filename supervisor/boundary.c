@@ -11,6 +11,7 @@
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
 #include "supervisor/network.h"
+#include "supervisor/offer.h"
 #include "supervisor/profile.h"
 #include "supervisor/project.h"
 #include "supervisor/session.h"
@@ -35,6 +36,7 @@ static void derive(const struct sandbox *snapshot, struct sandbox *enforced)
 	approval_bind(enforced);
 	network_add_remembered("host", &enforced->hosts);
 	home_seal(enforced);
+	offer_apply(enforced);
 }
 
 void boundary_check_workspace(void)
@@ -83,9 +85,15 @@ static void record(const char *event)
 
 void boundary_choose(void)
 {
-	char *cause = NULL;
 	approval_load();
 	boundary.source = choice_make(&boundary.snapshot);
+	boundary_renew();
+}
+
+void boundary_renew(void)
+{
+	char *cause = NULL;
+	sandbox_free(&boundary.enforced);
 	derive(&boundary.snapshot, &boundary.enforced);
 	/* The cell that read the project usually has the right policy already. */
 	if (!cell_matches(boundary.shell, &boundary.enforced)) {

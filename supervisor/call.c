@@ -17,6 +17,7 @@
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
 #include "supervisor/network.h"
+#include "supervisor/outside.h"
 #include "supervisor/plan.h"
 #include "supervisor/session.h"
 #include "supervisor/toolset.h"
@@ -40,6 +41,8 @@ struct call {
 	char *image_type;
 	const char *outcome;
 	bool confined; /* when it was put to the decision */
+	bool wants_outside;
+	struct cell *outside;
 };
 
 static const enum action actions[] = {
@@ -96,6 +99,7 @@ static void finish(struct call *call, const char *outcome, const char *text)
 	call->outcome = outcome;
 	chan_free(call->job);
 	call->job = NULL;
+	cell_free(call->outside, NULL);
 	event_del(call->deadline);
 	hook_cancel(call);
 	approval_withdraw(call);
@@ -274,7 +278,7 @@ static bool start_job(struct call *call, bool inspect_only)
 {
 	AUTO_FREE char *cause = NULL;
 	AUTO_STRV struct strv options = { 0 };
-	struct cell *cell = boundary_cell(inspect_only, &cause);
+	struct cell *cell = call->outside ? call->outside : boundary_cell(inspect_only, &cause);
 	if (cell == NULL) {
 		finish(call, "failed", cause);
 		return false;
@@ -293,6 +297,16 @@ static bool start_job(struct call *call, bool inspect_only)
 static void on_access_answered(void *call, bool granted, const char *text)
 {
 	finish(call, granted ? "done" : "refused", text);
+}
+
+static void on_outside_answered(void *context, const char *choice, const char *reason)
+{
+	struct call *call = context;
+	AUTO_FREE char *cause = NULL;
+	call->outside = outside_open(call->subject, choice, &cause);
+	if (call->outside == NULL && cause == NULL)
+		fail(&cause, "Refused: %s", *reason ? reason : "the person said no");
+	on_decided(call, false, cause);
 }
 
 static void on_question_answered(void *call, const char *choice, const char *reason)
@@ -334,7 +348,11 @@ static void on_hooks_done(void *context, const char *denial)
 		access_request(&call->arguments, on_access_answered, call);
 	} else if (call->tool->kind == TOOL_SHELL) {
 		call->subject = xstrdup(pairs_text(&call->arguments, call->tool->subject));
-		decide(call);
+		if (call->wants_outside)
+			outside_ask(call->subject, pairs_text(&call->arguments, "reason"),
+			    on_outside_answered, call);
+		else
+			decide(call);
 	} else {
 		start_job(call, false);
 	}
@@ -354,6 +372,10 @@ bool call_begin(int64_t id, const char *name, const struct strv *arguments)
 		.tool = tool_find(name),
 		.deadline = evtimer_new(launch.loop, on_deadline, call) };
 	strv_add_all(&call->arguments, strv_items(arguments));
+	/* From here on it is a shell call, so that the shell's hooks see it too. */
+	call->wants_outside = call->tool->kind == TOOL_ACCESS && *pairs_text(arguments, "command");
+	if (call->wants_outside)
+		call->tool = tool_find("run_terminal_command");
 	LIST_INSERT_HEAD(&calls, call, link);
 	fire_hook(call, "PreToolUse", on_hooks_done);
 	return true;

@@ -83,6 +83,19 @@ static bool on_notice(void *context, struct msg *msg)
 	return true;
 }
 
+static void on_reviewed(void *context, const char *choice, const char *reason)
+{
+	AUDIT("approval", "subject", "git hooks", "choice", choice);
+	chan_send(((struct cell *)context)->child.chan, SUP_REVIEWED, NUM(streq(choice, "yes")));
+}
+
+static bool on_proposal(void *cell, struct msg *msg)
+{
+	ui_ask("hooks", "Install these git hooks? Git will also run them outside the sandbox.",
+	    msg_bytes(msg), WORDS("yes", "Install them"), on_reviewed, cell);
+	return ui_can_ask();
+}
+
 static bool on_stopped(void *context, struct msg *msg)
 {
 	struct cell *cell = context;
@@ -108,6 +121,7 @@ static const struct route routes[] = {
 	{ CELL_LISTENER, RUNNING | STOPPING, on_listener },
 	{ CELL_VISITOR, RUNNING | STOPPING, network_on_visitor },
 	{ CELL_NOTICE, ANY_STATE, on_notice },
+	{ CELL_PROPOSAL, RUNNING | STOPPING, on_proposal },
 	{ CELL_STOPPED, STOPPING, on_stopped },
 	{ 0 },
 };
@@ -192,6 +206,7 @@ void cell_free(struct cell *cell, struct strv *stopped)
 		wait_while(cell, STOPPING);
 	}
 	network_drop_listeners(cell);
+	ui_withdraw(cell);
 	if (cell->abandoned)
 		chan_free(cell->child.chan);
 	else

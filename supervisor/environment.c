@@ -5,6 +5,8 @@
 #include "supervisor/config.h"
 #include "supervisor/launch.h"
 #include "supervisor/model.h"
+#include "supervisor/project.h"
+#include "supervisor/store.h"
 
 static const char allowed[] =
     "PATH HOME USER LOGNAME SHELL LANG LANGUAGE LC_ALL LC_CTYPE LC_COLLATE LC_MESSAGES LC_NUMERIC "
@@ -12,7 +14,8 @@ static const char allowed[] =
     "XDG_DATA_HOME XDG_DATA_DIRS SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE "
     "NODE_EXTRA_CA_CERTS GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL "
     "EMAIL CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS MAKEFLAGS CPATH LIBRARY_PATH LD_LIBRARY_PATH "
-    "PKG_CONFIG_PATH CMAKE_PREFIX_PATH CUDA_HOME VIRTUAL_ENV PYTHONPATH PYENV_ROOT PYENV_VERSION "
+    "PKG_CONFIG_PATH CMAKE_PREFIX_PATH CUDA_HOME CUDA_VISIBLE_DEVICES VIRTUAL_ENV PYTHONPATH "
+    "PYENV_ROOT PYENV_VERSION "
     "CONDA_PREFIX CONDA_DEFAULT_ENV NODE_PATH NODE_ENV NODE_OPTIONS NVM_DIR NVM_BIN VOLTA_HOME "
     "PNPM_HOME BUN_INSTALL DENO_INSTALL CARGO_HOME RUSTUP_HOME RUSTUP_TOOLCHAIN RUSTFLAGS GOPATH "
     "GOROOT GOFLAGS GOTOOLCHAIN GOOS GOARCH CGO_ENABLED JAVA_HOME MAVEN_HOME GRADLE_HOME "
@@ -53,6 +56,7 @@ void environment_for_tools(bool confined, struct strv *variables)
 	AUTO_STRV struct strv patterns = { 0 };
 	strv_split(&patterns, confined ? allowed : "*", " ");
 	config_values(FROM_PERSON, "sandbox.pass_env", &patterns);
+	store_recall(project_identity(), "allowed", &patterns);
 	add_matching(strv_items(&patterns), variables);
 }
 

@@ -156,14 +156,12 @@ static void add_paths(
 
 void home_seal(struct sandbox *sandbox)
 {
-	char hash[HASH_TEXT_SIZE];
 	AUTO_FREE char *caches = launch_xdg("XDG_CACHE_HOME", ".cache");
 	AUTO_FREE char *preferences = home_preference_directory(), *vendor = home_path("vendor");
 	sandbox->workspace = xstrdup(launch.workspace);
 	sandbox->home = xstrdup(launch.home);
 	sandbox->kigi_home = xstrdup(launch.kigi_home);
-	sandbox->cache = xasprintf(
-	    "%s/kigi/%.32s", caches, hash_text(launch.workspace, strlen(launch.workspace), hash));
+	sandbox->cache = xasprintf("%s/kigi", caches);
 
 	add_paths(&sandbox->secret, launch.kigi_home,
 	    WORDS(".", "~/.kigi", preferences, "~/.local/state/kigi-sandbox-preference"), false);

@@ -19,6 +19,7 @@
 #include "supervisor/login.h"
 #include "supervisor/model.h"
 #include "supervisor/network.h"
+#include "supervisor/offer.h"
 #include "supervisor/service.h"
 #include "supervisor/site.h"
 #include "supervisor/toolset.h"
@@ -208,6 +209,7 @@ void session_run(void)
 	trust_settle();
 	boundary_choose();
 	boundary_check_workspace();
+	offer_make();
 	boundary_save();
 	STRV_EACH (call, &session.open_calls)
 		JOURNAL_EVENT(strtoll(call, NULL, 10), "call_ended", "outcome", "interrupted");

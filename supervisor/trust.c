@@ -277,7 +277,9 @@ void trust_revoke(void)
 {
 	AUTO_FREE char *path = store_project_path(project_identity());
 	AUTO_STRV struct strv guards = { 0 };
-	store_change(path, WORDS("trusted", "", "accepted", ""), NULL);
+	store_change(path,
+	    WORDS("trusted", "", "accepted", "", "offered", "", "allowed", "", "outside", ""),
+	    NULL);
 	STRV_EACH (item, &state.held)
 		if (strstr(item, SCRIPT_KEY) || strstr(item, "\"key\":[\"hook\","))
 			strv_add(&guards, item);

@@ -196,8 +196,11 @@ root_keeps_no_capability() {
 
 test_case without_namespaces_the_launch_stops
 without_namespaces_the_launch_stops() {
-	atf_check -s exit:1 -e 'match:refuses user namespaces.*landlock tier' \
-	    kigi sandbox run -- env HOME=/tmp "$KIGI_BUILD/bin/kigi" sandbox run -- touch marker
+	nested='HOME=/tmp "$KIGI_BUILD/bin/kigi" sandbox run -- touch marker'
+	printf '[sandbox]\npass_env = ["KIGI_BUILD"]\n' | configure
+	allowed "$nested" -s exit:1 -e 'match:already intercepts system calls'
+	echo 'git_settings = false' | configure
+	allowed "$nested" -s exit:1 -e 'match:refuses user namespaces.*landlock tier'
 	atf_check test ! -e marker
 }
 

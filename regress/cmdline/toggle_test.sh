@@ -254,6 +254,7 @@ a_change_of_sandbox_loses_no_report_of_files_that_run_unasked() {
 		printf '%s\n' 'prompt x' 'await ask' "command $change" 'answer no' 'await turn_end' |
 		    attend --yolo >"$TOP/out"
 		atf_check -o 'match:/.envrc changed' sed '/^turn_end/q' "$TOP/out"
+		rm .envrc
 	done
 	atf_check -e 'match:/.envrc changed' kigi sandbox run -- sh -c 'echo again >.envrc'
 	atf_check kigi sandbox run -- touch .envrc
@@ -289,7 +290,7 @@ a_request_to_read_takes_no_writing_away() {
 		run cp .env src/copy
 		say Done.
 	END
-	printf '%s\n' 'prompt x' 'answer session' 'await turn_end' | attend --yolo >/dev/null
+	printf '%s\n' 'answer no' 'prompt x' 'answer session' 'await turn_end' | attend --yolo >/dev/null
 	result_has 1 'needs no grant'
 	atf_check -o 'inline:secret\n' cat src/copy
 }

@@ -39,9 +39,9 @@ files_are_picked_and_attached_through_the_sandbox() {
 	mkdir -p src/deep
 	seq -f 'line%g.' 9 >src/deep/numbers.txt
 	echo spaced-content >'my notes.md'
-	echo TOKEN=very-secret >.env
 	agreeable_model
 	launch
+	echo TOKEN=very-secret >.env
 	write 'see @sdnum'
 	see '❯ src/deep/numbers.txt'
 	press Tab BSpace

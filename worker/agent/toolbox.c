@@ -81,12 +81,16 @@ static const struct tool_spec specs[] = {
 	    todo_write },
 	{ "request_access", "other", "Ask for access:", "reason",
 	    "Ask the user to open one path or one network host that the sandbox blocks and the "
-	    "task needs. Give either path or host, as narrow as will do. If it is granted, try "
-	    "again; if not, do not ask for it again.",
+	    "task needs, or to run one command outside it. Give one of path, host or command, as "
+	    "narrow as will do. If a path or host is granted, try again; if refused, do not ask "
+	    "again.",
 	    { { "path", PARAMETER_STRING, OPTIONAL, "An absolute path to a file or directory." },
 		{ "write", PARAMETER_BOOLEAN, OPTIONAL,
 		    "With path: ask to write as well as read." },
 		{ "host", PARAMETER_STRING, OPTIONAL, "A host name, or host:port." },
+		{ "command", PARAMETER_STRING, OPTIONAL,
+		    "Only for what no sandbox can run, such as docker or sudo." },
+		{ "timeout", PARAMETER_INTEGER, OPTIONAL, "With command: milliseconds." },
 		{ "reason", PARAMETER_STRING, REQUIRED,
 		    "Why the task needs it, for the user." } } },
 	{ "ask_user_question", "other", "Ask:", "question",

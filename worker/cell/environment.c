@@ -14,6 +14,8 @@
 #include "worker/cell/net/net.h"
 #include "worker/cell/plan.h"
 #include "worker/cell/tier/tier.h"
+#include "worker/cell/work/offer.h"
+#include "worker/cell/work/setting.h"
 
 #define GIT_INDEX_LIMIT (256U << 20)
 
@@ -126,6 +128,10 @@ static void set_confined(struct strv *pairs)
 	set_proxy(pairs);
 	net_refresh(pairs);
 	pairs_set(pairs, "TMPDIR", plan.temp);
+	/* Even a headless Chromium needs a profile, and ~/.config is read-only. */
+	pairs_set(pairs, "CHROME_CONFIG_HOME", plan.temp);
+	/* No hard link leads from a cache to the workspace, and uv would warn of it each time. */
+	pairs_set(pairs, "UV_LINK_MODE", "copy");
 	/* The directories between the two may be the cell's own, and so another file system. */
 	if (plan.repository && !streq(plan.repository, plan.sandbox.workspace))
 		pairs_set(pairs, "GIT_DISCOVERY_ACROSS_FILESYSTEM", "1");
@@ -154,6 +160,8 @@ void environment_build(struct strv *entries)
 {
 	AUTO_STRV struct strv pairs = { 0 };
 	strv_add_all(&pairs, strv_items(&plan.environment));
+	if (setting_flag("outside", false))
+		offer_sift(&pairs);
 	pairs_set(&pairs, "PWD", plan.sandbox.workspace);
 	if (plan.sandbox.enabled)
 		set_confined(&pairs);

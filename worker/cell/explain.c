@@ -12,6 +12,7 @@
 #include "worker/cell/grant.h"
 #include "worker/cell/plan.h"
 #include "worker/cell/tier/tier.h"
+#include "worker/cell/work/setting.h"
 
 static const char *const template_words[] = { "example", "sample", "template", "dist", "defaults",
 	"tmpl", "tpl", "schema", NULL };
@@ -27,7 +28,10 @@ bool explain_is_open_env(const char *path)
 		for (const char *const *known = template_words; *known; known++)
 			if (strcasecmp(word, *known) == 0)
 				return true;
-	return place->granted && streq(place->path, path);
+	AUTO_FREE char *parent = path_parent(path);
+	bool at_top = streq(parent, plan.sandbox.workspace) || streq(parent, plan.repository);
+	return (place->granted && streq(place->path, path)) ||
+	    (at_top && setting_allows(path_name(path)));
 }
 
 bool explain_is_secret_env(const char *path)

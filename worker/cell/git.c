@@ -13,6 +13,8 @@
 #include "worker/cell/identity.h"
 #include "worker/cell/plan.h"
 #include "worker/cell/vet.h"
+#include "worker/cell/work/gitconfig.h"
+#include "worker/cell/work/stage.h"
 
 #define INCLUDE_DEPTH 10
 
@@ -22,6 +24,7 @@ struct repository {
 	bool made_by_tool;
 	bool vetted; /* found harmless, and no tool has written since */
 	struct strv guarded;
+	uint64_t times;      /* of those, added up: a change in place sheds no guard */
 	struct strv missing; /* control files that no mount can guard, so they are watched */
 };
 
@@ -61,6 +64,8 @@ static void control_hooks(struct repository *repository, const char *path)
 	DIR *hooks = control(repository, path) ? opendir(path) : NULL;
 	if (hooks == NULL)
 		return;
+	AUTO_TRAIL struct trail trail = trail_follow("/", path);
+	stage_admit(trail.path);
 	for (const struct dirent *entry; (entry = readdir(hooks));)
 		if (entry->d_type != DT_REG && !strchr(entry->d_name, '.'))
 			control_in(repository, path, entry->d_name);
@@ -106,6 +111,8 @@ static void control_directory(struct survey *survey, const char *git)
 	AUTO_FREE char *hooks = path_join(common.path, "hooks");
 	control_config(survey, git, config, 0);
 	control_config(survey, git, own_config, 0);
+	if (strv_has(&repository->guarded, config))
+		gitconfig_admit(config, survey->top);
 	control_hooks(repository, hooks);
 	strv_add_all(&survey->hook_paths, strv_items(&identity.hook_paths));
 	STRV_EACH (value, &survey->hook_paths) {
@@ -174,6 +181,18 @@ static char *find_arrival(const char *path)
 	return trail.exists ? xstrdup(trail.path) : NULL;
 }
 
+static bool times_have_changed(struct repository *repository)
+{
+	uint64_t before = repository->times;
+	struct stat info;
+	repository->times = 0;
+	STRV_EACH (path, &repository->guarded)
+		if (stat(path, &info) == 0 && S_ISREG(info.st_mode))
+			repository->times += (uint64_t)info.st_mtim.tv_sec +
+			    (uint64_t)info.st_mtim.tv_nsec + (uint64_t)info.st_size;
+	return repository->times != before;
+}
+
 /* Returns whether the person has changed something, which may name further control files. */
 static bool hold_controls(struct repository *repository, bool suspect, struct strv *notices)
 {
@@ -197,7 +216,7 @@ static bool hold_controls(struct repository *repository, bool suspect, struct st
 		strv_add(state == GUARD_ABSENT ? &repository->missing : &repository->guarded, path);
 		changed |= state == GUARD_PLACED;
 	}
-	return changed;
+	return times_have_changed(repository) || changed;
 }
 
 /* A tool leaves its repository vetted, so anything else in it is the person taking it over. */

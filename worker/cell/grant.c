@@ -127,6 +127,7 @@ static void put_repository(enum place_kind kind)
 {
 	const char *workspace = plan.sandbox.workspace;
 	AUTO_FREE char *git = find_git_directory(workspace);
+	xreplace(&plan.git_directory, git);
 	if (git == NULL || path_within(git, workspace) ||
 	    (path_within(git, plan.kigi_home) && !grant_is_state(git)))
 		return;

@@ -17,6 +17,7 @@
 #include "policy/glob.h"
 #include "worker/cell/plan.h"
 #include "worker/cell/tier/tier.h"
+#include "worker/cell/work/stage.h"
 
 static int host = -1, own = -1;
 static dev_t mask_device;
@@ -84,13 +85,19 @@ void guard_pin(const char *path)
 		pin_way(trail.path);
 }
 
+int guard_open_beneath(const char *path, int flags)
+{
+	return tier_is_landlock() ? -1 : path_open(host, path + 1, flags);
+}
+
 static bool is_guarded(enum guard_kind kind, int fd)
 {
 	struct stat info;
 	struct statvfs mount;
 	if (kind == GUARD_MASK)
 		return fstat(fd, &info) == 0 && info.st_dev == mask_device;
-	return fstatvfs(fd, &mount) == 0 && (mount.f_flag & ST_RDONLY);
+	return (fstatvfs(fd, &mount) == 0 && (mount.f_flag & ST_RDONLY)) ||
+	    (fstat(fd, &info) == 0 && stage_is_copy(info.st_dev));
 }
 
 /* A file's mask has its size and time, so that git need not open a tracked one to compare. */

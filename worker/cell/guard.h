@@ -16,6 +16,8 @@ void guard_start(const struct view *view);
 enum guard_state guard_hold(enum guard_kind kind, const char *path);
 /* Only keeps the names on the way. */
 void guard_pin(const char *path);
+/* Opens the host's file, whatever guards it. The path holds no link. */
+int guard_open_beneath(const char *path, int flags);
 /* Holds the plan's own lists: what is sealed, and the rules without wildcards. */
 void guard_hold_plan(void);
 /* The first failure since the last call, for the caller to free, or NULL. */

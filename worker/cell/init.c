@@ -29,6 +29,9 @@
 #include "worker/cell/tier/fence.h"
 #include "worker/cell/tier/tier.h"
 #include "worker/cell/view.h"
+#include "worker/cell/work/gitconfig.h"
+#include "worker/cell/work/limit.h"
+#include "worker/cell/work/offer.h"
 #include "worker/tools/job.h"
 
 enum { ENTERING = CHAN_FIRST_STATE, SERVING };
@@ -37,6 +40,7 @@ static struct chan *keeper;
 static int child_signals = -1;
 static int64_t spawned;
 static const char *outputs;
+static int64_t patrol_at; /* or 0 while nothing runs */
 
 /* In a job: its own line to the keeper, and where the awaited answer goes. */
 static struct chan *line;
@@ -87,6 +91,7 @@ static _Noreturn void start_job(struct msg *msg)
 		.check_git = check_git,
 		.changed_autorun = changed_autorun,
 		.confine_command = restrict_command,
+		.command_prefix = offer_envrc_prefix,
 	};
 	int socket = msg_fd(msg);
 	line = chan_new(msg_fd(msg), &peer, NULL, NULL);
@@ -108,6 +113,8 @@ static _Noreturn void start_job(struct msg *msg)
 		mkdir(outputs, 0700);
 	if (streq(name, "explain"))
 		explain_run(ROLE_FD);
+	if (streq(name, "offers"))
+		offer_run(ROLE_FD, &context);
 	if (streq(name, "run"))
 		run_command(ROLE_FD, &context);
 	job_run(name, ROLE_FD, &context);
@@ -116,6 +123,8 @@ static _Noreturn void start_job(struct msg *msg)
 static bool on_spawn(void *context, struct msg *msg)
 {
 	spawned++;
+	if (patrol_at == 0 && plan.sandbox.enabled)
+		patrol_at = monotonic_ms() + LIMIT_PATROL_MS;
 	pid_t pid = fork();
 	if (pid == 0)
 		start_job(msg);
@@ -132,7 +141,8 @@ static bool on_enter(void *context, struct msg *msg)
 	view_enter(root);
 	restrict_files();
 	chan_set_state(keeper, SERVING);
-	chan_send(keeper, INIT_CONFINED, FD(-1));
+	AUTO_CLOSE int renames = gitconfig_trap();
+	chan_send(keeper, INIT_CONFINED, FD(renames));
 	return true;
 }
 
@@ -180,8 +190,26 @@ static void reap_children(void)
 	pid_t pid = read(child_signals, &info, sizeof(info)) > 0;
 	while (pid > 0)
 		pid = waitpid(-1, NULL, WNOHANG | __WALL);
-	if (pid < 0)
+	if (pid < 0) {
+		patrol_at = 0;
 		chan_send(keeper, INIT_IDLE, NUM(spawned));
+	}
+}
+
+static void tell_keeper(const char *notice)
+{
+	chan_send(keeper, CELL_NOTICE, TEXT(notice));
+}
+
+/* Returns how long to wait until the next one is due. */
+static int patrol(void)
+{
+	int64_t left = patrol_at - monotonic_ms();
+	if (patrol_at == 0 || left > 0)
+		return patrol_at == 0 ? -1 : (int)left;
+	limit_patrol(tell_keeper);
+	patrol_at = monotonic_ms() + LIMIT_PATROL_MS;
+	return LIMIT_PATROL_MS;
 }
 
 void init_run(int socket, const char *output_directory)
@@ -213,7 +241,7 @@ void init_run(int socket, const char *output_directory)
 
 	for (;;) {
 		struct pollfd ready[] = { { ROLE_FD, POLLIN }, { child_signals, POLLIN } };
-		poll(ready, NITEMS(ready), -1);
+		poll(ready, NITEMS(ready), patrol());
 		if (ready[1].revents)
 			reap_children();
 		if (ready[0].revents)

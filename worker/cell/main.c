@@ -28,6 +28,8 @@
 #include "worker/cell/sweep.h"
 #include "worker/cell/tier/broker.h"
 #include "worker/cell/tier/tier.h"
+#include "worker/cell/work/cache.h"
+#include "worker/cell/work/gitconfig.h"
 
 #define OPEN_DIRECTORIES 16
 
@@ -58,6 +60,8 @@ static bool on_confined(void *context, struct msg *msg)
 {
 	if (tier_is_landlock())
 		broker_start(base, msg_fd(msg));
+	else
+		gitconfig_serve(base, msg_fd(msg));
 	chan_set_state(init, SERVING);
 	return true;
 }
@@ -72,6 +76,12 @@ static bool on_refused(void *context, struct msg *msg)
 static bool on_idle(void *context, struct msg *msg)
 {
 	schedule_idle(msg_num(msg));
+	return true;
+}
+
+static bool on_notice(void *context, struct msg *msg)
+{
+	schedule_notice(msg_text(msg));
 	return true;
 }
 
@@ -96,6 +106,7 @@ static void start_init(void)
 		{ INIT_NAMESPACES, STARTING, on_namespaces },
 		{ INIT_CONFINED, CONFINING, on_confined },
 		{ CELL_REFUSED, STARTING | CONFINING, on_refused },
+		{ CELL_NOTICE, SERVING, on_notice },
 		{ INIT_IDLE, SERVING, on_idle },
 		{ CELL_STOPPED, SERVING, on_stopped },
 		{ 0 },
@@ -115,6 +126,7 @@ static void start_init(void)
 static int start_confined(int temp)
 {
 	plan_make();
+	cache_claim();
 	outputs = path_join(plan.temp, "kigi-output");
 	sockets_start();
 	account_look_up();
@@ -124,6 +136,7 @@ static int start_confined(int temp)
 	if (mounts < 0)
 		fatal("cannot watch the sandbox's mounts: %m");
 	view = view_build(temp);
+	cache_underlay(view.root);
 	while (chan_state(init) != SERVING)
 		chan_wait(init, -1);
 	return mounts;
@@ -132,6 +145,7 @@ static int start_confined(int temp)
 static void start_without_namespaces(int temp)
 {
 	plan_make();
+	cache_claim();
 	view = tier_start(temp);
 	outputs = path_join(plan.temp, "kigi-output");
 	guard_start(&view);
@@ -245,6 +259,12 @@ static bool on_spawn(void *context, struct msg *msg)
 	return socket >= 0;
 }
 
+static bool on_verdict(void *context, struct msg *msg)
+{
+	schedule_verdict(msg_num(msg) != 0);
+	return true;
+}
+
 static bool on_stop(void *context, struct msg *msg)
 {
 	chan_set_state(supervisor, ENDED);
@@ -271,8 +291,12 @@ static int remove_entry(const char *path, const struct stat *info, int type, str
 static void stop_cell(void)
 {
 	chan_send(init, SUP_STOP);
-	while (chan_state(init) != ENDED && chan_wait(init, -1))
-		continue;
+	chan_flush(init);
+	/* A server may save its state on SIGTERM, with a rename. */
+	do
+		gitconfig_serve_until(chan_fd(init));
+	while (chan_state(init) != ENDED && chan_wait(init, -1) && chan_state(init) != ENDED);
+	cache_release();
 	if (!plan.sandbox.enabled) {
 		sweep_descendants(&stopped);
 		nftw(outputs, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
@@ -300,6 +324,7 @@ int main(void)
 		{ SUP_VISITOR, SERVING, on_visitor },
 		{ SUP_SCAN, SERVING, on_scan },
 		{ SUP_SPAWN, SERVING, on_spawn },
+		{ SUP_REVIEWED, SERVING, on_verdict },
 		{ SUP_STOP, SERVING | ENDED, on_stop },
 		{ 0 },
 	};

@@ -7,6 +7,8 @@
 #include "worker/cell/grant.h"
 #include "worker/cell/home.h"
 #include "worker/cell/seal.h"
+#include "worker/cell/work/cache.h"
+#include "worker/cell/work/gpu.h"
 
 struct plan plan;
 
@@ -205,7 +207,9 @@ void plan_make(void)
 	plan.kigi_home = resolve(plan.sandbox.kigi_home);
 	put_system();
 	home_hide_others();
+	gpu_put();
 	grant_collect();
+	cache_locate();
 	home_rebuild();
 	seal_apply();
 	grant_keep_links();

@@ -36,6 +36,7 @@ extern struct plan {
 	char *home, *kigi_home; /* resolved */
 	const char *temp;       /* where the session's temporary files are */
 	char *repository;       /* the top of the work tree that holds the workspace, or NULL */
+	char *git_directory;    /* the one that its worktrees share, or NULL */
 	struct strv projects;   /* the workspace and writable grants, which get the guards */
 	struct strv sealed, secret, protect, deny; /* as written, and resolved */
 	struct strv held;                          /* links on the way to a sealed path */

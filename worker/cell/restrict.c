@@ -26,6 +26,7 @@
 #include "worker/cell/plan.h"
 #include "worker/cell/tier/fence.h"
 #include "worker/cell/tier/tier.h"
+#include "worker/cell/work/limit.h"
 
 #define FILTER_LIMIT 512
 /* Calls from Linux 5.1 on have one number everywhere. Newer ones than these are unvetted. */
@@ -165,6 +166,8 @@ void restrict_capabilities(void)
 
 void restrict_command(void)
 {
+	if (plan.sandbox.enabled && !tier_is_landlock())
+		limit_command();
 	if (plan.sandbox.enabled && plan.sandbox.inspect_only)
 		landlock_enforce(restrict_changes(0, false));
 	if (tier_is_landlock())

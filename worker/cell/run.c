@@ -129,6 +129,7 @@ static _Noreturn void exec_command(void)
 static bool on_job(void *context, struct msg *msg)
 {
 	const struct strv *arguments = msg_list(msg);
+	run.context->command_prefix(&run.argv);
 	PAIRS_EACH (name, value, arguments)
 		if (streq(name, "arg"))
 			strv_add(&run.argv, value);

@@ -19,6 +19,7 @@
 #include "worker/cell/index.h"
 #include "worker/cell/plan.h"
 #include "worker/cell/sockets.h"
+#include "worker/cell/work/stage.h"
 
 #define FOREVER (-1)
 /* How often the guards are checked while something runs. */
@@ -38,6 +39,7 @@ static const struct habit {
 	{ "rules", 0 },
 	{ "scripts", 0 },
 	{ "difference", 0 },
+	{ "offers", 0 },
 	{ "read_file", 20 },
 	{ "list_dir", 20 },
 	{ "grep", FOREVER },
@@ -61,6 +63,7 @@ static struct event_base *events;
 static struct chan *to_supervisor, *to_init;
 static struct event *walk_timer, *patrol_timer;
 static int64_t spawned, writers;
+static struct strv untold;       /* notices for the next job that ends */
 static bool busy;                /* a process that can write may be alive */
 static bool unchecked, unwalked; /* one was, since the last check and the last walk */
 static struct {
@@ -136,6 +139,9 @@ static bool on_check_git(void *context, struct msg *msg)
 	AUTO_STRV struct strv notices = { 0 };
 	if (plan.sandbox.enabled)
 		check(true, &notices);
+	stage_review(to_supervisor, &notices);
+	strv_add_all(&notices, strv_items(&untold));
+	strv_free(&untold);
 	chan_send(job->line, KEEPER_ANSWER, LIST(&notices));
 	stop_writing(job);
 	return true;
@@ -186,6 +192,8 @@ static void launch(struct job *job)
 	static const struct peer peer = { "a job", routes, on_job_gone };
 	if (plan.sandbox.enabled && job->habit->patience_ms != 0)
 		check_and_tell();
+	if (job->habit->writes)
+		stage_prepare();
 	AUTO_FREE char *fault = guard_take_fault();
 	int line[2];
 	if (fault || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line) < 0) {
@@ -267,6 +275,24 @@ void schedule_job(const char *name, int socket)
 	if (plan.sandbox.enabled && (!walk.ever || (unwalked && streq(name, "changes"))))
 		begin_walk(true, false);
 	launch_ready_jobs();
+}
+
+void schedule_notice(const char *text)
+{
+	if (writers > 0)
+		strv_add_once(&untold, text);
+	else
+		chan_send(to_supervisor, CELL_NOTICE, TEXT(text));
+}
+
+void schedule_verdict(bool approved)
+{
+	AUTO_STRV struct strv notices = { 0 };
+	stage_settle(approved, &notices);
+	if (writers == 0)
+		stage_review(to_supervisor, &notices);
+	STRV_EACH (notice, &notices)
+		schedule_notice(notice);
 }
 
 void schedule_idle(int64_t jobs)

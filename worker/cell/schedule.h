@@ -9,6 +9,10 @@ void schedule_start(
 void schedule_scan(void);
 /* Takes the socket. */
 void schedule_job(const char *name, int socket);
+/* Tells the person, and the model too if a call is running. */
+void schedule_notice(const char *text);
+/* The answer to the hooks that were proposed. */
+void schedule_verdict(bool approved);
 /* Init had no process left after that many jobs. */
 void schedule_idle(int64_t jobs);
 /* The last check, once every process of the cell has ended. */

@@ -17,6 +17,7 @@
 #include "lib/log.h"
 #include "worker/cell/plan.h"
 #include "worker/cell/tier/tier.h"
+#include "worker/cell/work/limit.h"
 
 #define INERT (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
 
@@ -101,8 +102,10 @@ static int new_tree(const struct place *place)
 	case PLACE_PTS:
 		return new_mount("devpts", "ptmxmode", "666", MOUNT_ATTR_NOSUID);
 	case PLACE_PRIVATE:
-	case PLACE_TEMP:
-		return new_mount("tmpfs", "mode", "1777", INERT);
+	case PLACE_TEMP: {
+		AUTO_FREE char *size = xasprintf("%lld", (long long)limit_space(place->kind));
+		return new_mount("tmpfs", "size", size, INERT);
+	}
 	default:
 		return new_mount("tmpfs", "mode", "755", INERT);
 	}

@@ -9,6 +9,7 @@
 #define SHARED (GUARD | FORMAT_PROJECT)
 #define FLOOR (FORMAT_REQUIREMENTS | SETTING_GUARDS)
 #define LIMIT (SHARED | FORMAT_REQUIREMENTS)
+#define CAPPED (GUARD | FORMAT_REQUIREMENTS)
 #define PROFILE (FORMAT_SANDBOX | SETTING_GUARDS)
 #define CLAUDE (FORMAT_CLAUDE | SETTING_GUARDS)
 #define ANY (FORMAT_CONFIG | FORMAT_REQUIREMENTS | FORMAT_PROJECT)
@@ -92,11 +93,20 @@ const struct setting schema[] = {
 	{ "sandbox.ssh_agent", TYPE_FLAG, GUARD, NULL, "whether tools may ask for SSH signatures" },
 	{ "sandbox.allow_publish", TYPE_FLAG, FLOOR, NULL, "whether ports may be published" },
 	{ "sandbox.internal_domains", TYPE_LIST, FLOOR, NULL, "names with private addresses" },
+	{ "sandbox.git_settings", TYPE_FLAG, CAPPED, NULL, "whether git may record harmless ones" },
+	{ "sandbox.gpu", TYPE_FLAG, CAPPED, NULL, "whether tools may use GPU devices" },
+	{ "sandbox.max_processes", TYPE_INTEGER, CAPPED, "16 4000000", "processes and threads" },
+	{ "sandbox.max_memory_mb", TYPE_INTEGER, CAPPED, "64 2000000000", "MiB of memory" },
+	{ "sandbox.max_temp_mb", TYPE_INTEGER, CAPPED, COUNT, "MiB in /tmp" },
+	{ "sandbox.max_cache_mb", TYPE_INTEGER, CAPPED, COUNT, "MiB of package caches" },
+	{ "sandbox.cache_dir", TYPE_LINE, GUARD, NULL, "where the package caches are" },
+	{ "sandbox.allow_outside", TYPE_FLAG, FLOOR, NULL, "whether a command may run outside" },
 	{ "sandbox.required", TYPE_FLAG, FLOOR, NULL, "whether the sandbox must stay on" },
 	{ "sandbox.allowed_profiles", TYPE_LIST, FLOOR, NULL, "the profiles that may be used" },
 	{ "sandbox.max_network", TYPE_CHOICE, FLOOR, NETWORKS, "the widest network mode" },
 	{ "sandbox.min_tier", TYPE_CHOICE, GUARD | FLOOR, "landlock full", "the weakest enforcement" },
 
+	{ "session.load_envrc", TYPE_FLAG, USER, NULL, "whether to offer and run an .envrc" },
 	{ "session.keep_days", TYPE_INTEGER, FLOOR, "1 36500", "days that an unused session is kept" },
 	{ "audit.syslog", TYPE_FLAG, FLOOR, NULL, "whether the audit log also goes to syslog" },
 
@@ -176,7 +186,6 @@ const struct setting schema[] = {
 	{ "features.lsp_tools", TYPE_NEVER, ANY, NULL, "run language servers" },
 	{ "features.two_pass_compaction", TYPE_NEVER, ANY, NULL, "compact in two passes" },
 	{ "telemetry.*", TYPE_NEVER, ANY, NULL, "send telemetry" },
-	{ "session.load_envrc", TYPE_NEVER, ANY, NULL, "run a project's .envrc" },
 
 #define ABSENT(key) { key, TYPE_ABSENT, ANY, NULL, "" }
 	ABSENT("agent"), ABSENT("compaction"), ABSENT("dashboard"), ABSENT("folder_trust"),

@@ -21,6 +21,15 @@ static const struct symptom {
 	{ "directory nonexistent", true, false },
 };
 
+/* What needs more than any grant can give. */
+static const struct {
+	const char *phrase, *what;
+} unconfinable[] = {
+	{ "/run/docker.sock", "Docker (whoever reaches its daemon controls the whole machine)" },
+	{ "\"no new privileges\" flag", "sudo (nothing in the sandbox can gain privileges)" },
+	{ "sudo must be owned by uid 0", "sudo (nothing in the sandbox can gain privileges)" },
+};
+
 struct scan {
 	struct call *call;
 	struct strv checked;
@@ -84,7 +93,7 @@ static void check_line(struct scan *scan, const struct symptom *symptom, const c
 	}
 }
 
-void blocked_scan(struct call *call, const char *output)
+void blocked_scan(struct call *call, const char *output, bool failed)
 {
 	struct scan scan = { .call = call };
 	AUTO_STRV struct strv lines = { 0 };
@@ -93,5 +102,10 @@ void blocked_scan(struct call *call, const char *output)
 		for (size_t i = 0; i < NITEMS(symptoms); i++)
 			if (strcasestr(line, symptoms[i].phrase))
 				check_line(&scan, &symptoms[i], line);
+	for (size_t i = 0; failed && call->cell->enabled && i < NITEMS(unconfinable); i++)
+		if (strstr(output, unconfinable[i].phrase))
+			chan_send(call->chan, JOB_BLOCKED, TEXT(unconfinable[i].what),
+			    TEXT("the model can ask, with request_access, to run one command "
+				 "outside"));
 	strv_free(&scan.checked);
 }

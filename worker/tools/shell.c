@@ -81,9 +81,13 @@ void shell_run(struct call *call)
 	const char *live = pairs_text(&call->options, "live");
 	struct shell shell = { .live = streq(live, "true") || streq(live, "1") };
 	output_init(&shell.output, call);
+	const char *bash = process_find(call, "bash");
+	struct strv argv = { 0 };
+	call->cell->command_prefix(&argv);
+	strv_add_all(&argv, WORDS(argv.len > 0 ? bash : "bash", "-c", "--", command));
 	struct process process = {
-		.program = process_find(call, "bash"),
-		.argv = WORDS("bash", "-c", "--", command),
+		.program = bash,
+		.argv = strv_items(&argv),
 		.timeout_ms =
 		    timeout ? timeout : pairs_num(&call->options, "timeout_ms", DEFAULT_TIMEOUT_MS),
 		.read = on_output,
@@ -93,7 +97,7 @@ void shell_run(struct call *call)
 	process_run(call, &process);
 
 	output_render(&shell.output);
-	blocked_scan(call, buf_text(&call->text));
+	blocked_scan(call, buf_text(&call->text), process.code != 0);
 	int status = describe_ending(call, &process);
 	if (process_lingers(&process) && output_save(&shell.output))
 		call_remark(call, "Still running in the background, with its output going to %s",

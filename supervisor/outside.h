@@ -1,0 +1,13 @@
+/* One exact command outside the sandbox, which only the person can allow. */
+#pragma once
+
+#include "supervisor/cell.h"
+#include "supervisor/ui.h"
+
+/*
+ * Calls answered now or later, with the choice once, always, remembered or no.
+ * ui_withdraw(context) drops the question.
+ */
+void outside_ask(const char *command, const char *reason, ui_answered *answered, void *context);
+/* Records the choice. Unless it is no, returns an unconfined cell for the caller to free. */
+struct cell *outside_open(const char *command, const char *choice, char **cause);
