@@ -5,6 +5,7 @@
 #include <errno.h>
 
 #include "netproxy/proxy/conn.h"
+#include "netproxy/proxy/present.h"
 #include "netproxy/proxy/secret.h"
 
 #define KEEP_ALIVE_SECONDS 120
@@ -92,7 +93,8 @@ static bool read_response(struct conn *conn, bool request_sent)
 		conn_finish(conn); /* the origin had timed out: clients know to try again */
 	else if (result <= 0)
 		bad_response(conn, "its head is cut short or too long");
-	else if ((fault = http_parse_response(&response, &conn->input)))
+	else if ((fault = http_parse_response(&response, &conn->input)) ||
+	    (conn->presents && (fault = present_check_reply(&response))))
 		bad_response(conn, fault);
 	else if (conn->company && response.status == 407)
 		bad_response(

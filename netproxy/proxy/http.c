@@ -48,6 +48,16 @@ const char *http_field(const struct http_head *head, const char *name)
 	return NULL;
 }
 
+void http_drop_field(struct http_head *head, const char *name)
+{
+	struct strv kept = { 0 };
+	PAIRS_EACH (field, value, &head->fields)
+		if (!same(field, name))
+			pairs_add(&kept, field, value);
+	strv_free(&head->fields);
+	head->fields = kept;
+}
+
 static const char *take_field(struct http_head *head, const char *name, const char *value)
 {
 	if (same(name, "content-length")) {

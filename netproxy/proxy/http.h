@@ -29,6 +29,8 @@ const char *http_parse_direct(
     struct http_head *head, const struct buf *text, const struct host *server);
 /* The first field of that name, or NULL. */
 const char *http_field(const struct http_head *head, const char *name);
+/* Removes every field of that name. */
+void http_drop_field(struct http_head *head, const char *name);
 /* Appends the fields that are meant for the next hop, and those that frame the body. */
 void http_add_fields(struct buf *out, const struct http_head *head);
 /* Parses the line that starts a chunk, without its line ending. */

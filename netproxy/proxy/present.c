@@ -96,18 +96,28 @@ bool present_on_server(void *unused, struct msg *msg)
 	return true;
 }
 
-/* What comes back is searched for the credential, so it must not be compressed. */
-static void ask_for_plain_reply(struct strv *fields)
+/* What comes back is searched for the credential, so it must be whole and not compressed. */
+static void ask_for_plain_reply(struct http_head *request)
 {
-	for (size_t i = 0; i < fields->len; i += 2)
-		if (strcasecmp(fields->item[i], "accept-encoding") == 0)
-			xreplace(&fields->item[i + 1], "identity");
+	http_drop_field(request, "range");
+	http_drop_field(request, "accept-encoding");
+	pairs_add(&request->fields, "Accept-Encoding", "identity");
+}
+
+const char *present_check_reply(struct http_head *response)
+{
+	const char *coding = http_field(response, "content-encoding");
+	if (response->status == 206 || (!is_empty(coding) && strcasecmp(coding, "identity") != 0))
+		return "it is compressed or partial, so it cannot be searched for the credential";
+	http_drop_field(response, "accept-ranges");
+	return NULL;
 }
 
 static void go_to_host(struct conn *conn)
 {
 	secret_insert(&conn->request.fields);
-	ask_for_plain_reply(&conn->request.fields);
+	if (conn->presents)
+		ask_for_plain_reply(&conn->request);
 	conn->reused = conn->origin.event != NULL;
 	if (!conn->reused)
 		chan_send(supervisor, AIDE_DIAL);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "lib/frame.h"
+#include "netproxy/proxy/http.h"
 
 /* Takes SUP_AIDE_SETUP. Reads certificates, so it precedes confinement. */
 void present_setup(struct msg *setup);
@@ -12,3 +13,6 @@ void present_setup(struct msg *setup);
 bool present_on_client(void *unused, struct msg *msg);
 bool present_on_server(void *unused, struct msg *msg);
 bool present_on_answer(void *unused, struct msg *msg);
+
+/* For the reply to a request that carried the credential. NULL, or why it must not be passed on. */
+const char *present_check_reply(struct http_head *response);

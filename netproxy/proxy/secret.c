@@ -115,7 +115,7 @@ void secret_insert(struct strv *fields)
 
 size_t secret_mask(struct buf *text)
 {
-	size_t open = 0;
+	size_t longest = 0, open = 0;
 	if (!text->len)
 		return 0;
 	const char *end = text->data + text->len;
@@ -124,10 +124,10 @@ size_t secret_mask(struct buf *text)
 		for (char *at = text->data; (at = memmem(at, (size_t)(end - at), secret, len));
 		     at += len)
 			memset(at, '*', len);
+		longest = MAX(longest, len);
 	}
-	STRV_EACH (secret, &spellings)
-		for (size_t len = MIN(strlen(secret) - 1, text->len); len > open; len--)
-			if (!memcmp(end - len, secret, len))
-				open = len;
+	/* Not just what matches: the client sees the cut, and could guess a byte at a time. */
+	while (open < text->len && open + 1 < longest && !iscntrl((unsigned char)*(end - open - 1)))
+		open++;
 	return open;
 }

@@ -14,5 +14,8 @@ bool secret_is_wanted(const struct strv *fields);
 /* Puts the token in those fields. Nowhere else, since a server might store and show it. */
 void secret_insert(struct strv *fields);
 
-/* Overwrites each secret with as many asterisks. Returns how much of the end may begin another. */
+/*
+ * Overwrites each secret with as many asterisks. Returns how much of the end could begin any secret
+ * of that length. The end of a line cannot, so events and progress are not held up.
+ */
 size_t secret_mask(struct buf *text);

@@ -86,6 +86,30 @@ an_echo_is_masked_in_every_framing() {
 	inside -o file:direct --allow-credential "$HOST" -- sh -c "$ASK https://$HOST/big"
 }
 
+test_case an_echo_cannot_be_had_compressed_or_in_ranges
+an_echo_cannot_be_had_compressed_or_in_ranges() {
+	prepare
+	inside -o 'match:^Authorization: Bearer other' \
+	    -- curl -sS --compressed -H 'Authorization: Bearer other' "https://$HOST/echo/gzip"
+	inside -o 'match:it is compressed' -o not-match:dummy --allow-credential "$HOST" \
+	    -- sh -c "$ASK --compressed https://$HOST/echo/gzip"
+	inside -o match:Range: -o match:Accept-Ranges \
+	    -- curl -sSi -r 0-5 -H 'Authorization: Bearer other' "https://$HOST/echo/length"
+	inside -o 'match:Accept-Encoding: identity' -o not-match:Range --allow-credential "$HOST" \
+	    -- sh -c "$ASK -i -r 0-5 https://$HOST/echo/length"
+}
+
+test_case the_framing_of_a_reply_does_not_confirm_a_guess
+the_framing_of_a_reply_does_not_confirm_a_guess() {
+	prepare
+	for guess in dum dun; do
+		inside -o save:"$guess" --allow-credential "$HOST" \
+		    -- sh -c "$ASK --raw https://$HOST/say/$(printf %0200d 0)$guess"
+	done
+	atf_check -o match:dum cat dum
+	atf_check -o file:dun sed s/dum/dun/ dum
+}
+
 test_case an_unverified_or_forbidden_server_gets_nothing
 an_unverified_or_forbidden_server_gets_nothing() {
 	forge

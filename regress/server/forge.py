@@ -4,7 +4,8 @@
 A private forge and registry on 127.0.0.2, on the usual ports, so it needs a network namespace of
 its own. Prints its process id. Its certificate, for *.example.test, is signed by DIRECTORY/ca.pem.
 
-80, 443, 8443   /hello; /echo/STYLE, the request's head, framed by length, chunks or close.
+80, 443, 8443   /hello; /echo/STYLE, the request's head, framed by length, chunks or close,
+                or packed by gzip; /say/TEXT, that text in one chunk.
                 With TOKEN only: /git/ is git http-backend on DIRECTORY/git, and /private/ and
                 /api/ are the files below DIRECTORY/www, where index.html stands for its directory.
 22              runs DIRECTORY/sshd on each connection.
@@ -12,6 +13,7 @@ its own. Prints its process id. Its certificate, for *.example.test, is signed b
 Each request's Host, path and Authorization, or else "-", go to DIRECTORY/log.
 """
 import base64
+import gzip
 import os
 import socket
 import ssl
@@ -34,7 +36,11 @@ class Forge(origin.Web):
         head = f"{self.headers}{self.presented()}\n{self.presented()[:-1]}".encode()
         self.send_response(200, self.presented())
         self.send_header("X-Echo", self.headers["Authorization"])
-        if self.path.endswith("length"):
+        self.send_header("Accept-Ranges", "bytes")
+        if self.path.endswith("gzip"):
+            self.send_header("Content-Encoding", "gzip")
+            head = gzip.compress(head)
+        if self.path.endswith(("length", "gzip")):
             self.send_header("Content-Length", len(head))
         elif self.path.endswith("chunks"):
             self.send_header("Transfer-Encoding", "chunked")
@@ -62,6 +68,9 @@ class Forge(origin.Web):
         origin.log(f"presented {self.headers['Host']} {self.path} {self.presented() or '-'}")
         if self.path.startswith("/echo/"):
             self.echo()
+        elif text := self.path.partition("/say/")[2].encode():
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+                             b"%x\r\n%s\r\n0\r\n\r\n" % (len(text), text))
         elif self.path in ("/hello", "/big"):
             super().do_GET()
         elif self.presented().rpartition(":")[2] != TOKEN:
