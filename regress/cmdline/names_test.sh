@@ -88,7 +88,7 @@ ssh_knows_aliases_and_hosts_but_no_key() {
 		  User wrong
 		Host work # hunter2
 		  HostName=$HOST
-		  user git
+		  user git$(printf '\t')# hunter2
 		  ProxyCommand relay hunter2
 		  UserKnownHostsFile ~/.ssh/work ~/.ssh/known_hosts
 	EOF

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -17,12 +18,16 @@
 #include "lib/role.h"
 #include "lib/text.h"
 #include "policy/glob.h"
+#include "policy/host.h"
 #include "worker/cell/plan.h"
 #include "worker/cell/tier/tier.h"
 #include "worker/cell/view.h"
 
 #define FILE_LIMIT (8U << 20)
 #define PATIENCE_MS 10000
+#define TOKEN_LENGTH 16
+#define DIGITS "0123456789"
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 struct copy copy;
 
@@ -57,23 +62,64 @@ char *copy_trim(char *text)
 	return text;
 }
 
+void copy_cut_comment(char *value, const char *marks)
+{
+	while (*value && !(isblank((unsigned char)value[0]) && value[1] && strchr(marks, value[1])))
+		value++;
+	*value = '\0';
+}
+
+/* What follows the user and password. These may hold a slash, but a scope's @ follows a host's. */
+static char *skip_user(char *url)
+{
+	char *host = url;
+	for (char *at = url; (at = strchr(at, '@')); at++) {
+		struct host named;
+		size_t len = strcspn(host, "/");
+		if (at > host && at[-1] == '/' && host_parse(&named, host, len, 0))
+			continue;
+		host = at + 1;
+	}
+	return host;
+}
+
+/* Some registries take their token as a part of the path. It is longer than a word with a digit. */
+static void add_path(struct buf *out, const char *path)
+{
+	for (size_t len; *path; path += len) {
+		len = MAX(strspn(path, LETTERS DIGITS), 1);
+		if (len >= TOKEN_LENGTH && strspn(path, LETTERS) < len &&
+		    strspn(path, DIGITS) < len)
+			buf_puts(out, "hidden-by-kigi");
+		else
+			buf_add(out, path, len);
+	}
+}
+
+static void add_url(struct buf *out, char *url, bool keeps_user)
+{
+	char *host = skip_user(url), *query = url + strcspn(url, "?#");
+	/* With an @ after a ?, there is no telling a password from a query. */
+	if (query < host)
+		return;
+	*query = '\0';
+	const char *start = keeps_user && !memchr(url, ':', (size_t)(host - url)) ? url : host;
+	const char *path = strchrnul(host, '/');
+	buf_add(out, start, (size_t)(path - start));
+	add_path(out, path);
+}
+
 void copy_without_secrets(struct buf *out, const char *text)
 {
 	for (const char *mark; (mark = strstr(text, "://"));) {
-		const char *url = mark + strlen("://");
-		size_t len = strcspn(url, " \t\n\"'");
-		/* A password may hold a slash, but a scope's @ begins a part of the path. */
-		const char *start = url, *end = url + len;
-		for (const char *at = url; at < end; at++)
-			if (*at == '@' && (at[-1] != '/' || !memchr(url, '/', (size_t)(at - url))))
-				start = at + 1;
-		if (mark - text >= 3 && has_prefix(mark - 3, "ssh") &&
-		    !memchr(url, ':', (size_t)(start - url)))
-			start = url;
-		const char *query = memchr(start, '?', (size_t)(end - start));
-		buf_add(out, text, (size_t)(url - text));
-		buf_add(out, start, (size_t)((query ? query : end) - start));
-		text = end;
+		const char *start = mark + strlen("://");
+		/* A quote may be part of a password, unless it is the last of the word. */
+		size_t len = strcspn(start, " \t\n");
+		len -= len > 0 && strchr("\"'", start[len - 1]);
+		AUTO_FREE char *url = xstrndup(start, len);
+		buf_add(out, text, (size_t)(start - text));
+		add_url(out, url, mark - text >= 3 && has_prefix(mark - 3, "ssh"));
+		text = start + len;
 	}
 	buf_puts(out, text);
 }

@@ -28,10 +28,12 @@ void copy_read(const char *path, struct strv *lines);
 bool copy_may_read(const char *path);
 /* Adds a result, unless text is empty. */
 void copy_add(const char *name, const struct buf *text);
-/* Appends text, with the user, password and query removed from each URL in it. */
+/* Appends text, without the user, password, query and seeming tokens of each URL in it. */
 void copy_without_secrets(struct buf *out, const char *text);
 /* The "TYPE BASE64" of the public key at path or path.pub, or NULL. */
 char *copy_public_key(const char *path);
+/* Cuts a comment that starts with a blank and one of the marks: an old token may be kept there. */
+void copy_cut_comment(char *value, const char *marks);
 /* Cuts blanks from both ends, in place. */
 char *copy_trim(char *text);
 

@@ -36,14 +36,6 @@ static void note_authorities(const char *value)
 	pairs_add(&copy.results, COPY_AUTHORITIES, path);
 }
 
-/* A comment is free text, where an old token may be kept. */
-static void cut_comment(char *value, const char *marks)
-{
-	for (char *at = value; *at; at++)
-		if (isblank((unsigned char)at[0]) && at[1] && strchr(marks, at[1]))
-			*at-- = '\0';
-}
-
 void copy_npm(void)
 {
 	AUTO_FREE char *path = path_join(plan.home, ".npmrc");
@@ -57,7 +49,7 @@ void copy_npm(void)
 			strv_adopt(&wants_basic, xstrndup(key + 2, strcspn(key + 2, "/")));
 		if (!value || !gitfile_matches(key, npm_keys))
 			continue;
-		cut_comment(value, "#;");
+		copy_cut_comment(value, "#;");
 		buf_printf(&text, "%s=", key);
 		copy_without_secrets(&text, value);
 		buf_putc(&text, '\n');
@@ -100,7 +92,7 @@ static void read_pip(const char *path, struct strv *settings)
 			continue;
 		AUTO_BUF struct buf whole = { 0 };
 		buf_printf(&whole, "%s ", continues ? pairs_text(settings, open) : "");
-		cut_comment(value, "#;");
+		copy_cut_comment(value, "#;");
 		copy_without_secrets(&whole, value);
 		pairs_set(settings, open, whole.data);
 	}
@@ -167,7 +159,7 @@ void copy_cargo(void)
 		copy_read(path, &lines);
 	}
 	for (size_t i = 0; i < lines.len; i++) {
-		cut_comment(lines.item[i], "#");
+		copy_cut_comment(lines.item[i], "#");
 		char *line = copy_trim(lines.item[i]);
 		if (*line == '[') {
 			line[strcspn(line, "]")] = '\0';

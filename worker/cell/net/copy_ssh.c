@@ -130,9 +130,8 @@ static void add_config(struct buf *out, const char *path, const char *base, int 
 		if (skipping)
 			continue;
 		if (gitfile_matches(keyword, copied)) {
-			const char *comment = strstr(rest, " #");
-			buf_printf(&text, "%s %.*s\n", keyword,
-			    (int)(comment ? (size_t)(comment - rest) : strlen(rest)), rest);
+			copy_cut_comment(rest, "#");
+			buf_printf(&text, "%s %s\n", keyword, rest);
 			continue;
 		}
 		split_paths(&paths, rest, base);
