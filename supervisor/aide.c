@@ -1,8 +1,6 @@
 #include "supervisor/aide.h"
 
-#include <stdio.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include "supervisor/audit.h"
 #include "supervisor/auth_flow.h"
@@ -12,6 +10,7 @@
 #include "supervisor/launch.h"
 #include "supervisor/network.h"
 #include "supervisor/project.h"
+#include "supervisor/site.h"
 #include "supervisor/store.h"
 #include "supervisor/ui.h"
 
@@ -89,14 +88,10 @@ static bool on_ask(void *context, struct msg *msg)
 static bool on_dial(void *context, struct msg *msg)
 {
 	const struct aide *aide = context;
-	struct sockaddr_un agent = { AF_UNIX };
 	AUTO_CLOSE int fd = *aide->host
 	    ? network_connect(&(struct strv){ 0 })
-	    : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	snprintf(
-	    agent.sun_path, sizeof(agent.sun_path), "%s", pairs_text(&description, "ssh_agent"));
-	bool reached = *aide->host || connect(fd, &agent, sizeof(agent)) == 0;
-	chan_send(aide->child.chan, SUP_AIDE_SERVER, FD(reached ? fd : -1));
+	    : site_connect(pairs_text(&description, "ssh_agent"), SOCK_STREAM | SOCK_NONBLOCK);
+	chan_send(aide->child.chan, SUP_AIDE_SERVER, FD(fd));
 	return true;
 }
 

@@ -146,6 +146,9 @@ static bool admit_tier(struct cell *cell)
 	least = least ? least : config_get("sandbox.min_tier");
 	if (streq(config_required("sandbox.min_tier"), "full") || streq(least, "full"))
 		return fail(&cell->cause, "min_tier is \"full\". %s", limits);
+	if (launch_flag("ssh-agent") || streq(config_get("sandbox.ssh_agent"), "true"))
+		return fail(
+		    &cell->cause, "--ssh-agent and ssh_agent need the full tier. %s", limits);
 	AUTO_STRV struct strv stored = { 0 };
 	AUTO_FREE char *path = store_project_path(NULL);
 	store_read(path, &stored);
