@@ -68,6 +68,36 @@ a_commands_own_servers_answer() {
 	done
 }
 
+test_case a_socket_that_is_made_to_block_does_not_stop_the_broker
+a_socket_that_is_made_to_block_does_not_stop_the_broker() {
+	way unshare
+	cat >flip.py <<-'EOF'
+		import os, socket, threading
+		server = socket.create_server("full.sock", family=socket.AF_UNIX, backlog=0)
+		first, second = socket.socket(socket.AF_UNIX), socket.socket(socket.AF_UNIX)
+		first.connect("full.sock")
+		if os.fork() == 0:
+		    while True:
+		        os.set_blocking(second.fileno(), True)
+		for _ in range(40):
+		    threading.Thread(target=second.connect_ex, args=("full.sock",), daemon=True).start()
+		    os.chmod("flip.py", 0o600)
+		print("served")
+	EOF
+	atf_check -o 'inline:served\n' -e ignore timeout -s KILL 60 kigi sandbox run -- python3 flip.py
+}
+
+test_case the_relay_to_the_ssh_agent_stops_the_launch
+the_relay_to_the_ssh_agent_stops_the_launch() {
+	landlock_tier
+	allowed true
+	flags=--ssh-agent
+	launch_stops 'ssh_agent need the full tier'
+	flags=
+	echo 'ssh_agent = true' | configure
+	launch_stops 'ssh_agent need the full tier'
+}
+
 # The listeners drop what does not come from the cell, so only silence can show that.
 test_case nothing_outside_reaches_the_cells_listeners
 nothing_outside_reaches_the_cells_listeners() {

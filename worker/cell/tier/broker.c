@@ -7,9 +7,11 @@
 #include <limits.h>
 #include <linux/openat2.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
+#include <sys/time.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -19,6 +21,7 @@
 
 #define PAGE 4096
 #define RETRY_MICROSECONDS 5000
+#define PATIENCE_MICROSECONDS 20000
 /* From Linux 6.6: the keeper runs on the caller's processor, which is idle meanwhile. */
 #define NOTIF_SET_FLAGS SECCOMP_IOW(4, uint64_t)
 #define NOTIF_SYNC_WAKE_UP 1UL
@@ -85,7 +88,9 @@ long request_fact(const struct request *request, const char *file, const char *l
 	AUTO_FREE char *start = xasprintf("\n%s", label);
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	const char *at = read(fd, text + 1, sizeof(text) - 2) > 0 ? strstr(text, start) : NULL;
-	return at ? strtol(at + strlen(start), NULL, base) : -1;
+	/* A command can give a GPU's buffer a name that holds further lines. */
+	const char *chosen = strstr(text, "\nname:");
+	return at && (!chosen || at < chosen) ? strtol(at + strlen(start), NULL, base) : -1;
 }
 
 /* A path that starts at one of the caller's descriptors must not start at one of the keeper's. */
@@ -130,9 +135,21 @@ int request_give(const struct request *request, int fd, int replaced, bool close
 	return replaced < 0 ? REQUEST_ANSWERED : 0;
 }
 
-static void on_retry(evutil_socket_t fd, short what, void *context)
+static void on_alarm(int number)
 {
-	struct retry *retry = context;
+}
+
+/* A command shares its sockets' flags, so it can make the keeper's connect() or close() wait. */
+static void limit_waiting(bool on)
+{
+	const struct timeval period = { 0, on ? PATIENCE_MICROSECONDS : 0 };
+	setitimer(ITIMER_REAL, &(struct itimerval){ period, period }, NULL);
+}
+
+static void on_retry(evutil_socket_t fd, short what, void *context);
+
+static void try_again(struct retry *retry)
+{
 	int result =
 	    request_is_live(&retry->request) ? retry->step(retry->first, retry->second) : -ESRCH;
 	if (result == -EAGAIN &&
@@ -146,23 +163,33 @@ static void on_retry(evutil_socket_t fd, short what, void *context)
 	free(retry);
 }
 
+static void on_retry(evutil_socket_t fd, short what, void *retry)
+{
+	limit_waiting(true);
+	try_again(retry);
+	limit_waiting(false);
+}
+
 int request_retry(const struct request *request, int (*step)(int, int), int first, int second)
 {
 	struct retry *retry = xcalloc(1, sizeof(*retry));
 	*retry = (struct retry){ *request, step, first, second };
-	on_retry(-1, 0, retry);
+	try_again(retry);
 	return REQUEST_ANSWERED;
 }
 
 static int dispatch(int call, const struct request *request)
 {
-	for (const struct brokered *const *table =
-		 (const struct brokered *const[]){ metadata_calls, socket_calls, NULL };
-	     *table; table++)
-		for (const struct brokered *row = *table; row->handle; row++)
-			if (row->call == call)
-				return row->handle(request);
-	return -ENOSYS;
+	for (const struct brokered *row = metadata_calls; row->handle; row++)
+		if (row->call == call)
+			return row->handle(request);
+	int result = -ENOSYS;
+	limit_waiting(true);
+	for (const struct brokered *row = socket_calls; row->handle; row++)
+		if (row->call == call)
+			result = row->handle(request);
+	limit_waiting(false);
+	return result;
 }
 
 static void on_request(evutil_socket_t fd, short what, void *context)
@@ -183,6 +210,7 @@ void broker_start(struct event_base *base, int fd)
 {
 	loop = base;
 	requests = fd;
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_alarm }, NULL);
 	ioctl(requests, NOTIF_SET_FLAGS, NOTIF_SYNC_WAKE_UP);
 	arrivals = event_new(loop, requests, EV_READ | EV_PERSIST, on_request, NULL);
 	if (arrivals == NULL || event_add(arrivals, NULL) < 0)

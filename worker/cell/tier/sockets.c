@@ -178,7 +178,7 @@ static int connect_file(int fd, int file)
 	int flags = stop_blocking(fd);
 	int result = broker_result(connect(fd, &address, sizeof(address)));
 	fcntl(fd, F_SETFL, flags);
-	return result;
+	return result == -EINTR ? -EAGAIN : result;
 }
 
 static int await_handshake(int fd, int unused)
