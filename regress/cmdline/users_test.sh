@@ -62,6 +62,24 @@ two_users_cannot_read_signal_reach_or_block_each_other() {
 	release bob $session
 }
 
+test_case a_published_port_answers_its_owner_alone
+a_published_port_answers_its_owner_alone() {
+	users_start
+	port=$(python3 -Sc 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+	echo page >/home/alice/project/index.html
+	as_alice kigi sandbox run --publish "$port:8000" -- sh -c '
+	    /usr/bin/python3 -m http.server --bind 127.0.0.1 8000 >/dev/null 2>served &
+	    until [ -e stop ]; do sleep 0.02; done' &
+	wait_until as_alice curl -so page "http://127.0.0.1:$port/"
+	atf_check -o 'inline:page\n' cat /home/alice/project/page
+	atf_check -s not-exit:0 as_bob curl -s "http://127.0.0.1:$port/bob"
+	atf_check -s not-exit:0 curl -s "http://127.0.0.1:$port/root"
+	atf_check -o 'inline:2\n' grep -c 'visitor of port 8000 is not yours' /run/kigi.log
+	atf_check -o 'match:GET / ' -o 'not-match:/(bob|root)' cat /home/alice/project/served
+	touch /home/alice/project/stop
+	wait $! || atf_fail "kigi failed"
+}
+
 test_case a_command_sees_no_other_users_home_or_process
 a_command_sees_no_other_users_home_or_process() {
 	users_start

@@ -18,7 +18,7 @@ void net_prepare(const struct view *view, const struct strv *aides, struct chan 
 void net_refresh(struct strv *environment);
 
 /* Hands the supervisor the usual listeners, and those that entries need, from now on. */
-void net_open(struct chan *supervisor, const struct view *view, bool agent);
+void net_open(struct chan *to, const struct view *view, bool agent);
 /* Serves SUP_LISTEN. */
 void net_listen(const struct strv *entries);
 /* Whether the proxy holds a TCP port of the cell. */
