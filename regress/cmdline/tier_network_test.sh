@@ -72,19 +72,24 @@ test_case a_socket_that_is_made_to_block_does_not_stop_the_broker
 a_socket_that_is_made_to_block_does_not_stop_the_broker() {
 	way unshare
 	cat >flip.py <<-'EOF'
-		import os, socket, threading
+		import os, socket, threading, time
 		server = socket.create_server("full.sock", family=socket.AF_UNIX, backlog=0)
 		first, second = socket.socket(socket.AF_UNIX), socket.socket(socket.AF_UNIX)
 		first.connect("full.sock")
 		if os.fork() == 0:
 		    while True:
 		        os.set_blocking(second.fileno(), True)
-		for _ in range(40):
-		    threading.Thread(target=second.connect_ex, args=("full.sock",), daemon=True).start()
+		def knock():
+		    while True:
+		        second.connect_ex("full.sock")
+		for _ in range(8):
+		    threading.Thread(target=knock, daemon=True).start()
+		end = time.monotonic() + 2
+		while time.monotonic() < end:
 		    os.chmod("flip.py", 0o600)
 		print("served")
 	EOF
-	atf_check -o 'inline:served\n' -e ignore timeout -s KILL 60 kigi sandbox run -- python3 flip.py
+	atf_check -o 'inline:served\n' -e ignore timeout -s KILL 30 kigi sandbox run -- python3 flip.py
 }
 
 test_case the_relay_to_the_ssh_agent_stops_the_launch

@@ -146,7 +146,7 @@ static void limit_waiting(bool on)
 	setitimer(ITIMER_REAL, &(struct itimerval){ period, period }, NULL);
 }
 
-static void on_retry(evutil_socket_t fd, short what, void *context);
+static void on_retry(evutil_socket_t fd, short what, void *retry);
 
 static void try_again(struct retry *retry)
 {
