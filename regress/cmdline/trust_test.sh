@@ -207,6 +207,7 @@ inspect_shows_each_source_and_hides_keys() {
 	rules 'allow = ["Bash(make)"]' 'deny = ["Bash(rm *)"]'
 	echo Rules. >AGENTS.md
 	atf_check -o not-match:"$MODEL_KEY" -o save:"$TOP/out" kigi inspect --json --deny 'Edit(a)'
+	# shellcheck disable=SC2016 # a variable of jq
 	atf_check -o ignore jq -e --arg here "$PWD" '
 	    (.permissions | map([.value, .source, .state])) == [
 		["Bash(make)", $here + "/.kigi/config.toml:2", "skipped: not trusted"],
