@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <libgen.h>
 #include <signal.h>
 #include <sys/file.h>
@@ -10,6 +11,8 @@
 
 #include "lib/file.h"
 #include "supervisor/agent.h"
+#include "supervisor/approval.h"
+#include "supervisor/boundary.h"
 #include "supervisor/child.h"
 #include "supervisor/config.h"
 #include "supervisor/home.h"
@@ -22,6 +25,13 @@
 
 #define FILE_LIMIT (4U << 20)
 #define HEAD_SIZE 2048
+/* All that the interface may save, at any time and in the set-up. None names a program. */
+#define LOOKS \
+	"ui.@(theme|auto_@(dark|light)_theme|@(screen|compact|vim|simple)_mode|show_timestamps|" \
+	"show_thinking_blocks|collapsed_edit_blocks|scroll_@(lines|speed)|invert_scroll|" \
+	"notifications.@(condition|method|title.enabled))"
+#define SERVERS \
+	"@(platforms.local.|endpoints.models_)base_url|kigi_com_config.oidc.@(issuer|client_id)"
 
 static size_t launch_flags; /* how many came from the command line */
 static struct strv next_launch;
@@ -132,12 +142,16 @@ static void save_setting(const struct service_request *request)
 	/* A config.toml that is a link into someone's dotfiles stays one. */
 	AUTO_FREE char *named = home_path("config.toml"), *real = realpath(named, NULL);
 	AUTO_BUF struct buf text = { 0 };
-	AUTO_STRV struct strv outcome = { 0 };
+	AUTO_STRV struct strv outcome = { 0 }, key = { 0 };
+	strv_split(&key, request->words[0], ".");
+	if (fnmatch(chan_state(ui_chan()) == UI_SETTING_UP ? "@(" SERVERS ")" : LOOKS,
+		request->words[0], FNM_EXTMATCH) != 0)
+		pairs_add(&outcome, "error", "the interface may not change that setting");
 	if (!file_read(AT_FDCWD, named, FILE_LIMIT, &text) && errno != ENOENT)
 		pairs_add(&outcome, "error", strerror(errno));
 	struct child parser = child_start(&peer, &outcome, false);
-	chan_send(parser.chan, SUP_EDIT_SETTING, TEXT(named), BUF(&text),
-	    LIST_OF(request->words + 1), LIST_OF(WORDS(request->words[0])));
+	chan_send(parser.chan, SUP_EDIT_SETTING, TEXT(named), BUF(&text), LIST(&key),
+	    LIST_OF(WORDS(request->data.data)));
 	while (!pairs_get(&outcome, "error") && chan_wait(parser.chan, -1))
 		continue;
 	child_stop(&parser, false);
@@ -146,24 +160,45 @@ static void save_setting(const struct service_request *request)
 	service_finish(request->id, saved, edited ? strerror(errno) : pairs_get(&outcome, "error"));
 }
 
-static void restart(const struct service_request *request)
+/* Whether a flag of this launch holds for the next. What the person has taken back does not. */
+static bool carries_over(const char *flag, const char *value, bool resumes)
 {
 	/* Trust is given for one launch, and a resumed session has its own sandbox and model. */
 	const char *const *once = WORDS("resume", "continue", "session-id", "fork-session", "cwd",
-	    "trust", "plan", "minimal", "fullscreen");
-	const char *const *fresh = WORDS("sandbox", "network", "allow-host", "add-dir", "model");
-	const char *demo = streq(request->words[0], "demo") ? launch_variable("KIGI_DEMO") : NULL;
+	    "trust", "plan", "yolo", "minimal", "fullscreen");
+	bool taken_back = streq(value, "bypassPermissions")
+	    ? approval_mode() != MODE_BYPASS
+	    : streq(flag, "sandbox") && streq(value, "off") && boundary_sandbox()->enabled;
+	return word_index(once, flag) < 0 &&
+	    (!taken_back || chan_state(ui_chan()) == UI_SETTING_UP) &&
+	    (!resumes ||
+		word_index(WORDS("sandbox", "network", "allow-host", "add-dir", "model"), flag) <
+		    0);
+}
+
+/* The interface gives values only: nothing that it sends can become a flag or a subcommand. */
+static void restart(const struct service_request *request)
+{
+	const char *const *words = request->words, *prompt = request->data.data;
+	const char *demo = streq(words[0], "demo") ? launch_variable("KIGI_DEMO") : NULL;
+	bool forks = streq(words[0], "fork"), resumes = forks || streq(words[0], "resume");
 	strv_free(&next_launch);
 	strv_adopt(
 	    &next_launch, demo ? xstrdup(demo) : xasprintf("%s/../../bin/kigi", launch.programs));
 	for (char **flag = launch.flags.item; !demo && flag < launch.flags.item + launch_flags;
 	     flag += 2)
-		if (word_index(once, *flag) < 0 &&
-		    (word_index(fresh, *flag) < 0 || !streq(request->words[0], "resume")))
+		if (carries_over(flag[0], flag[1], resumes))
 			strv_adopt(&next_launch,
 			    xasprintf(
 				streq(flag[1], "true") ? "--%s" : "--%s=%s", flag[0], flag[1]));
-	strv_add_all(&next_launch, request->words + 1);
+	strv_add_all(&next_launch,
+	    WORDS(streq(words[1], "minimal") ? "--minimal" : "--fullscreen",
+		forks ? "--fork-session" : NULL));
+	if (resumes || *words[2])
+		strv_adopt(
+		    &next_launch, xasprintf("--%s=%s", resumes ? "resume" : "model", words[2]));
+	if (*prompt)
+		strv_adopt(&next_launch, xasprintf(*prompt == '/' ? "%s" : " %s", prompt));
 	session_quit(0);
 }
 
@@ -203,8 +238,8 @@ static const struct {
 	{ "sessions", 0, true, list_sessions },
 	{ "docs", 0, false, list_docs },
 	{ "hooks", 0, false, list_hooks },
-	{ "setting", 2, false, save_setting },
-	{ "restart", 1, false, restart },
+	{ "setting", 1, false, save_setting },
+	{ "restart", 3, false, restart },
 	{ "suspend", 0, false, suspend },
 	{ "login", 0, false, sign_in },
 	{ "agent", 1, true, tell_agent },

@@ -1,6 +1,7 @@
 #!/usr/bin/env atf-sh
 # Whole sessions in the interface, compared with captured screens.
 . "$KIGI_SOURCE/regress/cmdline/lib.sh"
+. "$KIGI_SOURCE/regress/cmdline/company.sh"
 . "$KIGI_SOURCE/regress/cmdline/model.sh"
 . "$KIGI_SOURCE/regress/cmdline/screen.sh"
 
@@ -218,4 +219,24 @@ make_run_offers_the_demonstration() {
 	enter /quit
 	see 'choose a real model'
 	atf_check test ! -e "$HOME/.kigi/config.toml"
+}
+
+test_case the_first_launch_signs_in_to_an_organisation
+the_first_launch_signs_in_to_an_organisation() {
+	company
+	echo none >"$COMPANY/valid"
+	export BROWSER='curl -sL'
+	terminal 80 24
+	enter 'clear; kigi'
+	see 'Choose a model'
+	enter 'sign in'
+	for step in "model gateway|$URL/v1" "identity provider|$URL" 'The client id|kigi-test'; do
+		see "${step%|*}"
+		press C-u
+		enter "${step#*|}"
+	done
+	see 'signed in'
+	enter ping
+	see pong
+	saw client_id=kigi-test
 }

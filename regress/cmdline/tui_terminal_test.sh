@@ -281,3 +281,48 @@ it_notifies_only_when_nobody_is_looking() {
 	wait_until grep -qa '777;notify;kigi;Done' "$TOP/bytes"
 	atf_check_equal 1 "$(grep -ao '777;notify' "$TOP/bytes" | wc -l)"
 }
+
+test_case the_interface_saves_only_its_own_settings
+the_interface_saves_only_its_own_settings() {
+	model </dev/null
+	for setting in ui.yolo=true ui.permission_mode=auto sandbox.profile=off ui.theme=oscura \
+	    model.scripted.auth_provider_command=true endpoints.models_base_url=http://127.0.0.1:1; do
+		printf 'request setting %s\nawait reply\n' $setting
+	done >"$TOP/steps"
+	printf '\n[ui]\ntheme = "oscura"\n' | cat "$HOME/.kigi/config.toml" - >"$TOP/expected"
+	attend <"$TOP/steps" >"$TOP/told"
+	atf_check -o 'inline:5\n' grep -c 'may not change that setting' "$TOP/told"
+	atf_check cmp "$TOP/expected" "$HOME/.kigi/config.toml"
+}
+
+test_case the_interface_cannot_add_a_flag_to_the_next_launch
+the_interface_cannot_add_a_flag_to_the_next_launch() {
+	model </dev/null
+	printf 'request restart new --yolo scripted --sandbox off =--trust\nawait exit\n' |
+	    attend --sandbox strict >"$TOP/told"
+	grep '^setup' "$TOP/told" | tail -n 1 >"$TOP/next"
+	atf_check -o 'inline:setup sandbox=strict fullscreen=true model=scripted operand= --trust\n' \
+	    cat "$TOP/next"
+}
+
+test_case a_new_session_keeps_the_flags_but_not_those_taken_back
+a_new_session_keeps_the_flags_but_not_those_taken_back() {
+	model <<-'END'
+		say Reply {n}.
+		+ repeat 2
+	END
+	launch --sandbox off --yolo first
+	see 'Done in'
+	enter /new
+	see 'Recent sessions'
+	see 'SANDBOX OFF  net open · always-approve'
+	enter '/sandbox on'
+	see 'sandbox workspace'
+	press C-o
+	see 'allowlist · ask'
+	enter second
+	see 'Done in'
+	enter /new
+	see 'Recent sessions'
+	see 'sandbox workspace · net allowlist · ask'
+}

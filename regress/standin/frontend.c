@@ -6,6 +6,7 @@
  *   command NAME WORD... give a command, and wait until it is done
  *   answer CHOICE [WHY]  wait for a question, and answer it
  *   await WORD           wait for the next line that begins with WORD, such as turn_end or ask
+ *   request WORD...[=DATA] ask for a service
  *   cancel               cancel the turn
  *   say TEXT             print TEXT, to show how far the script has come
  *
@@ -39,6 +40,7 @@ static const char *const labels[] = {
 	[SUP_TURN_END] = "turn_end",
 	[SUP_ROW] = "row",
 	[SUP_COMMAND_DONE] = "command_done",
+	[SUP_REPLY] = "reply",
 	[SUP_EXIT] = "exit",
 };
 
@@ -103,6 +105,12 @@ static void take_step(const char *verb, const char *rest)
 		chan_send(
 		    supervisor, UI_ANSWER, NUM(question), TEXT(first), TEXT(why + (*why == ' ')));
 		question = 0;
+	} else if (streq(verb, "request") && first) {
+		char *data = strchr(words.item[words.len - 1], '=');
+		if (data)
+			*data++ = '\0';
+		chan_send(supervisor, UI_REQUEST, NUM(1), TEXT(first),
+		    LIST_OF(strv_items(&words) + 1), TEXT(data));
 	} else if (streq(verb, "await")) {
 		await(rest);
 	} else if (streq(verb, "cancel")) {

@@ -71,6 +71,9 @@ static bool on_status(void *context, struct msg *msg)
 		transcript_notice(
 		    NOTICE_INFO, "This is a fork; /resume leads back to the original.");
 	link_release();
+	/* The space is the last kigi's, which kept the prompt from being taken for a subcommand. */
+	if (first_prompt && first_prompt[0] == ' ' && first_prompt[1] != '/')
+		first_prompt++;
 	if (!is_empty(first_prompt) && !prompt_dispatch(first_prompt))
 		prompt_restore(first_prompt);
 	turn_advance();

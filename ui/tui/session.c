@@ -171,22 +171,17 @@ bool session_is_switching(void)
 	return switching;
 }
 
-void session_restart(const char *how, const char *const *arguments)
+void session_restart(const char *how, const char *subject, const char *prompt)
 {
-	AUTO_STRV struct strv words = { 0 };
-	strv_add_all(&words, WORDS("restart", how, app.minimal ? "--minimal" : "--fullscreen"));
-	strv_add_all(&words, arguments);
-	link_request(strv_items(&words), NO_BYTES, NULL, NULL);
+	link_request(WORDS("restart", how, app.minimal ? "minimal" : "fullscreen", subject),
+	    bytes_of(prompt), NULL, NULL);
 	switching = true;
 }
 
 static void leave(void)
 {
-	const char *model = pairs_get(&app.status, "model");
-	if (wanted)
-		session_restart("resume", WORDS("--resume", wanted));
-	else
-		session_restart("new", WORDS(model ? "--model" : NULL, model));
+	session_restart(
+	    wanted ? "resume" : "new", wanted ? wanted : pairs_text(&app.status, "model"), "");
 }
 
 static void leave_for(const char *id)
@@ -247,16 +242,12 @@ void session_on_found(const struct strv *row)
 
 void session_fork(const char *directive)
 {
-	/* The space keeps it from being taken for a subcommand. */
-	AUTO_FREE char *prompt = xasprintf(" %s", directive);
 	if (turn_is_running())
 		app_toast("/fork must wait until the turn is over");
 	else if (transcript.prompts == 0 || !streq(pairs_get(&app.status, "saved"), "true"))
 		app_toast("There is no saved conversation to fork");
 	else
-		session_restart("resume",
-		    WORDS("--resume", pairs_text(&app.status, "session"), "--fork-session",
-			*directive ? prompt : NULL));
+		session_restart("fork", pairs_text(&app.status, "session"), directive);
 }
 
 void session_quit(const char *unused)

@@ -21,8 +21,8 @@ const struct session *session_recent(size_t index);
 char *session_age(const struct session *session);
 /* Whether kigi is ending only to start again. */
 bool session_is_switching(void);
-/* Ends this kigi in favour of another; how is new, resume or demo. */
-void session_restart(const char *how, const char *const *arguments);
+/* Ends this kigi in favour of another: new with a model, resume or fork with a session, or demo. */
+void session_restart(const char *how, const char *subject, const char *prompt);
 
 /* A session that a search has found. */
 void session_on_found(const struct strv *row);

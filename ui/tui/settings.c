@@ -182,10 +182,7 @@ static void on_saved(void *context, const struct reply *reply)
 
 void setting_change(const char *name, const char *value)
 {
-	AUTO_STRV struct strv words = { 0 };
-	strv_add_all(&words, WORDS("setting", value));
-	strv_split(&words, name, ".");
-	link_request(strv_items(&words), NO_BYTES, on_saved, NULL);
+	link_request(WORDS("setting", name), bytes_of(value), on_saved, NULL);
 	xreplace(&values[find(name) - table], value);
 	show_theme(setting_text("ui.theme"));
 	settings_ask_background();

@@ -91,12 +91,11 @@ void welcome_draw(struct sheet *sheet, int width)
 
 static void start_session(const char *first_prompt)
 {
-	session_restart("new", WORDS("--", first_prompt));
+	session_restart("new", "", first_prompt ? first_prompt : "");
 }
 
 static void save_next(void *context, const struct reply *reply)
 {
-	AUTO_STRV struct strv words = { 0 };
 	if (reply && reply->state == SERVICE_FAILED) {
 		transcript_notice(NOTICE_ERROR, "%s", reply->data.data);
 		welcome_begin_setup();
@@ -104,9 +103,9 @@ static void save_next(void *context, const struct reply *reply)
 		start_session(
 		    steps == organisation_steps ? "/login" : pairs_get(&app.flags, "operand"));
 	} else {
-		strv_add_all(&words, WORDS("setting", answers.item[saved]));
-		strv_split(&words, steps[saved++].setting, ".");
-		link_request(strv_items(&words), NO_BYTES, save_next, NULL);
+		link_request(WORDS("setting", steps[saved].setting), bytes_of(answers.item[saved]),
+		    save_next, NULL);
+		saved++;
 	}
 }
 
@@ -146,7 +145,7 @@ static void on_way_chosen(const char *way)
 	if (way == NULL || streq(way, "quit")) {
 		session_quit(NULL);
 	} else if (streq(way, "demo")) {
-		session_restart("demo", WORDS(NULL));
+		session_restart("demo", "", "");
 	} else if (streq(way, "key")) {
 		link_request(WORDS("login", "--api-key"), NO_BYTES, NULL, NULL);
 	} else {
