@@ -15,27 +15,27 @@
 #include "supervisor/launch.h"
 #include "supervisor/model.h"
 
-/* A root that holds the whole home does not count: nothing of the person's would be left. */
-static bool is_writable(const char *path, const struct sandbox *sandbox)
+/* Unless strict, a root that holds the whole home does not count: nothing would be left. */
+static bool is_writable(const char *path, const struct sandbox *sandbox, bool strict)
 {
 	AUTO_FREE char *real = *path == '/' ? realpath(path, NULL) : NULL;
 	AUTO_STRV struct strv roots = { 0 };
 	strv_add(&roots, launch.workspace);
 	strv_add_all(&roots, strv_items(&sandbox->read_write));
 	STRV_EACH (root, &roots)
-		if (!path_within(launch.home, root) &&
+		if ((strict || !path_within(launch.home, root)) &&
 		    (path_within(path, root) || (real && path_within(real, root))))
 			return true;
 	return false;
 }
 
 /* PATH, PYTHONPATH, BASH_ENV and their like all name code, so every variable is sifted. */
-static void export_safely(const char *variable)
+void auth_shell_export(const char *variable, bool strict)
 {
 	char *rest = xstrdup(variable), *name = strsep(&rest, "=");
 	struct strv kept = { 0 };
 	for (const char *part; (part = strsep(&rest, ":"));)
-		if (!is_writable(part, boundary_sandbox()))
+		if (!is_writable(part, boundary_sandbox(), strict && streq(name, "PATH")))
 			strv_add(&kept, part);
 	if (kept.len > 0 && !model_is_key_variable(name) && !streq(name, "KIGI_AUTH_EXPIRED"))
 		setenv(name, strv_join(&kept, ":"), 0);
@@ -49,7 +49,7 @@ pid_t auth_shell_run(const char *script, const char *const *variables, const int
 	if (pid > 0)
 		return pid;
 	STRV_EACH (variable, &launch.environment)
-		export_safely(variable);
+		auth_shell_export(variable, false);
 	while (*variables)
 		putenv(xstrdup(*variables++));
 	int null = open("/dev/null", O_RDWR);
@@ -68,7 +68,7 @@ static void seal_file(const char *path, bool is_script, struct sandbox *sandbox)
 	AUTO_FREE char *folder = path_normal("..", path, "/"),
 		       *above = path_normal("../..", path, "/");
 	strv_add_once(&sandbox->sealed, path);
-	if (is_script && is_writable(above, sandbox))
+	if (is_script && is_writable(above, sandbox, false))
 		strv_add_once(&sandbox->sealed, folder);
 }
 
@@ -91,7 +91,7 @@ static void seal_command(const char *command, struct sandbox *sandbox)
 			if (exists && S_ISDIR(info.st_mode))
 				strv_add_once(&bases, path);
 			else if (exists ? S_ISREG(info.st_mode)
-					: strspn(name, "/~") && is_writable(path, sandbox))
+					: strspn(name, "/~") && is_writable(path, sandbox, false))
 				seal_file(path, strchr(name, '/'), sandbox);
 		}
 	}

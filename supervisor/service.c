@@ -245,7 +245,7 @@ static const struct {
 	{ "agent", 1, true, tell_agent },
 	{ "program", 1, false, service_run_program },
 	{ "job", 1, true, service_run_job },
-	{ "cancel", 1, true, service_cancel_job },
+	{ "cancel", 0, true, service_cancel_job },
 };
 
 bool service_on_request(void *context, struct msg *msg)

@@ -1,11 +1,8 @@
 /* The interface's terminal, and what runs for it: the person's own programs, and jobs in the cell.
  */
-#include <bsd/sys/queue.h>
-#include <errno.h>
 #include <event2/event.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/pidfd.h>
 #include <sys/wait.h>
 #include <termios.h>
@@ -13,9 +10,9 @@
 
 #include "lib/file.h"
 #include "supervisor/audit.h"
+#include "supervisor/auth_shell.h"
 #include "supervisor/boundary.h"
 #include "supervisor/call.h"
-#include "supervisor/environment.h"
 #include "supervisor/home.h"
 #include "supervisor/launch.h"
 #include "supervisor/service.h"
@@ -38,15 +35,15 @@ static const char *const *const programs = WORDS("edit",
     "primary", QUIET "wl-paste -pn >\"$1\" || xclip -o >\"$1\" || xsel -o >\"$1\"");
 
 struct task {
-	LIST_ENTRY(task) link;
 	int64_t id;
 	pid_t pid;
 	char *path;
 	struct chan *job;
 	bool creates;
+	sighandler_t on_interrupt; /* to put back once the editor has ended */
 };
 
-static LIST_HEAD(, task) jobs = LIST_HEAD_INITIALIZER(jobs);
+static struct task *command; /* the job that can be cancelled */
 static struct termios terminal;
 static bool has_terminal;
 
@@ -71,6 +68,8 @@ static void on_program_ended(evutil_socket_t pidfd, short what, void *context)
 	    file_read(AT_FDCWD, path, RESULT_LIMIT, &result);
 	SERVICE_REPLY(
 	    task->id, done ? SERVICE_DONE : SERVICE_FAILED, "", WEXITSTATUS(status), BUF(&result));
+	if (task->on_interrupt)
+		signal(SIGINT, task->on_interrupt);
 	unlink(path);
 	close(pidfd);
 }
@@ -78,21 +77,11 @@ static void on_program_ended(evutil_socket_t pidfd, short what, void *context)
 /* Unconfined, so nothing is looked for where a tool could have put it. */
 static _Noreturn void exec_program(const char *script, const char *file)
 {
-	struct strv variables = { 0 }, directories = { 0 }, safe = { 0 };
-	strv_split(&directories, launch_variable("PATH") ? launch_variable("PATH") : "", ":");
-	STRV_EACH (directory, &directories) {
-		char *real = *directory == '/' ? realpath(directory, NULL) : NULL;
-		bool writable = !real || path_within(real, launch.workspace);
-		STRV_EACH (granted, &boundary_sandbox()->read_write)
-			writable = writable || path_within(real, granted);
-		if (!writable)
-			strv_add(&safe, real);
-	}
-	strv_add(&safe, "/usr/bin");
-	environment_for_tools(false, &variables);
+	STRV_EACH (variable, &launch.environment)
+		auth_shell_export(variable, true);
 	signal(SIGPIPE, SIG_DFL);
-	execle("/bin/sh", "sh", "-c", xasprintf("cd /; export PATH=\"$2\"; %s", script), "sh", file,
-	    strv_join(&safe, ":"), NULL, strv_items(&variables));
+	if (chdir("/") == 0)
+		execl("/bin/sh", "sh", "-c", script, "sh", file, NULL);
 	_exit(127);
 }
 
@@ -100,13 +89,16 @@ void service_run_program(const struct service_request *request)
 {
 	int script = word_index(programs, request->words[0]);
 	struct task *task = xcalloc(1, sizeof(*task));
-	*task = (struct task){
-		.id = request->id, .pid = -1, .path = xstrdup(P_tmpdir "/kigi-XXXXXX.md")
-	};
+	/* Not in /tmp, which may be the workspace: no tool may read or re-point this file. */
+	AUTO_FREE char *directory = home_state_directory("run");
+	*task = (struct task){ request->id, -1,
+		directory ? xasprintf("%s/draft-XXXXXX.md", directory) : xstrdup("") };
 	AUTO_CLOSE int fd = mkostemps(task->path, strlen(".md"), O_CLOEXEC);
 	if (script % 2 == 0 && file_write_fd(fd, request->data.data, request->data.len) &&
 	    (task->pid = fork()) == 0)
 		exec_program(programs[script + 1], task->path);
+	/* Ctrl+C is the editor's while it has the terminal. */
+	task->on_interrupt = script == 0 ? signal(SIGINT, SIG_IGN) : NULL;
 	/* Without a process to watch, the callback comes at once and reports the failure. */
 	int pidfd = pidfd_open(task->pid, 0);
 	task->pid = task->pid < 0 ? getpid() : task->pid;
@@ -116,7 +108,7 @@ void service_run_program(const struct service_request *request)
 
 static void drop_job(struct task *task)
 {
-	LIST_REMOVE(task, link);
+	command = task == command ? NULL : command;
 	chan_free(task->job);
 	free(task);
 }
@@ -188,14 +180,13 @@ void service_run_job(const struct service_request *request)
 	*task = (struct task){ .id = request->id,
 		.creates = streq(request->words[0], "write"),
 		.job = cell_job(cell, request->words[0], &arguments, &options, &peer, task) };
-	LIST_INSERT_HEAD(&jobs, task, link);
+	if (pairs_get(&arguments, "command"))
+		command = task;
 }
 
 void service_cancel_job(const struct service_request *request)
 {
-	struct task *task = NULL, *next = NULL;
-	LIST_FOREACH_SAFE (task, &jobs, link, next)
-		if (task->id == strtoll(request->words[0], NULL, 10))
-			on_job_ended(task, "[Cancelled]");
+	if (command)
+		on_job_ended(command, "[Cancelled]");
 	service_finish(request->id, true, NULL);
 }

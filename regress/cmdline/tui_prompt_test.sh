@@ -164,17 +164,63 @@ test_case the_editor_gets_the_draft_but_no_key_and_nothing_from_the_workspace
 the_editor_gets_the_draft_but_no_key_and_nothing_from_the_workspace() {
 	mkdir "$TOP/bin" tools
 	# shellcheck disable=SC2016 # the editor's own variables
-	printf '#!/bin/sh\necho " by $1, key:$OPENAI_API_KEY." >>"$2"\n' >"$TOP/bin/myeditor"
+	printf '%s\n' '#!/bin/sh' 'echo " by $1, key:$OPENAI_API_KEY$PYTHONPATH." >>"$2"' \
+	    "stat -c '%a %n' \"\$2\" >$TOP/draft" >"$TOP/bin/myeditor"
 	printf '#!/bin/sh\ntouch %s/planted-ran\n' "$TOP" >tools/myeditor
 	chmod +x "$TOP/bin/myeditor" tools/myeditor
 	ln -s "$PWD/tools" "$TOP/linked"
 	export PATH="$PWD/tools:$TOP/linked:$TOP/bin:$PATH" EDITOR='myeditor me' OPENAI_API_KEY=dummy
+	export PYTHONPATH="$PWD/tools"
 	agreeable_model
 	launch
 	write written
 	press M-e
 	see '❯ written by me, key:.'
 	atf_check test ! -e "$TOP/planted-ran"
+	atf_check -o "match:^600 $HOME/.kigi/run/" cat "$TOP/draft"
+	await test ! -e "$(cut -d ' ' -f 2- "$TOP/draft")"
+}
+
+test_case interrupting_the_editor_keeps_the_session_and_the_draft
+interrupting_the_editor_keeps_the_session_and_the_draft() {
+	printf '#!/bin/sh\necho editing\nexec sleep 60\n' >"$TOP/editor"
+	chmod +x "$TOP/editor"
+	export EDITOR="$TOP/editor"
+	agreeable_model
+	launch
+	write 'my draft'
+	press M-e
+	see editing
+	press C-c
+	see '❯ my draft'
+	press Enter
+	see 'Reply 1.'
+}
+
+test_case the_clipboard_programs_copy_and_paste
+the_clipboard_programs_copy_and_paste() {
+	mkdir "$TOP/bin"
+	printf '#!/bin/sh\nexit 1\n' | tee "$TOP/bin/wl-copy" >"$TOP/bin/wl-paste"
+	cat >"$TOP/bin/xclip" <<-EOF
+		#!/bin/sh
+		case \$* in *-o) cat "$TOP/clipboard" ;; *) cat >"$TOP/clipboard" ;; esac
+	EOF
+	chmod +x "$TOP"/bin/*
+	PATH=$TOP/bin:$PATH
+	model <<-'END'
+		say Run $(this) 'now'.
+	END
+	launch begin
+	see 'Done in'
+	press C-v
+	see 'Cannot read the clipboard'
+	enter /copy
+	await grep -sqxF "Run \$(this) 'now'." "$TOP/clipboard"
+	press C-v
+	see "❯ Run \$(this) 'now'."
+	printf '\211PNG\r\n\032\n\0\0\0\rIHDR' >"$TOP/clipboard"
+	press C-v
+	see '[Image #1]'
 }
 
 test_case approvals_show_everything_and_ignore_typing

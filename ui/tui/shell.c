@@ -60,9 +60,8 @@ bool shell_is_running(void)
 
 bool shell_cancel(void)
 {
-	AUTO_FREE char *id = xasprintf("%lld", (long long)running);
 	if (running)
-		link_request(WORDS("cancel", id), NO_BYTES, NULL, NULL);
+		link_request(WORDS("cancel"), NO_BYTES, NULL, NULL);
 	return cancelled = running != 0;
 }
 
