@@ -154,7 +154,8 @@ static void on_decided(void *context, bool inspect_only, const char *refusal)
 		decide(call);
 		return;
 	}
-	JOURNAL_EVENT(call->id, "call_started", "tool", call->tool->name, "subject", call->subject);
+	JOURNAL_EVENT(call->id, "call_started", "tool", call->tool->name, "subject", call->subject,
+	    call->diff.len ? "diff" : NULL, call->diff.data);
 	if (call->tool->kind == TOOL_SHELL || call->tool->kind == TOOL_EDIT) {
 		AUDIT(
 		    call->tool->kind == TOOL_SHELL ? "command" : "edit", "subject", call->subject);

@@ -134,7 +134,7 @@ void journal_each(enum record_kind kind, void (*visit)(const struct record *reco
 				: !read_envelope(line, &record))
 			fatal("%s/" JOURNAL_NAME ":%d is damaged or from a later kigi",
 			    journal.directory, number);
-		if (number > 1 && record.kind == kind)
+		if (number > 1 && (record.kind == kind || kind == RECORD_ANY))
 			visit(&record);
 		at = end - text + 1;
 	}

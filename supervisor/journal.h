@@ -6,7 +6,7 @@
 
 #define JOURNAL_EVENT(call, ...) journal_event(call, WORDS("event", __VA_ARGS__))
 
-enum record_kind { RECORD_MODEL, RECORD_DISPLAY, RECORD_AUTHORITY };
+enum record_kind { RECORD_MODEL, RECORD_DISPLAY, RECORD_AUTHORITY, RECORD_ANY };
 
 struct record {
 	enum record_kind kind;

@@ -161,6 +161,7 @@ bool session_add_to_receipt(const char *kind, const char *what)
 		    session.receipt.len >= RECEIPT_LIMIT)
 			return false;
 	pairs_add(&session.receipt, kind, what);
+	JOURNAL_EVENT(0, "receipt", "kind", kind, "what", what);
 	return true;
 }
 
@@ -194,7 +195,11 @@ static void recall(const struct record *record)
 
 static void show_again(const struct record *record)
 {
-	chan_send(ui_chan(), SUP_DISPLAY, BYTES(record->body.data, record->body.len));
+	struct bytes body = record->body;
+	if (record->kind == RECORD_DISPLAY)
+		chan_send(ui_chan(), SUP_DISPLAY, BYTES(body.data, body.len));
+	else if (record->kind == RECORD_AUTHORITY)
+		chan_send(ui_chan(), SUP_RECALL, NUM(record->call), BYTES(body.data, body.len));
 }
 
 void session_run(void)
@@ -216,7 +221,7 @@ void session_run(void)
 	agent_start();
 	child_unload();
 	if (ui_can_ask())
-		journal_each(RECORD_DISPLAY, show_again);
+		journal_each(RECORD_ANY, show_again);
 
 	hook_fire("SessionStart", WORDS("source", journal_is_resumed() ? "resume" : "startup"),
 	    set_flag, &hooks_done);

@@ -40,6 +40,7 @@ static const char *const labels[] = {
 	[SUP_TURN_END] = "turn_end",
 	[SUP_ROW] = "row",
 	[SUP_COMMAND_DONE] = "command_done",
+	[SUP_RECALL] = "",
 	[SUP_REPLY] = "reply",
 	[SUP_EXIT] = "exit",
 };
@@ -47,6 +48,8 @@ static const char *const labels[] = {
 static bool on_message(void *context, struct msg *msg)
 {
 	AUTO_BUF struct buf line = { 0 };
+	if (msg->type == SUP_RECALL)
+		return true;
 	buf_puts(&line, labels[msg->type]);
 	for (size_t i = 0; msg->field[i].type; i++) {
 		if (msg->field[i].type == 'n')

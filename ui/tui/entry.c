@@ -358,8 +358,11 @@ static void draw_receipt(const struct drawing *drawing)
 	     limit -= 8) {
 		row->len = 0;
 		row_puts(row, MUTED, entry->title);
-		add_tally(
-		    row, &entry->facts, WORDS("edited", " file", "no edits"), limit, INK_TEXT);
+		/* Nobody knows what a command has changed. */
+		add_tally(row, &entry->facts,
+		    WORDS("edited", " file",
+			pairs_get(&entry->facts, "ran") ? "no direct edits" : "no edits"),
+		    limit, INK_TEXT);
 		add_tally(
 		    row, &entry->facts, WORDS("contacted", " host", "no hosts"), limit, INK_TEXT);
 		add_tally(row, &entry->facts, WORDS("blocked", " thing", "nothing blocked"), limit,

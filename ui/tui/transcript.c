@@ -128,13 +128,6 @@ static void on_prompt(const cJSON *update)
 		turn_note_heard(text);
 }
 
-static void add_signed_lines(struct buf *diff, char sign, const char *text)
-{
-	struct bytes rest = bytes_of(text);
-	for (struct bytes line; bytes_next_line(&rest, &line);)
-		buf_printf(diff, "%c%.*s\n", sign, (int)line.len, line.data);
-}
-
 static void on_call(const cJSON *update)
 {
 	const cJSON *input = json_get(update, "rawInput");
@@ -154,14 +147,6 @@ static void on_call(const cJSON *update)
 	    entry->kind == ENTRY_COMMAND         ? json_text(input, "command")
 		: !path && streq(kind, "search") ? "."
 						 : path);
-	/* The real diff comes when the call starts; the journal has only what was asked for. */
-	if (entry->kind == ENTRY_EDIT) {
-		buf_puts(
-		    &entry->diff, json_string(input, "content") ? "@@ -0,0 +1 @@\n" : "@@ @@\n");
-		add_signed_lines(&entry->diff, '-', json_text(input, "old_string"));
-		add_signed_lines(&entry->diff, '+',
-		    json_text(input, json_string(input, "content") ? "content" : "new_string"));
-	}
 }
 
 /* The entry of a call, which is about to change, or NULL. */
@@ -279,18 +264,24 @@ bool transcript_on_retry(void *context, struct msg *msg)
 	return true;
 }
 
-bool transcript_on_call_started(void *context, struct msg *msg)
+/* What runs, in place of what the agent announced. */
+void transcript_start_call(int64_t call, const char *subject, struct bytes diff)
 {
-	struct entry *entry = touch_call(msg_num(msg));
+	struct entry *entry = touch_call(call);
 	if (entry == NULL)
-		return true;
-	msg_text(msg);
-	/* What runs, in place of what the agent announced. */
-	xreplace(&entry->subject, msg_text(msg));
-	struct bytes diff = msg_bytes(msg);
+		return;
+	xreplace(&entry->subject, subject);
 	buf_truncate(&entry->diff, 0);
 	buf_add(&entry->diff, diff.data, diff.len);
 	entry->state = STATE_RUNNING;
+}
+
+bool transcript_on_call_started(void *context, struct msg *msg)
+{
+	int64_t call = msg_num(msg);
+	msg_text(msg);
+	const char *subject = msg_text(msg);
+	transcript_start_call(call, subject, msg_bytes(msg));
 	return true;
 }
 
@@ -317,13 +308,30 @@ bool transcript_on_call_output(void *context, struct msg *msg)
 }
 
 /* The entry finishes when its result comes, which follows. */
-bool transcript_on_call_ended(void *context, struct msg *msg)
+void transcript_end_call(int64_t call, const char *outcome)
 {
-	struct entry *entry = touch_call(msg_num(msg));
-	int ending = word_index(WORDS("refused", "cancelled"), msg_text(msg));
+	struct entry *entry = touch_call(call);
+	int ending = word_index(WORDS("refused", "cancelled"), outcome);
 	if (entry && ending >= 0)
 		pairs_add_num(&entry->facts, "ending", STATE_REFUSED + ending);
+}
+
+bool transcript_on_call_ended(void *context, struct msg *msg)
+{
+	int64_t call = msg_num(msg);
+	transcript_end_call(call, msg_text(msg));
 	return true;
+}
+
+bool transcript_turn_ran_command(void)
+{
+	for (int i = transcript.len - 1; i >= 0 && transcript.entry[i]->kind != ENTRY_RECEIPT;
+	     i--) {
+		const struct entry *entry = transcript.entry[i];
+		if (entry->kind == ENTRY_COMMAND && entry->call && entry->state != STATE_REFUSED)
+			return true;
+	}
+	return false;
 }
 
 void transcript_settle(void)

@@ -23,6 +23,10 @@ void transcript_notice(enum notice_level level, const char *format, ...) PRINTF(
 void transcript_report(const char *markdown);
 /* Adds to a command's output, of which the start and the end are kept. */
 void transcript_add_output(struct entry *entry, struct bytes output);
+void transcript_start_call(int64_t call, const char *subject, struct bytes diff);
+void transcript_end_call(int64_t call, const char *outcome);
+/* Whether the model has run a command since the last receipt. */
+bool transcript_turn_ran_command(void);
 /* Nothing of the model's is under way any longer. */
 void transcript_settle(void);
 /* Has every entry laid out again. */

@@ -224,31 +224,64 @@ static void add_to_totals(const struct strv *spend)
 	}
 }
 
+/* time is NULL for a turn of an earlier run. */
+static const struct entry *add_receipt(const char *stop, const char *time, const struct strv *facts)
+{
+	const char *const *endings = WORDS("EndTurn", "Done", "Cancelled", "Cancelled", "MaxTokens",
+	    "Out of output tokens", "MaxTurns", "At the turn limit", "GoalBudget", "Out of budget",
+	    "Refusal", "Refused by the provider");
+	int ending = word_index(endings, stop);
+	const char *word = ending >= 0 && ending % 2 == 0 ? endings[ending + 1] : "Failed";
+	bool ran = transcript_turn_ran_command();
+	struct entry *receipt = transcript_add(ENTRY_RECEIPT);
+	receipt->title =
+	    time ? xasprintf("%s %s %s", word, ending == 0 ? "in" : "after", time) : xstrdup(word);
+	receipt->state = ending == 0 ? STATE_DONE : ending < 0 ? STATE_FAILED : STATE_CANCELLED;
+	strv_add_all(&receipt->facts, strv_items(facts));
+	PAIRS_EACH (kind, what, facts)
+		buf_printf(&receipt->text, "%-9s %s\n", kind, what);
+	pairs_add(&receipt->facts, "ran", ran ? "true" : NULL);
+	buf_puts(&receipt->text, ran ? "Files that a command changed are not listed.\n" : "");
+	return receipt;
+}
+
 bool turn_on_end(void *context, struct msg *msg)
 {
-	const char *const *endings = WORDS("EndTurn", "Done in", "Cancelled", "Cancelled after",
-	    "MaxTokens", "Out of output tokens after", "MaxTurns", "At the turn limit after",
-	    "GoalBudget", "Out of budget after", "Refusal", "Refused by the provider after");
 	const char *stop = msg_text(msg), *error = msg_text(msg);
-	int ending = word_index(endings, stop);
 	AUTO_FREE char *time = elapsed();
 	add_to_totals(msg_list(msg));
 	transcript.compacting = false;
 	transcript_settle();
 	if (*error)
 		transcript_notice(NOTICE_ERROR, "%s", error);
-
-	struct entry *receipt = transcript_add(ENTRY_RECEIPT);
-	receipt->title = xasprintf(
-	    "%s %s", ending >= 0 && ending % 2 == 0 ? endings[ending + 1] : "Failed after", time);
-	receipt->state = ending == 0 ? STATE_DONE : ending < 0 ? STATE_FAILED : STATE_CANCELLED;
-	strv_add_all(&receipt->facts, strv_items(msg_list(msg)));
-	PAIRS_EACH (kind, what, &receipt->facts)
-		buf_printf(&receipt->text, "%-9s %s\n", kind, what);
+	const struct entry *receipt = add_receipt(stop, time, msg_list(msg));
 	if (!turn.cancelled)
 		desktop_notify(
 		    *error ? "agent_error" : "turn_complete", *error ? error : receipt->title);
 	complete_forget_files();
-	finish(ending == 0 && !turn.cancelled);
+	finish(receipt->state == STATE_DONE && !turn.cancelled);
+	return true;
+}
+
+bool turn_on_recall(void *context, struct msg *msg)
+{
+	static struct strv facts;
+	int64_t call = msg_num(msg);
+	struct bytes text = msg_bytes(msg);
+	AUTO_JSON cJSON *record = json_parse(text.data, text.len, NULL);
+	const char *event = json_text(record, "event");
+	if (streq(event, "turn_started")) {
+		strv_free(&facts);
+	} else if (streq(event, "receipt")) {
+		pairs_add(&facts, json_text(record, "kind"), json_text(record, "what"));
+	} else if (streq(event, "call_started")) {
+		transcript_start_call(
+		    call, json_text(record, "subject"), bytes_of(json_text(record, "diff")));
+	} else if (streq(event, "call_ended")) {
+		transcript_end_call(call, json_text(record, "outcome"));
+	} else if (streq(event, "turn_ended")) {
+		transcript_settle();
+		add_receipt(json_text(record, "stop"), NULL, &facts);
+	}
 	return true;
 }

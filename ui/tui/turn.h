@@ -25,3 +25,4 @@ const struct strv *turn_totals(void);
 /* Adds what is going on and what waits, if anything. */
 void turn_draw(struct sheet *sheet, int width);
 bool turn_on_end(void *context, struct msg *msg);
+bool turn_on_recall(void *context, struct msg *msg);
