@@ -34,7 +34,7 @@ static struct {
 	char *id, *directory;
 	int fd;
 	int64_t sequence, turn;
-	bool resumed, unborn; /* the latter is a fork whose launch may yet fail */
+	bool resumed, spoken, unborn; /* the last is a fork whose launch may yet fail */
 } journal = { .fd = -1 };
 
 char *journal_place(void)
@@ -268,7 +268,9 @@ void journal_begin(void)
 void journal_close(void)
 {
 	if (journal.fd < 0 || !journal.directory ||
-	    (!journal.unborn && (journal.resumed || journal.turn > 0 || launch_flag("session-id"))))
+	    (!journal.unborn &&
+		(journal.resumed || journal.turn > 0 || journal.spoken ||
+		    launch_flag("session-id"))))
 		return;
 	for (const char *const *name =
 		 WORDS(JOURNAL_NAME, HOLDER_NAME, "sandbox.json", "plan.md", "title.json");
@@ -320,6 +322,7 @@ bool journal_append(enum record_kind kind, int64_t call, struct bytes body)
 	buf_add(&line, body.data, body.len);
 	buf_puts(&line, "}\n");
 	write_line(&line);
+	journal.spoken |= kind == RECORD_MODEL;
 	return true;
 }
 

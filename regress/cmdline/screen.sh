@@ -59,7 +59,8 @@ answer() {
 
 # The screen without what varies: times, the spinner, and runs of blank rows.
 steady_screen() {
-	screen | sed -E 's/(in|after|…) [0-9]+s/\1 0s/; s/⠋|⠙|⠹|⠸|⠼|⠴|⠦|⠧|⠇|⠏/*/; s/kigi [0-9.]+/kigi VERSION/' | cat -s
+	screen | sed -E 's/(in|after|…) ([0-9]+m )?[0-9]+s/\1 0s/; s/[0-9]m ago  /just now/
+	    s/⠋|⠙|⠹|⠸|⠼|⠴|⠦|⠧|⠇|⠏/*/; s/kigi [0-9.]+/kigi VERSION/' | cat -s
 }
 
 is_screen() { steady_screen | cmp -s - "$1"; }

@@ -100,13 +100,32 @@ a_shell_command_is_confined_and_reaches_the_model_with_the_next_message() {
 	see '· cancelled'
 	enter '!seq 6 7'
 	see 'seq 6 7 · in the sandbox'
+	await grep -rq '"display".*shell:seq 6 7' "$HOME/.kigi/sessions"
+	quit
+	launch -c
+	see '! seq 6 7'
 	enter 'explain that'
 	see 'Reply 1.'
 	heard 1 'shell:seq 6 7'
 	heard 1 '^7$'
-	quit
-	launch -c
-	see '! seq 6 7'
+	heard 1 '^42$'
+	pane_is '#{pane_title}' 'explain that · kigi'
+}
+
+test_case a_shell_command_during_a_call_keeps_the_conversation_valid
+a_shell_command_during_a_call_keeps_the_conversation_valid() {
+	model <<-'END'
+		run echo waiting; until [ -e go ]; do sleep 0.02; done
+		say Finished.
+	END
+	launch --yolo begin
+	see '│ waiting'
+	enter '!seq 77 77'
+	see '│ 77'
+	enter '!touch go'
+	see Finished.
+	heard 2 'shell:seq 77'
+	atf_check test ! -s "$MODEL/rejected"
 }
 
 test_case follow_ups_wait_and_asides_do_not

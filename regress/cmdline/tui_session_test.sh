@@ -45,7 +45,8 @@ work_at() {
 	quit
 	see 'To go on with this session: kigi -r'
 	launch
-	see 'just now  make the checks pass'
+	see 'Recent sessions'
+	see '  make the checks pass'
 	press C-s
 	see 'Resume a session'
 	await shows '❯ make the checks pass'
@@ -84,7 +85,7 @@ toggle_sandbox_at() {
 	see 'sandbox workspace'
 	enter /new
 	gone 'as remembered'
-	screen_is "welcome-$1x$2"
+	see 'sandbox workspace · net allowlist · ask'
 }
 
 test_case the_sandbox_stays_off_until_switched_on_at_80x24

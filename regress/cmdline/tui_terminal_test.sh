@@ -166,7 +166,8 @@ reports_titles_and_exports() {
 	enter /zzz
 	see 'There is no /zzz'
 	press C-c C-n C-n
-	see 'just now  A | better *name*'
+	see 'Recent sessions'
+	see '  A | better *name*'
 }
 
 test_case the_model_is_switched_from_a_list

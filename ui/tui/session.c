@@ -15,7 +15,7 @@
 static struct session *sessions;
 static size_t count, capacity;
 static char *title, *wanted;
-static bool title_is_unsaved, switching;
+static bool title_is_unsaved, ran_command, switching;
 
 static char *first_line(const char *text)
 {
@@ -120,12 +120,11 @@ static void on_title_saved(void *context, const struct reply *reply)
 		    NOTICE_WARNING, "cannot save the session's title: %s", reply->data.data);
 }
 
-/* Not before the first prompt: a session without one is removed at exit, and should leave nothing.
- */
+/* Not while the session is empty: it is then removed at exit, and should leave nothing. */
 static void save_title(void)
 {
 	AUTO_BUF struct buf text = { 0 };
-	if (!title_is_unsaved || transcript.prompts == 0)
+	if (!title_is_unsaved || (transcript.prompts == 0 && !ran_command))
 		return;
 	title_is_unsaved = false;
 	buf_puts(&text, "{\"version\":1,\"title\":");
@@ -136,11 +135,21 @@ static void save_title(void)
 
 void session_note_prompt(const char *text)
 {
-	if (title == NULL) {
+	/* A command names a session only until it has a prompt. */
+	if (title == NULL || (*title == '!' && transcript.prompts == 1 && app.status.len > 0)) {
+		free(title);
 		title = first_line(text);
 		title_is_unsaved = app.status.len > 0;
 	}
 	save_title();
+}
+
+void session_note_command(const char *command)
+{
+	AUTO_FREE char *typed = xasprintf("!%s", command);
+	ran_command = true;
+	if (transcript.prompts == 0)
+		session_note_prompt(typed);
 }
 
 void session_rename(const char *name)

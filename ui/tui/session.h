@@ -15,6 +15,7 @@ void session_load(void);
 const char *session_title(void);
 /* The first prompt is the title, unless the person gives another. */
 void session_note_prompt(const char *text);
+void session_note_command(const char *command);
 /* The others, latest first, or NULL past the last. */
 const struct session *session_recent(size_t index);
 /* As in "5m ago". The caller frees it. */

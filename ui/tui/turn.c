@@ -62,12 +62,8 @@ static void finish(bool carry_on)
 
 static void on_prepared(cJSON *message)
 {
-	AUTO_JSON cJSON *blocks = cJSON_CreateArray(), *own = message;
+	AUTO_JSON cJSON *blocks = message;
 	AUTO_BUF struct buf text = { 0 };
-	if (!turn.cancelled)
-		shell_add_blocks(blocks);
-	JSON_EACH (block, own)
-		cJSON_AddItemReferenceToArray(blocks, block);
 	json_print(&text, blocks);
 	bool too_large = text.len > (size_t)PROMPT_LIMIT_MIB << 20;
 	if (too_large)

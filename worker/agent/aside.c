@@ -1,13 +1,14 @@
 #include "worker/agent/aside.h"
 
 #include "worker/agent/agent.h"
+#include "worker/agent/call.h"
 #include "worker/agent/content.h"
 #include "worker/agent/conversation.h"
 #include "worker/agent/emit.h"
 #include "worker/agent/prompt.h"
 #include "worker/agent/toolbox.h"
 
-static struct strv asides;
+static struct strv asides, outputs;
 
 static size_t tools_size(void)
 {
@@ -43,6 +44,20 @@ static void describe_context(void)
 	chan_send(agent.supervisor, AGENT_DISPLAY, NUM(DISPLAY_SHOW), BUF(&update));
 }
 
+/* What the person's own commands printed. Nothing may come between a call and its result. */
+static void record_outputs(void)
+{
+	STRV_EACH (text, &outputs) {
+		AUTO_BUF struct buf blocks = { 0 };
+		AUTO_FREE char *cause = NULL;
+		call_close_interrupted();
+		buf_puts(&blocks, text);
+		if (!content_submit(&blocks, &cause))
+			agent_warn("%s", cause);
+	}
+	strv_free(&outputs);
+}
+
 bool aside_on_request(void *context, struct msg *msg)
 {
 	const char *verb = msg_text(msg);
@@ -50,12 +65,17 @@ bool aside_on_request(void *context, struct msg *msg)
 		describe_context();
 	else if (streq(verb, "aside") && agent.in_turn)
 		strv_add(&asides, msg_bytes(msg).data);
+	else if (streq(verb, "shell"))
+		strv_add(&outputs, msg_bytes(msg).data);
+	if (!agent.in_turn)
+		record_outputs();
 	return true;
 }
 
 bool aside_submit(void)
 {
 	bool any = false;
+	record_outputs();
 	STRV_EACH (text, &asides) {
 		AUTO_BUF struct buf blocks = { 0 };
 		AUTO_FREE char *cause = NULL;
@@ -68,5 +88,6 @@ bool aside_submit(void)
 
 void aside_drop(void)
 {
+	record_outputs();
 	strv_free(&asides);
 }

@@ -128,3 +128,9 @@ void call_close_open(const char *text)
 	while (conversation.open_call)
 		conclude(result_new(json_int(conversation.open_call, "id", 0), false, text));
 }
+
+void call_close_interrupted(void)
+{
+	call_close_open("Interrupted: kigi stopped before this call had a result. It may have run "
+			"in part or in full, so check before you repeat it.");
+}

@@ -7,4 +7,6 @@
 void call_run_open(void);
 /* Fails them all with that text. */
 void call_close_open(const char *text);
+/* Fails those that an earlier run left open. */
+void call_close_interrupted(void);
 bool call_on_result(void *context, struct msg *msg);

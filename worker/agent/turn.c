@@ -142,8 +142,7 @@ static const char *run_round(struct turn *turn)
 
 static const char *converse(struct turn *turn)
 {
-	call_close_open("Interrupted: kigi stopped before this call had a result. It may have run "
-			"in part or in full, so check before you repeat it.");
+	call_close_interrupted();
 	if (agent.prompt.len > 0) {
 		const char *stop = command_take_prompt(&agent.prompt, &turn->fault);
 		if (stop)
