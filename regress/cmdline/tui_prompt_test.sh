@@ -251,17 +251,23 @@ approvals_show_everything_and_ignore_typing() {
 	EOF
 	launch begin
 	write 'typing '
+	see '❯ typing'
+	# The key waits while the question arrives, however slow the machine is.
+	kill -STOP "$(helper_pid kigi-tui)"
 	touch "$TOP/go"
-	until shows 'Run this command?'; do write x; done
-	press 1 Enter
+	await grep -rq '"tool_call"' "$HOME/.kigi/sessions"
+	press 1
+	kill -CONT "$(helper_pid kigi-tui)"
 	see 'touch ran # \u202e\x1b[2K\x0d'
 	see 'of 42: PgUp and PgDn'
-	answer 'Run this command?' NPage NPage NPage NPage
+	answer 'Run this command?' Enter
+	see 'more of the command'
+	press NPage NPage NPage NPage
 	see '> : last-line'
 	press Up Enter
 	enter 'too many lines'
 	see Understood.
-	see '❯ typing '
+	see '❯ typing 1'
 	result_has 1 'refused this call: too many lines'
 	atf_check test ! -e ran
 }

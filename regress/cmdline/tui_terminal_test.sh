@@ -10,9 +10,6 @@ copied() { [ "$(tm show-buffer 2>/dev/null)" = "$1" ]; }
 mouse() { write "$(printf '\033[<%s;%s;%s%s' "$@")"; }
 row_of() { screen | grep -nF -- "$1" | head -1 | cut -d: -f1; }
 
-# The process that kigi's log names last for a helper.
-helper_pid() { sed -n "s/.*$1 is process \([0-9]*\).*/\1/p" "$TOP/kigi.log" | tail -1; }
-
 is_restored() {
 	pane_is '#{pane_current_command}' bash
 	pane_is '#{alternate_on}#{mouse_any_flag}#{cursor_flag}' 001

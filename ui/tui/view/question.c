@@ -1,13 +1,18 @@
 #include "ui/tui/view/question.h"
 
+#include <event2/event.h>
+#include <poll.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "ui/tui/app.h"
 #include "ui/tui/desktop.h"
 #include "ui/tui/link.h"
 #include "ui/tui/prompt.h"
+#include "ui/tui/settings.h"
 #include "ui/tui/text/diff.h"
 #include "ui/tui/text/syntax.h"
+#include "ui/tui/transcript.h"
 #include "ui/tui/turn.h"
 #include "ui/tui/view/picker.h"
 #include "ui/tui/view/review.h"
@@ -27,8 +32,9 @@ struct question {
 	int selected, top, page;
 	struct sheet rows;
 	int width;
-	int64_t armed_at; /* 0 until it has been drawn */
-	bool explaining;
+	bool drawn, armed, explaining;
+	int unseen; /* the first row of the request that has not been in sight */
+	struct event *guard;
 	struct editor reason;
 };
 
@@ -40,17 +46,20 @@ static int count_choices(const struct question *question)
 	return (int)question->choices.len / 2;
 }
 
-static bool is_armed(const struct question *question)
+static void on_guard_over(evutil_socket_t unused, short what, void *context)
 {
-	return question->armed_at && monotonic_ms() >= question->armed_at;
+	struct question *question = context;
+	struct pollfd keyboard = { STDIN_FILENO, POLLIN, 0 };
+	/* However long this process was held up, keys that wait already are not an answer. */
+	question->armed = app.lent || poll(&keyboard, 1, 0) == 0;
+	if (!question->armed)
+		evtimer_add(question->guard, (&(struct timeval){ 0, GUARD_MS * 1000L }));
 }
 
 static void guard(struct question *question, int ms)
 {
-	static struct event *timer;
-	question->armed_at = monotonic_ms() + ms;
-	/* The event loop's clock is a coarse one. */
-	app_after(&timer, ms + 20, NULL);
+	question->armed = false;
+	evtimer_add(question->guard, (&(struct timeval){ 0, ms * 1000L }));
 }
 
 static void lay_out(struct question *question, int width)
@@ -59,6 +68,7 @@ static void lay_out(struct question *question, int width)
 	struct sheet *rows = &question->rows;
 	struct syntax syntax = syntax_for("sh");
 	sheet_free(rows);
+	question->unseen = 0;
 	if (streq(question->kind, "edit") && bytes_next_line(&rest, &line)) {
 		AUTO_FREE char *path = xstrndup(line.data, line.len), *shown = app_short_path(path);
 		sheet_text(rows, STYLE(INK_BLUE, BOLD), bytes_of(shown), width, WRAP_ANYWHERE);
@@ -82,10 +92,10 @@ static void draw_choices(struct question *question, struct sheet *sheet, int wid
 	AUTO_SHEET struct sheet all = { 0 };
 	int end = 0;
 	for (int i = 0; i < count_choices(question); i++) {
-		bool selected = i == question->selected && is_armed(question);
+		bool selected = i == question->selected && question->armed;
 		AUTO_FREE char *number = xasprintf("%s %d. ", selected ? "❯" : " ", i + 1);
 		int from = all.len;
-		sheet_text(&all, is_armed(question) ? STYLE(INK_TEXT, selected ? BOLD : 0) : MUTED,
+		sheet_text(&all, question->armed ? STYLE(INK_TEXT, selected ? BOLD : 0) : MUTED,
 		    bytes_of(question->choices.item[2 * i + 1]), width - 6, WRAP_WORDS);
 		sheet_indent(
 		    &all, from, selected ? STYLE(INK_ACCENT, BOLD) : MUTED, number, "     ");
@@ -106,8 +116,9 @@ static void draw(struct view *view, struct sheet *sheet, int width, int height)
 	bool from_model = streq(question->kind, "question");
 	AUTO_SHEET struct sheet answers = { 0 };
 	AUTO_ROW struct row title = { 0 };
-	if (question->armed_at == 0)
+	if (!question->drawn)
 		guard(question, prompt_is_empty() ? GUARD_MS : TYPING_GUARD_MS);
+	question->drawn = true;
 	if (question->width != width)
 		lay_out(question, width - 4);
 	question->width = width;
@@ -122,6 +133,8 @@ static void draw(struct view *view, struct sheet *sheet, int width, int height)
 	question->page = MAX(1, height - 3 - answers.len);
 	question->top = MAX(0, MIN(question->top, rows->len - question->page));
 	sheet_copy(sheet, rows, question->top, question->top + question->page);
+	if (question->top <= question->unseen)
+		question->unseen = MAX(question->unseen, question->top + question->page);
 	struct row *between = sheet_add(sheet);
 	int below = rows->len - question->top - question->page;
 	if (rows->len > question->page)
@@ -135,7 +148,7 @@ static void draw(struct view *view, struct sheet *sheet, int width, int height)
 		    : app_is_unconfined() ? INK_RED
 					  : INK_YELLOW),
 	    &title);
-	if (!is_armed(question) || question->explaining)
+	if (!question->armed || question->explaining)
 		view->hints = question->explaining ? "Enter\tsend\tEsc\tback" : "";
 	else if (view == asked && turn_is_running())
 		view->hints = "↑↓\tmove\tEnter\tanswer\tEsc\tno\tCtrl+C\tcancel the turn";
@@ -162,13 +175,21 @@ static void answer(struct question *question, const char *choice, const char *re
 static void choose(struct view *view, int index)
 {
 	struct question *question = (struct question *)view;
-	if (!is_armed(question) || index >= count_choices(question))
+	if (!question->armed || index >= count_choices(question))
 		return;
 	const char *id = question->choices.item[(size_t)index * 2];
 	question->selected = index;
 	question->explaining = streq(id, OWN_WORDS);
-	if (!question->explaining)
+	if (question->explaining)
+		return;
+	/* A command cannot hide its end below the fold. */
+	if (streq(question->kind, "command") && !streq(id, "no") &&
+	    question->unseen < question->rows.len) {
+		question->top = question->unseen;
+		app_toast("This is more of the command; answer again once you have seen its end");
+	} else {
 		answer(question, id, "");
+	}
 }
 
 static void explain(struct question *question, const struct key *key)
@@ -190,9 +211,9 @@ static void take_key(struct view *view, const struct key *key)
 		if (view == asked)
 			turn_cancel();
 		answer(question, "no", "");
-	} else if (!is_armed(question)) {
+	} else if (!question->armed) {
 		/* The person was typing something else, and it goes where it was meant to. */
-		if (question->armed_at)
+		if (question->drawn)
 			guard(question, TYPING_GUARD_MS);
 		if (view->below == NULL)
 			prompt_edit(key);
@@ -219,6 +240,7 @@ static void take_key(struct view *view, const struct key *key)
 static void release(struct view *view)
 {
 	struct question *question = (struct question *)view;
+	event_free(question->guard);
 	free(question->kind);
 	free(question->title);
 	buf_free(&question->request);
@@ -232,6 +254,7 @@ static struct question *open_question(const char *kind, const char *title, struc
 	struct question *question = xcalloc(1, sizeof(*question));
 	*question = (struct question){ { draw, take_key, choose, release, "" }, xstrdup(kind),
 		xstrdup(title) };
+	question->guard = evtimer_new(app.loop, on_guard_over, question);
 	buf_add(&question->request, request.data, request.len);
 	view_open(&question->view);
 	return question;
