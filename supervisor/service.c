@@ -44,7 +44,8 @@ void service_start(void)
 	    !launch_flag("continue") && !model_switch(NULL, &cause);
 	launch_flags = launch.flags.len;
 	CONFIG_EACH (setting, FROM_PERSON, NULL)
-		if (has_prefix(setting->name, "ui.") || has_prefix(setting->name, "pager."))
+		if (!fnmatch(
+			"@(ui|pager|toolset.ask_user_question).*", setting->name, FNM_EXTMATCH))
 			pairs_add(&settings, setting->name, setting->value);
 	chan_send(ui_chan(), SUP_SETTINGS, LIST(&settings), NUM(unready));
 	ui_set_state(unready ? UI_SETTING_UP : UI_STARTING);

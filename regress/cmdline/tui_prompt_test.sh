@@ -291,6 +291,19 @@ the_model_asks_with_options() {
 	atf_check -o not-match:ask_user_question cat "$MODEL/4.json"
 }
 
+test_case a_question_of_the_models_expires
+a_question_of_the_models_expires() {
+	model <<-'END'
+		call ask_user_question {"question":"Which database?","options":["SQLite"]}
+		say Went on alone.
+	END
+	printf '[toolset.ask_user_question]\ntimeout_secs = 1\n' | configure
+	launch begin
+	see 'Went on alone.'
+	see 'question expired'
+	result_has 1 'gave no answer'
+}
+
 test_case always_approve_asks_first
 always_approve_asks_first() {
 	agreeable_model

@@ -324,3 +324,15 @@ a_new_session_keeps_the_flags_but_not_those_taken_back() {
 	see 'Recent sessions'
 	see 'sandbox workspace · net allowlist · ask'
 }
+
+test_case the_wheel_has_a_speed
+the_wheel_has_a_speed() {
+	printf 'say "%s"\n' "$(seq -s '' -f '- row %g.\n' 60)" >"$TOP/script"
+	model <"$TOP/script"
+	printf '[ui]\nscroll_speed = 100\n' | configure
+	launch begin
+	see 'Done in'
+	await lacks 'row 30.'
+	mouse 64 10 5 M
+	see 'row 30.'
+}

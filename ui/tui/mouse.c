@@ -91,6 +91,17 @@ static void click(const struct row *row)
 	}
 }
 
+/* A speed of 1 is a tenth of the usual 50, and 100 is six times it. Fractions of a row add up. */
+static int rows_for_notch(void)
+{
+	static int hundredths;
+	int speed = setting_number("ui.scroll_speed");
+	hundredths %= 100;
+	hundredths += setting_number("ui.scroll_lines") *
+	    (speed < 50 ? 10 + (speed - 1) * 90 / 49 : 100 + (speed - 50) * 10);
+	return hundredths / 100;
+}
+
 static void turn_wheel(const struct key *key, const struct row *row)
 {
 	bool up = key_is(key, "WheelUp") != setting_flag("ui.invert_scroll");
@@ -98,7 +109,7 @@ static void turn_wheel(const struct key *key, const struct row *row)
 	if (view_top() && row->target != TARGET_ENTRY)
 		view_top()->key(view_top(), &wheel);
 	else if (row->target != TARGET_CHOICE || !prompt_claim(&wheel))
-		scrollback_scroll(setting_number("ui.scroll_lines") * (up ? -1 : 1));
+		scrollback_scroll(rows_for_notch() * (up ? -1 : 1));
 }
 
 void mouse_dispatch(const struct key *key)

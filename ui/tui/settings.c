@@ -26,6 +26,7 @@ static const struct setting {
 	{ "ui.vim_mode", "false", FLAG, "Vim keys in the scrollback" },
 	{ "ui.simple_mode", "true", FLAG, "Readline keys in the prompt, not vim's" },
 	{ "ui.scroll_lines", "3", "1 2 3 5 10", "Rows for a notch of the wheel", 1, 10 },
+	{ "ui.scroll_speed", "50", "10 25 50 60 75 100", "Speed of the wheel", 1, 100 },
 	{ "ui.invert_scroll", "false", FLAG, "Reverse the wheel" },
 	{ "ui.notifications.condition", "unfocused", "unfocused always never", "Notify" },
 	{ "ui.notifications.method", "auto", "auto osc9 osc99 osc777 bel none", "Notify by" },
@@ -34,6 +35,8 @@ static const struct setting {
 	{ "ui.notifications.idle_threshold_secs", "3", .most = 31536000 },
 	{ "ui.notifications.events", "turn_complete approval_required" },
 	{ "ui.max_thoughts_width", "120", .least = 20, .most = 2000 },
+	{ "toolset.ask_user_question.timeout_enabled", "true", FLAG },
+	{ "toolset.ask_user_question.timeout_secs", "1800", .least = 1, .most = 2000000 },
 
 	{ "pager.terminal.alt_screen", "auto", "auto always never" },
 	{ "pager.terminal.minimal", "false", FLAG },

@@ -22,6 +22,7 @@
 #define TYPING_GUARD_MS 800
 #define LEAST_REQUEST_ROWS 3
 #define OWN_WORDS "words"
+#define TIMEOUT "toolset.ask_user_question.timeout_"
 
 struct question {
 	struct view view;
@@ -39,6 +40,7 @@ struct question {
 };
 
 static int64_t asked_id;
+static struct event *expiry;
 static struct view *asked; /* the supervisor's question */
 
 static int count_choices(const struct question *question)
@@ -172,6 +174,17 @@ static void answer(struct question *question, const char *choice, const char *re
 		confirmed();
 }
 
+/* So that a task left alone goes on. An approval never expires, nor an answer being written. */
+static void on_expired(void)
+{
+	struct question *question = (struct question *)asked;
+	if (asked == NULL || asked->draw != draw || !streq(question->kind, "question") ||
+	    question->explaining)
+		return;
+	transcript_notice(NOTICE_INFO, "The model's question expired without an answer.");
+	answer(question, "no", "");
+}
+
 static void choose(struct view *view, int index)
 {
 	struct question *question = (struct question *)view;
@@ -288,6 +301,8 @@ static char *without_workspace(const char *label)
 
 bool question_on_ask(void *context, struct msg *msg)
 {
+	if (expiry)
+		evtimer_del(expiry);
 	asked_id = msg_num(msg);
 	const char *kind = msg_text(msg), *title = msg_text(msg);
 	struct bytes request = msg_bytes(msg);
@@ -315,6 +330,8 @@ bool question_on_ask(void *context, struct msg *msg)
 	if (question->choices.len == 0)
 		pairs_add(&question->choices, "no", "No");
 	asked = &question->view;
+	if (from_model && setting_flag(TIMEOUT "enabled"))
+		app_after(&expiry, setting_number(TIMEOUT "secs") * 1000, on_expired);
 	desktop_notify("approval_required", title);
 	return true;
 }
