@@ -189,7 +189,7 @@ static const struct command {
 	{ "mode", 1, 1, false, set_mode },
 	{ "plan", 1, 1, false, plan_command },
 	{ "model", 1, 1, true, set_model },
-	{ "sessions", 2, 2, false, archive_command },
+	{ "sessions", 1, 2, false, archive_command },
 	{ "models", 0, 0, false, model_list },
 	{ "effort", 1, 1, true, set_effort },
 	{ "login", 0, 2, true, login_begin },

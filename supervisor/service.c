@@ -3,10 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <libgen.h>
 #include <signal.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "lib/file.h"
@@ -24,7 +21,6 @@
 #include "supervisor/ui.h"
 
 #define FILE_LIMIT (4U << 20)
-#define HEAD_SIZE 2048
 /* All that the interface may save, at any time and in the set-up. None names a program. */
 #define LOOKS \
 	"ui.@(theme|auto_@(dark|light)_theme|@(screen|compact|vim|simple)_mode|show_timestamps|" \
@@ -77,29 +73,6 @@ static void use_file(const struct service_request *request)
 		    ? file_replace(path, request->data.data, request->data.len)
 		    : file_write_fd(fd, request->data.data, request->data.len));
 	service_finish(request->id, done, done ? text.data : strerror(errno));
-}
-
-static void list_sessions(const struct service_request *request)
-{
-	AUTO_FREE char *own = journal_path("");
-	AUTO_STRV struct strv sessions = { 0 };
-	if (own)
-		config_list(dirname(own), "", &sessions);
-	STRV_EACH (session, &sessions) {
-		AUTO_CLOSE int directory = open(session, O_PATH | O_DIRECTORY | O_CLOEXEC);
-		AUTO_CLOSE int fd = openat(directory, "journal.jsonl", O_RDONLY | O_CLOEXEC);
-		AUTO_BUF struct buf head = { 0 };
-		struct stat info;
-		/* One that is locked is in use. */
-		if (fstat(fd, &info) < 0 || flock(fd, LOCK_SH | LOCK_NB) < 0)
-			continue;
-		file_read(directory, "title.json", HEAD_SIZE, &head);
-		ssize_t got = read(fd, buf_reserve(&head, HEAD_SIZE), HEAD_SIZE);
-		buf_commit(&head, got > 0 ? (size_t)got : 0);
-		SERVICE_REPLY(request->id, SERVICE_PART, strrchr(session, '/') + 1, info.st_mtime,
-		    BUF(&head));
-	}
-	service_finish(request->id, true, NULL);
 }
 
 static void list_docs(const struct service_request *request)
@@ -236,7 +209,6 @@ static const struct {
 	void (*serve)(const struct service_request *request);
 } services[] = {
 	{ "file", 2, true, use_file },
-	{ "sessions", 0, true, list_sessions },
 	{ "docs", 0, false, list_docs },
 	{ "hooks", 0, false, list_hooks },
 	{ "setting", 1, false, save_setting },

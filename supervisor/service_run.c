@@ -122,8 +122,7 @@ static void on_job_ended(void *task, const char *cause)
 /* The person named the path, so nobody is asked; but nothing of theirs is overwritten. */
 static bool on_prepared(void *task, struct msg *msg)
 {
-	msg_text(msg);
-	if (((struct task *)task)->creates && *msg_text(msg))
+	if (((struct task *)task)->creates && msg->field[1].bytes.len > 0)
 		on_job_ended(task, "the file exists");
 	else
 		chan_send(((struct task *)task)->job, SUP_COMMIT);
@@ -133,27 +132,22 @@ static bool on_prepared(void *task, struct msg *msg)
 static bool on_progress(void *context, struct msg *msg)
 {
 	struct task *task = context;
-	struct bytes data =
-	    msg->type == JOB_OUTPUT ? msg_bytes(msg) : (struct bytes){ msg_text(msg) };
+	const char *text = msg->field[0].bytes.data;
 	if (msg->type == JOB_OUTPUT)
-		SERVICE_REPLY(task->id, SERVICE_PART, "", 0, BYTES(data.data, data.len));
+		SERVICE_REPLY(task->id, SERVICE_PART, "", 0, msg->field[0]);
 	else if (msg->type == JOB_BLOCKED)
-		call_report_blocked(data.data, msg_text(msg));
+		call_report_blocked(text, msg->field[1].bytes.data);
 	else
-		ui_notice(NOTICE_WARNING, "%s", data.data);
+		ui_notice(NOTICE_WARNING, "%s", text);
 	chan_throttle(task->job, ui_chan());
 	return true;
 }
 
 static bool on_result(void *task, struct msg *msg)
 {
-	enum service_state state = msg_num(msg) == 0 ? SERVICE_DONE : SERVICE_FAILED;
-	struct bytes result = msg_bytes(msg);
-	msg_text(msg);
-	const char *image_type = msg_text(msg);
-	result = *image_type ? msg_bytes(msg) : result;
-	SERVICE_REPLY(
-	    ((struct task *)task)->id, state, image_type, 0, BYTES(result.data, result.len));
+	const char *image_type = msg->field[3].bytes.data;
+	SERVICE_REPLY(((struct task *)task)->id, msg_num(msg) == 0 ? SERVICE_DONE : SERVICE_FAILED,
+	    image_type, 0, msg->field[*image_type ? 4 : 1]);
 	drop_job(task);
 	return true;
 }
@@ -180,8 +174,7 @@ void service_run_job(const struct service_request *request)
 	*task = (struct task){ .id = request->id,
 		.creates = streq(request->words[0], "write"),
 		.job = cell_job(cell, request->words[0], &arguments, &options, &peer, task) };
-	if (pairs_get(&arguments, "command"))
-		command = task;
+	command = pairs_get(&arguments, "command") ? task : command;
 }
 
 void service_cancel_job(const struct service_request *request)

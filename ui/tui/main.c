@@ -77,6 +77,7 @@ static bool on_status(void *context, struct msg *msg)
 	if (!is_empty(first_prompt) && !prompt_dispatch(first_prompt))
 		prompt_restore(first_prompt);
 	turn_advance();
+	session_list();
 	app.urgent = true;
 	return true;
 }

@@ -26,35 +26,6 @@ static char *first_line(const char *text)
 	return xstrndup(text, len);
 }
 
-/* The JSON string that follows a mark, even if the text breaks off within it; or NULL. */
-static char *string_after(const char *text, const char *mark)
-{
-	const char *start = text ? strstr(text, mark) : NULL, *end = NULL;
-	if (start == NULL)
-		return NULL;
-	for (end = start += strlen(mark);
-	     *end && *end != '"' && (*end != '\\' || strnlen(end, 7) == 7 || end[1] == '"');)
-		end += *end == '\\' ? 2 : 1;
-	AUTO_FREE char *quoted = xasprintf("\"%.*s\"", (int)(end - start), start);
-	AUTO_JSON cJSON *string = json_parse(quoted, strlen(quoted), NULL);
-	return cJSON_IsString(string) ? first_line(string->valuestring) : NULL;
-}
-
-static char *title_in(const char *head)
-{
-	char *found = has_prefix(head, "{\"version\":1,\"title\":")
-	    ? string_after(head, "\"title\":\"")
-	    : NULL;
-	return found ? found : string_after(strstr(head, "\"type\":\"user\""), "\"text\":\"");
-}
-
-static int latest_first(const void *one, const void *other)
-{
-	const struct session *a = one, *b = other;
-	return a->time != b->time ? (a->time < b->time) - (a->time > b->time)
-				  : strcmp(b->id, a->id);
-}
-
 static void on_chosen(const char *id)
 {
 	if (id)
@@ -70,17 +41,16 @@ static void fill_picker(struct picker *picker)
 	}
 }
 
-static void on_listed(void *context, const struct reply *reply)
+/* A row with no id ends the list. */
+static void on_listed(const struct strv *row)
 {
 	static bool complete;
 	for (; complete && count > 0; count--) {
 		free(sessions[count - 1].id);
 		free(sessions[count - 1].title);
 	}
-	complete = reply->state != SERVICE_PART;
+	complete = pairs_get(row, "id") == NULL;
 	if (complete) {
-		if (count > 1)
-			qsort(sessions, count, sizeof(*sessions), latest_first);
 		transcript.entry[0]->state = STATE_DONE;
 		entry_touch(transcript.entry[0]);
 		if (picker_find(on_chosen) && picker_find(on_chosen)->menu.len == 0)
@@ -90,22 +60,29 @@ static void on_listed(void *context, const struct reply *reply)
 	if (count == capacity)
 		sessions =
 		    xreallocarray(sessions, capacity = MAX(16, capacity * 2), sizeof(*sessions));
-	char *name = title_in(reply->data.data);
-	sessions[count++] = (struct session){ xstrdup(reply->name),
-		name ? name : xstrdup("(untitled)"), reply->number };
+	const char *name = pairs_text(row, "title");
+	sessions[count++] = (struct session){ xstrdup(pairs_text(row, "id")),
+		xstrdup(*name ? name : "(untitled)"), pairs_num(row, "time", 0) };
 }
 
 static void on_title(void *context, const struct reply *reply)
 {
-	AUTO_FREE char *saved = title_in(reply->data.data);
-	if (saved)
-		xreplace(&title, saved);
+	AUTO_JSON cJSON *saved = json_parse(reply->data.data, reply->data.len, NULL);
+	if (json_int(saved, "version", 0) == 1 && json_string(saved, "title"))
+		xreplace(&title, json_string(saved, "title"));
 }
 
 void session_load(void)
 {
 	link_request(WORDS("file", "read", "title"), NO_BYTES, on_title, NULL);
-	link_request(WORDS("sessions"), NO_BYTES, on_listed, NULL);
+}
+
+void session_list(void)
+{
+	if (streq(pairs_get(&app.status, "saved"), "false"))
+		on_listed(&(struct strv){ 0 });
+	else
+		link_command(WORDS("sessions", "resumable"));
 }
 
 const char *session_title(void)
@@ -221,7 +198,7 @@ void session_resume(const char *id)
 	size_t matches = 0;
 	if (*id == '\0') {
 		picker_open("Resume a session", on_chosen)->empty = "Looking…";
-		link_request(WORDS("sessions"), NO_BYTES, on_listed, NULL);
+		session_list();
 		return;
 	}
 	for (size_t i = 0; i < count; i++)
@@ -244,7 +221,9 @@ void session_on_found(const struct strv *row)
 {
 	struct picker *picker = picker_find(on_found_chosen);
 	const char *id = pairs_get(row, "id");
-	if (picker && id && !streq(id, pairs_get(&app.status, "session")))
+	if (pairs_get(row, "time"))
+		on_listed(row);
+	else if (picker && id && !streq(id, pairs_get(&app.status, "session")))
 		menu_add(
 		    &picker->menu, pairs_text(row, "title"), pairs_text(row, "match"), id, NULL);
 }

@@ -9,8 +9,10 @@ struct session {
 	int64_t time;
 };
 
-/* Asks for the title and the list. */
+/* Asks for the title. */
 void session_load(void);
+/* Asks for the other sessions of this directory. */
+void session_list(void);
 /* "" until there is one. */
 const char *session_title(void);
 /* The first prompt is the title, unless the person gives another. */
@@ -25,7 +27,7 @@ bool session_is_switching(void);
 /* Ends this kigi in favour of another: new with a model, resume or fork with a session, or demo. */
 void session_restart(const char *how, const char *subject, const char *prompt);
 
-/* A session that a search has found. */
+/* A session that a listing or a search has found. */
 void session_on_found(const struct strv *row);
 
 /* Commands. */

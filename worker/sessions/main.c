@@ -4,7 +4,9 @@
  * index, and one that changes a session parses none.
  */
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <sys/file.h>
 #include <time.h>
 
 #include "lib/confine.h"
@@ -76,6 +78,30 @@ static void list(void)
 	begin_rows();
 	for (size_t i = 0; i < shelf.len && i < request.limit; i++)
 		send_row(&shelf.session[i], NULL);
+	shelf_free(&shelf);
+}
+
+/* For the interface: every session that no kigi is using, and then a row with no id. */
+static void list_resumable(void)
+{
+	struct shelf shelf = { 0 };
+	confine(&(struct confinement){ .readable = strv_items(&request.places), .calls = "flock" });
+	STRV_EACH (place, &request.places)
+		shelf_add(&shelf, place);
+	shelf_sort(&shelf);
+	for (const struct stored *session = shelf.session; session < shelf.session + shelf.len;
+	     session++) {
+		AUTO_FREE char *journal = xasprintf("%s/" JOURNAL_NAME, session->directory),
+			       *title = story_title(session->directory);
+		AUTO_CLOSE int fd = open(journal, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+		AUTO_STRV struct strv row = { 0 };
+		pairs_add(&row, "id", session->id);
+		pairs_add(&row, "title", title);
+		pairs_add_num(&row, "time", session->journal.st_mtime);
+		if (flock(fd, LOCK_SH | LOCK_NB) == 0)
+			chan_send(request.supervisor, SESSIONS_ROW, LIST(&row));
+	}
+	chan_send(request.supervisor, SESSIONS_ROW, LIST_OF(WORDS("time", "0")));
 	shelf_free(&shelf);
 }
 
@@ -162,6 +188,7 @@ static const struct verb {
 	void (*run)(void);
 } verbs[] = {
 	{ "list", "[--limit N] [--all]", 0, 0, list },
+	{ "resumable", "", 0, 0, list_resumable },
 	{ "search", "WORDS...", 1, SIZE_MAX, search },
 	{ "export", "ID", 1, 1, export },
 	{ "rename", "ID TITLE", 2, 2, give_title },
