@@ -120,11 +120,11 @@ a_shell_command_during_a_call_keeps_the_conversation_valid() {
 	END
 	launch --yolo begin
 	see '│ waiting'
-	enter '!seq 77 77'
-	see '│ 77'
-	enter '!touch go'
+	enter '!: my own'
+	see 'my own · in the sandbox'
+	touch go
 	see Finished.
-	heard 2 'shell:seq 77'
+	heard 2 'shell:: my own'
 	atf_check test ! -s "$MODEL/rejected"
 }
 

@@ -113,7 +113,7 @@ static void take_step(const char *verb, const char *rest)
 		if (data)
 			*data++ = '\0';
 		chan_send(supervisor, UI_REQUEST, NUM(1), TEXT(first),
-		    LIST_OF(strv_items(&words) + 1), TEXT(data));
+		    LIST_OF(strv_items(&words) + 1), BYTES(data, data ? strlen(data) : 0));
 	} else if (streq(verb, "await")) {
 		await(rest);
 	} else if (streq(verb, "cancel")) {
