@@ -94,7 +94,6 @@ int main(int argc, char **argv)
 	}
 	if (command)
 		session_exit(command->run(), NULL);
-	if (on_terminal)
-		service_start();
+	service_start(on_terminal);
 	session_run();
 }

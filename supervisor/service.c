@@ -32,13 +32,15 @@
 static size_t launch_flags; /* how many came from the command line */
 static struct strv next_launch;
 
-void service_start(void)
+void service_start(bool on_terminal)
 {
+	launch_flags = launch.flags.len;
+	if (!on_terminal)
+		return;
 	AUTO_STRV struct strv settings = { 0 };
 	AUTO_FREE char *cause = NULL;
 	bool unready = !launch_flag("model") && !launch_flag("resume") &&
 	    !launch_flag("continue") && !model_switch(NULL, &cause);
-	launch_flags = launch.flags.len;
 	CONFIG_EACH (setting, FROM_PERSON, NULL)
 		if (!fnmatch(
 			"@(ui|pager|toolset.ask_user_question).*", setting->name, FNM_EXTMATCH))

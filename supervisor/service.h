@@ -13,7 +13,7 @@ struct service_request {
 };
 
 /* Sends the interface its settings. With no model, it stays here for the set-up. */
-void service_start(void);
+void service_start(bool on_terminal);
 bool service_on_request(void *context, struct msg *msg);
 /* Ends a request, with the text as its result or its cause. */
 void service_finish(int64_t id, bool succeeded, const char *text);

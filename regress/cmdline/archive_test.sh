@@ -154,7 +154,7 @@ the_interface_compacts_forks_and_searches() {
 	see 'Compacted the conversation'
 	enter '/fork version'
 	see 'Quite so.'
-	atf_check -o match:'^ version$' cat "$MODEL/5.text"
+	atf_check -o match:'^version$' cat "$MODEL/5.text"
 	atf_check_equal "$SECOND" "$(kigi sessions list --json | jq -r '.sessions[0].parent')"
 	enter '/resume bucket'
 	see 'Add a rate limit'
