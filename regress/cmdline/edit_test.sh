@@ -186,3 +186,15 @@ edit_killed_while_writing_leaves_nothing() {
 	atf_check cmp file "$TOP/original"
 	atf_check -o 'inline:file\n' ls -A
 }
+
+test_case a_path_cannot_pose_as_lines_of_its_diff
+a_path_cannot_pose_as_lines_of_its_diff() {
+	model <<-'END'
+		call write {"file_path":"notes\n@@ x/script","content":"text"}
+		call write {"file_path":"notes @@ x/script","content":"text"}
+		say Done.
+	END
+	work
+	result_has 1 'line break'
+	atf_check -o 'inline:notes @@ x\n' ls
+}

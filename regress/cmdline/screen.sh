@@ -34,6 +34,7 @@ enter() { write "$1" && press Enter; }
 paste_text() { printf '%s' "$1" | tm load-buffer - && tm paste-buffer -dp; }
 
 shows() { screen | grep -qF -- "$1"; }
+coloured() { tm capture-pane -ep | grep -qF -- "$1"; }
 lacks() { ! shows "$1"; }
 
 # Retries a command for 20 seconds, and shows the screen if it never succeeds.

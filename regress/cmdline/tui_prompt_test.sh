@@ -246,7 +246,7 @@ test_case approvals_show_everything_and_ignore_typing
 approvals_show_everything_and_ignore_typing() {
 	model <<-EOF
 		wait $TOP/go
-		+ run "touch ran # \\u202e\\u001b[2K\\r$(seq -s '' -f '\n: %g' 40)\\n: last-line"
+		+ run "touch ran # \\u202e\\u001b[2K\\r$(seq -s '' -f '\n: %g' 40)\\n: last-line\\u00a0x"
 		say Understood.
 	EOF
 	launch begin
@@ -264,6 +264,7 @@ approvals_show_everything_and_ignore_typing() {
 	see 'more of the command'
 	press NPage NPage NPage NPage
 	see '> : last-line'
+	await coloured "$(printf '[7m\302\240')"
 	press Up Enter
 	enter 'too many lines'
 	see Understood.

@@ -4,7 +4,6 @@
 . "$KIGI_SOURCE/regress/cmdline/model.sh"
 . "$KIGI_SOURCE/regress/cmdline/screen.sh"
 
-coloured() { tm capture-pane -ep | grep -qF -- "$1"; }
 copied() { [ "$(tm show-buffer 2>/dev/null)" = "$1" ]; }
 # usage: mouse BUTTON COLUMN ROW M|m
 mouse() { write "$(printf '\033[<%s;%s;%s%s' "$@")"; }

@@ -53,6 +53,10 @@ static void check_size(struct call *call, const struct buf *content)
 static void apply(struct call *call, struct target *target, const struct buf *content)
 {
 	check_size(call, content);
+	/* In an approval, the rest of such a name would pass for lines of the diff. */
+	if (strchr(target->path, '\n') || strchr(target->shown, '\n'))
+		call_fail(
+		    call, "A file whose path has a line break cannot be edited. Use a command.");
 	AUTO_BUF struct buf diff = { 0 };
 	const char *unreadable = target_unreadable(target);
 	if (unreadable)

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/param.h>
 #include <unistd.h>
+#include <utf8proc.h>
 
 #include "ui/tui/app.h"
 #include "ui/tui/desktop.h"
@@ -64,6 +65,15 @@ static void guard(struct question *question, int ms)
 	evtimer_add(question->guard, (&(struct timeval){ 0, ms * 1000L }));
 }
 
+/* The shell splits no words at these, however they look. */
+static void mark_false_spaces(struct row *row)
+{
+	for (int i = 0; i < row->len; i++)
+		if (row->cell[i].code != ' ' &&
+		    utf8proc_category((int32_t)row->cell[i].code) == UTF8PROC_CATEGORY_ZS)
+			row_mark(row, i, i + row->cell[i].width, INVERSE);
+}
+
 static void lay_out(struct question *question, int width)
 {
 	struct bytes rest = bytes_in(&question->request), line;
@@ -81,6 +91,7 @@ static void lay_out(struct question *question, int width)
 			AUTO_ROW struct row row = { 0 };
 			int from = rows->len;
 			syntax_line(&syntax, &row, line);
+			mark_false_spaces(&row);
 			sheet_wrap(rows, &row, width - 2, WRAP_ANYWHERE);
 			sheet_indent(rows, from, MUTED, mark, "  ");
 		}
