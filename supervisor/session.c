@@ -1,6 +1,5 @@
 #include "supervisor/session.h"
 
-#include <errno.h>
 #include <event2/event.h>
 #include <signal.h>
 #include <sys/eventfd.h>
@@ -90,11 +89,10 @@ static void on_grace_over(int number)
 /* Should the orderly way stall, even outside the loop, kigi ends, and with it every child. */
 static void on_signal(int number)
 {
-	int error = errno;
 	alarm(first_signal ? 1 : SIGNAL_GRACE_SECS);
 	first_signal = first_signal ? first_signal : number;
-	eventfd_write(signal_counter, 1);
-	errno = error;
+	if (write(signal_counter, &(eventfd_t){ 1 }, sizeof(eventfd_t)) < 0)
+		on_grace_over(number);
 }
 
 static void on_signal_counted(evutil_socket_t fd, short what, void *context)
