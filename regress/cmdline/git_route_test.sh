@@ -183,3 +183,23 @@ a_new_hooks_path_is_reviewed_with_its_files() {
 	atf_check -o 'inline:ours\n' git config --get-all core.hooksPath
 	atf_check -o 'inline:first\n' cat ours/pre-commit
 }
+
+test_case tracked_hooks_do_not_look_changed
+tracked_hooks_do_not_look_changed() {
+	repository
+	mkdir githooks
+	echo true >githooks/pre-push
+	git config core.hooksPath githooks
+	for name in README update.sample; do
+		touch githooks/$name
+		git add -A
+		git commit -qm Hooks
+		model <<-'END'
+			run touch new; git add -A; git status -s; git rm -qf new
+			say Done.
+		END
+		printf '%s\n' 'prompt x' 'await turn_end' | attend --yolo >"$TOP/out"
+		result_has 1 '^A  new'
+		result_lacks 1 githooks
+	done
+}

@@ -42,6 +42,8 @@ env_files_and_variables_are_offered_once() {
 	(cd "$TOP/other" && allowed "$show") || exit
 	atf_check -o ignore -e ignore kigi trust revoke
 	allowed "$show"
+	printf '[sandbox]\npass_env = ["UNNAMED", "OPENAI_*"]\n' | configure
+	allowed "$show" -o 'inline:UNNAMED=dummy\n'
 }
 
 test_case a_trusted_envrc_runs_in_the_cell

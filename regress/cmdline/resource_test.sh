@@ -24,6 +24,7 @@ too_many_processes_end_that_command_alone() {
 	result_has 2 max_processes
 	result_has 3 '^answered'
 	refused_only_inside 'ulimit -p 1000'
+	allowed 'for i in $(seq 26); do sleep 20 & done; wait' -s exit:137 -e match:max_processes
 }
 
 test_case too_much_memory_ends_the_largest_process

@@ -121,6 +121,18 @@ static void control_directory(struct survey *survey, const char *git)
 	}
 }
 
+static bool times_have_changed(struct repository *repository)
+{
+	uint64_t before = repository->times;
+	struct stat info;
+	repository->times = 0;
+	STRV_EACH (path, &repository->guarded)
+		if (stat(path, &info) == 0 && S_ISREG(info.st_mode))
+			repository->times += (uint64_t)info.st_mtim.tv_sec +
+			    (uint64_t)info.st_mtim.tv_nsec + (uint64_t)info.st_size;
+	return repository->times != before;
+}
+
 static void guard_repository(struct repository *repository)
 {
 	const char *path = repository->path;
@@ -142,6 +154,7 @@ static void guard_repository(struct repository *repository)
 	strv_free(&survey.read);
 	strv_free(&survey.hook_paths);
 	free(survey.top);
+	times_have_changed(repository);
 }
 
 void git_found(const char *path, bool suspect)
@@ -179,18 +192,6 @@ static char *find_arrival(const char *path)
 		if (lstat(hop, &info) == 0 && S_ISLNK(info.st_mode))
 			return xstrdup(hop);
 	return trail.exists ? xstrdup(trail.path) : NULL;
-}
-
-static bool times_have_changed(struct repository *repository)
-{
-	uint64_t before = repository->times;
-	struct stat info;
-	repository->times = 0;
-	STRV_EACH (path, &repository->guarded)
-		if (stat(path, &info) == 0 && S_ISREG(info.st_mode))
-			repository->times += (uint64_t)info.st_mtim.tv_sec +
-			    (uint64_t)info.st_mtim.tv_nsec + (uint64_t)info.st_size;
-	return repository->times != before;
 }
 
 /* Returns whether the person has changed something, which may name further control files. */

@@ -136,7 +136,7 @@ static int start_confined(int temp)
 	if (mounts < 0)
 		fatal("cannot watch the sandbox's mounts: %m");
 	view = view_build(temp);
-	cache_underlay(view.root);
+	cache_find_underlays();
 	while (chan_state(init) != SERVING)
 		chan_wait(init, -1);
 	return mounts;

@@ -19,6 +19,7 @@
 #include "worker/cell/index.h"
 #include "worker/cell/plan.h"
 #include "worker/cell/sockets.h"
+#include "worker/cell/work/cache.h"
 #include "worker/cell/work/stage.h"
 
 #define FOREVER (-1)
@@ -192,6 +193,8 @@ static void launch(struct job *job)
 	static const struct peer peer = { "a job", routes, on_job_gone };
 	if (plan.sandbox.enabled && job->habit->patience_ms != 0)
 		check_and_tell();
+	if (job->habit->patience_ms != 0)
+		cache_underlay();
 	if (job->habit->writes)
 		stage_prepare();
 	AUTO_FREE char *fault = guard_take_fault();
@@ -259,6 +262,7 @@ static void on_patrol(evutil_socket_t fd, short what, void *context)
 
 void schedule_scan(void)
 {
+	cache_underlay();
 	if (plan.sandbox.enabled)
 		begin_walk(true, true);
 }

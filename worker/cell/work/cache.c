@@ -13,6 +13,7 @@
 #include "lib/log.h"
 #include "policy/glob.h"
 #include "worker/cell/gitfile.h"
+#include "worker/cell/guard.h"
 #include "worker/cell/plan.h"
 #include "worker/cell/view.h"
 #include "worker/cell/work/setting.h"
@@ -30,11 +31,10 @@ static const struct underlay {
 	{ "xdg", "pypoetry/artifacts" },
 	{ "xdg", "yarn" },
 	{ "xdg", "node-gyp" },
-	{ "xdg", "ms-playwright" },
 	{ "npm", "_cacache" },
-	{ "pnpm", "." },
+	{ "pnpm", "v3" },
+	{ "pnpm", "v10" },
 	{ "yarn", "cache" },
-	{ "bun", "." },
 	{ "cargo", "registry" },
 	{ "cargo", "git" },
 	{ "go", "mod" },
@@ -44,7 +44,17 @@ static const struct underlay {
 	{ "nuget", "packages" },
 };
 
+/* An underlay that the person has, and that is still to be mounted. */
+struct found {
+	const struct underlay *underlay;
+	const char *place;
+	char *real;
+};
+
+static struct found found[NITEMS(underlays)];
+static size_t found_count;
 static char *root_path;
+static int descriptors = -1; /* the keeper's /proc/self/fd, which the view lacks */
 static int in_use = -1, layers = -1, layers_lock = -1;
 
 void cache_locate(void)
@@ -111,7 +121,7 @@ static int make_way(int from, const char *path)
 
 static bool claim_layers(void)
 {
-	AUTO_CLOSE int project = path_open(AT_FDCWD, plan.sandbox.cache, O_PATH);
+	AUTO_CLOSE int project = guard_open_beneath(plan.sandbox.cache, O_PATH);
 	for (int set = 0; layers < 0 && set < LAYER_SETS; set++) {
 		AUTO_FREE char *name = xasprintf("layers/%d", set);
 		AUTO_CLOSE int directory = make_way(project, name);
@@ -126,10 +136,11 @@ static bool claim_layers(void)
 
 static bool set_layer(int context, const char *option, int directory)
 {
-	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", directory);
+	AUTO_FREE char *path = xasprintf("%d", directory);
 	return fsconfig(context, FSCONFIG_SET_STRING, option, path, 0) == 0;
 }
 
+/* The working directory must be that of the descriptors. */
 static int new_overlay(int lower, const struct underlay *underlay)
 {
 	AUTO_FREE char *name = xasprintf("%s/%s", underlay->cache, underlay->part);
@@ -159,29 +170,49 @@ static bool is_withheld(const char *path)
 	return path_within(root_path, path);
 }
 
-static void put_underlay(int root, const struct place *place, const struct underlay *underlay)
+static void look_for(const struct place *place, const struct underlay *underlay)
 {
-	AUTO_FREE char *path = path_clean(underlay->part, place->path);
+	AUTO_FREE char *path = path_join(place->path, underlay->part);
 	if (access(path, F_OK) < 0 || plan_find(path) != place)
 		return;
 	AUTO_TRAIL struct trail real = trail_follow("/", path);
-	if (plan_untrusted_link(&real) || is_withheld(path) || is_withheld(real.path) ||
-	    !claim_layers())
-		return;
-	AUTO_CLOSE int lower = path_open(AT_FDCWD, real.path, O_PATH | O_DIRECTORY);
-	AUTO_CLOSE int cache = path_open(root, place->path + 1, O_PATH);
-	AUTO_CLOSE int target = make_way(cache, underlay->part);
-	AUTO_CLOSE int overlay = new_overlay(lower, underlay);
-	if (!view_attach(overlay, target))
-		log_debug("%s starts empty: %m", path);
+	if (!plan_untrusted_link(&real) && !is_withheld(path) && !is_withheld(real.path))
+		found[found_count++] = (struct found){ underlay, place->path, xstrdup(real.path) };
 }
 
-void cache_underlay(int root)
+void cache_find_underlays(void)
 {
 	for (const struct place *place = plan.places; place < plan.places + plan.count; place++)
 		for (size_t i = 0; place->kind == PLACE_CACHE && i < NITEMS(underlays); i++)
 			if (streq(path_name(place->source), underlays[i].cache))
-				put_underlay(root, place, &underlays[i]);
+				look_for(place, &underlays[i]);
+	if (found_count > 0)
+		descriptors = open("/proc/self/fd", O_PATH | O_CLOEXEC);
+}
+
+static void put_underlay(const struct found *one)
+{
+	AUTO_CLOSE int lower = guard_open_beneath(one->real, O_PATH | O_DIRECTORY);
+	AUTO_CLOSE int cache = path_open(AT_FDCWD, one->place, O_PATH);
+	AUTO_CLOSE int target = make_way(cache, one->underlay->part);
+	AUTO_CLOSE int overlay = new_overlay(lower, one->underlay);
+	if (!view_attach(overlay, target))
+		log_debug("%s does not show through: %m", one->real);
+}
+
+void cache_underlay(void)
+{
+	if (found_count == 0)
+		return;
+	bool possible = claim_layers() && fchdir(descriptors) == 0;
+	for (size_t i = 0; i < found_count; i++) {
+		if (possible)
+			put_underlay(&found[i]);
+		free(found[i].real);
+	}
+	found_count = 0;
+	if (chdir("/") < 0)
+		fatal("cannot return to the sandbox's root: %m");
 }
 
 void cache_release(void)

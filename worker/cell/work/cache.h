@@ -5,7 +5,9 @@
 void cache_locate(void);
 /* Before any namespace is entered: marks the caches as in use, and starts trimming the others. */
 void cache_claim(void);
-/* Puts the person's own caches beneath the project's, in the view at root. */
-void cache_underlay(int root);
+/* Looks for the person's own caches, while the host's files are still in sight. */
+void cache_find_underlays(void);
+/* Puts them beneath the project's, unless that is done. Too slow to be part of the start. */
+void cache_underlay(void);
 /* Once no command is left. */
 void cache_release(void);

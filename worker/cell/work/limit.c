@@ -185,10 +185,14 @@ static void limit_tasks(const struct census *census, void (*tell)(const char *no
 	    task_limit());
 	tell(notice);
 	pid_t session = largest_session(census);
-	for (const struct task *task = census->tasks; task < census->tasks + census->count; task++)
+	const struct task *end = census->tasks + census->count;
+	pid_t spared = 0;
+	for (const struct task *task = census->tasks; task < end; task++)
+		spared = task->session == session && is_job(task) ? task->group : spared;
+	/* No fork outruns a signal to its group. */
+	for (const struct task *task = census->tasks; task < end; task++)
 		if (task->session == session && !is_job(task))
-			/* No fork outruns a signal to its group, but the job's must be spared. */
-			kill(task->group > 1 && task->group != session ? -task->group : task->pid,
+			kill(task->group > 1 && task->group != spared ? -task->group : task->pid,
 			    SIGKILL);
 }
 

@@ -190,6 +190,24 @@ static bool mount_copy(struct stage *stage, int target)
 	return true;
 }
 
+static int is_sample(const struct dirent *entry)
+{
+	return has_suffix(entry->d_name, ".sample");
+}
+
+/* A copy lacks samples. In a work tree, git would commit them as deleted. */
+static bool may_track_samples(int directory)
+{
+	struct dirent **entries = NULL;
+	if (faccessat(directory, "../HEAD", F_OK, 0) == 0)
+		return false;
+	int count = scandirat(directory, ".", &entries, is_sample, NULL);
+	for (int i = 0; i < count; i++)
+		free(entries[i]);
+	free(entries);
+	return count != 0;
+}
+
 /* A rule's guard inside the directory would be lost under the copy. */
 static bool holds_guards(const char *path, const struct strv *listing)
 {
@@ -210,7 +228,8 @@ static void prepare(struct stage *stage, bool afresh)
 	if (fstat(shown, &info) < 0)
 		return;
 	bool mounted = stage->copy >= 0 && info.st_dev == stage->device;
-	if (!list(real, &listing) || holds_guards(stage->path, &listing)) {
+	if (!list(real, &listing) || holds_guards(stage->path, &listing) ||
+	    may_track_samples(real)) {
 		if (mounted && umount2(stage->path, MNT_DETACH | UMOUNT_NOFOLLOW) == 0)
 			guard_hold(GUARD_READ_ONLY, stage->path);
 		cleanup_fd(&stage->copy);

@@ -48,7 +48,7 @@ static int64_t walk(int parent, const char *name, bool remove, int depth)
 	/* Go makes its directories read-only. */
 	if (enter && remove && (info.st_mode & S_IRWXU) != S_IRWXU &&
 	    fchmodat(parent, name, S_IRWXU, AT_SYMLINK_NOFOLLOW) < 0)
-		return bytes;
+		log_debug("cannot open up %s: %m", name);
 	int fd = enter ? path_open(parent, name, O_RDONLY | O_DIRECTORY) : -1;
 	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
 	for (const struct dirent *entry; directory && (entry = readdir(directory));)
@@ -93,8 +93,13 @@ int trim_claim(const char *project, int64_t most)
 		unlink(stamp);
 	mkdir(project, 0700);
 	int lock = open_in(AT_FDCWD, project, "lock", O_RDWR | O_CREAT);
-	if (flock(lock, LOCK_SH) < 0 || futimens(lock, NULL) < 0)
+	if (flock(lock, LOCK_SH) < 0 || futimens(lock, NULL) < 0) {
 		log_debug("cannot lock %s: %m", project);
+	} else if (access(project, F_OK) < 0) {
+		/* Another session's trimming took it while this one waited. */
+		close(lock);
+		return trim_claim(project, most);
+	}
 	return lock;
 }
 
