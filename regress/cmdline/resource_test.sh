@@ -4,6 +4,7 @@
 . "$KIGI_SOURCE/regress/cmdline/lib.sh"
 . "$KIGI_SOURCE/regress/cmdline/model.sh"
 . "$KIGI_SOURCE/regress/cmdline/cell.sh"
+. "$KIGI_SOURCE/regress/cmdline/tier.sh"
 
 setting() {
 	printf '[sandbox]\n%s\n' "$1" | configure
@@ -41,6 +42,9 @@ too_much_memory_ends_the_largest_process() {
 	allowed 'python3 hog.py 80 0.6'
 	allowed 'python3 hog.py 260 20; echo $?' -o 'inline:137\n' \
 	    -e 'match:killed python3, .* 200 MiB of memory'
+	host_refuses
+	flags='--min-tier landlock'
+	allowed 'python3 hog.py 260 20; echo $?' -o 'inline:137\n' -e 'match:killed python3'
 }
 
 test_case a_full_tmp_does_not_stop_kigi

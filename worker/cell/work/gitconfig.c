@@ -165,9 +165,8 @@ static char *read_new_name(const struct seccomp_notif *report)
 	uintptr_t at = (uintptr_t)report->data.args[NEW_NAME];
 	size_t first = PAGE - at % PAGE;
 	/* In two parts, since the next page may not be mapped. */
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr): addresses in another process */
-	struct iovec there[] = { { (void *)at, first },
-		{ (void *)(at + first), PATH_MAX - first } };
+	char *start = (char *)at; /* NOLINT(performance-no-int-to-ptr): in another process */
+	struct iovec there[] = { { start, first }, { start + first, PATH_MAX - first } };
 	process_vm_readv((pid_t)report->pid, &(struct iovec){ name, PATH_MAX }, 1, there, 2, 0);
 	if (name[0] != '/' || !has_suffix(name, "/config"))
 		return NULL;
