@@ -140,10 +140,10 @@ static void list_entries(int root, const char *pattern, struct strv *names)
 	int count = scandirat(root, ".", &entries, NULL, NULL);
 	for (int i = 0; i < count; i++) {
 		const char *name = entries[i]->d_name;
-		AUTO_CLOSE int lock = -1;
+		AUTO_FREE char *lock = path_join(name, "lock");
 		if (strspn(name, "0123456789abcdef") == NAME_LENGTH &&
 		    fnmatch(pattern, name + NAME_LENGTH, 0) == 0 &&
-		    (*pattern || (lock = open_in(root, name, "lock", O_RDONLY)) >= 0))
+		    (*pattern || faccessat(root, lock, F_OK, 0) == 0))
 			strv_add(names, name);
 		free(entries[i]);
 	}
