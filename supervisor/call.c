@@ -350,8 +350,7 @@ static void on_hooks_done(void *context, const char *denial)
 	} else if (call->tool->kind == TOOL_SHELL) {
 		call->subject = xstrdup(pairs_text(&call->arguments, call->tool->subject));
 		if (call->wants_outside)
-			outside_ask(call->subject, pairs_text(&call->arguments, "reason"),
-			    on_outside_answered, call);
+			outside_ask(call->subject, on_outside_answered, call);
 		else
 			decide(call);
 	} else {

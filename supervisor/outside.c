@@ -9,16 +9,12 @@
 #include "supervisor/store.h"
 #include "supervisor/toolset.h"
 
-void outside_ask(const char *command, const char *reason, ui_answered *answered, void *context)
+void outside_ask(const char *command, ui_answered *answered, void *context)
 {
 	const struct sandbox *now = boundary_sandbox();
 	const char *required = config_required("sandbox.allow_outside"), *refusal = NULL;
 	AUTO_FREE char *cause = NULL;
 	AUTO_STRV struct strv remembered = { 0 };
-	/* The reason gets no line of its own, on which it could pass for part of the command. */
-	AUTO_FREE char *title = xasprintf("Run this outside the sandbox, with all of your access? "
-					  "The model's reason: %.*s",
-	    (int)strcspn(reason, "\r\n"), reason);
 	if (now->reads != READ_SYSTEM && now->writes != WRITE_TEMP)
 		store_recall(project_identity(), "outside", &remembered);
 	if (required ? !streq(required, "true") : !profile_is_allowed("off", &cause))
@@ -33,7 +29,8 @@ void outside_ask(const char *command, const char *reason, ui_answered *answered,
 	if (refusal || strv_has(&remembered, command))
 		answered(context, refusal ? "no" : "remembered", refusal ? refusal : "");
 	else
-		ui_ask("outside", title, (struct bytes){ command, strlen(command) },
+		ui_ask("outside", "Run this outside the sandbox, with all of your access?",
+		    (struct bytes){ command, strlen(command) },
 		    WORDS("once", "Yes, once", "always",
 			"Yes, whenever this project asks for exactly this"),
 		    answered, context);

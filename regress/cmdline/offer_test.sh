@@ -92,7 +92,7 @@ only_a_person_lets_a_command_out() {
 	result_has 3 '^ran'
 	result_has 4 Refused
 	atf_check -o 'inline:once\nproject\n' ls "$HOME"
-	atf_check -o 'match:^ask .*outside the sandbox.*needs the host touch ~/refused' cat "$TOP/out"
+	atf_check -o 'match:^ask .*outside the sandbox.*access\? touch ~/refused' cat "$TOP/out"
 	atf_check -o 'match:outside.*tee ~/once' kigi sandbox log
 }
 
