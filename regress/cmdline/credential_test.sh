@@ -2,6 +2,7 @@
 # A host's credential: granted once, presented to that host alone, and never seen in the cell.
 . "$KIGI_SOURCE/regress/cmdline/lib.sh"
 . "$KIGI_SOURCE/regress/cmdline/forge.sh"
+. "$KIGI_SOURCE/regress/cmdline/tier.sh"
 
 # shellcheck disable=SC2016 # for the shell inside
 ASK='curl -sS -H "Authorization: Bearer $FORGE_TOKEN"'
@@ -108,6 +109,14 @@ the_framing_of_a_reply_does_not_confirm_a_guess() {
 	done
 	atf_check -o match:dum cat dum
 	atf_check -o file:dun sed s/dum/dun/ dum
+}
+
+test_case it_is_presented_in_the_landlock_tier_too
+it_is_presented_in_the_landlock_tier_too() {
+	prepare
+	host_refuses
+	inside -o match:classified -o match:kigi-placeholder -o not-match:dummy -o 'match:TMPDIR=.*/kigi-' \
+	    --min-tier landlock --allow-credential "$HOST" -- sh -c "$ASK $FILE; env"
 }
 
 test_case an_unverified_or_forbidden_server_gets_nothing
