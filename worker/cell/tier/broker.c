@@ -7,11 +7,9 @@
 #include <limits.h>
 #include <linux/openat2.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
-#include <sys/time.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -21,7 +19,6 @@
 
 #define PAGE 4096
 #define RETRY_MICROSECONDS 5000
-#define PATIENCE_MICROSECONDS 20000
 /* From Linux 6.6: the keeper runs on the caller's processor, which is idle meanwhile. */
 #define NOTIF_SET_FLAGS SECCOMP_IOW(4, uint64_t)
 #define NOTIF_SYNC_WAKE_UP 1UL
@@ -135,21 +132,9 @@ int request_give(const struct request *request, int fd, int replaced, bool close
 	return replaced < 0 ? REQUEST_ANSWERED : 0;
 }
 
-static void on_alarm(int number)
+static void on_retry(evutil_socket_t fd, short what, void *context)
 {
-}
-
-/* A command shares its sockets' flags, so it can make the keeper's connect() or close() wait. */
-static void limit_waiting(bool on)
-{
-	const struct timeval period = { 0, on ? PATIENCE_MICROSECONDS : 0 };
-	setitimer(ITIMER_REAL, &(struct itimerval){ period, period }, NULL);
-}
-
-static void on_retry(evutil_socket_t fd, short what, void *retry);
-
-static void try_again(struct retry *retry)
-{
+	struct retry *retry = context;
 	int result =
 	    request_is_live(&retry->request) ? retry->step(retry->first, retry->second) : -ESRCH;
 	if (result == -EAGAIN &&
@@ -163,33 +148,23 @@ static void try_again(struct retry *retry)
 	free(retry);
 }
 
-static void on_retry(evutil_socket_t fd, short what, void *retry)
-{
-	limit_waiting(true);
-	try_again(retry);
-	limit_waiting(false);
-}
-
 int request_retry(const struct request *request, int (*step)(int, int), int first, int second)
 {
 	struct retry *retry = xcalloc(1, sizeof(*retry));
 	*retry = (struct retry){ *request, step, first, second };
-	try_again(retry);
+	on_retry(-1, 0, retry);
 	return REQUEST_ANSWERED;
 }
 
 static int dispatch(int call, const struct request *request)
 {
-	for (const struct brokered *row = metadata_calls; row->handle; row++)
-		if (row->call == call)
-			return row->handle(request);
-	int result = -ENOSYS;
-	limit_waiting(true);
-	for (const struct brokered *row = socket_calls; row->handle; row++)
-		if (row->call == call)
-			result = row->handle(request);
-	limit_waiting(false);
-	return result;
+	for (const struct brokered *const *table =
+		 (const struct brokered *const[]){ metadata_calls, socket_calls, NULL };
+	     *table; table++)
+		for (const struct brokered *row = *table; row->handle; row++)
+			if (row->call == call)
+				return row->handle(request);
+	return -ENOSYS;
 }
 
 static void on_request(evutil_socket_t fd, short what, void *context)
@@ -210,7 +185,6 @@ void broker_start(struct event_base *base, int fd)
 {
 	loop = base;
 	requests = fd;
-	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_alarm }, NULL);
 	ioctl(requests, NOTIF_SET_FLAGS, NOTIF_SYNC_WAKE_UP);
 	arrivals = event_new(loop, requests, EV_READ | EV_PERSIST, on_request, NULL);
 	if (arrivals == NULL || event_add(arrivals, NULL) < 0)

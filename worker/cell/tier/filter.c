@@ -56,6 +56,8 @@ static void limit_sockets(scmp_filter_ctx filter)
 	REFUSE(EPERM, setsockopt, IS(1, IPPROTO_TCP), IS(2, TCP_MD5SIG_EXT));
 	/* It would let a command share the port of a server outside. Doing nothing breaks least. */
 	REFUSE(0, setsockopt, IS(1, SOL_SOCKET), IS(2, SO_REUSEPORT));
+	/* It would make the keeper wait, if that is the last to close a command's socket. */
+	REFUSE(0, setsockopt, IS(1, SOL_SOCKET), IS(2, SO_LINGER));
 }
 
 static void stop_calls(scmp_filter_ctx filter, const struct brokered *row)

@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <linux/netlink.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/un.h>
 #include <sys/xattr.h>
 #include <time.h>
@@ -17,6 +19,7 @@
 #include "worker/cell/tier/loopback.h"
 
 #define TYPE_FLAGS (SOCK_NONBLOCK | SOCK_CLOEXEC)
+#define PATIENCE_MICROSECONDS 5000
 
 /* One byte longer than any that is accepted, so that a path always ends. */
 union address {
@@ -163,12 +166,29 @@ static int on_bind(const struct request *request)
 	}
 }
 
-/* The keeper must never wait for a command's server. Returns the flags to put back. */
+static void on_alarm(int number)
+{
+}
+
+/*
+ * The keeper must never wait for a command's server. The command shares the flag and can clear it
+ * again, so a timer backs it up. That must not run while a call is answered, which it would spoil.
+ * Returns the flags to put back.
+ */
 static int stop_blocking(int fd)
 {
+	const struct timeval period = { 0, PATIENCE_MICROSECONDS };
 	int flags = fcntl(fd, F_GETFL);
 	fcntl(fd, F_SETFL, flags | O_NONBLOCK);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_alarm }, NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ period, period }, NULL);
 	return flags;
+}
+
+static void resume_blocking(int fd, int flags)
+{
+	setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
+	fcntl(fd, F_SETFL, flags);
 }
 
 static int connect_file(int fd, int file)
@@ -177,7 +197,7 @@ static int connect_file(int fd, int file)
 	snprintf(address.sun_path, sizeof(address.sun_path), "%s", broker_path(file));
 	int flags = stop_blocking(fd);
 	int result = broker_result(connect(fd, &address, sizeof(address)));
-	fcntl(fd, F_SETFL, flags);
+	resume_blocking(fd, flags);
 	return result == -EINTR ? -EAGAIN : result;
 }
 
@@ -198,7 +218,7 @@ static int on_connect(const struct request *request)
 	bool waits = !(fcntl(fd, F_GETFL) & O_NONBLOCK);
 	if (address.any.sa_family == AF_INET) {
 		int flags = stop_blocking(fd), result = loopback_connect(fd, address.inet);
-		fcntl(fd, F_SETFL, flags);
+		resume_blocking(fd, flags);
 		return waits && result == -EINPROGRESS
 		    ? request_retry(request, await_handshake, dup(fd), -1)
 		    : result;
