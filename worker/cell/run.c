@@ -17,6 +17,7 @@
 
 #include "lib/chan.h"
 #include "lib/log.h"
+#include "worker/tools/spawn.h"
 
 #define STREAMS 3
 #define CHUNK 65536
@@ -110,7 +111,7 @@ static int inner_stream(int stream)
 	return ends[1];
 }
 
-static _Noreturn void exec_command(void)
+static _Noreturn void exec_command(const void *unused)
 {
 	if (setsid() < 0 || (run.slave >= 0 && ioctl(run.slave, TIOCSCTTY, 0) < 0))
 		fatal("cannot give the command its session: %m");
@@ -144,16 +145,10 @@ static bool on_streams(void *context, struct msg *msg)
 	open_terminal();
 	for (int i = 0; i < STREAMS; i++)
 		run.inner[i] = inner_stream(i);
-	/* Signals go to the command's process group, so wait for the exec, by which it exists. */
-	int started[2];
-	char byte = 0;
-	if (pipe2(started, O_CLOEXEC) < 0 || (run.pid = fork()) < 0)
+	if ((run.pid = spawn_child(exec_command, NULL)) < 0)
 		fatal("cannot start the command: %m");
-	if (run.pid == 0)
-		exec_command();
-	close(started[1]);
 	chan_set_state(run.chan, RUNNING);
-	return read(started[0], &byte, 1) == 0 && close(started[0]) == 0;
+	return true;
 }
 
 static bool on_signal(void *context, struct msg *msg)

@@ -21,6 +21,7 @@
 #include "lib/landlock.h"
 #include "lib/log.h"
 #include "worker/tools/path.h"
+#include "worker/tools/spawn.h"
 
 /* How long a program has to remove its lock files after SIGTERM. */
 #define TERMINATE_MS 300
@@ -32,6 +33,12 @@ struct watch {
 	pid_t child; /* 0 once reaped */
 	int socket;
 	bool hung_up, reader_done;
+};
+
+struct birth {
+	const struct call *call;
+	const struct process *process;
+	const int *out;
 };
 
 static int child_signals = -1;
@@ -59,8 +66,12 @@ static void forbid_writing(void)
 	landlock_enforce(ruleset);
 }
 
-static _Noreturn void become(const struct call *call, const struct process *process, const int *out)
+static _Noreturn void become(const void *context)
 {
+	const struct birth *birth = context;
+	const struct call *call = birth->call;
+	const struct process *process = birth->process;
+	const int *out = birth->out;
 	sigset_t none;
 	sigemptyset(&none);
 	int input = process->input ? *process->input : open("/dev/null", O_RDONLY | O_CLOEXEC);
@@ -90,12 +101,9 @@ static pid_t start(struct call *call, struct process *process)
 		process->pipe[i] = ends[0];
 		out[i] = ends[1];
 	}
-	pid_t child = fork();
+	pid_t child = spawn_child(become, &(struct birth){ call, process, out });
 	if (child < 0)
 		call_fail(call, "Cannot start %s: %m.", process->program);
-	if (child == 0)
-		become(call, process, out);
-	setpgid(child, child);
 	for (int i = 0; i < STREAM_COUNT; i++)
 		cleanup_fd(&out[i]);
 	return child;
