@@ -37,6 +37,14 @@ struct survey {
 
 static TAILQ_HEAD(, repository) repositories = TAILQ_HEAD_INITIALIZER(repositories);
 
+static uint64_t stamp(const struct stat *info)
+{
+	if (!S_ISREG(info->st_mode))
+		return 0;
+	return (uint64_t)info->st_mtim.tv_sec + (uint64_t)info->st_mtim.tv_nsec +
+	    (uint64_t)info->st_size;
+}
+
 /* Returns whether the file exists and is the person's. */
 static bool control(struct repository *repository, const char *path)
 {
@@ -46,9 +54,11 @@ static bool control(struct repository *repository, const char *path)
 	guard_pin(path);
 	if (trail.exists)
 		guard_hold(GUARD_READ_ONLY, trail.path);
-	if (plan_writes(trail.path))
-		strv_add_once(
-		    trail.exists ? &repository->guarded : &repository->missing, trail.path);
+	if (!plan_writes(trail.path))
+		return trail.exists;
+	if (trail.exists && !strv_has(&repository->guarded, trail.path))
+		repository->times += stamp(&trail.info);
+	strv_add_once(trail.exists ? &repository->guarded : &repository->missing, trail.path);
 	return trail.exists;
 }
 
@@ -127,9 +137,8 @@ static bool times_have_changed(struct repository *repository)
 	struct stat info;
 	repository->times = 0;
 	STRV_EACH (path, &repository->guarded)
-		if (stat(path, &info) == 0 && S_ISREG(info.st_mode))
-			repository->times += (uint64_t)info.st_mtim.tv_sec +
-			    (uint64_t)info.st_mtim.tv_nsec + (uint64_t)info.st_size;
+		if (stat(path, &info) == 0)
+			repository->times += stamp(&info);
 	return repository->times != before;
 }
 

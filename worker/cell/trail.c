@@ -35,6 +35,7 @@ struct trail trail_follow(const char *base, const char *path)
 	struct buf done = { 0 };
 	AUTO_FREE char *todo = path[0] == '/' ? xstrdup(path) : path_join(base, path);
 	int links = 0;
+	bool described = false; /* trail.info is that of done */
 	for (const char *at = todo; *(at += strspn(at, "/"));) {
 		size_t len = strcspn(at, "/"), before = done.len;
 		const char *name = at;
@@ -45,6 +46,7 @@ struct trail trail_follow(const char *base, const char *path)
 			if (done.len > 0)
 				strv_add(&trail.hops, done.data);
 			drop_last_name(&done);
+			described = false;
 			continue;
 		}
 		buf_putc(&done, '/');
@@ -52,7 +54,8 @@ struct trail trail_follow(const char *base, const char *path)
 		if (!trail.exists)
 			continue;
 		bool present = lstat(done.data, &trail.info) == 0;
-		if (present && !S_ISLNK(trail.info.st_mode))
+		described = present && !S_ISLNK(trail.info.st_mode);
+		if (described)
 			continue;
 		if (present)
 			strv_add(&trail.hops, done.data);
@@ -70,7 +73,7 @@ struct trail trail_follow(const char *base, const char *path)
 	if (trail.exists || trail.found == 0)
 		trail.found = trail.exists ? done.len : 1;
 	AUTO_FREE char *existing = xstrndup(buf_text(&done), trail.found);
-	if (lstat(existing, &trail.info) < 0)
+	if (!described && lstat(existing, &trail.info) < 0)
 		trail.exists = false;
 	trail.path = buf_take(&done);
 	return trail;
