@@ -39,6 +39,7 @@ struct query {
 };
 
 static LIST_HEAD(, cell) cells = LIST_HEAD_INITIALIZER(cells);
+bool cell_expects_command;
 static int shared_tmp = -1;
 static char *refusal;     /* why this host cannot have the full tier */
 static bool tier_settled; /* a cell has run, so the tier stays */
@@ -181,6 +182,8 @@ struct cell *cell_new(
 	cell->child = child_start(&cell_peer, cell, false);
 	if (sandbox->enabled && refusal)
 		chan_send(cell->child.chan, SUP_DESCEND, TEXT(refusal));
+	if (cell_expects_command && !(flags & CELL_OFFLINE))
+		chan_send(cell->child.chan, SUP_EXPECT_COMMAND);
 	chan_send(cell->child.chan, SUP_CELL, LIST(&policy), LIST(&variables),
 	    FD((flags & CELL_SHARES_TMP) && sandbox->enabled ? shared_tmp : -1));
 	wait_while(cell, BUILDING);

@@ -12,6 +12,9 @@ enum cell_flags {
 
 struct cell;
 
+/* Whether new cells get a command at once, and so should prepare for it as they are built. */
+extern bool cell_expects_command;
+
 /* Builds a cell and waits for it. hosts are allowed to it alone, and may be NULL. */
 struct cell *cell_new(
     const struct sandbox *sandbox, unsigned flags, const struct strv *hosts, char **cause);

@@ -66,6 +66,7 @@ int run_command(void)
 	AUTO_STRV struct strv arguments = { 0 };
 	AUTO_FREE char *line = strv_join(&launch.operands, " "), *cause = NULL;
 	static struct run run;
+	cell_expects_command = true;
 	boundary_survey();
 	trust_settle();
 	boundary_choose();

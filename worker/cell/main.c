@@ -21,6 +21,7 @@
 #include "worker/cell/environment.h"
 #include "worker/cell/guard.h"
 #include "worker/cell/init.h"
+#include "worker/cell/net/copy.h"
 #include "worker/cell/net/net.h"
 #include "worker/cell/plan.h"
 #include "worker/cell/schedule.h"
@@ -39,7 +40,14 @@ static struct event_base *base;
 static struct chan *supervisor, *init;
 static struct view view = { -1, -1, -1, -1 };
 static char *outputs;
+static bool command_expected;
 static struct strv stopped; /* the commands that were still running at the end */
+
+/* With the sandbox off, the loopback is the host's. */
+static bool has_network(void)
+{
+	return plan.sandbox.enabled && !plan.sandbox.inspect_only;
+}
 
 static bool on_namespaces(void *context, struct msg *msg)
 {
@@ -53,6 +61,8 @@ static bool on_namespaces(void *context, struct msg *msg)
 	view_enter(view.root);
 	guard_start(&view);
 	account_publish();
+	if (command_expected && has_network())
+		net_read_settings(&view);
 	return true;
 }
 
@@ -176,6 +186,12 @@ static bool on_descend(void *context, struct msg *msg)
 	return true;
 }
 
+static bool on_expect_command(void *context, struct msg *msg)
+{
+	command_expected = true;
+	return true;
+}
+
 static bool on_cell(void *context, struct msg *msg)
 {
 	const struct sandbox *sandbox = &plan.sandbox;
@@ -209,12 +225,6 @@ static bool on_cell(void *context, struct msg *msg)
 	STRV_EACH (warning, &plan.warnings)
 		chan_send(supervisor, CELL_NOTICE, TEXT(warning));
 	return true;
-}
-
-/* With the sandbox off, the loopback is the host's. */
-static bool has_network(void)
-{
-	return plan.sandbox.enabled && !plan.sandbox.inspect_only;
 }
 
 static bool on_prepare_network(void *context, struct msg *msg)
@@ -290,6 +300,7 @@ static int remove_entry(const char *path, const struct stat *info, int type, str
 
 static void stop_cell(void)
 {
+	copy_cancel();
 	chan_send(init, SUP_STOP);
 	chan_flush(init);
 	/* A server may save its state on SIGTERM, with a rename. */
@@ -318,6 +329,7 @@ int main(void)
 {
 	static const struct route routes[] = {
 		{ SUP_DESCEND, STARTING, on_descend },
+		{ SUP_EXPECT_COMMAND, STARTING, on_expect_command },
 		{ SUP_CELL, STARTING, on_cell },
 		{ SUP_PREPARE_NETWORK, SERVING, on_prepare_network },
 		{ SUP_LISTEN, SERVING, on_listen },

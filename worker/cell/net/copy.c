@@ -30,6 +30,8 @@
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 struct copy copy;
+static struct chan *reader;
+static pid_t reader_pid;
 
 bool copy_may_read(const char *path)
 {
@@ -229,21 +231,35 @@ static void on_ended(void *context, const char *cause)
 }
 
 /* The child is born among the cell's processes, but is gone before the first command. */
-void copy_make(int host)
+void copy_begin(int host)
 {
 	static const struct route routes[] = { { JOB_FACT, ANY_STATE, on_result }, { 0 } };
 	static const struct peer peer = { "the reader of settings", routes, on_ended };
 	int pair[2];
-	pid_t pid = -1;
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0 || (pid = fork()) < 0)
+	if (reader)
+		return;
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0 ||
+	    (reader_pid = fork()) < 0)
 		fatal("cannot start a process to read the network settings: %m");
-	if (pid == 0)
+	if (reader_pid == 0)
 		run_child(host, pair[1]);
 	close(pair[1]);
-	struct chan *child = chan_new(pair[0], &peer, NULL, NULL);
-	while (chan_wait(child, PATIENCE_MS))
+	reader = chan_new(pair[0], &peer, NULL, NULL);
+}
+
+void copy_finish(void)
+{
+	while (chan_wait(reader, PATIENCE_MS))
 		continue;
-	chan_free(child);
-	kill(pid, SIGKILL);
-	waitpid(pid, NULL, 0);
+	copy_cancel();
+}
+
+void copy_cancel(void)
+{
+	if (reader == NULL)
+		return;
+	chan_free(reader);
+	reader = NULL;
+	kill(reader_pid, SIGKILL);
+	waitpid(reader_pid, NULL, 0);
 }

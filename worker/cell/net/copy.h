@@ -18,8 +18,12 @@ extern struct copy {
 	struct strv results;  /* pairs: a name in NET_DIRECTORY, and the text */
 } copy;
 
-/* Has the child fill copy.results. host is a handle on the host's root. */
-void copy_make(int host);
+/* Starts the child, unless there is one. host is a handle on the host's root. */
+void copy_begin(int host);
+/* Waits for the child to fill copy.results, and to end. */
+void copy_finish(void);
+/* Ends the child, if there is one, without taking its results. */
+void copy_cancel(void);
 
 /* The rest runs in the child. */
 

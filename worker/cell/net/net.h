@@ -12,6 +12,8 @@
 #define NET_DIRECTORY PLAN_OWN_DIRECTORY "/" NET_FOLDER
 #define NET_AGENT_SOCKET "ssh-agent"
 
+/* Begins the slow part of net_prepare(), which must follow before any command does. */
+void net_read_settings(const struct view *view);
 /* Serves SUP_PREPARE_NETWORK. */
 void net_prepare(const struct view *view, const struct strv *aides, struct chan *supervisor);
 /* Before each job: sets its variables, and renews the stand-ins for files in /etc. */

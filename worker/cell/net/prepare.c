@@ -118,6 +118,16 @@ static void link_cargo_settings(void)
 		log_debug("no new link to cargo's settings: %m");
 }
 
+void net_read_settings(const struct view *view)
+{
+	if (copy.config == NULL) {
+		copy.home = plan.sandbox.reads == READ_BUT_SECRETS ? plan.home : NULL;
+		copy.config = moved_directory("XDG_CONFIG_HOME", ".config");
+		copy.cargo = moved_directory("CARGO_HOME", ".cargo");
+	}
+	copy_begin(view->host);
+}
+
 void net_prepare(const struct view *view, const struct strv *aides, struct chan *supervisor)
 {
 	struct stat own;
@@ -132,11 +142,12 @@ void net_prepare(const struct view *view, const struct strv *aides, struct chan 
 		else if (streq(name, "variable") && !strchr(value, '='))
 			pairs_set(&variables, value, CREDENTIAL_PLACEHOLDER);
 	copy.agent = pairs_get(aides, "ssh_agent") && !tier_is_landlock();
+	/* A reading that began earlier knows of no aides. */
+	if (copy.agent || copy.hosts.len)
+		copy_cancel();
+	net_read_settings(view);
 	net_open(supervisor, view, copy.agent);
-	copy.home = plan.sandbox.reads == READ_BUT_SECRETS ? plan.home : NULL;
-	copy.config = moved_directory("XDG_CONFIG_HOME", ".config");
-	copy.cargo = moved_directory("CARGO_HOME", ".cargo");
-	copy_make(view->host);
+	copy_finish();
 	PAIRS_EACH (name, text, &copy.results)
 		if (!streq(name, COPY_AUTHORITIES))
 			publish(name, text);
