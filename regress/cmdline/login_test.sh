@@ -296,7 +296,8 @@ an_echoed_key_is_not_shown_or_kept() {
 write_survey() {
 	cat >"$TOP/survey" <<-'END'
 		survey() {
-			name=$(cat "/proc/$1/comm")
+			# One that has exited holds nothing, and has no memory to read.
+			name=$(cat "/proc/$1/comm" 2>/dev/null) && grep -qs . "/proc/$1/maps" || return 0
 			echo "$name seen"
 			! grep -qaf "$TOP/secret" "/proc/$1/cmdline" "/proc/$1/environ" || echo "$name proc"
 			grep ' rw' "/proc/$1/maps" | while IFS='- ' read -r from to _; do

@@ -182,7 +182,7 @@ hooks_of_each_agent_are_flattened() {
 	    'hook/PostToolUse=a [type command] [event afterFileEdit] [timeout 5]\n'
 	gives hooks '{"hooks": {"SubagentEnd": [{"hooks": [{"type": "HTTP", "url": "https://h",
 	    "sandbox": {"allowed_hosts": ["h"]}}]}]}}' \
-	    'hook/SubagentStop=https://h [type http] [event SubagentEnd] [allowed_hosts h]\n'
+	    'hook/SubagentStop=https://h [type http] [event SubagentEnd] [timeout 5] [allowed_hosts h]\n'
 	gives claude '{"disableAllHooks": true, "hooks": {"Stop": [{"command": "a"}]}}' ''
 }
 
