@@ -122,10 +122,15 @@ static void remember_if_new(int directory, const char *path, struct timespec sin
 {
 	struct statx info;
 	AUTO_CLOSE int file = file_open(directory, path, O_PATH | O_NOFOLLOW, 0, 0);
-	if (statx(file, "", AT_EMPTY_PATH, STATX_BTIME | STATX_MTIME, &info) < 0)
+	/* A command can set any other time, so without a birth time the socket stays unreachable.
+	 */
+	if (statx(file, "", AT_EMPTY_PATH, STATX_BTIME, &info) < 0 ||
+	    !(info.stx_mask & STATX_BTIME))
 		return;
-	struct statx_timestamp born = info.stx_mask & STATX_BTIME ? info.stx_btime : info.stx_mtime;
-	if (born.tv_sec >= since.tv_sec && broker_may_change(file))
+	struct statx_timestamp born = info.stx_btime;
+	bool is_new = born.tv_sec > since.tv_sec ||
+	    (born.tv_sec == since.tv_sec && born.tv_nsec >= since.tv_nsec);
+	if (is_new && broker_may_change(file))
 		remember_file(dup(file));
 }
 
