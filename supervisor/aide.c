@@ -21,6 +21,7 @@ static struct aide {
 	struct strv source; /* the host's settings */
 	struct flow *flow;
 	int64_t question;
+	bool granted; /* for this session */
 } * aides;
 static struct strv description;
 static char *authority_key;
@@ -37,51 +38,69 @@ static void reply(void *context, const struct strv *result, const char *refusal)
 	aide->flow = NULL;
 }
 
-static void on_answer(void *context, const char *choice, const char *reason)
+static void on_signature_answer(void *aide, const char *choice, const char *reason)
 {
-	struct aide *aide = context;
-	AUTO_FREE char *subject =
-	    xasprintf(*aide->host ? "the credential for %s" : "an SSH signature", aide->host);
-	AUTO_FREE char *path = store_project_path(streq(choice, "all") ? NULL : project_identity());
-	AUDIT("approval", "subject", subject, "choice", choice);
-	if (streq(choice, "project") || streq(choice, "all"))
-		store_change(path, NULL, WORDS("credential", aide->host));
-	if (*aide->host)
-		pairs_set(
-		    streq(choice, "no") ? &network_answers : &aide->source, aide->flag, choice);
-	if (streq(choice, "no")) {
-		call_report_blocked(subject, aide->flag);
-		reply(aide, NULL, "it has not been granted");
-	} else if (!pairs_get(&aide->source, "api_key") &&
-	    pairs_get(&aide->source, "auth_provider_command")) {
-		aide->flow = flow_start("command", &aide->source, NULL, reply, aide);
-	} else {
-		reply(aide, NULL, NULL);
-	}
+	AUDIT("approval", "subject", "an SSH signature", "choice", choice);
+	if (streq(choice, "no"))
+		call_report_blocked("an SSH signature", "");
+	reply(aide, NULL, streq(choice, "no") ? "it has not been granted" : NULL);
 }
 
+static void on_credential_answer(void *context, const char *choice, const char *reason)
+{
+	struct aide *aide = context;
+	AUTO_FREE char *subject = xasprintf("the credential for %s", aide->host);
+	AUTO_FREE char *path = store_project_path(streq(choice, "all") ? NULL : project_identity());
+	AUDIT("approval", "subject", subject, "choice", choice);
+	if (streq(choice, "no")) {
+		pairs_set(&network_answers, aide->flag, choice);
+		call_report_blocked(subject, aide->flag);
+		reply(aide, NULL, "it has not been granted");
+		return;
+	}
+	aide->granted = true;
+	if (streq(choice, "project") || streq(choice, "all"))
+		store_change(path, NULL, WORDS("credential", aide->host));
+	if (!pairs_get(&aide->source, "api_key") &&
+	    pairs_get(&aide->source, "auth_provider_command"))
+		aide->flow = flow_start("command", &aide->source, NULL, reply, aide);
+	else
+		reply(aide, NULL, NULL);
+}
+
+static void ask_for_credential(struct aide *aide)
+{
+	AUTO_STRV struct strv granted = { 0 };
+	network_add_remembered("credential", &granted);
+	PAIRS_EACH (name, value, &launch.flags)
+		if (streq(name, "allow-credential"))
+			strv_add(&granted, value);
+	if (aide->granted || strv_has(&granted, aide->host))
+		on_credential_answer(aide, "granted", "");
+	else if (!ui_can_ask() || pairs_get(&network_answers, aide->flag))
+		on_credential_answer(aide, "no", "");
+	else
+		ui_ask("credential", "Let tools act as you on this host, with your credential?",
+		    (struct bytes){ aide->host, strlen(aide->host) }, network_choices + 2,
+		    on_credential_answer, aide);
+}
+
+/* Question 0 only withdraws the one before. */
 static bool on_ask(void *context, struct msg *msg)
 {
 	struct aide *aide = context;
-	AUTO_STRV struct strv granted = { 0 };
 	ui_withdraw(aide);
 	if (!(aide->question = msg_num(msg)) || aide->flow)
 		return aide->flow == NULL;
-	const char *request = *aide->host ? aide->host : msg_text(msg);
-	network_add_remembered("credential", &granted);
-	PAIRS_EACH (name, value, &launch.flags)
-		strv_add(&granted, streq(name, "allow-credential") ? value : "");
-	if (*aide->host && (strv_has(&granted, aide->host) || pairs_get(&aide->source, aide->flag)))
-		on_answer(aide, "granted", "");
-	else if (!ui_can_ask() || pairs_get(&network_answers, aide->flag))
-		on_answer(aide, "no", "");
+	const char *request = msg_text(msg);
+	if (*aide->host)
+		ask_for_credential(aide);
+	else if (ui_can_ask())
+		ui_ask("signature", "Let a tool use your SSH key for this?",
+		    (struct bytes){ request, strlen(request) }, WORDS("once", "Yes, once"),
+		    on_signature_answer, aide);
 	else
-		ui_ask(*aide->host ? "credential" : "signature",
-		    *aide->host ? "Let tools act as you on this host, with your credential?"
-				: "Let a tool use your SSH key for this?",
-		    (struct bytes){ request, strlen(request) },
-		    *aide->host ? network_choices + 2 : WORDS("once", "Yes, once"), on_answer,
-		    aide);
+		on_signature_answer(aide, "no", "");
 	return true;
 }
 
