@@ -49,9 +49,9 @@ control_files_cannot_be_changed() {
 	git -c protocol.file.allow=always submodule -q add "$TOP/library" module
 	git worktree add -q tree
 	mkdir githooks scripts
-	touch shared.config scripts/check
-	git config include.path ../shared.config
-	git config -f shared.config core.hooksPath githooks
+	touch common.config scripts/check
+	git config include.path ../common.config
+	git config -f common.config core.hooksPath githooks
 	ln -s ../../scripts/check .git/hooks/pre-push
 	allowed 'for top in . deep/nested module tree; do git -C $top commit -qm New --allow-empty
 	    done; touch scripts/other'
@@ -59,7 +59,7 @@ control_files_cannot_be_changed() {
 	    'mv .git/hooks .git/moved' 'git -C deep/nested config a.b c' 'mv deep moved' \
 	    'git -C module config a.b c' 'touch .git/modules/module/hooks/pre-commit' \
 	    'echo >module/.git' 'echo >tree/.git' 'echo >.git/worktrees/tree/commondir' \
-	    'echo >shared.config' 'touch githooks/pre-commit' 'echo >scripts/check'; do
+	    'echo >common.config' 'touch githooks/pre-commit' 'echo >scripts/check'; do
 		refused "$command"
 	done
 	flags='--sandbox devbox'

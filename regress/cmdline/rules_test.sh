@@ -69,10 +69,10 @@ unreadable_rules_are_reported_and_skipped() {
 test_case link_out_of_the_project_must_lead_to_markdown
 link_out_of_the_project_must_lead_to_markdown() {
 	export KIGI_SANDBOX=off
-	rules_in ../shared.md ../secret
-	ln -s ../shared.md AGENTS.md
+	rules_in ../common.md ../secret
+	ln -s ../common.md AGENTS.md
 	ln -s ../secret CLAUDE.md
-	model_gets ../shared.md
+	model_gets ../common.md
 }
 
 test_case deeper_rules_are_named_once
