@@ -161,3 +161,9 @@ the_least_recently_used_cache_goes() {
 	    "find $root -name old -o '(' -name recent -o -name unrelated ')' -printf '%f\n' | sort
 	    find $root -name old"
 }
+
+test_case commands_are_the_first_that_the_kernel_kills
+commands_are_the_first_that_the_kernel_kills() {
+	atf_check -o not-inline:'800\n' cat /proc/self/oom_score_adj
+	atf_check -o inline:'800\n' kigi sandbox run -- cat /proc/self/oom_score_adj
+}

@@ -31,6 +31,7 @@
 #include "worker/cell/tier/tier.h"
 #include "worker/cell/work/cache.h"
 #include "worker/cell/work/gitconfig.h"
+#include "worker/cell/work/limit.h"
 
 #define OPEN_DIRECTORIES 16
 
@@ -341,6 +342,7 @@ int main(void)
 		{ 0 },
 	};
 	static const struct peer peer = { "the supervisor", routes, on_supervisor_gone };
+	limit_volunteer();
 	role_start("kigi-worker", SIGTERM);
 	/* Init keeps the descriptors up to the log's, so nothing else may get that number. */
 	if (fcntl(ROLE_LOG_FD, F_GETFD) < 0)

@@ -61,11 +61,15 @@ int64_t limit_space(enum place_kind kind)
 	return MIN(asked, most) * (kind == PLACE_TEMP ? MIB : MIB / 4);
 }
 
-void limit_command(void)
+void limit_volunteer(void)
 {
 	AUTO_CLOSE int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
 	if (score >= 0)
 		file_write_fd(score, FIRST_TO_BE_KILLED, strlen(FIRST_TO_BE_KILLED));
+}
+
+void limit_command(void)
+{
 	/* The margin lets the patrol see the limit passed. Init's own forks stay free. */
 	rlim_t most = (rlim_t)task_limit() * 5 / 4;
 	struct rlimit limit;
