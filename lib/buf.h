@@ -6,14 +6,14 @@
 #define AUTO_BUF __attribute__((cleanup(buf_free)))
 
 struct buf {
-	char *data;
-	size_t len, capacity;
+    char *data;
+    size_t len, capacity;
 };
 
 /* Bytes that someone else owns. */
 struct bytes {
-	const char *data;
-	size_t len;
+    const char *data;
+    size_t len;
 };
 
 /* Makes room for len more bytes and returns where they go; buf_commit() then counts them. */

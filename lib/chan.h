@@ -11,19 +11,19 @@ struct event_base;
 
 /* A message is accepted in the states of the mask. A handler that returns false ends the peer. */
 struct route {
-	enum msg_type type;
-	unsigned states;
-	bool (*handle)(void *context, struct msg *msg);
+    enum msg_type type;
+    unsigned states;
+    bool (*handle)(void *context, struct msg *msg);
 };
 
 struct peer {
-	const char *name;
-	const struct route *routes; /* ends with a NULL handler */
-	/*
-	 * Called once when the peer hangs up (cause is NULL), reports CHILD_FAILED or breaks the
-	 * protocol. The channel is dead but still the owner's to chan_free().
-	 */
-	void (*ended)(void *context, const char *cause);
+    const char *name;
+    const struct route *routes; /* ends with a NULL handler */
+    /*
+     * Called once when the peer hangs up (cause is NULL), reports CHILD_FAILED or breaks the
+     * protocol. The channel is dead but still the owner's to chan_free().
+     */
+    void (*ended)(void *context, const char *cause);
 };
 
 /* Takes fd. Without a base, sending blocks and messages arrive only in chan_wait(). */

@@ -15,10 +15,10 @@
 #define FRAME_FDS 4
 
 struct field {
-	char type;
-	int64_t number;
-	struct bytes bytes;
-	const char *const *words;
+    char type;
+    int64_t number;
+    struct bytes bytes;
+    const char *const *words;
 };
 
 #define NUM(value) ((struct field){ .type = 'n', .number = (int64_t)(value) })
@@ -30,16 +30,16 @@ struct field {
 #define FD(fd) ((struct field){ .type = 'f', .number = (fd) })
 
 struct fd_queue {
-	int fd[FRAME_FDS];
-	size_t len;
+    int fd[FRAME_FDS];
+    size_t len;
 };
 
 /* A decoded frame. Text and bytes point into the frame, and both end in a NUL. */
 struct msg {
-	enum msg_type type;
-	size_t next;
-	struct field field[FRAME_FIELDS + 1];
-	struct strv list[FRAME_FIELDS];
+    enum msg_type type;
+    size_t next;
+    struct field field[FRAME_FIELDS + 1];
+    struct strv list[FRAME_FIELDS];
 };
 
 const char *msg_name(enum msg_type type);

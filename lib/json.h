@@ -12,7 +12,7 @@
 #define AUTO_JSON __attribute__((cleanup(json_cleanup)))
 #define JSON_NUL "\xc0\x80"
 #define JSON_EACH(item, parent) \
-	for (cJSON *item = json_first(parent); item != NULL; item = item->next)
+    for (cJSON *item = json_first(parent); item != NULL; item = item->next)
 
 /*
  * One whole document, or NULL with the offset of the fault in *fault (if not NULL).

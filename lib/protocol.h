@@ -24,9 +24,9 @@ enum hook_status { HOOK_PASSED, HOOK_FAILED, HOOK_ASKS };
 enum service_state { SERVICE_PART, SERVICE_DONE, SERVICE_FAILED };
 
 enum uplink_outcome {
-	UPLINK_COMPLETE,
-	UPLINK_UNREACHABLE, /* no name, route or listener */
-	UPLINK_BROKEN,      /* cut short or idle for too long: worth another try */
-	UPLINK_REFUSED,     /* a bad certificate, a redirect: final */
-	UPLINK_NO_KEY,      /* the supervisor has no credential to give: final */
+    UPLINK_COMPLETE,
+    UPLINK_UNREACHABLE, /* no name, route or listener */
+    UPLINK_BROKEN,      /* cut short or idle for too long: worth another try */
+    UPLINK_REFUSED,     /* a bad certificate, a redirect: final */
+    UPLINK_NO_KEY,      /* the supervisor has no credential to give: final */
 };

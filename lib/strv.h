@@ -6,16 +6,16 @@
 #define AUTO_STRV __attribute__((cleanup(strv_free)))
 
 struct strv {
-	char **item;
-	size_t len;
+    char **item;
+    size_t len;
 };
 
 #define STRV_EACH(text, list) \
-	for (const char *text = NULL, *const *text##_at = strv_items(list); (text = *text##_at); \
-	     text##_at++)
+    for (const char *text = NULL, *const *text##_at = strv_items(list); (text = *text##_at); \
+         text##_at++)
 #define PAIRS_EACH(name, value, list) \
-	for (const char *name = NULL, *value = NULL, *const *name##_at = strv_items(list); \
-	     (name = name##_at[0]) && (value = name##_at[1]); name##_at += 2)
+    for (const char *name = NULL, *value = NULL, *const *name##_at = strv_items(list); \
+         (name = name##_at[0]) && (value = name##_at[1]); name##_at += 2)
 
 /* The items as a NULL-terminated array, even when there are none. */
 const char *const *strv_items(const struct strv *list) __attribute__((returns_nonnull));

@@ -3,27 +3,26 @@
 #include "lib/util.h"
 
 const struct tool tools[] = {
-	{ "run_terminal_command", "run_terminal_cmd", TOOL_SHELL, "command",
-	    "command timeout description" },
-	{ "read_file", NULL, TOOL_READ, "target_file", "target_file offset limit" },
-	{ "search_replace", NULL, TOOL_EDIT, "file_path",
-	    "file_path old_string new_string replace_all" },
-	{ "write", NULL, TOOL_EDIT, "file_path", "file_path content" },
-	{ "list_dir", NULL, TOOL_READ, "target_directory", "target_directory" },
-	{ "grep", NULL, TOOL_SEARCH, "path", "pattern path glob context ignore_case output_mode" },
-	{ "todo_write", NULL, TOOL_IN_AGENT, "todos", "todos" },
-	{ "request_access", NULL, TOOL_ACCESS, "reason", "path write host command timeout reason" },
-	{ "ask_user_question", NULL, TOOL_ASK, "question", "question options" },
-	{ "enter_plan_mode", NULL, TOOL_PLAN, "", "" },
-	{ "exit_plan_mode", NULL, TOOL_PLAN, "plan", "plan" },
-	{ "update_goal", NULL, TOOL_IN_AGENT, "status", "status reason" },
-	{ 0 },
+    { "run_terminal_command", "run_terminal_cmd", TOOL_SHELL, "command",
+        "command timeout description" },
+    { "read_file", NULL, TOOL_READ, "target_file", "target_file offset limit" },
+    { "search_replace", NULL, TOOL_EDIT, "file_path",
+        "file_path old_string new_string replace_all" },
+    { "write", NULL, TOOL_EDIT, "file_path", "file_path content" },
+    { "list_dir", NULL, TOOL_READ, "target_directory", "target_directory" },
+    { "grep", NULL, TOOL_SEARCH, "path", "pattern path glob context ignore_case output_mode" },
+    { "todo_write", NULL, TOOL_IN_AGENT, "todos", "todos" },
+    { "request_access", NULL, TOOL_ACCESS, "reason", "path write host command timeout reason" },
+    { "ask_user_question", NULL, TOOL_ASK, "question", "question options" },
+    { "enter_plan_mode", NULL, TOOL_PLAN, "", "" },
+    { "exit_plan_mode", NULL, TOOL_PLAN, "plan", "plan" },
+    { "update_goal", NULL, TOOL_IN_AGENT, "status", "status reason" },
+    { 0 },
 };
 
-const struct tool *tool_find(const char *name)
-{
-	for (const struct tool *tool = tools; tool->name; tool++)
-		if (streq(tool->name, name))
-			return tool;
-	return NULL;
+const struct tool *tool_find(const char *name) {
+    for (const struct tool *tool = tools; tool->name; tool++)
+        if (streq(tool->name, name))
+            return tool;
+    return NULL;
 }

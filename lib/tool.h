@@ -2,22 +2,22 @@
 #pragma once
 
 enum tool_kind {
-	TOOL_SHELL,
-	TOOL_READ,
-	TOOL_SEARCH,
-	TOOL_EDIT,
-	TOOL_ACCESS,
-	TOOL_ASK,
-	TOOL_PLAN,
-	TOOL_IN_AGENT
+    TOOL_SHELL,
+    TOOL_READ,
+    TOOL_SEARCH,
+    TOOL_EDIT,
+    TOOL_ACCESS,
+    TOOL_ASK,
+    TOOL_PLAN,
+    TOOL_IN_AGENT
 };
 
 struct tool {
-	const char *name;
-	const char *alias; /* also accepted by --tools and --disallowed-tools */
-	enum tool_kind kind;
-	const char *subject;   /* the argument that holds its command or path */
-	const char *arguments; /* every argument that it takes, separated by spaces */
+    const char *name;
+    const char *alias; /* also accepted by --tools and --disallowed-tools */
+    enum tool_kind kind;
+    const char *subject;   /* the argument that holds its command or path */
+    const char *arguments; /* every argument that it takes, separated by spaces */
 };
 
 /* Ends with a NULL name. */

@@ -8,133 +8,121 @@
 
 #define WILDCARDS "*?[\\"
 
-bool glob_is_pattern(const char *text)
-{
-	return strpbrk(text, WILDCARDS) != NULL;
+bool glob_is_pattern(const char *text) {
+    return strpbrk(text, WILDCARDS) != NULL;
 }
 
-const char *glob_fault(const char *pattern)
-{
-	if (*pattern == '\0')
-		return "it is empty";
-	if (*pattern == '!')
-		return "a leading ! is not supported; write \\! for the character";
-	for (const char *at = pattern; *at; at++) {
-		if (*at == '\\') {
-			if (*++at == '\0' || *at == '/')
-				return "a backslash must be followed by a character of the name";
-			continue;
-		}
-		if (*at == '{' && at[1 + strcspn(at + 1, ",}/")] == ',' && strchr(at, '}'))
-			return "{a,b} is not supported; write one pattern for each";
-		if (*at != '[')
-			continue;
-		at += 1 + (at[1] == '!' || at[1] == '^');
-		at += *at == ']';
-		at += strcspn(at, "]/");
-		if (*at != ']')
-			return "a [ is not closed; write \\[ for the character";
-	}
-	return NULL;
+const char *glob_fault(const char *pattern) {
+    if (*pattern == '\0')
+        return "it is empty";
+    if (*pattern == '!')
+        return "a leading ! is not supported; write \\! for the character";
+    for (const char *at = pattern; *at; at++) {
+        if (*at == '\\') {
+            if (*++at == '\0' || *at == '/')
+                return "a backslash must be followed by a character of the name";
+            continue;
+        }
+        if (*at == '{' && at[1 + strcspn(at + 1, ",}/")] == ',' && strchr(at, '}'))
+            return "{a,b} is not supported; write one pattern for each";
+        if (*at != '[')
+            continue;
+        at += 1 + (at[1] == '!' || at[1] == '^');
+        at += *at == ']';
+        at += strcspn(at, "]/");
+        if (*at != ']')
+            return "a [ is not closed; write \\[ for the character";
+    }
+    return NULL;
 }
 
-static const char *next_name(const char *path)
-{
-	return path + 1 + strcspn(path + 1, "/");
+static const char *next_name(const char *path) {
+    return path + 1 + strcspn(path + 1, "/");
 }
 
 /* Both point at the slash before a name. A name too long for any file matches nothing. */
-static bool name_matches(const char *pattern, const char *path)
-{
-	char wanted[PATH_MAX], name[PATH_MAX];
-	size_t wanted_len = strcspn(++pattern, "/"), len = strcspn(++path, "/");
-	if (strcspn(pattern, WILDCARDS "/") == wanted_len)
-		return len == wanted_len && memcmp(pattern, path, len) == 0;
-	if (wanted_len >= sizeof wanted || len >= sizeof name)
-		return false;
-	*(char *)mempcpy(wanted, pattern, wanted_len) = '\0';
-	*(char *)mempcpy(name, path, len) = '\0';
-	return fnmatch(wanted, name, 0) == 0;
+static bool name_matches(const char *pattern, const char *path) {
+    char wanted[PATH_MAX], name[PATH_MAX];
+    size_t wanted_len = strcspn(++pattern, "/"), len = strcspn(++path, "/");
+    if (strcspn(pattern, WILDCARDS "/") == wanted_len)
+        return len == wanted_len && memcmp(pattern, path, len) == 0;
+    if (wanted_len >= sizeof wanted || len >= sizeof name)
+        return false;
+    *(char *)mempcpy(wanted, pattern, wanted_len) = '\0';
+    *(char *)mempcpy(name, path, len) = '\0';
+    return fnmatch(wanted, name, 0) == 0;
 }
 
-static bool at_end(const char *path)
-{
-	return path[0] == '\0' || path[1] == '\0';
+static bool at_end(const char *path) {
+    return path[0] == '\0' || path[1] == '\0';
 }
 
 enum extent { EXACTLY, OR_ANCESTOR, OR_BELOW };
 
 /* Only the latest ** is ever retried, which is enough and keeps the cost quadratic. */
-static bool walk(const char *pattern, const char *path, enum extent extent)
-{
-	const char *retry_pattern = NULL, *retry_path = NULL;
-	while (!at_end(pattern) || (extent == EXACTLY && !at_end(path))) {
-		if (has_prefix(pattern, "/**/") || streq(pattern, "/**")) {
-			if (extent == OR_BELOW)
-				return true;
-			retry_pattern = pattern += 3;
-			retry_path = path;
-		} else if (at_end(path)) {
-			return extent == OR_BELOW;
-		} else if (!at_end(pattern) && name_matches(pattern, path)) {
-			pattern = next_name(pattern);
-			path = next_name(path);
-		} else if (retry_pattern) {
-			pattern = retry_pattern;
-			path = retry_path = next_name(retry_path);
-		} else {
-			return false;
-		}
-	}
-	return true;
+static bool walk(const char *pattern, const char *path, enum extent extent) {
+    const char *retry_pattern = NULL, *retry_path = NULL;
+    while (!at_end(pattern) || (extent == EXACTLY && !at_end(path))) {
+        if (has_prefix(pattern, "/**/") || streq(pattern, "/**")) {
+            if (extent == OR_BELOW)
+                return true;
+            retry_pattern = pattern += 3;
+            retry_path = path;
+        } else if (at_end(path)) {
+            return extent == OR_BELOW;
+        } else if (!at_end(pattern) && name_matches(pattern, path)) {
+            pattern = next_name(pattern);
+            path = next_name(path);
+        } else if (retry_pattern) {
+            pattern = retry_pattern;
+            path = retry_path = next_name(retry_path);
+        } else {
+            return false;
+        }
+    }
+    return true;
 }
 
-bool glob_matches(const char *pattern, const char *path)
-{
-	return walk(pattern, path, EXACTLY);
+bool glob_matches(const char *pattern, const char *path) {
+    return walk(pattern, path, EXACTLY);
 }
 
-bool glob_covers(const char *pattern, const char *path)
-{
-	return walk(pattern, path, OR_ANCESTOR);
+bool glob_covers(const char *pattern, const char *path) {
+    return walk(pattern, path, OR_ANCESTOR);
 }
 
-bool glob_reaches_below(const char *pattern, const char *directory)
-{
-	return walk(pattern, directory, OR_BELOW);
+bool glob_reaches_below(const char *pattern, const char *directory) {
+    return walk(pattern, directory, OR_BELOW);
 }
 
-char *path_normal(const char *path, const char *base, const char *home)
-{
-	bool in_home = path[0] == '~' && (path[1] == '\0' || path[1] == '/');
-	const char *start = in_home ? home : *path == '/' ? "" : base;
-	AUTO_FREE char *whole = xasprintf("%s/%s", start, path + in_home);
-	struct buf normal = { 0 };
-	for (char *rest = whole, *name; (name = strsep(&rest, "/"));) {
-		if (streq(name, "..") && normal.len)
-			buf_truncate(&normal,
-			    (size_t)((char *)memrchr(normal.data, '/', normal.len) - normal.data));
-		else if (*name && !streq(name, ".") && !streq(name, ".."))
-			buf_printf(&normal, "/%s", name);
-	}
-	if (normal.len == 0)
-		buf_putc(&normal, '/');
-	return buf_take(&normal);
+char *path_normal(const char *path, const char *base, const char *home) {
+    bool in_home = path[0] == '~' && (path[1] == '\0' || path[1] == '/');
+    const char *start = in_home ? home : *path == '/' ? "" : base;
+    AUTO_FREE char *whole = xasprintf("%s/%s", start, path + in_home);
+    struct buf normal = { 0 };
+    for (char *rest = whole, *name; (name = strsep(&rest, "/"));) {
+        if (streq(name, "..") && normal.len)
+            buf_truncate(
+                &normal, (size_t)((char *)memrchr(normal.data, '/', normal.len) - normal.data));
+        else if (*name && !streq(name, ".") && !streq(name, ".."))
+            buf_printf(&normal, "/%s", name);
+    }
+    if (normal.len == 0)
+        buf_putc(&normal, '/');
+    return buf_take(&normal);
 }
 
-char *glob_literal(const char *path)
-{
-	struct buf pattern = { 0 };
-	for (; path && *path; path++) {
-		if (strchr(WILDCARDS, *path))
-			buf_putc(&pattern, '\\');
-		buf_putc(&pattern, *path);
-	}
-	return buf_take(&pattern);
+char *glob_literal(const char *path) {
+    struct buf pattern = { 0 };
+    for (; path && *path; path++) {
+        if (strchr(WILDCARDS, *path))
+            buf_putc(&pattern, '\\');
+        buf_putc(&pattern, *path);
+    }
+    return buf_take(&pattern);
 }
 
-char *glob_anchor(const char *pattern, const char *base, const char *home)
-{
-	AUTO_FREE char *literal_base = glob_literal(base), *literal_home = glob_literal(home);
-	return path_normal(pattern, literal_base, literal_home);
+char *glob_anchor(const char *pattern, const char *base, const char *home) {
+    AUTO_FREE char *literal_base = glob_literal(base), *literal_home = glob_literal(home);
+    return path_normal(pattern, literal_base, literal_home);
 }

@@ -13,10 +13,10 @@ enum network_verdict { VERDICT_NO, VERDICT_YES, VERDICT_WITHDRAWN };
 
 /* A destination, parsed once: what is checked is what is dialled. */
 struct host {
-	char name[HOST_NAME_SIZE]; /* lower case with no final dot, or the address in usual form */
-	bool numeric;
-	uint8_t address[16]; /* if numeric; IPv4 is in its mapped form */
-	int port;
+    char name[HOST_NAME_SIZE]; /* lower case with no final dot, or the address in usual form */
+    bool numeric;
+    uint8_t address[16]; /* if numeric; IPv4 is in its mapped form */
+    int port;
 };
 
 /* Parses a name or an address, with no port or brackets. Odd numeric spellings are refused. */

@@ -9,13 +9,13 @@
 enum verdict { VERDICT_ALLOW, VERDICT_ASK, VERDICT_DENY };
 enum permission_mode { MODE_DEFAULT, MODE_ACCEPT_EDITS, MODE_DONT_ASK, MODE_AUTO, MODE_BYPASS };
 enum action {
-	ACTION_BASH,
-	ACTION_READ,
-	ACTION_GREP,
-	ACTION_EDIT,
-	ACTION_WEB_FETCH,
-	ACTION_WEB_SEARCH,
-	ACTION_MCP
+    ACTION_BASH,
+    ACTION_READ,
+    ACTION_GREP,
+    ACTION_EDIT,
+    ACTION_WEB_FETCH,
+    ACTION_WEB_SEARCH,
+    ACTION_MCP
 };
 
 /* Both end with NULL. */
@@ -25,29 +25,28 @@ struct rule;
 
 /* Set workspace and home before adding rules. */
 struct permissions {
-	const char *workspace, *home;
-	enum permission_mode mode;
-	bool bypass_locked; /* a rule that allows every command would stand in for it, so is refused
-			     */
-	struct rule *rules;
-	size_t rule_count;
-	struct strv grants; /* remembered rules, each one a decision's grant */
+    const char *workspace, *home;
+    enum permission_mode mode;
+    bool bypass_locked; /* a rule that allows every command would stand in for it, so is refused
+                         */
+    struct rule *rules;
+    size_t rule_count;
+    struct strv grants; /* remembered rules, each one a decision's grant */
 };
 
 struct request {
-	enum action action;
-	const char *subject; /* the command, resolved path, URL or server__tool */
-	const char *named;   /* a path as the model gave it, made absolute; deny and ask see both */
-	bool confined;
+    enum action action;
+    const char *subject; /* the command, resolved path, URL or server__tool */
+    const char *named;   /* a path as the model gave it, made absolute; deny and ask see both */
+    bool confined;
 };
 
 struct decision {
-	enum verdict verdict;
-	bool inspect_only; /* allowed by the safe list alone: run it where it can change nothing */
-	char *reason;      /* the rule or mode that decided */
-	char *grant;       /* with ask: the narrow rule to offer for remembering, or NULL */
-	bool
-	    by_default; /* with ask: nothing singled the call out, so a wider mode would allow it */
+    enum verdict verdict;
+    bool inspect_only; /* allowed by the safe list alone: run it where it can change nothing */
+    char *reason;      /* the rule or mode that decided */
+    char *grant;       /* with ask: the narrow rule to offer for remembering, or NULL */
+    bool by_default;   /* with ask: nothing singled the call out, so a wider mode would allow it */
 };
 
 enum rule_status { RULE_ADDED, RULE_FOREIGN, RULE_MALFORMED };

@@ -4,12 +4,12 @@
 #include "policy/permission.h"
 
 struct rule {
-	enum verdict verdict;
-	unsigned actions; /* a bit for each enum action */
-	char *text;
-	char *argument;       /* what stood in the parentheses; NULL matches every call */
-	char *pattern, *also; /* for fnmatch() or, with a path, for glob.h; also may be NULL */
-	char *needle; /* if set, every match contains it: most rules are dismissed by this alone */
+    enum verdict verdict;
+    unsigned actions; /* a bit for each enum action */
+    char *text;
+    char *argument;       /* what stood in the parentheses; NULL matches every call */
+    char *pattern, *also; /* for fnmatch() or, with a path, for glob.h; also may be NULL */
+    char *needle; /* if set, every match contains it: most rules are dismissed by this alone */
 };
 
 /* subject is one command of shell.h, a path, a URL or a tool's name. */

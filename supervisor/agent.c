@@ -23,256 +23,229 @@
 enum phase { IDLE = CHAN_FIRST_STATE, OPENING = 2, WORKING = 4, CANCELLING = 8, CLOSING = 16 };
 
 static struct {
-	struct child child;
-	enum phase phase;
-	int restarts;
-	struct buf prompt; /* until the agent has recorded it */
-	char *stop, *error;
-	struct strv spend;
+    struct child child;
+    enum phase phase;
+    int restarts;
+    struct buf prompt; /* until the agent has recorded it */
+    char *stop, *error;
+    struct strv spend;
 } agent = { .phase = IDLE };
 
-static void enter(enum phase phase)
-{
-	agent.phase = phase;
-	if (agent.child.chan)
-		chan_set_state(agent.child.chan, phase);
+static void enter(enum phase phase) {
+    agent.phase = phase;
+    if (agent.child.chan)
+        chan_set_state(agent.child.chan, phase);
 }
 
-static void on_stop_hooks_done(void *context, const char *unused)
-{
-	enter(IDLE);
-	session_end_turn(agent.stop, agent.error, &agent.spend);
-	strv_free(&agent.spend);
+static void on_stop_hooks_done(void *context, const char *unused) {
+    enter(IDLE);
+    session_end_turn(agent.stop, agent.error, &agent.spend);
+    strv_free(&agent.spend);
 }
 
-static void on_failure_hooks_done(void *context, const char *unused)
-{
-	hook_fire("Stop", WORDS("reason", agent.stop), on_stop_hooks_done, &agent);
+static void on_failure_hooks_done(void *context, const char *unused) {
+    hook_fire("Stop", WORDS("reason", agent.stop), on_stop_hooks_done, &agent);
 }
 
-static void end_turn(const char *stop, const char *error)
-{
-	enter(CLOSING);
-	call_cancel_all();
-	xreplace(&agent.stop, stop);
-	xreplace(&agent.error, error);
-	JOURNAL_EVENT(0, "turn_ended", "stop", stop);
-	if (call_take_may_have_written())
-		boundary_report_changes();
-	if (*error)
-		hook_fire("StopFailure", WORDS("error", error), on_failure_hooks_done, &agent);
-	else
-		on_failure_hooks_done(NULL, NULL);
+static void end_turn(const char *stop, const char *error) {
+    enter(CLOSING);
+    call_cancel_all();
+    xreplace(&agent.stop, stop);
+    xreplace(&agent.error, error);
+    JOURNAL_EVENT(0, "turn_ended", "stop", stop);
+    if (call_take_may_have_written())
+        boundary_report_changes();
+    if (*error)
+        hook_fire("StopFailure", WORDS("error", error), on_failure_hooks_done, &agent);
+    else
+        on_failure_hooks_done(NULL, NULL);
 }
 
-static bool on_record(void *context, struct msg *msg)
-{
-	int64_t call = msg_num(msg);
-	bool recorded = journal_append(RECORD_MODEL, call, msg_bytes(msg));
-	if (recorded && call == 0 && agent.phase == WORKING)
-		buf_free(&agent.prompt);
-	return recorded;
+static bool on_record(void *context, struct msg *msg) {
+    int64_t call = msg_num(msg);
+    bool recorded = journal_append(RECORD_MODEL, call, msg_bytes(msg));
+    if (recorded && call == 0 && agent.phase == WORKING)
+        buf_free(&agent.prompt);
+    return recorded;
 }
 
-static bool on_display(void *context, struct msg *msg)
-{
-	int64_t flags = msg_num(msg);
-	struct bytes update = msg_bytes(msg);
-	if ((flags & DISPLAY_KEEP) && !journal_append(RECORD_DISPLAY, 0, update))
-		return false;
-	if (flags & DISPLAY_SHOW)
-		chan_send(ui_chan(), SUP_DISPLAY, BYTES(update.data, update.len));
-	chan_throttle(agent.child.chan, ui_chan());
-	return true;
+static bool on_display(void *context, struct msg *msg) {
+    int64_t flags = msg_num(msg);
+    struct bytes update = msg_bytes(msg);
+    if ((flags & DISPLAY_KEEP) && !journal_append(RECORD_DISPLAY, 0, update))
+        return false;
+    if (flags & DISPLAY_SHOW)
+        chan_send(ui_chan(), SUP_DISPLAY, BYTES(update.data, update.len));
+    chan_throttle(agent.child.chan, ui_chan());
+    return true;
 }
 
-static bool on_call(void *context, struct msg *msg)
-{
-	int64_t id = msg_num(msg);
-	const char *tool = msg_text(msg);
-	/* A call that crossed with the cancellation never starts. */
-	if (agent.phase == CANCELLING)
-		chan_send(agent.child.chan, SUP_RESULT, NUM(id), NUM(false), BYTES("Not run.", 8),
-		    TEXT(""), BYTES("", 0));
-	return agent.phase == CANCELLING || call_begin(id, tool, msg_list(msg));
+static bool on_call(void *context, struct msg *msg) {
+    int64_t id = msg_num(msg);
+    const char *tool = msg_text(msg);
+    /* A call that crossed with the cancellation never starts. */
+    if (agent.phase == CANCELLING)
+        chan_send(agent.child.chan, SUP_RESULT, NUM(id), NUM(false), BYTES("Not run.", 8), TEXT(""),
+            BYTES("", 0));
+    return agent.phase == CANCELLING || call_begin(id, tool, msg_list(msg));
 }
 
-static bool on_retry(void *context, struct msg *msg)
-{
-	chan_send(ui_chan(), SUP_RETRY, TEXT(msg_text(msg)));
-	chan_throttle(agent.child.chan, ui_chan());
-	return true;
+static bool on_retry(void *context, struct msg *msg) {
+    chan_send(ui_chan(), SUP_RETRY, TEXT(msg_text(msg)));
+    chan_throttle(agent.child.chan, ui_chan());
+    return true;
 }
 
-static bool on_warning(void *context, struct msg *msg)
-{
-	ui_notice(NOTICE_WARNING, "%s", msg_text(msg));
-	chan_throttle(agent.child.chan, ui_chan());
-	return true;
+static bool on_warning(void *context, struct msg *msg) {
+    ui_notice(NOTICE_WARNING, "%s", msg_text(msg));
+    chan_throttle(agent.child.chan, ui_chan());
+    return true;
 }
 
-static bool on_picked(void *context, struct msg *msg)
-{
-	return model_note_picked(msg_text(msg));
+static bool on_picked(void *context, struct msg *msg) {
+    return model_note_picked(msg_text(msg));
 }
 
-static void on_compaction_hooks_done(void *context, const char *unused)
-{
-	chan_send(agent.child.chan, SUP_HOOKS_DONE);
+static void on_compaction_hooks_done(void *context, const char *unused) {
+    chan_send(agent.child.chan, SUP_HOOKS_DONE);
 }
 
-static bool on_compacting(void *context, struct msg *msg)
-{
-	const char *event = msg_num(msg) ? "PostCompact" : "PreCompact", *trigger = msg_text(msg);
-	hook_fire(event, WORDS("trigger", trigger, "focus", msg_text(msg)),
-	    on_compaction_hooks_done, &agent.prompt);
-	return true;
+static bool on_compacting(void *context, struct msg *msg) {
+    const char *event = msg_num(msg) ? "PostCompact" : "PreCompact", *trigger = msg_text(msg);
+    hook_fire(event, WORDS("trigger", trigger, "focus", msg_text(msg)), on_compaction_hooks_done,
+        &agent.prompt);
+    return true;
 }
 
-static bool on_turn_end(void *context, struct msg *msg)
-{
-	const char *stop = msg_text(msg), *error = msg_text(msg);
-	strv_add_all(&agent.spend, strv_items(msg_list(msg)));
-	end_turn(stop, error);
-	return true;
+static bool on_turn_end(void *context, struct msg *msg) {
+    const char *stop = msg_text(msg), *error = msg_text(msg);
+    strv_add_all(&agent.spend, strv_items(msg_list(msg)));
+    end_turn(stop, error);
+    return true;
 }
 
-static void on_ended(void *context, const char *cause)
-{
-	cause = cause ? cause : "kigi-agent ended unexpectedly";
-	if (++agent.restarts > RESTART_LIMIT)
-		fatal("%s", cause);
-	ui_notice(NOTICE_WARNING, "%s; restarting it from the journal", cause);
-	chan_send(ui_chan(), SUP_RETRY, TEXT(cause));
-	agent_stop();
-	hook_cancel(&agent.prompt); /* the next agent awaits no compaction's hooks */
-	call_cancel_all();
-	agent_start();
-	if (agent.phase == WORKING)
-		chan_send(agent.child.chan, SUP_PROMPT, BUF(&agent.prompt));
-	else if (agent.phase == CANCELLING)
-		end_turn("Cancelled", "");
+static void on_ended(void *context, const char *cause) {
+    cause = cause ? cause : "kigi-agent ended unexpectedly";
+    if (++agent.restarts > RESTART_LIMIT)
+        fatal("%s", cause);
+    ui_notice(NOTICE_WARNING, "%s; restarting it from the journal", cause);
+    chan_send(ui_chan(), SUP_RETRY, TEXT(cause));
+    agent_stop();
+    hook_cancel(&agent.prompt); /* the next agent awaits no compaction's hooks */
+    call_cancel_all();
+    agent_start();
+    if (agent.phase == WORKING)
+        chan_send(agent.child.chan, SUP_PROMPT, BUF(&agent.prompt));
+    else if (agent.phase == CANCELLING)
+        end_turn("Cancelled", "");
 }
 
 static const struct route routes[] = {
-	{ AGENT_RECORD, ANY_STATE, on_record },
-	{ AGENT_DISPLAY, ANY_STATE, on_display },
-	{ AGENT_WARNING, ANY_STATE, on_warning },
-	{ AGENT_MODELS, ANY_STATE, model_on_list },
-	{ AGENT_PICKED, ANY_STATE, on_picked },
-	{ AGENT_CALL, WORKING | CANCELLING, on_call },
-	{ AGENT_RETRY, WORKING | CANCELLING, on_retry },
-	{ AGENT_COMPACTING, WORKING | CANCELLING, on_compacting },
-	{ AGENT_TURN_END, WORKING | CANCELLING, on_turn_end },
-	{ 0 },
+    { AGENT_RECORD, ANY_STATE, on_record },
+    { AGENT_DISPLAY, ANY_STATE, on_display },
+    { AGENT_WARNING, ANY_STATE, on_warning },
+    { AGENT_MODELS, ANY_STATE, model_on_list },
+    { AGENT_PICKED, ANY_STATE, on_picked },
+    { AGENT_CALL, WORKING | CANCELLING, on_call },
+    { AGENT_RETRY, WORKING | CANCELLING, on_retry },
+    { AGENT_COMPACTING, WORKING | CANCELLING, on_compacting },
+    { AGENT_TURN_END, WORKING | CANCELLING, on_turn_end },
+    { 0 },
 };
 static const struct peer peer = { "kigi-agent", routes, on_ended };
 
-static void send_setup(void)
-{
-	AUTO_STRV struct strv setup = { 0 };
-	char date[16];
-	struct utsname system;
-	uname(&system);
-	strftime(date, sizeof(date), "%F", localtime(&(time_t){ time(NULL) }));
-	AUTO_FREE char *os = xasprintf("%s %s", system.sysname, system.machine);
-	strv_add_all(&setup,
-	    WORDS("session", journal_id(), "cwd", launch.workspace, "date", date, "os", os,
-		"interactive", ui_can_ask() ? "true" : "false"));
-	STRV_EACH (tool, toolset_names())
-		pairs_add(&setup, "tool", tool);
-	pairs_add(&setup, "max_turns", launch_flag("max-turns"));
-	pairs_add(&setup, "rules", launch_flag("rules"));
-	pairs_add(&setup, "system_prompt", launch_flag("system-prompt-override"));
-	pairs_add(&setup, "compact_percent", config_get("session.auto_compact_threshold_percent"));
-	pairs_add(&setup, "check", launch_flag("check"));
-	pairs_add_num(&setup, "timeout_ms", call_default_timeout_ms());
-	chan_send(agent.child.chan, SUP_AGENT_SETUP, LIST(&setup));
+static void send_setup(void) {
+    AUTO_STRV struct strv setup = { 0 };
+    char date[16];
+    struct utsname system;
+    uname(&system);
+    strftime(date, sizeof(date), "%F", localtime(&(time_t){ time(NULL) }));
+    AUTO_FREE char *os = xasprintf("%s %s", system.sysname, system.machine);
+    strv_add_all(&setup,
+        WORDS("session", journal_id(), "cwd", launch.workspace, "date", date, "os", os,
+            "interactive", ui_can_ask() ? "true" : "false"));
+    STRV_EACH (tool, toolset_names())
+        pairs_add(&setup, "tool", tool);
+    pairs_add(&setup, "max_turns", launch_flag("max-turns"));
+    pairs_add(&setup, "rules", launch_flag("rules"));
+    pairs_add(&setup, "system_prompt", launch_flag("system-prompt-override"));
+    pairs_add(&setup, "compact_percent", config_get("session.auto_compact_threshold_percent"));
+    pairs_add(&setup, "check", launch_flag("check"));
+    pairs_add_num(&setup, "timeout_ms", call_default_timeout_ms());
+    chan_send(agent.child.chan, SUP_AGENT_SETUP, LIST(&setup));
 }
 
-static void send_record(const struct record *record)
-{
-	chan_send(agent.child.chan, SUP_REPLAY, BYTES(record->body.data, record->body.len));
+static void send_record(const struct record *record) {
+    chan_send(agent.child.chan, SUP_REPLAY, BYTES(record->body.data, record->body.len));
 }
 
-static void send_rules(const char *path, struct bytes text)
-{
-	chan_send(agent.child.chan, SUP_RULES, TEXT(path), BYTES(text.data, text.len));
+static void send_rules(const char *path, struct bytes text) {
+    chan_send(agent.child.chan, SUP_RULES, TEXT(path), BYTES(text.data, text.len));
 }
 
-void agent_send_sandbox(void)
-{
-	AUTO_STRV struct strv pairs = { 0 };
-	sandbox_to_pairs(boundary_sandbox(), &pairs);
-	chan_send(agent.child.chan, SUP_SANDBOX, LIST(&pairs));
+void agent_send_sandbox(void) {
+    AUTO_STRV struct strv pairs = { 0 };
+    sandbox_to_pairs(boundary_sandbox(), &pairs);
+    chan_send(agent.child.chan, SUP_SANDBOX, LIST(&pairs));
 }
 
-void agent_send_request(const char *verb, struct bytes data)
-{
-	chan_send(agent.child.chan, SUP_REQUEST, TEXT(verb), BYTES(data.data, data.len));
+void agent_send_request(const char *verb, struct bytes data) {
+    chan_send(agent.child.chan, SUP_REQUEST, TEXT(verb), BYTES(data.data, data.len));
 }
 
-void agent_send_model(void)
-{
-	model_connect(agent.child.chan, agent_send_model);
+void agent_send_model(void) {
+    model_connect(agent.child.chan, agent_send_model);
 }
 
-void agent_start(void)
-{
-	AUTO_FREE char *cause = NULL;
-	agent.child = child_start(&peer, NULL, false);
-	enter(agent.phase);
-	send_setup();
-	agent_send_model();
-	agent_send_sandbox();
-	journal_each(RECORD_MODEL, send_record);
-	project_rules(boundary_cell(false, &cause), send_rules);
+void agent_start(void) {
+    AUTO_FREE char *cause = NULL;
+    agent.child = child_start(&peer, NULL, false);
+    enter(agent.phase);
+    send_setup();
+    agent_send_model();
+    agent_send_sandbox();
+    journal_each(RECORD_MODEL, send_record);
+    project_rules(boundary_cell(false, &cause), send_rules);
 }
 
-void agent_stop(void)
-{
-	model_disconnect();
-	child_stop(&agent.child, false);
+void agent_stop(void) {
+    model_disconnect();
+    child_stop(&agent.child, false);
 }
 
-static void on_prompt_hooks_done(void *context, const char *unused)
-{
-	enter(WORKING);
-	chan_send(agent.child.chan, SUP_PROMPT, BUF(&agent.prompt));
-	boundary_scan();
+static void on_prompt_hooks_done(void *context, const char *unused) {
+    enter(WORKING);
+    chan_send(agent.child.chan, SUP_PROMPT, BUF(&agent.prompt));
+    boundary_scan();
 }
 
-void agent_prompt(struct bytes blocks)
-{
-	enter(OPENING);
-	session_begin_turn();
-	agent.restarts = 0;
-	buf_free(&agent.prompt);
-	buf_add(&agent.prompt, blocks.data, blocks.len);
-	hook_fire("UserPromptSubmit", WORDS("prompt", buf_text(&agent.prompt)),
-	    on_prompt_hooks_done, &agent);
+void agent_prompt(struct bytes blocks) {
+    enter(OPENING);
+    session_begin_turn();
+    agent.restarts = 0;
+    buf_free(&agent.prompt);
+    buf_add(&agent.prompt, blocks.data, blocks.len);
+    hook_fire(
+        "UserPromptSubmit", WORDS("prompt", buf_text(&agent.prompt)), on_prompt_hooks_done, &agent);
 }
 
-void agent_cancel(void)
-{
-	if (agent.phase == OPENING) {
-		hook_cancel(&agent);
-		end_turn("Cancelled", "");
-	} else if (agent.phase == WORKING) {
-		enter(CANCELLING);
-		chan_send(agent.child.chan, SUP_CANCEL);
-		call_cancel_all();
-	}
+void agent_cancel(void) {
+    if (agent.phase == OPENING) {
+        hook_cancel(&agent);
+        end_turn("Cancelled", "");
+    } else if (agent.phase == WORKING) {
+        enter(CANCELLING);
+        chan_send(agent.child.chan, SUP_CANCEL);
+        call_cancel_all();
+    }
 }
 
-bool agent_is_busy(void)
-{
-	return agent.phase != IDLE;
+bool agent_is_busy(void) {
+    return agent.phase != IDLE;
 }
 
 void agent_send_result(int64_t call, bool succeeded, const struct buf *text, const char *image_type,
-    const struct buf *image)
-{
-	chan_send(agent.child.chan, SUP_RESULT, NUM(call), NUM(succeeded), BUF(text),
-	    TEXT(image_type), BUF(image));
+    const struct buf *image) {
+    chan_send(agent.child.chan, SUP_RESULT, NUM(call), NUM(succeeded), BUF(text), TEXT(image_type),
+        BUF(image));
 }

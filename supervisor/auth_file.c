@@ -12,96 +12,89 @@
 #define AUTH_LIMIT (1 << 20)
 
 /* Byte 0 guards the file, and each origin has a later byte for its renewals. */
-static int lock_byte(off_t offset, int command)
-{
-	AUTO_FREE char *path = home_path("auth.lock");
-	int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-	struct flock range = { .l_type = F_WRLCK, .l_start = offset, .l_len = 1 };
-	if (fd < 0 || fcntl(fd, command, &range) == 0)
-		return fd;
-	close(fd);
-	return -1;
+static int lock_byte(off_t offset, int command) {
+    AUTO_FREE char *path = home_path("auth.lock");
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    struct flock range = { .l_type = F_WRLCK, .l_start = offset, .l_len = 1 };
+    if (fd < 0 || fcntl(fd, command, &range) == 0)
+        return fd;
+    close(fd);
+    return -1;
 }
 
-int auth_file_claim(const char *origin)
-{
-	char hash[HASH_TEXT_SIZE];
-	hash_text(origin, strlen(origin), hash)[7] = '\0';
-	return lock_byte(1 + strtol(hash, NULL, 16), F_OFD_SETLK);
+int auth_file_claim(const char *origin) {
+    char hash[HASH_TEXT_SIZE];
+    hash_text(origin, strlen(origin), hash)[7] = '\0';
+    return lock_byte(1 + strtol(hash, NULL, 16), F_OFD_SETLK);
 }
 
-static cJSON *load(const char *path, char **cause)
-{
-	AUTO_BUF struct buf text = { 0 };
-	bool found = file_read(AT_FDCWD, path, AUTH_LIMIT, &text);
-	if (!found && errno != ENOENT && errno != ENOTDIR) {
-		fail(cause, "cannot read %s: %m", path);
-		return NULL;
-	}
-	if (!found)
-		buf_printf(&text, "{\"version\":%d,\"credentials\":{}}", AUTH_VERSION);
-	cJSON *json = json_parse(buf_text(&text), text.len, NULL);
-	cJSON *credentials = json_get(json, "credentials");
-	bool whole = json_int(json, "version", 0) == AUTH_VERSION && cJSON_IsObject(credentials);
-	/* A date in place of seconds would pass for a moment in 1970. */
-	JSON_EACH (entry, credentials)
-		whole = whole && json_string(entry, "access_token") &&
-		    !strpbrk(json_text(entry, "expires_at"), "-:");
-	if (whole)
-		return json;
-	cJSON_Delete(json);
-	fail(cause,
-	    "%s is damaged or from a later kigi, and is left as it is: mend it, or remove it and "
-	    "run kigi login",
-	    path);
-	return NULL;
+static cJSON *load(const char *path, char **cause) {
+    AUTO_BUF struct buf text = { 0 };
+    bool found = file_read(AT_FDCWD, path, AUTH_LIMIT, &text);
+    if (!found && errno != ENOENT && errno != ENOTDIR) {
+        fail(cause, "cannot read %s: %m", path);
+        return NULL;
+    }
+    if (!found)
+        buf_printf(&text, "{\"version\":%d,\"credentials\":{}}", AUTH_VERSION);
+    cJSON *json = json_parse(buf_text(&text), text.len, NULL);
+    cJSON *credentials = json_get(json, "credentials");
+    bool whole = json_int(json, "version", 0) == AUTH_VERSION && cJSON_IsObject(credentials);
+    /* A date in place of seconds would pass for a moment in 1970. */
+    JSON_EACH (entry, credentials)
+        whole = whole && json_string(entry, "access_token") &&
+            !strpbrk(json_text(entry, "expires_at"), "-:");
+    if (whole)
+        return json;
+    cJSON_Delete(json);
+    fail(cause,
+        "%s is damaged or from a later kigi, and is left as it is: mend it, or remove it and "
+        "run kigi login",
+        path);
+    return NULL;
 }
 
-static void get_entry(const cJSON *credentials, const char *origin, struct strv *entry)
-{
-	const cJSON *object = json_get(credentials, origin);
-	JSON_EACH (member, object)
-		if (cJSON_IsNumber(member))
-			pairs_add_num(entry, member->string, json_int(object, member->string, 0));
-		else
-			pairs_add(entry, member->string, cJSON_GetStringValue(member));
+static void get_entry(const cJSON *credentials, const char *origin, struct strv *entry) {
+    const cJSON *object = json_get(credentials, origin);
+    JSON_EACH (member, object)
+        if (cJSON_IsNumber(member))
+            pairs_add_num(entry, member->string, json_int(object, member->string, 0));
+        else
+            pairs_add(entry, member->string, cJSON_GetStringValue(member));
 }
 
-bool auth_file_read(const char *origin, struct strv *entry, char **cause)
-{
-	AUTO_FREE char *path = home_path("auth.json");
-	AUTO_JSON cJSON *json = load(path, cause);
-	get_entry(json_get(json, "credentials"), origin, entry);
-	return json != NULL;
+bool auth_file_read(const char *origin, struct strv *entry, char **cause) {
+    AUTO_FREE char *path = home_path("auth.json");
+    AUTO_JSON cJSON *json = load(path, cause);
+    get_entry(json_get(json, "credentials"), origin, entry);
+    return json != NULL;
 }
 
-bool auth_file_same(const struct strv *a, const struct strv *b)
-{
-	return streq(pairs_text(a, "access_token"), pairs_text(b, "access_token")) &&
-	    streq(pairs_text(a, "refresh_token"), pairs_text(b, "refresh_token")) &&
-	    streq(pairs_text(a, "expires_at"), pairs_text(b, "expires_at"));
+bool auth_file_same(const struct strv *a, const struct strv *b) {
+    return streq(pairs_text(a, "access_token"), pairs_text(b, "access_token")) &&
+        streq(pairs_text(a, "refresh_token"), pairs_text(b, "refresh_token")) &&
+        streq(pairs_text(a, "expires_at"), pairs_text(b, "expires_at"));
 }
 
 bool auth_file_write(
-    const char *origin, const struct strv *entry, const struct strv *expected, char **cause)
-{
-	AUTO_FREE char *path = home_path("auth.json");
-	AUTO_CLOSE int lock = lock_byte(0, F_OFD_SETLKW);
-	if (lock < 0)
-		return fail(cause, "cannot lock %s: %m", path);
-	AUTO_JSON cJSON *json = load(path, cause);
-	cJSON *credentials = json_get(json, "credentials");
-	AUTO_STRV struct strv present = { 0 };
-	get_entry(credentials, origin ? origin : "", &present);
-	if (json == NULL || (expected && !auth_file_same(expected, &present)))
-		return json != NULL;
+    const char *origin, const struct strv *entry, const struct strv *expected, char **cause) {
+    AUTO_FREE char *path = home_path("auth.json");
+    AUTO_CLOSE int lock = lock_byte(0, F_OFD_SETLKW);
+    if (lock < 0)
+        return fail(cause, "cannot lock %s: %m", path);
+    AUTO_JSON cJSON *json = load(path, cause);
+    cJSON *credentials = json_get(json, "credentials");
+    AUTO_STRV struct strv present = { 0 };
+    get_entry(credentials, origin ? origin : "", &present);
+    if (json == NULL || (expected && !auth_file_same(expected, &present)))
+        return json != NULL;
 
-	for (cJSON *old; (old = origin ? json_get(credentials, origin) : json_first(credentials));)
-		cJSON_Delete(cJSON_DetachItemViaPointer(credentials, old));
-	if (entry)
-		cJSON_AddItemToObject(credentials, origin, json_from_pairs(entry));
-	AUTO_BUF struct buf text = { 0 };
-	json_print(&text, json);
-	buf_putc(&text, '\n');
-	return file_replace(path, text.data, text.len) || fail(cause, "cannot save %s: %m", path);
+    for (cJSON *old; (old = origin ? json_get(credentials, origin) : json_first(credentials));)
+        cJSON_Delete(cJSON_DetachItemViaPointer(credentials, old));
+    if (entry)
+        cJSON_AddItemToObject(credentials, origin, json_from_pairs(entry));
+    AUTO_BUF struct buf text = { 0 };
+    json_print(&text, json);
+    buf_putc(&text, '\n');
+    return file_replace(path, text.data, text.len) || fail(cause, "cannot save %s: %m", path);
 }

@@ -16,105 +16,95 @@
 #include "supervisor/model.h"
 
 /* Unless strict, a root that holds the whole home does not count: nothing would be left. */
-static bool is_writable(const char *path, const struct sandbox *sandbox, bool strict)
-{
-	AUTO_FREE char *real = *path == '/' ? realpath(path, NULL) : NULL;
-	AUTO_STRV struct strv roots = { 0 };
-	strv_add(&roots, launch.workspace);
-	strv_add_all(&roots, strv_items(&sandbox->read_write));
-	STRV_EACH (root, &roots)
-		if ((strict || !path_within(launch.home, root)) &&
-		    (path_within(path, root) || (real && path_within(real, root))))
-			return true;
-	return false;
+static bool is_writable(const char *path, const struct sandbox *sandbox, bool strict) {
+    AUTO_FREE char *real = *path == '/' ? realpath(path, NULL) : NULL;
+    AUTO_STRV struct strv roots = { 0 };
+    strv_add(&roots, launch.workspace);
+    strv_add_all(&roots, strv_items(&sandbox->read_write));
+    STRV_EACH (root, &roots)
+        if ((strict || !path_within(launch.home, root)) &&
+            (path_within(path, root) || (real && path_within(real, root))))
+            return true;
+    return false;
 }
 
 /* PATH, PYTHONPATH, BASH_ENV and their like all name code, so every variable is sifted. */
-void auth_shell_export(const char *variable, bool strict)
-{
-	char *rest = xstrdup(variable), *name = strsep(&rest, "=");
-	struct strv kept = { 0 };
-	for (const char *part; (part = strsep(&rest, ":"));)
-		if (!is_writable(part, boundary_sandbox(), strict && streq(name, "PATH")))
-			strv_add(&kept, part);
-	if (kept.len > 0 && !model_is_key_variable(name) && !streq(name, "KIGI_AUTH_EXPIRED"))
-		setenv(name, strv_join(&kept, ":"), 0);
+void auth_shell_export(const char *variable, bool strict) {
+    char *rest = xstrdup(variable), *name = strsep(&rest, "=");
+    struct strv kept = { 0 };
+    for (const char *part; (part = strsep(&rest, ":"));)
+        if (!is_writable(part, boundary_sandbox(), strict && streq(name, "PATH")))
+            strv_add(&kept, part);
+    if (kept.len > 0 && !model_is_key_variable(name) && !streq(name, "KIGI_AUTH_EXPIRED"))
+        setenv(name, strv_join(&kept, ":"), 0);
 }
 
-pid_t auth_shell_run(const char *script, const char *const *variables, const int streams[3])
-{
-	pid_t pid = fork();
-	if (pid < 0)
-		fatal("fork: %m");
-	if (pid > 0)
-		return pid;
-	STRV_EACH (variable, &launch.environment)
-		auth_shell_export(variable, false);
-	while (*variables)
-		putenv(xstrdup(*variables++));
-	int null = open("/dev/null", O_RDWR);
-	for (int fd = 0; fd <= 3; fd++)
-		dup2(fd == 0 || streams[fd - 1] < 0 ? null : streams[fd - 1], fd);
-	closefrom(4);
-	signal(SIGPIPE, SIG_DFL);
-	if (setsid() > 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && chdir("/") == 0)
-		execl("/bin/sh", "sh", "-c", script, NULL);
-	_exit(127);
+pid_t auth_shell_run(const char *script, const char *const *variables, const int streams[3]) {
+    pid_t pid = fork();
+    if (pid < 0)
+        fatal("fork: %m");
+    if (pid > 0)
+        return pid;
+    STRV_EACH (variable, &launch.environment)
+        auth_shell_export(variable, false);
+    while (*variables)
+        putenv(xstrdup(*variables++));
+    int null = open("/dev/null", O_RDWR);
+    for (int fd = 0; fd <= 3; fd++)
+        dup2(fd == 0 || streams[fd - 1] < 0 ? null : streams[fd - 1], fd);
+    closefrom(4);
+    signal(SIGPIPE, SIG_DFL);
+    if (setsid() > 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && chdir("/") == 0)
+        execl("/bin/sh", "sh", "-c", script, NULL);
+    _exit(127);
 }
 
 /* An interpreter loads modules from beside its script, so a folder of the workspace goes whole. */
-static void seal_file(const char *path, bool is_script, struct sandbox *sandbox)
-{
-	AUTO_FREE char *folder = path_normal("..", path, "/"),
-		       *above = path_normal("../..", path, "/");
-	strv_add_once(&sandbox->sealed, path);
-	if (is_script && is_writable(above, sandbox, false))
-		strv_add_once(&sandbox->sealed, folder);
+static void seal_file(const char *path, bool is_script, struct sandbox *sandbox) {
+    AUTO_FREE char *folder = path_normal("..", path, "/"), *above = path_normal("../..", path, "/");
+    strv_add_once(&sandbox->sealed, path);
+    if (is_script && is_writable(above, sandbox, false))
+        strv_add_once(&sandbox->sealed, folder);
 }
 
 /* A word is looked for where the shell would, and in each directory that was named before it. */
-static void seal_command(const char *command, struct sandbox *sandbox)
-{
-	struct shell_script script;
-	struct stat info;
-	AUTO_STRV struct strv bases = { 0 };
-	shell_split(command ? command : "", &script);
-	strv_split(&bases, launch_variable("PATH") ? launch_variable("PATH") : "", ":");
-	strv_add(&bases, "/");
-	STRV_EACH (word, &script.operands) {
-		bool in_home = has_prefix(word, "$HOME/") || has_prefix(word, "${HOME}/");
-		AUTO_FREE char *name =
-		    in_home ? xasprintf("~%s", strchr(word, '/')) : xstrdup(word);
-		for (size_t i = 0, count = bases.len; i < count; i++) {
-			AUTO_FREE char *path = path_normal(name, bases.item[i], launch.home);
-			bool exists = stat(path, &info) == 0;
-			if (exists && S_ISDIR(info.st_mode))
-				strv_add_once(&bases, path);
-			else if (exists ? S_ISREG(info.st_mode)
-					: strspn(name, "/~") && is_writable(path, sandbox, false))
-				seal_file(path, strchr(name, '/'), sandbox);
-		}
-	}
-	shell_free(&script);
+static void seal_command(const char *command, struct sandbox *sandbox) {
+    struct shell_script script;
+    struct stat info;
+    AUTO_STRV struct strv bases = { 0 };
+    shell_split(command ? command : "", &script);
+    strv_split(&bases, launch_variable("PATH") ? launch_variable("PATH") : "", ":");
+    strv_add(&bases, "/");
+    STRV_EACH (word, &script.operands) {
+        bool in_home = has_prefix(word, "$HOME/") || has_prefix(word, "${HOME}/");
+        AUTO_FREE char *name = in_home ? xasprintf("~%s", strchr(word, '/')) : xstrdup(word);
+        for (size_t i = 0, count = bases.len; i < count; i++) {
+            AUTO_FREE char *path = path_normal(name, bases.item[i], launch.home);
+            bool exists = stat(path, &info) == 0;
+            if (exists && S_ISDIR(info.st_mode))
+                strv_add_once(&bases, path);
+            else if (exists ? S_ISREG(info.st_mode)
+                            : strspn(name, "/~") && is_writable(path, sandbox, false))
+                seal_file(path, strchr(name, '/'), sandbox);
+        }
+    }
+    shell_free(&script);
 }
 
-void auth_shell_seal(struct sandbox *sandbox)
-{
-	AUTO_STRV struct strv settings = { 0 };
-	environment_add_proxy_options(&settings);
-	pairs_add(
-	    &settings, "auth_provider_command", launch_variable("KIGI_AUTH_PROVIDER_COMMAND"));
-	CONFIG_EACH (setting, FROM_PERSON, NULL)
-		pairs_add(&settings, setting->key.item[setting->key.len - 1], setting->value);
-	seal_command(launch_variable("BROWSER"), sandbox);
-	PAIRS_EACH (name, value, &settings) {
-		AUTO_FREE char *path = path_normal(value, launch.kigi_home, launch.home);
-		/* The last two may hold the client's key. */
-		int file =
-		    word_index(WORDS("ca_file", "ca_path", "client_cert", "client_key"), name);
-		if (streq(name, "auth_provider_command"))
-			seal_command(value, sandbox);
-		else if (file >= 0 && *value)
-			strv_add_once(file < 2 ? &sandbox->sealed : &sandbox->secret, path);
-	}
+void auth_shell_seal(struct sandbox *sandbox) {
+    AUTO_STRV struct strv settings = { 0 };
+    environment_add_proxy_options(&settings);
+    pairs_add(&settings, "auth_provider_command", launch_variable("KIGI_AUTH_PROVIDER_COMMAND"));
+    CONFIG_EACH (setting, FROM_PERSON, NULL)
+        pairs_add(&settings, setting->key.item[setting->key.len - 1], setting->value);
+    seal_command(launch_variable("BROWSER"), sandbox);
+    PAIRS_EACH (name, value, &settings) {
+        AUTO_FREE char *path = path_normal(value, launch.kigi_home, launch.home);
+        /* The last two may hold the client's key. */
+        int file = word_index(WORDS("ca_file", "ca_path", "client_cert", "client_key"), name);
+        if (streq(name, "auth_provider_command"))
+            seal_command(value, sandbox);
+        else if (file >= 0 && *value)
+            strv_add_once(file < 2 ? &sandbox->sealed : &sandbox->secret, path);
+    }
 }

@@ -21,217 +21,200 @@
 #define RETIRED_LIMIT 16
 
 static struct {
-	struct sandbox snapshot, enforced;
-	const char *source;
-	struct cell *shell, *inspector;
-	/* Cells from before a widening, in which a server may still run. */
-	struct cell *retired[RETIRED_LIMIT];
+    struct sandbox snapshot, enforced;
+    const char *source;
+    struct cell *shell, *inspector;
+    /* Cells from before a widening, in which a server may still run. */
+    struct cell *retired[RETIRED_LIMIT];
 } boundary;
 
-static void derive(const struct sandbox *snapshot, struct sandbox *enforced)
-{
-	sandbox_copy(enforced, snapshot);
-	enforced->enabled |= enforced->planning;
-	profile_apply_floor(enforced);
-	approval_bind(enforced);
-	network_add_remembered("host", &enforced->hosts);
-	home_seal(enforced);
-	offer_apply(enforced);
+static void derive(const struct sandbox *snapshot, struct sandbox *enforced) {
+    sandbox_copy(enforced, snapshot);
+    enforced->enabled |= enforced->planning;
+    profile_apply_floor(enforced);
+    approval_bind(enforced);
+    network_add_remembered("host", &enforced->hosts);
+    home_seal(enforced);
+    offer_apply(enforced);
 }
 
-void boundary_check_workspace(void)
-{
-	AUTO_FREE char *home = realpath(launch.home, NULL);
-	if (!boundary.snapshot.enabled || boundary.snapshot.writes != WRITE_WORKSPACE ||
-	    journal_is_resumed() || !path_within(home ? home : launch.home, launch.workspace) ||
-	    launch_flag("allow-home") || streq(config_get("sandbox.allow_home"), "true"))
-		return;
-	if (!ui_confirm("workspace", "Let tools change all of your files here?", launch.workspace,
-		"Work here"))
-		fatal("as the workspace, %s would let tools change all of your files: start kigi "
-		      "in a project, or pass --allow-home",
-		    launch.workspace);
+void boundary_check_workspace(void) {
+    AUTO_FREE char *home = realpath(launch.home, NULL);
+    if (!boundary.snapshot.enabled || boundary.snapshot.writes != WRITE_WORKSPACE ||
+        journal_is_resumed() || !path_within(home ? home : launch.home, launch.workspace) ||
+        launch_flag("allow-home") || streq(config_get("sandbox.allow_home"), "true"))
+        return;
+    if (!ui_confirm(
+            "workspace", "Let tools change all of your files here?", launch.workspace, "Work here"))
+        fatal("as the workspace, %s would let tools change all of your files: start kigi "
+              "in a project, or pass --allow-home",
+            launch.workspace);
 }
 
-void boundary_survey(void)
-{
-	struct sandbox provisional = { 0 }, enforced = { 0 };
-	char *cause = NULL;
-	profile_check_settings();
-	approval_load();
-	project_rules(NULL, NULL);
-	hook_seal_scripts();
-	choice_provisional(&provisional);
-	derive(&provisional, &enforced);
-	if (!(boundary.shell = cell_new(&enforced, CELL_SHARES_TMP, NULL, &cause)))
-		fatal("%s", cause);
-	sandbox_free(&provisional);
-	sandbox_free(&enforced);
+void boundary_survey(void) {
+    struct sandbox provisional = { 0 }, enforced = { 0 };
+    char *cause = NULL;
+    profile_check_settings();
+    approval_load();
+    project_rules(NULL, NULL);
+    hook_seal_scripts();
+    choice_provisional(&provisional);
+    derive(&provisional, &enforced);
+    if (!(boundary.shell = cell_new(&enforced, CELL_SHARES_TMP, NULL, &cause)))
+        fatal("%s", cause);
+    sandbox_free(&provisional);
+    sandbox_free(&enforced);
 
-	project_load(boundary.shell, NULL);
+    project_load(boundary.shell, NULL);
 }
 
-static void record(const char *event)
-{
-	AUTO_STRV struct strv fields = { 0 };
-	pairs_add(&fields, "event", event);
-	boundary_status(&fields);
-	STRV_EACH (path, &boundary.snapshot.read_write)
-		pairs_add(&fields, "read_write", path);
-	journal_event(0, strv_items(&fields));
-	pairs_add(&fields, "workspace", launch.workspace);
-	audit_write(event, strv_items(&fields) + 2);
+static void record(const char *event) {
+    AUTO_STRV struct strv fields = { 0 };
+    pairs_add(&fields, "event", event);
+    boundary_status(&fields);
+    STRV_EACH (path, &boundary.snapshot.read_write)
+        pairs_add(&fields, "read_write", path);
+    journal_event(0, strv_items(&fields));
+    pairs_add(&fields, "workspace", launch.workspace);
+    audit_write(event, strv_items(&fields) + 2);
 }
 
-void boundary_choose(void)
-{
-	approval_load();
-	boundary.source = choice_make(&boundary.snapshot);
-	boundary_renew();
+void boundary_choose(void) {
+    approval_load();
+    boundary.source = choice_make(&boundary.snapshot);
+    boundary_renew();
 }
 
-void boundary_renew(void)
-{
-	char *cause = NULL;
-	sandbox_free(&boundary.enforced);
-	derive(&boundary.snapshot, &boundary.enforced);
-	/* The cell that read the project usually has the right policy already. */
-	if (!cell_matches(boundary.shell, &boundary.enforced)) {
-		cell_free(boundary.shell, NULL);
-		boundary.shell = NULL;
-	}
-	if (!boundary_cell(false, &cause))
-		fatal("%s", cause);
-	cell_forward(boundary.shell, &boundary.enforced.hosts);
-	network_update();
-	PAIRS_EACH (flag, ports, &launch.flags) {
-		AUTO_FREE char *reply = NULL;
-		if (streq(flag, "publish") && !network_publish(ports, true, &reply))
-			fatal("%s", reply);
-	}
+void boundary_renew(void) {
+    char *cause = NULL;
+    sandbox_free(&boundary.enforced);
+    derive(&boundary.snapshot, &boundary.enforced);
+    /* The cell that read the project usually has the right policy already. */
+    if (!cell_matches(boundary.shell, &boundary.enforced)) {
+        cell_free(boundary.shell, NULL);
+        boundary.shell = NULL;
+    }
+    if (!boundary_cell(false, &cause))
+        fatal("%s", cause);
+    cell_forward(boundary.shell, &boundary.enforced.hosts);
+    network_update();
+    PAIRS_EACH (flag, ports, &launch.flags) {
+        AUTO_FREE char *reply = NULL;
+        if (streq(flag, "publish") && !network_publish(ports, true, &reply))
+            fatal("%s", reply);
+    }
 }
 
-static bool write_snapshot(const struct sandbox *snapshot)
-{
-	AUTO_FREE char *path = journal_path("sandbox.json");
-	AUTO_STRV struct strv pairs = { 0 };
-	sandbox_to_pairs(snapshot, &pairs);
-	return path == NULL || store_write(path, &pairs);
+static bool write_snapshot(const struct sandbox *snapshot) {
+    AUTO_FREE char *path = journal_path("sandbox.json");
+    AUTO_STRV struct strv pairs = { 0 };
+    sandbox_to_pairs(snapshot, &pairs);
+    return path == NULL || store_write(path, &pairs);
 }
 
-void boundary_save(void)
-{
-	journal_make_directory();
-	if (!write_snapshot(&boundary.snapshot))
-		fatal("cannot save the session's sandbox: %m");
-	journal_begin();
-	record("profile");
+void boundary_save(void) {
+    journal_make_directory();
+    if (!write_snapshot(&boundary.snapshot))
+        fatal("cannot save the session's sandbox: %m");
+    journal_begin();
+    record("profile");
 }
 
-const struct sandbox *boundary_sandbox(void)
-{
-	return &boundary.enforced;
+const struct sandbox *boundary_sandbox(void) {
+    return &boundary.enforced;
 }
 
-void boundary_status(struct strv *pairs)
-{
-	const struct sandbox *now = &boundary.enforced;
-	strv_add_all(pairs,
-	    WORDS("enabled", now->enabled ? "true" : "false", "profile",
-		now->enabled ? now->profile : "off", "network",
-		network_names[now->enabled ? now->network : NETWORK_ALLOW], "tier",
-		now->enabled && boundary.shell ? cell_fact(boundary.shell, "tier") : "none",
-		"source", boundary.source));
-	pairs_add(pairs, "planning", now->planning ? "true" : NULL);
+void boundary_status(struct strv *pairs) {
+    const struct sandbox *now = &boundary.enforced;
+    strv_add_all(pairs,
+        WORDS("enabled", now->enabled ? "true" : "false", "profile",
+            now->enabled ? now->profile : "off", "network",
+            network_names[now->enabled ? now->network : NETWORK_ALLOW], "tier",
+            now->enabled && boundary.shell ? cell_fact(boundary.shell, "tier") : "none", "source",
+            boundary.source));
+    pairs_add(pairs, "planning", now->planning ? "true" : NULL);
 }
 
-struct cell *boundary_cell(bool inspect_only, char **cause)
-{
-	struct cell **slot = inspect_only ? &boundary.inspector : &boundary.shell;
-	if (cell_is_alive(*slot))
-		return *slot;
-	struct sandbox sandbox = { 0 };
-	sandbox_copy(&sandbox, &boundary.enforced);
-	sandbox.inspect_only = inspect_only;
-	cell_free(*slot, NULL);
-	*slot =
-	    cell_new(&sandbox, CELL_SHARES_TMP | (inspect_only ? CELL_OFFLINE : 0), NULL, cause);
-	sandbox_free(&sandbox);
-	return *slot;
+struct cell *boundary_cell(bool inspect_only, char **cause) {
+    struct cell **slot = inspect_only ? &boundary.inspector : &boundary.shell;
+    if (cell_is_alive(*slot))
+        return *slot;
+    struct sandbox sandbox = { 0 };
+    sandbox_copy(&sandbox, &boundary.enforced);
+    sandbox.inspect_only = inspect_only;
+    cell_free(*slot, NULL);
+    *slot = cell_new(&sandbox, CELL_SHARES_TMP | (inspect_only ? CELL_OFFLINE : 0), NULL, cause);
+    sandbox_free(&sandbox);
+    return *slot;
 }
 
-void boundary_scan(void)
-{
-	cell_scan(boundary.shell);
-	cell_scan(boundary.inspector);
-	for (size_t i = 0; i < RETIRED_LIMIT; i++)
-		cell_scan(boundary.retired[i]);
+void boundary_scan(void) {
+    cell_scan(boundary.shell);
+    cell_scan(boundary.inspector);
+    for (size_t i = 0; i < RETIRED_LIMIT; i++)
+        cell_scan(boundary.retired[i]);
 }
 
-void boundary_report_changes(void)
-{
-	for (size_t i = 0; i <= RETIRED_LIMIT; i++) {
-		struct cell *cell = i < RETIRED_LIMIT ? boundary.retired[i] : boundary.shell;
-		AUTO_FREE char *cause = NULL;
-		if (cell_is_alive(cell) && !cell_query(cell, "changes", NULL, NULL, NULL, &cause))
-			ui_notice(NOTICE_WARNING,
-			    "cannot tell which files that run unasked have changed: %s", cause);
-	}
+void boundary_report_changes(void) {
+    for (size_t i = 0; i <= RETIRED_LIMIT; i++) {
+        struct cell *cell = i < RETIRED_LIMIT ? boundary.retired[i] : boundary.shell;
+        AUTO_FREE char *cause = NULL;
+        if (cell_is_alive(cell) && !cell_query(cell, "changes", NULL, NULL, NULL, &cause))
+            ui_notice(
+                NOTICE_WARNING, "cannot tell which files that run unasked have changed: %s", cause);
+    }
 }
 
-void boundary_draft(struct sandbox *draft)
-{
-	sandbox_copy(draft, &boundary.snapshot);
+void boundary_draft(struct sandbox *draft) {
+    sandbox_copy(draft, &boundary.snapshot);
 }
 
-static void replace_cells(struct cell *shell, bool narrower)
-{
-	AUTO_STRV struct strv stopped = { 0 };
-	struct cell **retired = boundary.retired;
-	cell_free(retired[RETIRED_LIMIT - 1], &stopped);
-	for (size_t i = RETIRED_LIMIT - 1; i > 0; i--)
-		retired[i] = retired[i - 1];
-	retired[0] = boundary.shell;
-	boundary.shell = shell;
-	for (size_t i = 0; i < RETIRED_LIMIT; i++)
-		if (retired[i] && !sandbox_covers(&boundary.enforced, cell_sandbox(retired[i]))) {
-			cell_free(retired[i], &stopped);
-			retired[i] = NULL;
-		}
-	cell_free(boundary.inspector, &stopped);
-	boundary.inspector = NULL;
-	if (narrower)
-		hook_drop_cells(&stopped);
-	STRV_EACH (command, &stopped)
-		ui_notice(NOTICE_WARNING, "stopped, because it ran with more access: %s", command);
+static void replace_cells(struct cell *shell, bool narrower) {
+    AUTO_STRV struct strv stopped = { 0 };
+    struct cell **retired = boundary.retired;
+    cell_free(retired[RETIRED_LIMIT - 1], &stopped);
+    for (size_t i = RETIRED_LIMIT - 1; i > 0; i--)
+        retired[i] = retired[i - 1];
+    retired[0] = boundary.shell;
+    boundary.shell = shell;
+    for (size_t i = 0; i < RETIRED_LIMIT; i++)
+        if (retired[i] && !sandbox_covers(&boundary.enforced, cell_sandbox(retired[i]))) {
+            cell_free(retired[i], &stopped);
+            retired[i] = NULL;
+        }
+    cell_free(boundary.inspector, &stopped);
+    boundary.inspector = NULL;
+    if (narrower)
+        hook_drop_cells(&stopped);
+    STRV_EACH (command, &stopped)
+        ui_notice(NOTICE_WARNING, "stopped, because it ran with more access: %s", command);
 }
 
-bool boundary_change(struct sandbox *draft, const char *event, char **cause)
-{
-	struct sandbox enforced = { 0 };
-	struct cell *shell = NULL;
-	derive(draft, &enforced);
-	bool narrower = !sandbox_covers(&enforced, &boundary.enforced);
-	/* Prove that it can be enforced, then persist it, and only then act on it. */
-	bool done = (cell_matches(boundary.shell, &enforced) ||
-			(shell = cell_new(&enforced, CELL_SHARES_TMP, NULL, cause))) &&
-	    (write_snapshot(draft) ||
-		fail(cause, "the sandbox is unchanged, because it cannot be saved: %m"));
-	sandbox_free(done ? &boundary.snapshot : draft);
-	sandbox_free(done ? &boundary.enforced : &enforced);
-	if (!done) {
-		cell_free(shell, NULL);
-		return false;
-	}
-	boundary.snapshot = *draft;
-	boundary.enforced = enforced;
-	boundary.source = "session";
-	if (shell)
-		replace_cells(shell, narrower);
-	cell_forward(boundary.shell, &enforced.hosts);
-	network_update();
-	record(event);
-	agent_send_sandbox();
-	session_send_status();
-	return true;
+bool boundary_change(struct sandbox *draft, const char *event, char **cause) {
+    struct sandbox enforced = { 0 };
+    struct cell *shell = NULL;
+    derive(draft, &enforced);
+    bool narrower = !sandbox_covers(&enforced, &boundary.enforced);
+    /* Prove that it can be enforced, then persist it, and only then act on it. */
+    bool done = (cell_matches(boundary.shell, &enforced) ||
+                    (shell = cell_new(&enforced, CELL_SHARES_TMP, NULL, cause))) &&
+        (write_snapshot(draft) ||
+            fail(cause, "the sandbox is unchanged, because it cannot be saved: %m"));
+    sandbox_free(done ? &boundary.snapshot : draft);
+    sandbox_free(done ? &boundary.enforced : &enforced);
+    if (!done) {
+        cell_free(shell, NULL);
+        return false;
+    }
+    boundary.snapshot = *draft;
+    boundary.enforced = enforced;
+    boundary.source = "session";
+    if (shell)
+        replace_cells(shell, narrower);
+    cell_forward(boundary.shell, &enforced.hosts);
+    network_update();
+    record(event);
+    agent_send_sandbox();
+    session_send_status();
+    return true;
 }

@@ -5,9 +5,9 @@
 #include "policy/sandbox.h"
 
 enum cell_flags {
-	CELL_SHARES_TMP = 1, /* sees the session's /tmp rather than one of its own */
-	CELL_OFFLINE = 2,    /* gets no way to the proxy */
-	CELL_ONLINE = 4,     /* has been given one, at its first job for a tool */
+    CELL_SHARES_TMP = 1, /* sees the session's /tmp rather than one of its own */
+    CELL_OFFLINE = 2,    /* gets no way to the proxy */
+    CELL_ONLINE = 4,     /* has been given one, at its first job for a tool */
 };
 
 struct cell;

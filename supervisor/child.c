@@ -14,101 +14,94 @@
 #include "supervisor/launch.h"
 
 static struct spawned {
-	const char *program;
-	pid_t pid;
-	int fd;
+    const char *program;
+    pid_t pid;
+    int fd;
 } preloaded[4];
 
-void child_socketpair(int ends[2])
-{
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-		fatal("socketpair: %m");
+void child_socketpair(int ends[2]) {
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        fatal("socketpair: %m");
 }
 
-static struct spawned spawn(const char *program, bool front_end)
-{
-	int ends[2];
-	child_socketpair(ends);
-	AUTO_CLOSE int theirs = ends[1];
-	/* Above the fixed descriptors, so that placing those cannot overwrite it. */
-	AUTO_CLOSE int log = fcntl(launch.log_fd, F_DUPFD_CLOEXEC, ROLE_LOG_FD + 1);
+static struct spawned spawn(const char *program, bool front_end) {
+    int ends[2];
+    child_socketpair(ends);
+    AUTO_CLOSE int theirs = ends[1];
+    /* Above the fixed descriptors, so that placing those cannot overwrite it. */
+    AUTO_CLOSE int log = fcntl(launch.log_fd, F_DUPFD_CLOEXEC, ROLE_LOG_FD + 1);
 
-	posix_spawn_file_actions_t actions;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, theirs, ROLE_FD);
-	for (int fd = 0; fd <= STDERR_FILENO && !front_end; fd++)
-		posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
-	if (log >= 0 && !front_end)
-		posix_spawn_file_actions_adddup2(&actions, log, STDERR_FILENO);
-	if (log >= 0)
-		posix_spawn_file_actions_adddup2(&actions, log, ROLE_LOG_FD);
-	posix_spawn_file_actions_addclosefrom_np(&actions, ROLE_LOG_FD + (log >= 0));
-	posix_spawn_file_actions_addchdir_np(&actions, "/");
-	/* In a session of its own, a helper has no terminal to read or to be interrupted from. */
-	posix_spawnattr_t attributes;
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setflags(&attributes, front_end ? 0 : POSIX_SPAWN_SETSID);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, theirs, ROLE_FD);
+    for (int fd = 0; fd <= STDERR_FILENO && !front_end; fd++)
+        posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
+    if (log >= 0 && !front_end)
+        posix_spawn_file_actions_adddup2(&actions, log, STDERR_FILENO);
+    if (log >= 0)
+        posix_spawn_file_actions_adddup2(&actions, log, ROLE_LOG_FD);
+    posix_spawn_file_actions_addclosefrom_np(&actions, ROLE_LOG_FD + (log >= 0));
+    posix_spawn_file_actions_addchdir_np(&actions, "/");
+    /* In a session of its own, a helper has no terminal to read or to be interrupted from. */
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, front_end ? 0 : POSIX_SPAWN_SETSID);
 
-	AUTO_FREE char *path = xasprintf("%s/%s", launch.programs, program);
-	AUTO_STRV struct strv variables = { 0 };
-	if (front_end)
-		environment_for_terminal(&variables);
-	pid_t pid = 0;
-	errno = posix_spawn(&pid, path, &actions, &attributes, (char *const *)WORDS(program),
-	    (char *const *)strv_items(&variables));
-	if (errno)
-		fatal("cannot start %s: %m", path);
-	posix_spawn_file_actions_destroy(&actions);
-	posix_spawnattr_destroy(&attributes);
-	return (struct spawned){ program, pid, ends[0] };
+    AUTO_FREE char *path = xasprintf("%s/%s", launch.programs, program);
+    AUTO_STRV struct strv variables = { 0 };
+    if (front_end)
+        environment_for_terminal(&variables);
+    pid_t pid = 0;
+    errno = posix_spawn(&pid, path, &actions, &attributes, (char *const *)WORDS(program),
+        (char *const *)strv_items(&variables));
+    if (errno)
+        fatal("cannot start %s: %m", path);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return (struct spawned){ program, pid, ends[0] };
 }
 
-static struct spawned *find_preloaded(const char *program)
-{
-	for (size_t i = 0; i < NITEMS(preloaded); i++)
-		if (program ? streq(preloaded[i].program, program) : !preloaded[i].program)
-			return &preloaded[i];
-	return NULL;
+static struct spawned *find_preloaded(const char *program) {
+    for (size_t i = 0; i < NITEMS(preloaded); i++)
+        if (program ? streq(preloaded[i].program, program) : !preloaded[i].program)
+            return &preloaded[i];
+    return NULL;
 }
 
-void child_preload(const char *program)
-{
-	struct spawned *slot = find_preloaded(NULL);
-	if (slot)
-		*slot = spawn(program, false);
+void child_preload(const char *program) {
+    struct spawned *slot = find_preloaded(NULL);
+    if (slot)
+        *slot = spawn(program, false);
 }
 
-struct child child_start(const struct peer *peer, void *context, bool front_end)
-{
-	struct spawned *slot = find_preloaded(peer->name);
-	struct spawned spawned = slot ? *slot : spawn(peer->name, front_end);
-	if (slot)
-		*slot = (struct spawned){ 0 };
-	log_debug("%s is process %d", peer->name, spawned.pid);
-	return (struct child){ spawned.pid, chan_new(spawned.fd, peer, context, launch.loop) };
+struct child child_start(const struct peer *peer, void *context, bool front_end) {
+    struct spawned *slot = find_preloaded(peer->name);
+    struct spawned spawned = slot ? *slot : spawn(peer->name, front_end);
+    if (slot)
+        *slot = (struct spawned){ 0 };
+    log_debug("%s is process %d", peer->name, spawned.pid);
+    return (struct child){ spawned.pid, chan_new(spawned.fd, peer, context, launch.loop) };
 }
 
-int child_stop(struct child *child, bool finishes)
-{
-	int status = 0;
-	if (child->pid == 0)
-		return 0;
-	if (child->chan)
-		shutdown(chan_fd(child->chan), SHUT_RDWR);
-	chan_free(child->chan);
-	kill(child->pid, finishes ? SIGCONT : SIGKILL);
-	while (waitpid(child->pid, &status, 0) < 0 && errno == EINTR)
-		continue;
-	*child = (struct child){ 0 };
-	return status;
+int child_stop(struct child *child, bool finishes) {
+    int status = 0;
+    if (child->pid == 0)
+        return 0;
+    if (child->chan)
+        shutdown(chan_fd(child->chan), SHUT_RDWR);
+    chan_free(child->chan);
+    kill(child->pid, finishes ? SIGCONT : SIGKILL);
+    while (waitpid(child->pid, &status, 0) < 0 && errno == EINTR)
+        continue;
+    *child = (struct child){ 0 };
+    return status;
 }
 
-void child_unload(void)
-{
-	for (struct spawned *slot = preloaded; slot < preloaded + NITEMS(preloaded); slot++) {
-		if (slot->program)
-			close(slot->fd);
-		child_stop(&(struct child){ .pid = slot->pid }, false);
-		*slot = (struct spawned){ 0 };
-	}
+void child_unload(void) {
+    for (struct spawned *slot = preloaded; slot < preloaded + NITEMS(preloaded); slot++) {
+        if (slot->program)
+            close(slot->fd);
+        child_stop(&(struct child){ .pid = slot->pid }, false);
+        *slot = (struct spawned){ 0 };
+    }
 }

@@ -7,8 +7,8 @@
 
 /* Zero is no child. */
 struct child {
-	pid_t pid;
-	struct chan *chan;
+    pid_t pid;
+    struct chan *chan;
 };
 
 /* Starts a program ahead of its child_start(), so that it loads while other work goes on. */

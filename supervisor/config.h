@@ -5,32 +5,32 @@
 #include "lib/strv.h"
 
 enum origin {
-	FROM_REQUIREMENTS = 1,
-	FROM_MANAGED = 2,
-	FROM_USER = 4,
-	FROM_PROJECT = 8,    /* and trusted */
-	FROM_UNTRUSTED = 16, /* a project's, which may only tighten */
-	FROM_PERSON = FROM_MANAGED | FROM_USER,
-	FROM_TRUSTED = FROM_PERSON | FROM_PROJECT,
-	FROM_PROJECT_FILES = FROM_PROJECT | FROM_UNTRUSTED,
-	FROM_ANY = 31,
-	FROM_NOWHERE = 32, /* about to be dropped */
+    FROM_REQUIREMENTS = 1,
+    FROM_MANAGED = 2,
+    FROM_USER = 4,
+    FROM_PROJECT = 8,    /* and trusted */
+    FROM_UNTRUSTED = 16, /* a project's, which may only tighten */
+    FROM_PERSON = FROM_MANAGED | FROM_USER,
+    FROM_TRUSTED = FROM_PERSON | FROM_PROJECT,
+    FROM_PROJECT_FILES = FROM_PROJECT | FROM_UNTRUSTED,
+    FROM_ANY = 31,
+    FROM_NOWHERE = 32, /* about to be dropped */
 };
 
 struct setting {
-	struct setting *next;
-	enum origin origin;
-	char *name; /* the key's segments, joined by dots */
-	struct strv key, detail;
-	char *value, *file;
-	int64_t line;
-	bool held;          /* kept in force by kigi, whatever the file says now */
-	struct buf content; /* of a project's "script": the approved bytes */
+    struct setting *next;
+    enum origin origin;
+    char *name; /* the key's segments, joined by dots */
+    struct strv key, detail;
+    char *value, *file;
+    int64_t line;
+    bool held;          /* kept in force by kigi, whatever the file says now */
+    struct buf content; /* of a project's "script": the approved bytes */
 };
 
 /* The settings of that name (any, for NULL), from the weakest file to the strongest. */
 #define CONFIG_EACH(each, origins, name) \
-	for (struct setting *each = NULL; (each = config_next(each, origins, name));)
+    for (struct setting *each = NULL; (each = config_next(each, origins, name));)
 
 /* Loads the administrator's and the user's files. A fault is fatal. */
 void config_load(void);

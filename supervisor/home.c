@@ -20,170 +20,153 @@ static const char *const *const state_directories = WORDS("run", "sessions", "wo
 
 extern const char bundled_help[];
 __asm__(".pushsection .rodata\nbundled_help: .incbin \"supervisor/skills/help/SKILL.md\"\n"
-	".byte 0\n.popsection");
+        ".byte 0\n.popsection");
 
 static struct strv sources;
 static char device_id[HASH_TEXT_SIZE];
 static char *ripgrep;
 
-char *home_path(const char *name)
-{
-	return xasprintf("%s/%s", launch.kigi_home, name);
+char *home_path(const char *name) {
+    return xasprintf("%s/%s", launch.kigi_home, name);
 }
 
 /* A moved home may share the default home's sessions. No other link is followed. */
-static bool is_forbidden_link(const char *name)
-{
-	AUTO_FREE char *path = home_path(name),
-		       *usual = xasprintf("%s/.kigi/sessions", launch.home);
-	struct stat link, target, shared;
-	if (lstat(path, &link) < 0 || !S_ISLNK(link.st_mode))
-		return false;
-	return !streq(name, "sessions") || stat(path, &target) < 0 || lstat(usual, &shared) < 0 ||
-	    target.st_dev != shared.st_dev || target.st_ino != shared.st_ino;
+static bool is_forbidden_link(const char *name) {
+    AUTO_FREE char *path = home_path(name), *usual = xasprintf("%s/.kigi/sessions", launch.home);
+    struct stat link, target, shared;
+    if (lstat(path, &link) < 0 || !S_ISLNK(link.st_mode))
+        return false;
+    return !streq(name, "sessions") || stat(path, &target) < 0 || lstat(usual, &shared) < 0 ||
+        target.st_dev != shared.st_dev || target.st_ino != shared.st_ino;
 }
 
-char *home_state_directory(const char *name)
-{
-	AUTO_FREE char *path = home_path(name);
-	if (is_forbidden_link(name))
-		errno = ELOOP;
-	else if (file_make_directories(path))
-		return xstrdup(path);
-	return NULL;
+char *home_state_directory(const char *name) {
+    AUTO_FREE char *path = home_path(name);
+    if (is_forbidden_link(name))
+        errno = ELOOP;
+    else if (file_make_directories(path))
+        return xstrdup(path);
+    return NULL;
 }
 
-char *home_preference_directory(void)
-{
-	AUTO_FREE char *state = launch_xdg("XDG_STATE_HOME", ".local/state");
-	return xasprintf("%s/kigi-sandbox-preference", state);
+char *home_preference_directory(void) {
+    AUTO_FREE char *state = launch_xdg("XDG_STATE_HOME", ".local/state");
+    return xasprintf("%s/kigi-sandbox-preference", state);
 }
 
 /* A random seed hides the machine's own id; that id tells apart machines that share a home. */
-static void mint_device_id(void)
-{
-	AUTO_FREE char *path = home_path("agent_id");
-	AUTO_BUF struct buf seed = { 0 };
-	if (!file_read(AT_FDCWD, path, 256, &seed)) {
-		buf_printf(&seed, "%08x%08x%08x%08x\n", arc4random(), arc4random(), arc4random(),
-		    arc4random());
-		file_replace(path, seed.data, seed.len);
-	}
-	char host[256] = "";
-	gethostname(host, sizeof(host) - 1);
-	buf_puts(&seed, host);
-	file_read(AT_FDCWD, "/etc/machine-id", 256, &seed);
-	hash_text(seed.data, seed.len, device_id)[DEVICE_ID_LENGTH] = '\0';
+static void mint_device_id(void) {
+    AUTO_FREE char *path = home_path("agent_id");
+    AUTO_BUF struct buf seed = { 0 };
+    if (!file_read(AT_FDCWD, path, 256, &seed)) {
+        buf_printf(
+            &seed, "%08x%08x%08x%08x\n", arc4random(), arc4random(), arc4random(), arc4random());
+        file_replace(path, seed.data, seed.len);
+    }
+    char host[256] = "";
+    gethostname(host, sizeof(host) - 1);
+    buf_puts(&seed, host);
+    file_read(AT_FDCWD, "/etc/machine-id", 256, &seed);
+    hash_text(seed.data, seed.len, device_id)[DEVICE_ID_LENGTH] = '\0';
 }
 
 /* version.json holds the hash of what was extracted, so that the person's edits are kept. */
-static void extract_skills(void)
-{
-	AUTO_FREE char *directory = home_path("skills/help"), *stamp = home_path("version.json");
-	AUTO_FREE char *skill = xasprintf("%s/SKILL.md", directory);
-	AUTO_BUF struct buf present = { 0 };
-	AUTO_STRV struct strv extracted = { 0 }, current = { 0 };
-	char hash[HASH_TEXT_SIZE];
-	store_read(stamp, &extracted);
-	if (file_read(AT_FDCWD, skill, 1 << 20, &present) &&
-	    (streq(present.data, bundled_help) ||
-		!strv_has(&extracted, hash_text(present.data, present.len, hash))))
-		return;
-	strv_add_all(&current,
-	    WORDS("kigi", KIGI_VERSION, "skills",
-		hash_text(bundled_help, strlen(bundled_help), hash)));
-	if (file_make_directories(directory) &&
-	    file_replace(skill, bundled_help, strlen(bundled_help)))
-		store_write(stamp, &current);
+static void extract_skills(void) {
+    AUTO_FREE char *directory = home_path("skills/help"), *stamp = home_path("version.json");
+    AUTO_FREE char *skill = xasprintf("%s/SKILL.md", directory);
+    AUTO_BUF struct buf present = { 0 };
+    AUTO_STRV struct strv extracted = { 0 }, current = { 0 };
+    char hash[HASH_TEXT_SIZE];
+    store_read(stamp, &extracted);
+    if (file_read(AT_FDCWD, skill, 1 << 20, &present) &&
+        (streq(present.data, bundled_help) ||
+            !strv_has(&extracted, hash_text(present.data, present.len, hash))))
+        return;
+    strv_add_all(&current,
+        WORDS("kigi", KIGI_VERSION, "skills", hash_text(bundled_help, strlen(bundled_help), hash)));
+    if (file_make_directories(directory) && file_replace(skill, bundled_help, strlen(bundled_help)))
+        store_write(stamp, &current);
 }
 
-static void settle_ripgrep(void)
-{
-	AUTO_STRV struct strv places = { 0 };
-	const char *path = launch_variable("PATH");
-	strv_adopt(&places, home_path("vendor"));
-	strv_split(&places, "/usr/bin:/usr/local/bin", ":");
-	strv_split(&places, path ? path : "", ":");
-	STRV_EACH (place, &places) {
-		AUTO_FREE char *program = xasprintf("%s/rg", place);
-		if (!ripgrep && place[0] == '/' && access(program, X_OK) == 0)
-			ripgrep = xstrdup(program);
-	}
+static void settle_ripgrep(void) {
+    AUTO_STRV struct strv places = { 0 };
+    const char *path = launch_variable("PATH");
+    strv_adopt(&places, home_path("vendor"));
+    strv_split(&places, "/usr/bin:/usr/local/bin", ":");
+    strv_split(&places, path ? path : "", ":");
+    STRV_EACH (place, &places) {
+        AUTO_FREE char *program = xasprintf("%s/rg", place);
+        if (!ripgrep && place[0] == '/' && access(program, X_OK) == 0)
+            ripgrep = xstrdup(program);
+    }
 }
 
-void home_prepare(void)
-{
-	/* Only what exists can be guarded. */
-	AUTO_FREE char *preferences = home_preference_directory();
-	file_make_directories(launch.kigi_home);
-	file_make_directories(preferences);
-	for (const char *const *name = state_directories; *name; name++)
-		if (is_forbidden_link(*name))
-			ui_notice(NOTICE_WARNING,
-			    "%s/%s is a symbolic link, which kigi will not follow; "
-			    "make it a directory",
-			    launch.kigi_home, *name);
-	mint_device_id();
-	extract_skills();
-	settle_ripgrep();
+void home_prepare(void) {
+    /* Only what exists can be guarded. */
+    AUTO_FREE char *preferences = home_preference_directory();
+    file_make_directories(launch.kigi_home);
+    file_make_directories(preferences);
+    for (const char *const *name = state_directories; *name; name++)
+        if (is_forbidden_link(*name))
+            ui_notice(NOTICE_WARNING,
+                "%s/%s is a symbolic link, which kigi will not follow; "
+                "make it a directory",
+                launch.kigi_home, *name);
+    mint_device_id();
+    extract_skills();
+    settle_ripgrep();
 }
 
-const char *home_device_id(void)
-{
-	return device_id;
+const char *home_device_id(void) {
+    return device_id;
 }
 
-const char *home_ripgrep(void)
-{
-	return ripgrep;
+const char *home_ripgrep(void) {
+    return ripgrep;
 }
 
-void home_note_source(const char *path)
-{
-	if (faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
-		strv_add_once(&sources, path);
+void home_note_source(const char *path) {
+    if (faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+        strv_add_once(&sources, path);
 }
 
 static void add_paths(
-    struct strv *list, const char *base, const char *const *names, bool if_present)
-{
-	for (; *names; names++) {
-		AUTO_FREE char *path = path_normal(*names, base, launch.home);
-		if (!if_present || faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
-			strv_add_once(list, path);
-	}
+    struct strv *list, const char *base, const char *const *names, bool if_present) {
+    for (; *names; names++) {
+        AUTO_FREE char *path = path_normal(*names, base, launch.home);
+        if (!if_present || faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+            strv_add_once(list, path);
+    }
 }
 
-void home_seal(struct sandbox *sandbox)
-{
-	AUTO_FREE char *caches = launch_xdg("XDG_CACHE_HOME", ".cache");
-	AUTO_FREE char *preferences = home_preference_directory(), *vendor = home_path("vendor");
-	sandbox->workspace = xstrdup(launch.workspace);
-	sandbox->home = xstrdup(launch.home);
-	sandbox->kigi_home = xstrdup(launch.kigi_home);
-	sandbox->cache = xasprintf("%s/kigi", caches);
+void home_seal(struct sandbox *sandbox) {
+    AUTO_FREE char *caches = launch_xdg("XDG_CACHE_HOME", ".cache");
+    AUTO_FREE char *preferences = home_preference_directory(), *vendor = home_path("vendor");
+    sandbox->workspace = xstrdup(launch.workspace);
+    sandbox->home = xstrdup(launch.home);
+    sandbox->kigi_home = xstrdup(launch.kigi_home);
+    sandbox->cache = xasprintf("%s/kigi", caches);
 
-	add_paths(&sandbox->secret, launch.kigi_home,
-	    WORDS(".", "~/.kigi", preferences, "~/.local/state/kigi-sandbox-preference"), false);
-	add_paths(&sandbox->secret, launch.kigi_home,
-	    WORDS("config.toml", "auth.json", "projects", "/etc/kigi/managed_config.toml"), true);
-	add_paths(&sandbox->sealed, launch.programs,
-	    WORDS(".", "../../bin/kigi", "/etc/kigi", "~/.claude", "~/.cursor"), false);
-	add_paths(&sandbox->sealed, launch.kigi_home,
-	    WORDS("hooks", "rules", "skills", "bin", "vendor", "vendor/rg"), true);
-	add_paths(&sandbox->sealed, "/", strv_items(&sources), false);
-	auth_shell_seal(sandbox);
-	if (ripgrep && path_within(ripgrep, vendor))
-		strv_add(&sandbox->read_only, vendor);
+    add_paths(&sandbox->secret, launch.kigi_home,
+        WORDS(".", "~/.kigi", preferences, "~/.local/state/kigi-sandbox-preference"), false);
+    add_paths(&sandbox->secret, launch.kigi_home,
+        WORDS("config.toml", "auth.json", "projects", "/etc/kigi/managed_config.toml"), true);
+    add_paths(&sandbox->sealed, launch.programs,
+        WORDS(".", "../../bin/kigi", "/etc/kigi", "~/.claude", "~/.cursor"), false);
+    add_paths(&sandbox->sealed, launch.kigi_home,
+        WORDS("hooks", "rules", "skills", "bin", "vendor", "vendor/rg"), true);
+    add_paths(&sandbox->sealed, "/", strv_items(&sources), false);
+    auth_shell_seal(sandbox);
+    if (ripgrep && path_within(ripgrep, vendor))
+        strv_add(&sandbox->read_only, vendor);
 }
 
-bool home_may_grant(const char *path)
-{
-	for (const char *const *name = state_directories + 2; *name; name++) {
-		AUTO_FREE char *subtree = home_path(*name);
-		if (path_within(path, subtree))
-			return !is_forbidden_link(*name);
-	}
-	AUTO_FREE char *preferences = home_preference_directory();
-	return !path_within(path, launch.kigi_home) && !path_within(path, preferences);
+bool home_may_grant(const char *path) {
+    for (const char *const *name = state_directories + 2; *name; name++) {
+        AUTO_FREE char *subtree = home_path(*name);
+        if (path_within(path, subtree))
+            return !is_forbidden_link(*name);
+    }
+    AUTO_FREE char *preferences = home_preference_directory();
+    return !path_within(path, launch.kigi_home) && !path_within(path, preferences);
 }

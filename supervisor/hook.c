@@ -25,15 +25,15 @@
 enum { MATCHING = CHAN_FIRST_STATE, RUNNING = 2 };
 
 struct firing {
-	LIST_ENTRY(firing) link;
-	struct strv facts, hook; /* the latter are the present job's options */
-	char *setting;
-	size_t next;
-	struct chan *job;
-	struct uplink uplink;
-	struct event *deadline;
-	hook_done *done;
-	void *context;
+    LIST_ENTRY(firing) link;
+    struct strv facts, hook; /* the latter are the present job's options */
+    char *setting;
+    size_t next;
+    struct chan *job;
+    struct uplink uplink;
+    struct event *deadline;
+    hook_done *done;
+    void *context;
 };
 
 static LIST_HEAD(, firing) firings = LIST_HEAD_INITIALIZER(firings);
@@ -41,256 +41,234 @@ static LIST_HEAD(, firing) firings = LIST_HEAD_INITIALIZER(firings);
 static struct strv keys, user_scripts;
 static struct cell **cells;
 
-static void add_user_script(const char *name, const char *directory)
-{
-	AUTO_FREE char *path = path_normal(name, directory, launch.home);
-	strv_add_once(&user_scripts, path);
-	home_note_source(path);
+static void add_user_script(const char *name, const char *directory) {
+    AUTO_FREE char *path = path_normal(name, directory, launch.home);
+    strv_add_once(&user_scripts, path);
+    home_note_source(path);
 }
 
 /* ~/.claude also holds credentials and transcripts, so only a script and its folder are opened. */
-static void add_if_script(const char *word, const char *directory)
-{
-	bool from_home = has_prefix(word, "$HOME/") || has_prefix(word, "${HOME}/");
-	AUTO_FREE char *path = path_normal(from_home ? strchr(word, '/') + 1 : word,
-	    from_home ? launch.home : directory, launch.home);
-	AUTO_FREE char *folder = path_normal("..", path, "/");
-	struct stat info;
-	if (stat(path, &info) < 0 || !S_ISREG(info.st_mode) ||
-	    (!(info.st_mode & S_IXUSR) && fnmatch("*.@(*sh|py|*js|ts|rb|pl)", path, FNM_EXTMATCH)))
-		return;
-	add_user_script(path, "/");
-	if (path_within(folder, directory) && !streq(folder, directory))
-		add_user_script(folder, "/");
+static void add_if_script(const char *word, const char *directory) {
+    bool from_home = has_prefix(word, "$HOME/") || has_prefix(word, "${HOME}/");
+    AUTO_FREE char *path = path_normal(
+        from_home ? strchr(word, '/') + 1 : word, from_home ? launch.home : directory, launch.home);
+    AUTO_FREE char *folder = path_normal("..", path, "/");
+    struct stat info;
+    if (stat(path, &info) < 0 || !S_ISREG(info.st_mode) ||
+        (!(info.st_mode & S_IXUSR) && fnmatch("*.@(*sh|py|*js|ts|rb|pl)", path, FNM_EXTMATCH)))
+        return;
+    add_user_script(path, "/");
+    if (path_within(folder, directory) && !streq(folder, directory))
+        add_user_script(folder, "/");
 }
 
-void hook_seal_scripts(void)
-{
-	CONFIG_EACH (hook, FROM_PERSON, NULL) {
-		if (!has_prefix(hook->name, "hook."))
-			continue;
-		AUTO_FREE char *directory = path_normal("..", hook->file, "/");
-		AUTO_STRV struct strv words = { 0 };
-		add_user_script(has_suffix(directory, "/hooks") ? "." : "hooks", directory);
-		strv_split(&words, hook->value, " \t\n\"';|&()<>");
-		STRV_EACH (word, &words)
-			add_if_script(word, directory);
-	}
+void hook_seal_scripts(void) {
+    CONFIG_EACH (hook, FROM_PERSON, NULL) {
+        if (!has_prefix(hook->name, "hook."))
+            continue;
+        AUTO_FREE char *directory = path_normal("..", hook->file, "/");
+        AUTO_STRV struct strv words = { 0 };
+        add_user_script(has_suffix(directory, "/hooks") ? "." : "hooks", directory);
+        strv_split(&words, hook->value, " \t\n\"';|&()<>");
+        STRV_EACH (word, &words)
+            add_if_script(word, directory);
+    }
 }
 
-static bool is_users(const struct firing *firing)
-{
-	return pairs_get(&firing->hook, "base") == NULL;
+static bool is_users(const struct firing *firing) {
+    return pairs_get(&firing->hook, "base") == NULL;
 }
 
-static struct cell *cell_for(const struct firing *firing, char **cause)
-{
-	struct sandbox sandbox = { 0 };
-	AUTO_STRV struct strv hosts = { 0 }, pairs = { 0 }, none = { 0 };
-	sandbox_copy(&sandbox, boundary_sandbox());
-	strv_add_all(&sandbox.read_only, strv_items(is_users(firing) ? &user_scripts : &none));
-	/* A project cannot give its hooks more access. */
-	PAIRS_EACH (name, value, is_users(firing) ? &firing->hook : &none) {
-		if (streq(name, "allowed_hosts") && !host_entry_fault(value))
-			strv_add(&hosts, value);
-		if (has_prefix(name, "read_"))
-			strv_adopt(
-			    streq(name, "read_write") ? &sandbox.read_write : &sandbox.read_only,
-			    path_normal(value, launch.workspace, launch.home));
-	}
-	sandbox_to_pairs(&sandbox, &pairs);
-	strv_add_all(&pairs, strv_items(&hosts));
-	strv_add(&pairs, is_users(firing) ? "user" : "project");
-	AUTO_FREE char *key = strv_join(&pairs, "\n");
-	if (!strv_has(&keys, key)) {
-		cells = xreallocarray(cells, keys.len + 1, sizeof(struct cell *));
-		cells[keys.len] = NULL;
-		strv_add(&keys, key);
-	}
-	struct cell **cell = &cells[word_index(strv_items(&keys), key)];
-	if (!cell_is_alive(*cell)) {
-		cell_free(*cell, NULL);
-		*cell = cell_new(&sandbox, 0, &hosts, cause);
-	}
-	sandbox_free(&sandbox);
-	return *cell;
+static struct cell *cell_for(const struct firing *firing, char **cause) {
+    struct sandbox sandbox = { 0 };
+    AUTO_STRV struct strv hosts = { 0 }, pairs = { 0 }, none = { 0 };
+    sandbox_copy(&sandbox, boundary_sandbox());
+    strv_add_all(&sandbox.read_only, strv_items(is_users(firing) ? &user_scripts : &none));
+    /* A project cannot give its hooks more access. */
+    PAIRS_EACH (name, value, is_users(firing) ? &firing->hook : &none) {
+        if (streq(name, "allowed_hosts") && !host_entry_fault(value))
+            strv_add(&hosts, value);
+        if (has_prefix(name, "read_"))
+            strv_adopt(streq(name, "read_write") ? &sandbox.read_write : &sandbox.read_only,
+                path_normal(value, launch.workspace, launch.home));
+    }
+    sandbox_to_pairs(&sandbox, &pairs);
+    strv_add_all(&pairs, strv_items(&hosts));
+    strv_add(&pairs, is_users(firing) ? "user" : "project");
+    AUTO_FREE char *key = strv_join(&pairs, "\n");
+    if (!strv_has(&keys, key)) {
+        cells = xreallocarray(cells, keys.len + 1, sizeof(struct cell *));
+        cells[keys.len] = NULL;
+        strv_add(&keys, key);
+    }
+    struct cell **cell = &cells[word_index(strv_items(&keys), key)];
+    if (!cell_is_alive(*cell)) {
+        cell_free(*cell, NULL);
+        *cell = cell_new(&sandbox, 0, &hosts, cause);
+    }
+    sandbox_free(&sandbox);
+    return *cell;
 }
 
-static void end_job(struct firing *firing)
-{
-	chan_free(firing->job);
-	firing->job = NULL;
-	uplink_stop(&firing->uplink);
-	event_del(firing->deadline);
+static void end_job(struct firing *firing) {
+    chan_free(firing->job);
+    firing->job = NULL;
+    uplink_stop(&firing->uplink);
+    event_del(firing->deadline);
 }
 
-static void finish(struct firing *firing, const char *denial)
-{
-	hook_done *done = firing->done;
-	void *context = firing->context;
-	end_job(firing);
-	ui_withdraw(firing);
-	LIST_REMOVE(firing, link);
-	event_free(firing->deadline);
-	strv_free(&firing->facts);
-	strv_free(&firing->hook);
-	free(firing->setting);
-	free(firing);
-	if (done)
-		done(context, denial);
+static void finish(struct firing *firing, const char *denial) {
+    hook_done *done = firing->done;
+    void *context = firing->context;
+    end_job(firing);
+    ui_withdraw(firing);
+    LIST_REMOVE(firing, link);
+    event_free(firing->deadline);
+    strv_free(&firing->facts);
+    strv_free(&firing->hook);
+    free(firing->setting);
+    free(firing);
+    if (done)
+        done(context, denial);
 }
 
 static void run_next(struct firing *firing);
 
-static void on_answered(void *firing, const char *choice, const char *reason)
-{
-	if (streq(choice, "no"))
-		finish(firing, *reason ? reason : "it asked the person, who said no");
-	else
-		run_next(firing);
+static void on_answered(void *firing, const char *choice, const char *reason) {
+    if (streq(choice, "no"))
+        finish(firing, *reason ? reason : "it asked the person, who said no");
+    else
+        run_next(firing);
 }
 
-static void conclude(struct firing *firing, int64_t status, const char *text)
-{
-	end_job(firing);
-	if (status == HOOK_ASKS && ui_can_ask()) {
-		ui_ask("hook", "A hook asks you to confirm this call",
-		    (struct bytes){ text, strlen(text) }, WORDS("once", "Go on"), on_answered,
-		    firing);
-	} else if (status != HOOK_PASSED && streq(firing->setting, "hook.PreToolUse")) {
-		finish(firing, text);
-	} else {
-		if (*text)
-			ui_notice(NOTICE_WARNING, "%s hook: %s",
-			    pairs_text(&firing->facts, "event"), text);
-		run_next(firing);
-	}
+static void conclude(struct firing *firing, int64_t status, const char *text) {
+    end_job(firing);
+    if (status == HOOK_ASKS && ui_can_ask()) {
+        ui_ask("hook", "A hook asks you to confirm this call", (struct bytes){ text, strlen(text) },
+            WORDS("once", "Go on"), on_answered, firing);
+    } else if (status != HOOK_PASSED && streq(firing->setting, "hook.PreToolUse")) {
+        finish(firing, text);
+    } else {
+        if (*text)
+            ui_notice(NOTICE_WARNING, "%s hook: %s", pairs_text(&firing->facts, "event"), text);
+        run_next(firing);
+    }
 }
 
-static bool on_matched(void *context, struct msg *msg)
-{
-	struct firing *firing = context;
-	AUTO_STRV struct strv routes = { 0 }, hosts = { 0 };
-	AUTO_CLOSE int client = -1;
-	chan_set_state(firing->job, RUNNING);
-	if (streq(pairs_get(&firing->hook, "type"), "http")) {
-		strv_add(&routes, "event");
-		strv_adopt(&routes, xasprintf("POST %s", msg_text(msg)));
-		const char *host = msg_text(msg);
-		/* In their own file, the person has named this host. A project's faces the
-		 * allowlist. */
-		if (is_users(firing) && !host_entry_fault(host) && !strpbrk(host, "*/"))
-			strv_add(&hosts, host);
-		AUTO_CLOSE int proxy = network_connect(&hosts);
-		client = uplink_start(&firing->uplink, &routes, msg_list(msg), proxy);
-	}
-	CONFIG_EACH (script, is_users(firing) ? 0 : FROM_PROJECT, "script")
-		chan_send(firing->job, SUP_SCRIPT, TEXT(script->file), BUF(&script->content));
-	chan_send(firing->job, SUP_HOOK_START, FD(client));
-	return true;
+static bool on_matched(void *context, struct msg *msg) {
+    struct firing *firing = context;
+    AUTO_STRV struct strv routes = { 0 }, hosts = { 0 };
+    AUTO_CLOSE int client = -1;
+    chan_set_state(firing->job, RUNNING);
+    if (streq(pairs_get(&firing->hook, "type"), "http")) {
+        strv_add(&routes, "event");
+        strv_adopt(&routes, xasprintf("POST %s", msg_text(msg)));
+        const char *host = msg_text(msg);
+        /* In their own file, the person has named this host. A project's faces the
+         * allowlist. */
+        if (is_users(firing) && !host_entry_fault(host) && !strpbrk(host, "*/"))
+            strv_add(&hosts, host);
+        AUTO_CLOSE int proxy = network_connect(&hosts);
+        client = uplink_start(&firing->uplink, &routes, msg_list(msg), proxy);
+    }
+    CONFIG_EACH (script, is_users(firing) ? 0 : FROM_PROJECT, "script")
+        chan_send(firing->job, SUP_SCRIPT, TEXT(script->file), BUF(&script->content));
+    chan_send(firing->job, SUP_HOOK_START, FD(client));
+    return true;
 }
 
-static bool on_notice(void *firing, struct msg *msg)
-{
-	ui_notice(NOTICE_WARNING, "%s", msg_text(msg));
-	return true;
+static bool on_notice(void *firing, struct msg *msg) {
+    ui_notice(NOTICE_WARNING, "%s", msg_text(msg));
+    return true;
 }
 
-static bool on_result(void *firing, struct msg *msg)
-{
-	int64_t status = msg_num(msg);
-	conclude(firing, status, msg_bytes(msg).data);
-	return true;
+static bool on_result(void *firing, struct msg *msg) {
+    int64_t status = msg_num(msg);
+    conclude(firing, status, msg_bytes(msg).data);
+    return true;
 }
 
-static void on_job_ended(void *firing, const char *cause)
-{
-	conclude(firing, HOOK_FAILED, cause ? cause : "it was killed");
+static void on_job_ended(void *firing, const char *cause) {
+    conclude(firing, HOOK_FAILED, cause ? cause : "it was killed");
 }
 
-static void on_deadline(evutil_socket_t unused, short what, void *firing)
-{
-	conclude(firing, HOOK_FAILED, "it timed out");
+static void on_deadline(evutil_socket_t unused, short what, void *firing) {
+    conclude(firing, HOOK_FAILED, "it timed out");
 }
 
 static const struct route routes[] = {
-	{ JOB_MATCHED, MATCHING, on_matched },
-	{ JOB_NOTICE, ANY_STATE, on_notice },
-	{ JOB_RESULT, ANY_STATE, on_result },
-	{ 0 },
+    { JOB_MATCHED, MATCHING, on_matched },
+    { JOB_NOTICE, ANY_STATE, on_notice },
+    { JOB_RESULT, ANY_STATE, on_result },
+    { 0 },
 };
 static const struct peer peer = { "a hook", routes, on_job_ended };
 
-static void describe(const struct setting *hook, struct strv *options)
-{
-	bool project = hook->origin == FROM_PROJECT;
-	AUTO_FREE char *base = project ? config_base(hook) : NULL;
-	strv_free(options);
-	strv_add_all(options, WORDS("action", hook->value, "file", hook->file));
-	pairs_add(options, "base", base);
-	PAIRS_EACH (name, value, &hook->detail) {
-		pairs_add(options, name, value);
-		if (streq(name, "pass_env") && !project && launch_variable(value) &&
-		    !model_is_key_variable(value)) {
-			AUTO_FREE char *entry = xasprintf("%s=%s", value, launch_variable(value));
-			pairs_add(options, "env", entry);
-		}
-	}
+static void describe(const struct setting *hook, struct strv *options) {
+    bool project = hook->origin == FROM_PROJECT;
+    AUTO_FREE char *base = project ? config_base(hook) : NULL;
+    strv_free(options);
+    strv_add_all(options, WORDS("action", hook->value, "file", hook->file));
+    pairs_add(options, "base", base);
+    PAIRS_EACH (name, value, &hook->detail) {
+        pairs_add(options, name, value);
+        if (streq(name, "pass_env") && !project && launch_variable(value) &&
+            !model_is_key_variable(value)) {
+            AUTO_FREE char *entry = xasprintf("%s=%s", value, launch_variable(value));
+            pairs_add(options, "env", entry);
+        }
+    }
 }
 
-static void run_next(struct firing *firing)
-{
-	const struct setting *hook = NULL;
-	for (size_t i = 0; i <= firing->next && (i == 0 || hook); i++)
-		hook = config_next(hook, FROM_TRUSTED, firing->setting);
-	if (hook == NULL) {
-		finish(firing, NULL);
-		return;
-	}
-	firing->next++;
-	describe(hook, &firing->hook);
-	AUTO_FREE char *cause = NULL;
-	struct cell *cell = cell_for(firing, &cause);
-	if (cell == NULL) {
-		on_job_ended(firing, cause);
-		return;
-	}
-	firing->job = cell_job(cell, "hook", &firing->facts, &firing->hook, &peer, firing);
-	time_t seconds = (time_t)strtod(pairs_text(&firing->hook, "timeout"), NULL);
-	event_add(firing->deadline, &(struct timeval){ .tv_sec = seconds + GRACE_SECONDS });
+static void run_next(struct firing *firing) {
+    const struct setting *hook = NULL;
+    for (size_t i = 0; i <= firing->next && (i == 0 || hook); i++)
+        hook = config_next(hook, FROM_TRUSTED, firing->setting);
+    if (hook == NULL) {
+        finish(firing, NULL);
+        return;
+    }
+    firing->next++;
+    describe(hook, &firing->hook);
+    AUTO_FREE char *cause = NULL;
+    struct cell *cell = cell_for(firing, &cause);
+    if (cell == NULL) {
+        on_job_ended(firing, cause);
+        return;
+    }
+    firing->job = cell_job(cell, "hook", &firing->facts, &firing->hook, &peer, firing);
+    time_t seconds = (time_t)strtod(pairs_text(&firing->hook, "timeout"), NULL);
+    event_add(firing->deadline, &(struct timeval){ .tv_sec = seconds + GRACE_SECONDS });
 }
 
-void hook_fire(const char *event, const char *const *facts, hook_done *done, void *context)
-{
-	for (size_t i = 0; i < keys.len; i++)
-		if (cells[i] && streq(event, "UserPromptSubmit"))
-			cell_scan(cells[i]);
-	struct firing *firing = xcalloc(1, sizeof(*firing));
-	*firing = (struct firing){ .setting = xasprintf("hook.%s", event),
-		.deadline = evtimer_new(launch.loop, on_deadline, firing),
-		.done = done,
-		.context = context };
-	strv_add_all(&firing->facts,
-	    WORDS("event", event, "session", journal_id(), "root", project_root(), "mode",
-		mode_names[approval_mode()]));
-	strv_add_all(&firing->facts, facts);
-	LIST_INSERT_HEAD(&firings, firing, link);
-	run_next(firing);
+void hook_fire(const char *event, const char *const *facts, hook_done *done, void *context) {
+    for (size_t i = 0; i < keys.len; i++)
+        if (cells[i] && streq(event, "UserPromptSubmit"))
+            cell_scan(cells[i]);
+    struct firing *firing = xcalloc(1, sizeof(*firing));
+    *firing = (struct firing){ .setting = xasprintf("hook.%s", event),
+        .deadline = evtimer_new(launch.loop, on_deadline, firing),
+        .done = done,
+        .context = context };
+    strv_add_all(&firing->facts,
+        WORDS("event", event, "session", journal_id(), "root", project_root(), "mode",
+            mode_names[approval_mode()]));
+    strv_add_all(&firing->facts, facts);
+    LIST_INSERT_HEAD(&firings, firing, link);
+    run_next(firing);
 }
 
-void hook_cancel(const void *context)
-{
-	struct firing *firing = NULL, *next = NULL;
-	LIST_FOREACH_SAFE (firing, &firings, link, next)
-		if (firing->context == context) {
-			firing->done = NULL;
-			finish(firing, NULL);
-		}
+void hook_cancel(const void *context) {
+    struct firing *firing = NULL, *next = NULL;
+    LIST_FOREACH_SAFE (firing, &firings, link, next)
+        if (firing->context == context) {
+            firing->done = NULL;
+            finish(firing, NULL);
+        }
 }
 
-void hook_drop_cells(struct strv *stopped)
-{
-	for (size_t i = 0; i < keys.len; i++)
-		cell_free(cells[i], stopped);
-	strv_free(&keys);
+void hook_drop_cells(struct strv *stopped) {
+    for (size_t i = 0; i < keys.len; i++)
+        cell_free(cells[i], stopped);
+    strv_free(&keys);
 }

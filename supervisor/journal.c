@@ -31,309 +31,284 @@
 static const char *const kind_names[] = { "model", "display", "authority", NULL };
 
 static struct {
-	char *id, *directory;
-	int fd;
-	int64_t sequence, turn;
-	bool resumed, spoken, unborn; /* the last is a fork whose launch may yet fail */
+    char *id, *directory;
+    int fd;
+    int64_t sequence, turn;
+    bool resumed, spoken, unborn; /* the last is a fork whose launch may yet fail */
 } journal = { .fd = -1 };
 
-char *journal_place(void)
-{
-	struct buf name = { 0 };
-	char hash[HASH_TEXT_SIZE];
-	for (const unsigned char *c = (unsigned char *)launch.workspace; *c; c++)
-		buf_printf(&name, isalnum(*c) || strchr("-._~", *c) ? "%c" : "%%%02X", *c);
-	if (name.len > ENCODED_LIMIT) {
-		hash_text(name.data, name.len, hash);
-		buf_truncate(&name, ENCODED_LIMIT);
-		buf_printf(&name, "-%.32s", hash);
-	}
-	return buf_take(&name);
+char *journal_place(void) {
+    struct buf name = { 0 };
+    char hash[HASH_TEXT_SIZE];
+    for (const unsigned char *c = (unsigned char *)launch.workspace; *c; c++)
+        buf_printf(&name, isalnum(*c) || strchr("-._~", *c) ? "%c" : "%%%02X", *c);
+    if (name.len > ENCODED_LIMIT) {
+        hash_text(name.data, name.len, hash);
+        buf_truncate(&name, ENCODED_LIMIT);
+        buf_printf(&name, "-%.32s", hash);
+    }
+    return buf_take(&name);
 }
 
-static char *new_uuid(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_REALTIME, &now);
-	uint64_t ms = (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
-	return xasprintf("%08" PRIx64 "-%04" PRIx64 "-7%03x-%04x-%04x%08x", ms >> 16, ms & 0xffff,
-	    arc4random() & 0xfff, (arc4random() & 0x3fff) | 0x8000, arc4random() & 0xffff,
-	    arc4random());
+static char *new_uuid(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    uint64_t ms = (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+    return xasprintf("%08" PRIx64 "-%04" PRIx64 "-7%03x-%04x-%04x%08x", ms >> 16, ms & 0xffff,
+        arc4random() & 0xfff, (arc4random() & 0x3fff) | 0x8000, arc4random() & 0xffff,
+        arc4random());
 }
 
-static char *checked_uuid(const char *text)
-{
-	static const char shape[] = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
-	char *uuid = xstrdup(text);
-	for (size_t i = 0; i < sizeof(shape); i++) {
-		if (shape[i] == 'x' ? !isxdigit((unsigned char)uuid[i]) : uuid[i] != shape[i])
-			fatal("\"%s\" is not a session id, which is a UUID", text);
-		uuid[i] = (char)tolower((unsigned char)uuid[i]);
-	}
-	return uuid;
+static char *checked_uuid(const char *text) {
+    static const char shape[] = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+    char *uuid = xstrdup(text);
+    for (size_t i = 0; i < sizeof(shape); i++) {
+        if (shape[i] == 'x' ? !isxdigit((unsigned char)uuid[i]) : uuid[i] != shape[i])
+            fatal("\"%s\" is not a session id, which is a UUID", text);
+        uuid[i] = (char)tolower((unsigned char)uuid[i]);
+    }
+    return uuid;
 }
 
 /* The newest journal that matches, as PLACE/ID/journal.jsonl below sessions, or NULL. */
-static char *find_journal(const char *sessions, const char *place, const char *id)
-{
-	AUTO_BUF struct buf pattern = { 0 };
-	for (const char *c = sessions; *c; c++)
-		buf_printf(&pattern, strchr("*?[\\", *c) ? "\\%c" : "%c", *c);
-	buf_printf(&pattern, "/%s/%s/" JOURNAL_NAME, place, id);
-	glob_t found = { 0 };
-	glob(pattern.data, GLOB_NOSORT, NULL, &found);
-	char *newest = NULL;
-	int64_t latest = -1;
-	for (size_t i = 0; i < found.gl_pathc; i++) {
-		struct stat info = { 0 };
-		stat(found.gl_pathv[i], &info);
-		int64_t written = info.st_mtim.tv_sec * 1000000000 + info.st_mtim.tv_nsec;
-		if (written > latest)
-			xreplace(&newest, found.gl_pathv[i] + strlen(sessions) + 1);
-		latest = written > latest ? written : latest;
-	}
-	globfree(&found);
-	return newest;
+static char *find_journal(const char *sessions, const char *place, const char *id) {
+    AUTO_BUF struct buf pattern = { 0 };
+    for (const char *c = sessions; *c; c++)
+        buf_printf(&pattern, strchr("*?[\\", *c) ? "\\%c" : "%c", *c);
+    buf_printf(&pattern, "/%s/%s/" JOURNAL_NAME, place, id);
+    glob_t found = { 0 };
+    glob(pattern.data, GLOB_NOSORT, NULL, &found);
+    char *newest = NULL;
+    int64_t latest = -1;
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        struct stat info = { 0 };
+        stat(found.gl_pathv[i], &info);
+        int64_t written = info.st_mtim.tv_sec * 1000000000 + info.st_mtim.tv_nsec;
+        if (written > latest)
+            xreplace(&newest, found.gl_pathv[i] + strlen(sessions) + 1);
+        latest = written > latest ? written : latest;
+    }
+    globfree(&found);
+    return newest;
 }
 
 /* Reads only the envelope, whose shape is fixed, so that no body can pose as one. */
-static bool read_envelope(struct bytes line, struct record *record)
-{
-	char head[ENVELOPE_LIMIT], number[3][20], kind[16];
-	int used = 0;
-	snprintf(head, sizeof(head), "%.*s",
-	    (int)(line.len < sizeof(head) ? line.len : sizeof(head)), line.data);
-	if (sscanf(head,
-		"{\"seq\":%19[0-9],\"author\":\"%*[a-z]\",\"turn\":%19[0-9],\"call\":%19[0-9],"
-		"\"kind\":\"%15[a-z]\",\"body\":%n",
-		number[0], number[1], number[2], kind, &used) != 4 ||
-	    used == 0 || word_index(kind_names, kind) < 0 || line.data[line.len - 1] != '}')
-		return false;
-	journal.sequence = strtoll(number[0], NULL, 10);
-	journal.turn = strtoll(number[1], NULL, 10);
-	*record = (struct record){ word_index(kind_names, kind), strtoll(number[2], NULL, 10),
-		{ line.data + used, line.len - (size_t)used - 1 } };
-	return true;
+static bool read_envelope(struct bytes line, struct record *record) {
+    char head[ENVELOPE_LIMIT], number[3][20], kind[16];
+    int used = 0;
+    snprintf(head, sizeof(head), "%.*s", (int)(line.len < sizeof(head) ? line.len : sizeof(head)),
+        line.data);
+    if (sscanf(head,
+            "{\"seq\":%19[0-9],\"author\":\"%*[a-z]\",\"turn\":%19[0-9],\"call\":%19[0-9],"
+            "\"kind\":\"%15[a-z]\",\"body\":%n",
+            number[0], number[1], number[2], kind, &used) != 4 ||
+        used == 0 || word_index(kind_names, kind) < 0 || line.data[line.len - 1] != '}')
+        return false;
+    journal.sequence = strtoll(number[0], NULL, 10);
+    journal.turn = strtoll(number[1], NULL, 10);
+    *record = (struct record){ word_index(kind_names, kind), strtoll(number[2], NULL, 10),
+        { line.data + used, line.len - (size_t)used - 1 } };
+    return true;
 }
 
-void journal_each(enum record_kind kind, void (*visit)(const struct record *record))
-{
-	off_t size = lseek(journal.fd, 0, SEEK_END), at = 0;
-	char *text =
-	    size > 0 ? mmap(NULL, (size_t)size, PROT_READ, MAP_PRIVATE, journal.fd, 0) : NULL;
-	if (text == MAP_FAILED)
-		fatal("cannot read session %s: %m", journal.id);
-	int64_t turn = journal.turn;
-	for (int number = 1; text && at < size; number++) {
-		const char *end = memchr(text + at, '\n', (size_t)(size - at));
-		if (end == NULL)
-			break;
-		struct bytes line = { text + at, (size_t)(end - text - at) };
-		struct record record;
-		if (number == 1 ? strncmp(text, HEADER_START, strlen(HEADER_START)) != 0
-				: !read_envelope(line, &record))
-			fatal("%s/" JOURNAL_NAME ":%d is damaged or from a later kigi",
-			    journal.directory, number);
-		if (number > 1 && (record.kind == kind || kind == RECORD_ANY))
-			visit(&record);
-		at = end - text + 1;
-	}
-	journal.turn = turn > journal.turn ? turn : journal.turn;
-	if (text)
-		munmap(text, (size_t)size);
-	/* What follows the last newline is a record torn by a crash, which nothing acted on. */
-	if (at < size && ftruncate(journal.fd, at) < 0)
-		fatal("cannot mend session %s: %m", journal.id);
+void journal_each(enum record_kind kind, void (*visit)(const struct record *record)) {
+    off_t size = lseek(journal.fd, 0, SEEK_END), at = 0;
+    char *text = size > 0 ? mmap(NULL, (size_t)size, PROT_READ, MAP_PRIVATE, journal.fd, 0) : NULL;
+    if (text == MAP_FAILED)
+        fatal("cannot read session %s: %m", journal.id);
+    int64_t turn = journal.turn;
+    for (int number = 1; text && at < size; number++) {
+        const char *end = memchr(text + at, '\n', (size_t)(size - at));
+        if (end == NULL)
+            break;
+        struct bytes line = { text + at, (size_t)(end - text - at) };
+        struct record record;
+        if (number == 1 ? strncmp(text, HEADER_START, strlen(HEADER_START)) != 0
+                        : !read_envelope(line, &record))
+            fatal("%s/" JOURNAL_NAME ":%d is damaged or from a later kigi", journal.directory,
+                number);
+        if (number > 1 && (record.kind == kind || kind == RECORD_ANY))
+            visit(&record);
+        at = end - text + 1;
+    }
+    journal.turn = turn > journal.turn ? turn : journal.turn;
+    if (text)
+        munmap(text, (size_t)size);
+    /* What follows the last newline is a record torn by a crash, which nothing acted on. */
+    if (at < size && ftruncate(journal.fd, at) < 0)
+        fatal("cannot mend session %s: %m", journal.id);
 }
 
-static void stop_saving(void)
-{
-	ui_notice(NOTICE_WARNING,
-	    "this session is not being saved: cannot write in %s/sessions: %m", launch.kigi_home);
-	xreplace(&journal.directory, NULL);
+static void stop_saving(void) {
+    ui_notice(NOTICE_WARNING, "this session is not being saved: cannot write in %s/sessions: %m",
+        launch.kigi_home);
+    xreplace(&journal.directory, NULL);
 }
 
 /* The holder of the lock leaves its name, since it may be on another host that shares the home. */
-static void open_journal(int flags)
-{
-	AUTO_FREE char *path = journal_path(JOURNAL_NAME), *note = journal_path(HOLDER_NAME);
-	AUTO_BUF struct buf holder = { 0 };
-	AUTO_CLOSE int fd = open(note, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-	journal.fd = open(path, flags | O_RDWR | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
-	/* The last test notices a session that has expired and been removed just now. */
-	if (journal.fd < 0 || flock(journal.fd, LOCK_EX | LOCK_NB) < 0 || access(path, F_OK) < 0) {
-		if (errno != EWOULDBLOCK && errno != EEXIST)
-			fatal("cannot open session %s: %m", journal.id);
-		fatal("cannot open session %s: another kigi is using it (%s)", journal.id,
-		    file_read_fd(fd, HOLDER_LIMIT, &holder) ? buf_text(&holder) : "unknown");
-	}
-	struct utsname host;
-	uname(&host);
-	if (ftruncate(fd, 0) == 0)
-		dprintf(fd, "process %d on %s", getpid(), host.nodename);
+static void open_journal(int flags) {
+    AUTO_FREE char *path = journal_path(JOURNAL_NAME), *note = journal_path(HOLDER_NAME);
+    AUTO_BUF struct buf holder = { 0 };
+    AUTO_CLOSE int fd = open(note, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    journal.fd = open(path, flags | O_RDWR | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
+    /* The last test notices a session that has expired and been removed just now. */
+    if (journal.fd < 0 || flock(journal.fd, LOCK_EX | LOCK_NB) < 0 || access(path, F_OK) < 0) {
+        if (errno != EWOULDBLOCK && errno != EEXIST)
+            fatal("cannot open session %s: %m", journal.id);
+        fatal("cannot open session %s: another kigi is using it (%s)", journal.id,
+            file_read_fd(fd, HOLDER_LIMIT, &holder) ? buf_text(&holder) : "unknown");
+    }
+    struct utsname host;
+    uname(&host);
+    if (ftruncate(fd, 0) == 0)
+        dprintf(fd, "process %d on %s", getpid(), host.nodename);
 }
 
-static void fork_session(const char *fresh)
-{
-	AUTO_FREE char *parent = journal.id, *cause = NULL;
-	journal.id = fresh ? checked_uuid(fresh) : new_uuid();
-	struct strv words = { (char **)WORDS("fork", parent, journal.id), 3 };
-	if (!(journal.unborn = archive_command(&words, &cause)))
-		fatal("%s", cause);
+static void fork_session(const char *fresh) {
+    AUTO_FREE char *parent = journal.id, *cause = NULL;
+    journal.id = fresh ? checked_uuid(fresh) : new_uuid();
+    struct strv words = { (char **)WORDS("fork", parent, journal.id), 3 };
+    if (!(journal.unborn = archive_command(&words, &cause)))
+        fatal("%s", cause);
 }
 
-void journal_choose(void)
-{
-	const char *resume = launch_flag("resume"), *fresh = launch_flag("session-id"),
-		   *forks = launch_flag("fork-session");
-	journal.resumed = resume || launch_flag("continue");
-	if (forks && !journal.resumed)
-		fatal("--fork-session needs --continue or --resume");
-	if (!!resume + (fresh && !forks) + !!launch_flag("continue") > 1)
-		fatal("choose one of --continue, --resume and --session-id");
-	journal.id = resume || fresh ? checked_uuid(resume ? resume : fresh) : new_uuid();
+void journal_choose(void) {
+    const char *resume = launch_flag("resume"), *fresh = launch_flag("session-id"),
+               *forks = launch_flag("fork-session");
+    journal.resumed = resume || launch_flag("continue");
+    if (forks && !journal.resumed)
+        fatal("--fork-session needs --continue or --resume");
+    if (!!resume + (fresh && !forks) + !!launch_flag("continue") > 1)
+        fatal("choose one of --continue, --resume and --session-id");
+    journal.id = resume || fresh ? checked_uuid(resume ? resume : fresh) : new_uuid();
 
-	AUTO_FREE char *sessions = home_state_directory("sessions"), *place = journal_place();
-	if (sessions == NULL && !journal.resumed) {
-		stop_saving();
-		return;
-	}
-	AUTO_FREE char *found = sessions
-	    ? find_journal(sessions, place, launch_flag("continue") ? "*" : journal.id)
-	    : NULL;
-	AUTO_FREE char *elsewhere =
-	    sessions && resume && !found ? find_journal(sessions, "*", journal.id) : NULL;
-	if (elsewhere)
-		fatal("session %s belongs to another directory (%s): resume it from there",
-		    journal.id, strtok(elsewhere, "/"));
-	if (journal.resumed && !found)
-		fatal("there is no session %s in %s", resume ? journal.id : "to continue",
-		    launch.workspace);
-	if (found && !journal.resumed)
-		fatal("session %s already exists: resume it with -r", journal.id);
-	if (found)
-		xreplace(&journal.id, strtok(found + strlen(place), "/"));
-	if (forks)
-		fork_session(fresh);
-	journal.directory = xasprintf("%s/%s/%s", sessions, place, journal.id);
-	if (journal.resumed)
-		open_journal(0);
+    AUTO_FREE char *sessions = home_state_directory("sessions"), *place = journal_place();
+    if (sessions == NULL && !journal.resumed) {
+        stop_saving();
+        return;
+    }
+    AUTO_FREE char *found =
+        sessions ? find_journal(sessions, place, launch_flag("continue") ? "*" : journal.id) : NULL;
+    AUTO_FREE char *elsewhere =
+        sessions && resume && !found ? find_journal(sessions, "*", journal.id) : NULL;
+    if (elsewhere)
+        fatal("session %s belongs to another directory (%s): resume it from there", journal.id,
+            strtok(elsewhere, "/"));
+    if (journal.resumed && !found)
+        fatal(
+            "there is no session %s in %s", resume ? journal.id : "to continue", launch.workspace);
+    if (found && !journal.resumed)
+        fatal("session %s already exists: resume it with -r", journal.id);
+    if (found)
+        xreplace(&journal.id, strtok(found + strlen(place), "/"));
+    if (forks)
+        fork_session(fresh);
+    journal.directory = xasprintf("%s/%s/%s", sessions, place, journal.id);
+    if (journal.resumed)
+        open_journal(0);
 }
 
-bool journal_is_resumed(void)
-{
-	return journal.resumed;
+bool journal_is_resumed(void) {
+    return journal.resumed;
 }
 
-const char *journal_id(void)
-{
-	return journal.id ? journal.id : "";
+const char *journal_id(void) {
+    return journal.id ? journal.id : "";
 }
 
-char *journal_path(const char *name)
-{
-	return journal.directory ? xasprintf("%s/%s", journal.directory, name) : NULL;
+char *journal_path(const char *name) {
+    return journal.directory ? xasprintf("%s/%s", journal.directory, name) : NULL;
 }
 
-void journal_make_directory(void)
-{
-	if (journal.directory && !file_make_directories(journal.directory))
-		stop_saving();
+void journal_make_directory(void) {
+    if (journal.directory && !file_make_directories(journal.directory))
+        stop_saving();
 }
 
-static void write_line(const struct buf *line)
-{
-	if (!file_write_fd(journal.fd, line->data, line->len))
-		fatal("cannot save session %s: %m", journal.id);
+static void write_line(const struct buf *line) {
+    if (!file_write_fd(journal.fd, line->data, line->len))
+        fatal("cannot save session %s: %m", journal.id);
 }
 
-void journal_begin(void)
-{
-	/* An unsaved session still needs a journal, to restart its agent from. */
-	if (journal.directory == NULL)
-		journal.fd = memfd_create("journal", MFD_CLOEXEC);
-	else if (!journal.resumed)
-		open_journal(O_CREAT | O_EXCL);
-	journal.unborn = false;
-	if (lseek(journal.fd, 0, SEEK_END) > 0)
-		return;
-	AUTO_BUF struct buf header = { 0 };
-	buf_printf(&header, HEADER_START "\"id\":\"%s\",\"created\":%lld,\"cwd\":", journal.id,
-	    (long long)time(NULL));
-	json_quote(&header, launch.workspace, strlen(launch.workspace));
-	buf_puts(&header, "}\n");
-	write_line(&header);
+void journal_begin(void) {
+    /* An unsaved session still needs a journal, to restart its agent from. */
+    if (journal.directory == NULL)
+        journal.fd = memfd_create("journal", MFD_CLOEXEC);
+    else if (!journal.resumed)
+        open_journal(O_CREAT | O_EXCL);
+    journal.unborn = false;
+    if (lseek(journal.fd, 0, SEEK_END) > 0)
+        return;
+    AUTO_BUF struct buf header = { 0 };
+    buf_printf(&header, HEADER_START "\"id\":\"%s\",\"created\":%lld,\"cwd\":", journal.id,
+        (long long)time(NULL));
+    json_quote(&header, launch.workspace, strlen(launch.workspace));
+    buf_puts(&header, "}\n");
+    write_line(&header);
 }
 
-void journal_close(void)
-{
-	if (journal.fd < 0 || !journal.directory ||
-	    (!journal.unborn &&
-		(journal.resumed || journal.turn > 0 || journal.spoken ||
-		    launch_flag("session-id"))))
-		return;
-	for (const char *const *name =
-		 WORDS(JOURNAL_NAME, HOLDER_NAME, "sandbox.json", "plan.md", "title.json");
-	     *name; name++) {
-		AUTO_FREE char *path = journal_path(*name);
-		unlink(path);
-	}
-	rmdir(journal.directory);
+void journal_close(void) {
+    if (journal.fd < 0 || !journal.directory ||
+        (!journal.unborn &&
+            (journal.resumed || journal.turn > 0 || journal.spoken || launch_flag("session-id"))))
+        return;
+    for (const char *const *name =
+             WORDS(JOURNAL_NAME, HOLDER_NAME, "sandbox.json", "plan.md", "title.json");
+         *name; name++) {
+        AUTO_FREE char *path = journal_path(*name);
+        unlink(path);
+    }
+    rmdir(journal.directory);
 }
 
-void journal_next_turn(void)
-{
-	journal.turn++;
+void journal_next_turn(void) {
+    journal.turn++;
 }
 
-void journal_sync(void)
-{
-	fdatasync(journal.fd);
+void journal_sync(void) {
+    fdatasync(journal.fd);
 }
 
 /* Whether body ends exactly where its first brace closes, and so cannot add to the envelope. */
-static bool is_one_object(struct bytes body)
-{
-	size_t depth = 0;
-	bool quoted = false, escaped = false;
-	for (size_t i = 0; i < body.len && body.data[0] == '{'; i++) {
-		char c = body.data[i];
-		if ((unsigned char)c < ' ')
-			return false;
-		quoted ^= c == '"' && !escaped;
-		escaped = quoted && !escaped && c == '\\';
-		depth += !quoted && c == '{';
-		if (!quoted && c == '}' && --depth == 0)
-			return i == body.len - 1;
-	}
-	return false;
+static bool is_one_object(struct bytes body) {
+    size_t depth = 0;
+    bool quoted = false, escaped = false;
+    for (size_t i = 0; i < body.len && body.data[0] == '{'; i++) {
+        char c = body.data[i];
+        if ((unsigned char)c < ' ')
+            return false;
+        quoted ^= c == '"' && !escaped;
+        escaped = quoted && !escaped && c == '\\';
+        depth += !quoted && c == '{';
+        if (!quoted && c == '}' && --depth == 0)
+            return i == body.len - 1;
+    }
+    return false;
 }
 
-bool journal_append(enum record_kind kind, int64_t call, struct bytes body)
-{
-	if (call < 0 || !is_one_object(body))
-		return false;
-	AUTO_BUF struct buf line = { 0 };
-	buf_printf(&line,
-	    "{\"seq\":%" PRId64 ",\"author\":\"%s\",\"turn\":%" PRId64 ",\"call\":%" PRId64
-	    ",\"kind\":\"%s\",\"body\":",
-	    ++journal.sequence, kind == RECORD_AUTHORITY ? "supervisor" : "agent", journal.turn,
-	    call, kind_names[kind]);
-	buf_add(&line, body.data, body.len);
-	buf_puts(&line, "}\n");
-	write_line(&line);
-	journal.spoken |= kind == RECORD_MODEL;
-	return true;
+bool journal_append(enum record_kind kind, int64_t call, struct bytes body) {
+    if (call < 0 || !is_one_object(body))
+        return false;
+    AUTO_BUF struct buf line = { 0 };
+    buf_printf(&line,
+        "{\"seq\":%" PRId64 ",\"author\":\"%s\",\"turn\":%" PRId64 ",\"call\":%" PRId64
+        ",\"kind\":\"%s\",\"body\":",
+        ++journal.sequence, kind == RECORD_AUTHORITY ? "supervisor" : "agent", journal.turn, call,
+        kind_names[kind]);
+    buf_add(&line, body.data, body.len);
+    buf_puts(&line, "}\n");
+    write_line(&line);
+    journal.spoken |= kind == RECORD_MODEL;
+    return true;
 }
 
-void journal_event(int64_t call, const char *const *pairs)
-{
-	if (journal.fd < 0)
-		return;
-	AUTO_STRV struct strv fields = { 0 };
-	strv_add_all(&fields, pairs);
-	AUTO_JSON cJSON *json = json_from_pairs(&fields);
-	AUTO_BUF struct buf body = { 0 };
-	json_print(&body, json);
-	journal_append(RECORD_AUTHORITY, call, (struct bytes){ body.data, body.len });
+void journal_event(int64_t call, const char *const *pairs) {
+    if (journal.fd < 0)
+        return;
+    AUTO_STRV struct strv fields = { 0 };
+    strv_add_all(&fields, pairs);
+    AUTO_JSON cJSON *json = json_from_pairs(&fields);
+    AUTO_BUF struct buf body = { 0 };
+    json_print(&body, json);
+    journal_append(RECORD_AUTHORITY, call, (struct bytes){ body.data, body.len });
 }

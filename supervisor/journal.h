@@ -9,9 +9,9 @@
 enum record_kind { RECORD_MODEL, RECORD_DISPLAY, RECORD_AUTHORITY, RECORD_ANY };
 
 struct record {
-	enum record_kind kind;
-	int64_t call;
-	struct bytes body;
+    enum record_kind kind;
+    int64_t call;
+    struct bytes body;
 };
 
 /* Settles the session's id from the flags. An earlier one, or a fork of it, is opened and locked.

@@ -11,84 +11,77 @@
 
 struct launch launch = { .log_fd = -1 };
 
-void launch_take_environment(void)
-{
-	for (char **entry = environ; *entry; entry++) {
-		strv_add(&launch.environment, *entry);
-		explicit_bzero(*entry, strlen(*entry));
-	}
-	clearenv();
+void launch_take_environment(void) {
+    for (char **entry = environ; *entry; entry++) {
+        strv_add(&launch.environment, *entry);
+        explicit_bzero(*entry, strlen(*entry));
+    }
+    clearenv();
 }
 
-const char *launch_flag(const char *name)
-{
-	const char *last = NULL;
-	PAIRS_EACH (flag, value, &launch.flags)
-		if (streq(flag, name))
-			last = value;
-	return last;
+const char *launch_flag(const char *name) {
+    const char *last = NULL;
+    PAIRS_EACH (flag, value, &launch.flags)
+        if (streq(flag, name))
+            last = value;
+    return last;
 }
 
-const char *launch_variable(const char *name)
-{
-	size_t len = strlen(name);
-	STRV_EACH (entry, &launch.environment)
-		if (has_prefix(entry, name) && entry[len] == '=' && entry[len + 1])
-			return entry + len + 1;
-	return NULL;
+const char *launch_variable(const char *name) {
+    size_t len = strlen(name);
+    STRV_EACH (entry, &launch.environment)
+        if (has_prefix(entry, name) && entry[len] == '=' && entry[len + 1])
+            return entry + len + 1;
+    return NULL;
 }
 
-int launch_open(const char *path, int flags)
-{
-	AUTO_FREE char *whole = path_normal(path, launch.workspace, launch.home);
-	mode_t mode = flags & O_CREAT ? 0600 : 0;
-	if (streq(launch.workspace, "/") || !path_within(whole, launch.workspace))
-		return open(whole, flags | O_CLOEXEC | O_NOCTTY, mode);
-	AUTO_FREE char *relative = xasprintf(".%s", whole + strlen(launch.workspace));
-	return file_open(AT_FDCWD, relative, flags | O_NOCTTY, mode, RESOLVE_BENEATH);
+int launch_open(const char *path, int flags) {
+    AUTO_FREE char *whole = path_normal(path, launch.workspace, launch.home);
+    mode_t mode = flags & O_CREAT ? 0600 : 0;
+    if (streq(launch.workspace, "/") || !path_within(whole, launch.workspace))
+        return open(whole, flags | O_CLOEXEC | O_NOCTTY, mode);
+    AUTO_FREE char *relative = xasprintf(".%s", whole + strlen(launch.workspace));
+    return file_open(AT_FDCWD, relative, flags | O_NOCTTY, mode, RESOLVE_BENEATH);
 }
 
-char *launch_xdg(const char *variable, const char *usual)
-{
-	const char *value = launch_variable(variable);
-	return path_normal(value && value[0] == '/' ? value : usual, launch.home, launch.home);
+char *launch_xdg(const char *variable, const char *usual) {
+    const char *value = launch_variable(variable);
+    return path_normal(value && value[0] == '/' ? value : usual, launch.home, launch.home);
 }
 
 /* A flag's path is relative to where kigi was started, as the shell completed it. */
-static void anchor_flag(const char *name, const char *origin)
-{
-	for (size_t i = 0; i < launch.flags.len; i += 2) {
-		if (!streq(launch.flags.item[i], name))
-			continue;
-		AUTO_FREE char *whole = path_normal(launch.flags.item[i + 1], origin, launch.home);
-		xreplace(&launch.flags.item[i + 1], whole);
-	}
+static void anchor_flag(const char *name, const char *origin) {
+    for (size_t i = 0; i < launch.flags.len; i += 2) {
+        if (!streq(launch.flags.item[i], name))
+            continue;
+        AUTO_FREE char *whole = path_normal(launch.flags.item[i + 1], origin, launch.home);
+        xreplace(&launch.flags.item[i + 1], whole);
+    }
 }
 
-void launch_locate(void)
-{
-	const char *home = launch_variable("HOME"), *cwd = launch_flag("cwd");
-	const struct passwd *user = home ? NULL : getpwuid(getuid());
-	home = user ? user->pw_dir : home;
-	if (home == NULL || home[0] != '/')
-		fatal("cannot find your home directory: set HOME to an absolute path");
-	launch.home = path_normal(home, "/", "/");
+void launch_locate(void) {
+    const char *home = launch_variable("HOME"), *cwd = launch_flag("cwd");
+    const struct passwd *user = home ? NULL : getpwuid(getuid());
+    home = user ? user->pw_dir : home;
+    if (home == NULL || home[0] != '/')
+        fatal("cannot find your home directory: set HOME to an absolute path");
+    launch.home = path_normal(home, "/", "/");
 
-	AUTO_FREE char *origin = getcwd(NULL, 0);
-	if (origin == NULL || (cwd && chdir(cwd) < 0) || !(launch.workspace = getcwd(NULL, 0)))
-		fatal("cannot work in %s: %m", cwd ? cwd : "the current directory");
-	anchor_flag("prompt-file", origin);
-	anchor_flag("add-dir", origin);
-	const char *share = launch_variable("KIGI_SHARE_DIR");
-	launch.kigi_home = path_normal(share ? share : "~/.kigi", origin, launch.home);
+    AUTO_FREE char *origin = getcwd(NULL, 0);
+    if (origin == NULL || (cwd && chdir(cwd) < 0) || !(launch.workspace = getcwd(NULL, 0)))
+        fatal("cannot work in %s: %m", cwd ? cwd : "the current directory");
+    anchor_flag("prompt-file", origin);
+    anchor_flag("add-dir", origin);
+    const char *share = launch_variable("KIGI_SHARE_DIR");
+    launch.kigi_home = path_normal(share ? share : "~/.kigi", origin, launch.home);
 
-	AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-	if (self == NULL)
-		fatal("cannot find the running program through /proc: %m");
-	launch.programs = path_normal("../../libexec/kigi", self, launch.home);
+    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+    if (self == NULL)
+        fatal("cannot find the running program through /proc: %m");
+    launch.programs = path_normal("../../libexec/kigi", self, launch.home);
 
-	const char *log = launch_variable("KIGI_LOG_FILE");
-	AUTO_FREE char *log_path = log ? path_normal(log, origin, launch.home) : NULL;
-	if (log && (launch.log_fd = launch_open(log_path, O_WRONLY | O_CREAT | O_APPEND)) < 0)
-		fatal("cannot open KIGI_LOG_FILE %s: %m", log);
+    const char *log = launch_variable("KIGI_LOG_FILE");
+    AUTO_FREE char *log_path = log ? path_normal(log, origin, launch.home) : NULL;
+    if (log && (launch.log_fd = launch_open(log_path, O_WRONLY | O_CREAT | O_APPEND)) < 0)
+        fatal("cannot open KIGI_LOG_FILE %s: %m", log);
 }

@@ -4,13 +4,13 @@
 #include "lib/strv.h"
 
 struct launch {
-	struct strv flags;    /* pairs named as the long flags; one without a value is "true" */
-	struct strv operands; /* what follows the subcommand */
-	struct strv environment;
-	char *workspace, *home, *kigi_home;
-	char *programs; /* the directory of the helper programs */
-	int log_fd;
-	struct event_base *loop;
+    struct strv flags;    /* pairs named as the long flags; one without a value is "true" */
+    struct strv operands; /* what follows the subcommand */
+    struct strv environment;
+    char *workspace, *home, *kigi_home;
+    char *programs; /* the directory of the helper programs */
+    int log_fd;
+    struct event_base *loop;
 };
 
 extern struct launch launch;

@@ -11,124 +11,114 @@
 static const char *const methods[] = { "--oauth", "--device-auth", "--api-key", NULL };
 
 static struct {
-	struct strv model;
-	const char *method;
-	struct flow *flow;
-	bool is_subcommand;
+    struct strv model;
+    const char *method;
+    struct flow *flow;
+    bool is_subcommand;
 } login;
 
-void login_cancel(void)
-{
-	ui_withdraw(&login);
-	flow_free(login.flow);
-	strv_free(&login.model);
-	login.flow = NULL;
+void login_cancel(void) {
+    ui_withdraw(&login);
+    flow_free(login.flow);
+    strv_free(&login.model);
+    login.flow = NULL;
 }
 
-static void finish(void *unused, const struct strv *entry, const char *failure)
-{
-	AUTO_FREE char *cause = NULL;
-	const char *origin = pairs_text(&login.model, "origin");
-	bool stored = entry && auth_file_write(origin, entry, NULL, &cause);
-	AUTO_FREE char *text = stored
-	    ? xasprintf("signed in to %s (%s)", pairs_text(&login.model, "account"), origin)
-	    : xasprintf("cannot sign in: %s", cause ? cause : failure);
-	login_cancel();
-	if (stored && login.is_subcommand)
-		ui_notice(NOTICE_INFO, "%s", text);
-	if (login.is_subcommand)
-		session_exit(!stored, stored ? NULL : text);
-	chan_send(ui_chan(), SUP_COMMAND_DONE, TEXT("sign-in"), NUM(stored), TEXT(text));
+static void finish(void *unused, const struct strv *entry, const char *failure) {
+    AUTO_FREE char *cause = NULL;
+    const char *origin = pairs_text(&login.model, "origin");
+    bool stored = entry && auth_file_write(origin, entry, NULL, &cause);
+    AUTO_FREE char *text = stored
+        ? xasprintf("signed in to %s (%s)", pairs_text(&login.model, "account"), origin)
+        : xasprintf("cannot sign in: %s", cause ? cause : failure);
+    login_cancel();
+    if (stored && login.is_subcommand)
+        ui_notice(NOTICE_INFO, "%s", text);
+    if (login.is_subcommand)
+        session_exit(!stored, stored ? NULL : text);
+    chan_send(ui_chan(), SUP_COMMAND_DONE, TEXT("sign-in"), NUM(stored), TEXT(text));
 }
 
-bool login_on_secret(void *context, struct msg *msg)
-{
-	flow_give_secret(login.flow, msg_text(msg));
-	return true;
+bool login_on_secret(void *context, struct msg *msg) {
+    flow_give_secret(login.flow, msg_text(msg));
+    return true;
 }
 
 /* A gateway takes any name for one of its models, and would get the key of a misspelt provider. */
-static bool find_account(const char *name, struct strv *model, char **cause)
-{
-	AUTO_STRV struct strv names = { 0 };
-	provider_list(&names, true);
-	return strv_has(&names, name)
-	    ? provider_resolve(name, model, cause)
-	    : fail(cause, "no provider was chosen: `kigi login` alone lists them");
+static bool find_account(const char *name, struct strv *model, char **cause) {
+    AUTO_STRV struct strv names = { 0 };
+    provider_list(&names, true);
+    return strv_has(&names, name)
+        ? provider_resolve(name, model, cause)
+        : fail(cause, "no provider was chosen: `kigi login` alone lists them");
 }
 
-static void sign_in(void *context, const char *name, const char *unused)
-{
-	AUTO_FREE char *cause = NULL;
-	if (find_account(name, &login.model, &cause) && auth_file_read("", &login.model, &cause))
-		login.flow = flow_start(login.method, &login.model, NULL, finish, NULL);
-	else
-		finish(NULL, NULL, cause);
+static void sign_in(void *context, const char *name, const char *unused) {
+    AUTO_FREE char *cause = NULL;
+    if (find_account(name, &login.model, &cause) && auth_file_read("", &login.model, &cause))
+        login.flow = flow_start(login.method, &login.model, NULL, finish, NULL);
+    else
+        finish(NULL, NULL, cause);
 }
 
 /* Asks, unless the company's sign-in is for one endpoint beyond doubt. */
-static void choose_account(void)
-{
-	AUTO_STRV struct strv names = { 0 }, choices = { 0 };
-	provider_list(&names, true);
-	STRV_EACH (name, &names) {
-		AUTO_STRV struct strv model = { 0 };
-		AUTO_FREE char *cause = NULL;
-		bool known = provider_resolve(name, &model, &cause);
-		const char *account = pairs_text(&model, "account"),
-			   *label = pairs_get(&model, "auth_provider_label");
-		if (pairs_get(&model, "is_company")) {
-			sign_in(NULL, name, NULL);
-			return;
-		}
-		AUTO_FREE char *line =
-		    xasprintf("%-12s %s", account, label ? label : pairs_text(&model, "origin"));
-		pairs_add(&choices, account, known && !pairs_get(&choices, account) ? line : NULL);
-	}
-	ui_ask("provider", "Sign in to which provider?", (struct bytes){ "", 0 },
-	    strv_items(&choices), sign_in, &login);
+static void choose_account(void) {
+    AUTO_STRV struct strv names = { 0 }, choices = { 0 };
+    provider_list(&names, true);
+    STRV_EACH (name, &names) {
+        AUTO_STRV struct strv model = { 0 };
+        AUTO_FREE char *cause = NULL;
+        bool known = provider_resolve(name, &model, &cause);
+        const char *account = pairs_text(&model, "account"),
+                   *label = pairs_get(&model, "auth_provider_label");
+        if (pairs_get(&model, "is_company")) {
+            sign_in(NULL, name, NULL);
+            return;
+        }
+        AUTO_FREE char *line =
+            xasprintf("%-12s %s", account, label ? label : pairs_text(&model, "origin"));
+        pairs_add(&choices, account, known && !pairs_get(&choices, account) ? line : NULL);
+    }
+    ui_ask("provider", "Sign in to which provider?", (struct bytes){ "", 0 }, strv_items(&choices),
+        sign_in, &login);
 }
 
-bool login_begin(const struct strv *words, char **reply)
-{
-	const char *name = NULL;
-	login_cancel();
-	login.method = "usual";
-	for (const char *const *flag = methods; *flag; flag++)
-		if (strv_has(words, *flag) || launch_flag(*flag + strlen("--")))
-			login.method = *flag + strlen("--");
-	STRV_EACH (word, words)
-		name = word_index(methods, word) < 0 ? word : name;
-	if (name)
-		sign_in(NULL, name, NULL);
-	else
-		choose_account();
-	return true;
+bool login_begin(const struct strv *words, char **reply) {
+    const char *name = NULL;
+    login_cancel();
+    login.method = "usual";
+    for (const char *const *flag = methods; *flag; flag++)
+        if (strv_has(words, *flag) || launch_flag(*flag + strlen("--")))
+            login.method = *flag + strlen("--");
+    STRV_EACH (word, words)
+        name = word_index(methods, word) < 0 ? word : name;
+    if (name)
+        sign_in(NULL, name, NULL);
+    else
+        choose_account();
+    return true;
 }
 
-bool login_forget(const struct strv *words, char **reply)
-{
-	AUTO_STRV struct strv model = { 0 };
-	if ((words->len > 0 && !find_account(words->item[0], &model, reply)) ||
-	    !auth_file_write(pairs_get(&model, "origin"), NULL, NULL, reply))
-		return false;
-	*reply = xasprintf("signed out of %s", words->len ? words->item[0] : "every provider");
-	return true;
+bool login_forget(const struct strv *words, char **reply) {
+    AUTO_STRV struct strv model = { 0 };
+    if ((words->len > 0 && !find_account(words->item[0], &model, reply)) ||
+        !auth_file_write(pairs_get(&model, "origin"), NULL, NULL, reply))
+        return false;
+    *reply = xasprintf("signed out of %s", words->len ? words->item[0] : "every provider");
+    return true;
 }
 
-int login_subcommand(void)
-{
-	login.is_subcommand = true;
-	login_begin(&launch.operands, NULL);
-	session_wait(&(bool){ false });
-	return 1;
+int login_subcommand(void) {
+    login.is_subcommand = true;
+    login_begin(&launch.operands, NULL);
+    session_wait(&(bool){ false });
+    return 1;
 }
 
-int logout_subcommand(void)
-{
-	AUTO_FREE char *reply = NULL;
-	if (!login_forget(&launch.operands, &reply))
-		fatal("%s", reply);
-	ui_notice(NOTICE_INFO, "%s", reply);
-	return 0;
+int logout_subcommand(void) {
+    AUTO_FREE char *reply = NULL;
+    if (!login_forget(&launch.operands, &reply))
+        fatal("%s", reply);
+    ui_notice(NOTICE_INFO, "%s", reply);
+    return 0;
 }

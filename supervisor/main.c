@@ -19,81 +19,76 @@
 #include "supervisor/session.h"
 #include "supervisor/ui.h"
 
-static void exit_with(const char *message)
-{
-	session_exit(1, message);
+static void exit_with(const char *message) {
+    session_exit(1, message);
 }
 
 /* A closed standard stream would otherwise be taken by the next file that is opened. */
-static void fill_standard_streams(void)
-{
-	int fd = 0;
-	while ((fd = open("/dev/null", O_RDWR)) >= 0 && fd <= STDERR_FILENO)
-		continue;
-	close(fd);
+static void fill_standard_streams(void) {
+    int fd = 0;
+    while ((fd = open("/dev/null", O_RDWR)) >= 0 && fd <= STDERR_FILENO)
+        continue;
+    close(fd);
 }
 
 /* Returns whether it is one in the interface, on a terminal. */
-static bool start_session(void)
-{
-	const char *file = launch_flag("prompt-file");
-	int prompts = !!launch_flag("single") + !!launch_flag("prompt-json") + !!file;
-	bool on_terminal = !prompts && service_save_terminal();
-	/* The uplink takes longest to load, so it goes first. */
-	child_preload("kigi-uplink");
-	child_preload("kigi-parse");
-	child_preload("kigi-worker");
-	ui_start(prompts ? FRONT_HEADLESS : FRONT_TUI);
-	child_preload("kigi-agent");
-	session_catch_signals();
-	AUTO_CLOSE int fd = file ? launch_open(file, O_RDONLY | O_NONBLOCK) : -1;
-	int cause = errno;
-	ui_setup(NULL, fd);
-	if (file && fd < 0)
-		fatal("cannot read the prompt in %s: %s", file,
-		    cause == EXDEV ? "it is a link out of the workspace" : strerror(cause));
-	if (prompts + (int)launch.operands.len > 1)
-		fatal("give one prompt: with -p, --prompt-file or --prompt-json, in quotes");
-	return on_terminal;
+static bool start_session(void) {
+    const char *file = launch_flag("prompt-file");
+    int prompts = !!launch_flag("single") + !!launch_flag("prompt-json") + !!file;
+    bool on_terminal = !prompts && service_save_terminal();
+    /* The uplink takes longest to load, so it goes first. */
+    child_preload("kigi-uplink");
+    child_preload("kigi-parse");
+    child_preload("kigi-worker");
+    ui_start(prompts ? FRONT_HEADLESS : FRONT_TUI);
+    child_preload("kigi-agent");
+    session_catch_signals();
+    AUTO_CLOSE int fd = file ? launch_open(file, O_RDONLY | O_NONBLOCK) : -1;
+    int cause = errno;
+    ui_setup(NULL, fd);
+    if (file && fd < 0)
+        fatal("cannot read the prompt in %s: %s", file,
+            cause == EXDEV ? "it is a link out of the workspace" : strerror(cause));
+    if (prompts + (int)launch.operands.len > 1)
+        fatal("give one prompt: with -p, --prompt-file or --prompt-json, in quotes");
+    return on_terminal;
 }
 
-static void start_subcommand(const struct subcommand *command)
-{
-	if (command->run == run_command) {
-		child_preload("kigi-worker");
-		return;
-	}
-	ui_start(FRONT_CTL);
-	session_catch_signals();
-	if (command->run != report_log)
-		ui_setup(command->name, -1);
+static void start_subcommand(const struct subcommand *command) {
+    if (command->run == run_command) {
+        child_preload("kigi-worker");
+        return;
+    }
+    ui_start(FRONT_CTL);
+    session_catch_signals();
+    if (command->run != report_log)
+        ui_setup(command->name, -1);
 }
 
-int main(int argc, char **argv)
-{
-	if (prctl(PR_SET_DUMPABLE, 0) < 0)
-		fatal("prctl: %m");
-	fill_standard_streams();
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGCHLD, SIG_DFL);
-	launch_take_environment();
-	const struct subcommand *command = options_parse(argc, argv);
-	launch_locate();
-	if (!(launch.loop = event_base_new()))
-		fatal("cannot create the event loop");
-	log_init("kigi", launch.log_fd, exit_with);
-	/* Without it, not even a front end would live to tell. */
-	landlock_require();
+int main(int argc, char **argv) {
+    if (prctl(PR_SET_DUMPABLE, 0) < 0)
+        fatal("prctl: %m");
+    fill_standard_streams();
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    launch_take_environment();
+    const struct subcommand *command = options_parse(argc, argv);
+    launch_locate();
+    if (!(launch.loop = event_base_new()))
+        fatal("cannot create the event loop");
+    log_init("kigi", launch.log_fd, exit_with);
+    /* Without it, not even a front end would live to tell. */
+    landlock_require();
 
-	bool on_terminal = !command && start_session();
-	if (command)
-		start_subcommand(command);
-	if (!command || !command->standalone) {
-		home_prepare();
-		config_load();
-	}
-	if (command)
-		session_exit(command->run(), NULL);
-	service_start(on_terminal);
-	session_run();
+    bool on_terminal = !command && start_session();
+    if (command)
+        start_subcommand(command);
+    if (!command || !command->standalone) {
+        home_prepare();
+        config_load();
+    }
+    if (command)
+        session_exit(command->run(), NULL);
+    service_start(on_terminal);
+    session_run();
 }

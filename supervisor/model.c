@@ -19,202 +19,182 @@ static void (*reconnect)(void);
 static bool listed, list_failed;
 
 /* The models, then each provider that has a credential, or is configured and may need none. */
-static void list_choices(struct strv *names, size_t most)
-{
-	AUTO_STRV struct strv all = { 0 };
-	provider_list(&all, true);
-	for (size_t i = 0; i < all.len && names->len < most; i++) {
-		AUTO_STRV struct strv choice = { 0 };
-		AUTO_FREE char *cause = NULL;
-		if (provider_resolve(all.item[i], &choice, &cause)
-			? pairs_get(&choice, "is_entry") || !pairs_get(&choice, "built_in") ||
-			    auth_is_available(&choice)
-			: !pairs_get(&choice, "forbidden"))
-			strv_add(names, all.item[i]);
-	}
+static void list_choices(struct strv *names, size_t most) {
+    AUTO_STRV struct strv all = { 0 };
+    provider_list(&all, true);
+    for (size_t i = 0; i < all.len && names->len < most; i++) {
+        AUTO_STRV struct strv choice = { 0 };
+        AUTO_FREE char *cause = NULL;
+        if (provider_resolve(all.item[i], &choice, &cause) ? pairs_get(&choice, "is_entry") ||
+                    !pairs_get(&choice, "built_in") || auth_is_available(&choice)
+                                                           : !pairs_get(&choice, "forbidden"))
+            strv_add(names, all.item[i]);
+    }
 }
 
-bool model_switch(const char *name, char **cause)
-{
-	AUTO_STRV struct strv choices = { 0 }, next = { 0 };
-	if (name == NULL && !(name = config_get("models.default")))
-		list_choices(&choices, 1);
-	if (name == NULL && !(name = *strv_items(&choices)))
-		return fail(cause,
-		    "no model is configured: run `kigi login`, export a provider's key such as "
-		    "OPENAI_API_KEY, or add a [model.NAME] to %s/config.toml",
-		    launch.kigi_home);
-	if (!provider_resolve(name, &next, cause))
-		return false;
-	strv_free(&model);
-	strv_add_all(&model, strv_items(&next));
-	return true;
+bool model_switch(const char *name, char **cause) {
+    AUTO_STRV struct strv choices = { 0 }, next = { 0 };
+    if (name == NULL && !(name = config_get("models.default")))
+        list_choices(&choices, 1);
+    if (name == NULL && !(name = *strv_items(&choices)))
+        return fail(cause,
+            "no model is configured: run `kigi login`, export a provider's key such as "
+            "OPENAI_API_KEY, or add a [model.NAME] to %s/config.toml",
+            launch.kigi_home);
+    if (!provider_resolve(name, &next, cause))
+        return false;
+    strv_free(&model);
+    strv_add_all(&model, strv_items(&next));
+    return true;
 }
 
-void model_choose(const char *resumed)
-{
-	char *cause = NULL;
-	if (!model_switch(launch_flag("model") ? launch_flag("model") : resumed, &cause))
-		fatal("%s", cause);
+void model_choose(const char *resumed) {
+    char *cause = NULL;
+    if (!model_switch(launch_flag("model") ? launch_flag("model") : resumed, &cause))
+        fatal("%s", cause);
 }
 
-const char *model_name(void)
-{
-	return pairs_get(&model, "name");
+const char *model_name(void) {
+    return pairs_get(&model, "name");
 }
 
-static const char *effort(void)
-{
-	const char *flag = launch_flag("effort");
-	return flag ? flag : pairs_get(&model, "default_reasoning_effort");
+static const char *effort(void) {
+    const char *flag = launch_flag("effort");
+    return flag ? flag : pairs_get(&model, "default_reasoning_effort");
 }
 
-void model_status(struct strv *pairs)
-{
-	pairs_add(pairs, "model", model_name());
-	pairs_add(pairs, "effort", effort());
-	pairs_add_num(pairs, "context_window", pairs_num(&model, "context_window", 200000));
+void model_status(struct strv *pairs) {
+    pairs_add(pairs, "model", model_name());
+    pairs_add(pairs, "effort", effort());
+    pairs_add_num(pairs, "context_window", pairs_num(&model, "context_window", 200000));
 }
 
-bool model_note_picked(const char *id)
-{
-	if (pairs_get(&model, "model"))
-		return false;
-	AUTO_FREE char *name = xasprintf("%s/%s", pairs_text(&model, "account"), id);
-	pairs_set(&model, "name", name);
-	pairs_add(&model, "model", id);
-	ui_notice(NOTICE_INFO, "using %s; choose another with -m", name);
-	session_send_status();
-	return true;
+bool model_note_picked(const char *id) {
+    if (pairs_get(&model, "model"))
+        return false;
+    AUTO_FREE char *name = xasprintf("%s/%s", pairs_text(&model, "account"), id);
+    pairs_set(&model, "name", name);
+    pairs_add(&model, "model", id);
+    ui_notice(NOTICE_INFO, "using %s; choose another with -m", name);
+    session_send_status();
+    return true;
 }
 
-static int start_uplink(void)
-{
-	AUTO_STRV struct strv routes = { 0 };
-	const char *backend = pairs_text(&model, "api_backend");
-	bool is_paged = streq(pairs_get(&model, "account"), "anthropic");
-	strv_add_all(
-	    &routes, WORDS("models", is_paged ? "GET models?limit=1000" : "GET models", "infer"));
-	strv_adopt(&routes,
-	    xasprintf(
-		"POST %s", streq(backend, "chat_completions") ? "chat/completions" : backend));
-	provider_pick(&model,
-	    "*_url|api_backend|api_key_header|extra_headers.*|query_params.*|allow_http|"
-	    "inference_idle_timeout_secs|ca_file|client_cert|client_key",
-	    &uplink.options);
-	xreplace(&uplink.service, pairs_get(&model, "socket"));
-	uplink.auth = uplink.service ? NULL : auth_new(&model);
-	return uplink_start(&uplink, &routes, &(struct strv){ 0 }, -1);
+static int start_uplink(void) {
+    AUTO_STRV struct strv routes = { 0 };
+    const char *backend = pairs_text(&model, "api_backend");
+    bool is_paged = streq(pairs_get(&model, "account"), "anthropic");
+    strv_add_all(
+        &routes, WORDS("models", is_paged ? "GET models?limit=1000" : "GET models", "infer"));
+    strv_adopt(&routes,
+        xasprintf("POST %s", streq(backend, "chat_completions") ? "chat/completions" : backend));
+    provider_pick(&model,
+        "*_url|api_backend|api_key_header|extra_headers.*|query_params.*|allow_http|"
+        "inference_idle_timeout_secs|ca_file|client_cert|client_key",
+        &uplink.options);
+    xreplace(&uplink.service, pairs_get(&model, "socket"));
+    uplink.auth = uplink.service ? NULL : auth_new(&model);
+    return uplink_start(&uplink, &routes, &(struct strv){ 0 }, -1);
 }
 
 /* An uplink also ends by itself when the resolver's files are replaced, so only a burst counts. */
-static void on_uplink_crashed(void)
-{
-	static int64_t crashes, last;
-	crashes = monotonic_ms() - last < CALM_MS ? crashes + 1 : 0;
-	last = monotonic_ms();
-	if (crashes > CRASH_LIMIT)
-		fatal("kigi-uplink keeps ending; set KIGI_LOG_FILE to see why");
-	if (reconnect)
-		reconnect();
+static void on_uplink_crashed(void) {
+    static int64_t crashes, last;
+    crashes = monotonic_ms() - last < CALM_MS ? crashes + 1 : 0;
+    last = monotonic_ms();
+    if (crashes > CRASH_LIMIT)
+        fatal("kigi-uplink keeps ending; set KIGI_LOG_FILE to see why");
+    if (reconnect)
+        reconnect();
 }
 
-void model_connect(struct chan *agent, void (*again)(void))
-{
-	AUTO_STRV struct strv pairs = { 0 };
-	model_disconnect();
-	connected_agent = agent;
-	reconnect = again;
-	uplink.crashed = on_uplink_crashed;
-	AUTO_CLOSE int client = start_uplink();
-	pairs_add(&pairs, "effort", effort());
-	provider_pick(&model,
-	    "name|model|provider|origin|api_backend|context_window|temperature|top_p|"
-	    "max_completion_tokens|max_retries|account|env_key|has_key",
-	    &pairs);
-	chan_send(agent, SUP_MODEL, LIST(&pairs), FD(client));
+void model_connect(struct chan *agent, void (*again)(void)) {
+    AUTO_STRV struct strv pairs = { 0 };
+    model_disconnect();
+    connected_agent = agent;
+    reconnect = again;
+    uplink.crashed = on_uplink_crashed;
+    AUTO_CLOSE int client = start_uplink();
+    pairs_add(&pairs, "effort", effort());
+    provider_pick(&model,
+        "name|model|provider|origin|api_backend|context_window|temperature|top_p|"
+        "max_completion_tokens|max_retries|account|env_key|has_key",
+        &pairs);
+    chan_send(agent, SUP_MODEL, LIST(&pairs), FD(client));
 }
 
-void model_disconnect(void)
-{
-	connected_agent = NULL;
-	uplink_stop(&uplink);
+void model_disconnect(void) {
+    connected_agent = NULL;
+    uplink_stop(&uplink);
 }
 
-bool model_on_list(void *context, struct msg *msg)
-{
-	const struct strv *names = msg_list(msg);
-	const char *error = msg_text(msg);
-	STRV_EACH (name, names)
-		UI_ROW("models", "name", name, "origin", pairs_text(&model, "origin"));
-	if (*error)
-		ui_notice(NOTICE_ERROR, "%s", error);
-	list_failed |= *error != '\0';
-	listed = true;
-	return true;
+bool model_on_list(void *context, struct msg *msg) {
+    const struct strv *names = msg_list(msg);
+    const char *error = msg_text(msg);
+    STRV_EACH (name, names)
+        UI_ROW("models", "name", name, "origin", pairs_text(&model, "origin"));
+    if (*error)
+        ui_notice(NOTICE_ERROR, "%s", error);
+    list_failed |= *error != '\0';
+    listed = true;
+    return true;
 }
 
 /* Returns false for a bare provider, and shows that only if asked to. */
-static bool report_choice(const char *name, bool providers_too)
-{
-	AUTO_STRV struct strv choice = { 0 };
-	AUTO_FREE char *cause = NULL;
-	if (!provider_resolve(name, &choice, &cause))
-		ui_notice(NOTICE_WARNING, "%s", cause);
-	else if (providers_too || pairs_get(&choice, "is_entry"))
-		UI_ROW("models", "name", name, "origin", pairs_text(&choice, "origin"), "default",
-		    streq(name, pairs_get(&choice, "default")) ? "default" : "", "title",
-		    pairs_text(&choice, "title"), "description",
-		    pairs_text(&choice, "description"));
-	return pairs_get(&choice, "is_entry");
+static bool report_choice(const char *name, bool providers_too) {
+    AUTO_STRV struct strv choice = { 0 };
+    AUTO_FREE char *cause = NULL;
+    if (!provider_resolve(name, &choice, &cause))
+        ui_notice(NOTICE_WARNING, "%s", cause);
+    else if (providers_too || pairs_get(&choice, "is_entry"))
+        UI_ROW("models", "name", name, "origin", pairs_text(&choice, "origin"), "default",
+            streq(name, pairs_get(&choice, "default")) ? "default" : "", "title",
+            pairs_text(&choice, "title"), "description", pairs_text(&choice, "description"));
+    return pairs_get(&choice, "is_entry");
 }
 
-bool model_list(const struct strv *words, char **reply)
-{
-	AUTO_STRV struct strv names = { 0 };
-	list_choices(&names, SIZE_MAX);
-	STRV_EACH (name, &names)
-		report_choice(name, true);
-	if (pairs_get(&model, "has_provider"))
-		chan_send(connected_agent, SUP_LIST_MODELS);
-	return true;
+bool model_list(const struct strv *words, char **reply) {
+    AUTO_STRV struct strv names = { 0 };
+    list_choices(&names, SIZE_MAX);
+    STRV_EACH (name, &names)
+        report_choice(name, true);
+    if (pairs_get(&model, "has_provider"))
+        chan_send(connected_agent, SUP_LIST_MODELS);
+    return true;
 }
 
-static void on_lister_ended(void *context, const char *cause)
-{
-	fatal("%s", cause ? cause : "kigi-agent ended unexpectedly");
+static void on_lister_ended(void *context, const char *cause) {
+    fatal("%s", cause ? cause : "kigi-agent ended unexpectedly");
 }
 
 /* The list is a server's JSON, so an agent reads it. */
-static void report_served_models(const char *provider)
-{
-	static const struct route routes[] = { { AGENT_MODELS, ANY_STATE, model_on_list }, { 0 } };
-	static const struct peer peer = { "kigi-agent", routes, on_lister_ended };
-	char *cause = NULL;
-	if (!model_switch(provider, &cause))
-		fatal("%s", cause);
-	struct child agent = child_start(&peer, NULL, false);
-	pairs_set(&model, "max_retries", "0");
-	pairs_set(&model, "inference_idle_timeout_secs", "20");
-	chan_send(agent.chan, SUP_AGENT_SETUP, LIST_OF(WORDS(NULL)));
-	model_connect(agent.chan, NULL);
-	chan_send(agent.chan, SUP_LIST_MODELS);
-	listed = false;
-	session_wait(&listed);
-	model_disconnect();
-	child_stop(&agent, false);
+static void report_served_models(const char *provider) {
+    static const struct route routes[] = { { AGENT_MODELS, ANY_STATE, model_on_list }, { 0 } };
+    static const struct peer peer = { "kigi-agent", routes, on_lister_ended };
+    char *cause = NULL;
+    if (!model_switch(provider, &cause))
+        fatal("%s", cause);
+    struct child agent = child_start(&peer, NULL, false);
+    pairs_set(&model, "max_retries", "0");
+    pairs_set(&model, "inference_idle_timeout_secs", "20");
+    chan_send(agent.chan, SUP_AGENT_SETUP, LIST_OF(WORDS(NULL)));
+    model_connect(agent.chan, NULL);
+    chan_send(agent.chan, SUP_LIST_MODELS);
+    listed = false;
+    session_wait(&listed);
+    model_disconnect();
+    child_stop(&agent, false);
 }
 
-int model_report(void)
-{
-	AUTO_STRV struct strv names = { 0 };
-	strv_add_all(&names, strv_items(&launch.operands));
-	if (names.len == 0)
-		list_choices(&names, SIZE_MAX);
-	if (names.len == 0)
-		model_choose(NULL);
-	STRV_EACH (name, &names)
-		if (launch.operands.len > 0 || !report_choice(name, false))
-			report_served_models(name);
-	return list_failed;
+int model_report(void) {
+    AUTO_STRV struct strv names = { 0 };
+    strv_add_all(&names, strv_items(&launch.operands));
+    if (names.len == 0)
+        list_choices(&names, SIZE_MAX);
+    if (names.len == 0)
+        model_choose(NULL);
+    STRV_EACH (name, &names)
+        if (launch.operands.len > 0 || !report_choice(name, false))
+            report_served_models(name);
+    return list_failed;
 }

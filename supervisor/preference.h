@@ -4,8 +4,8 @@
 #include <stdbool.h>
 
 struct preference {
-	bool present, enabled;
-	char *profile; /* or NULL for the configured one; the caller frees it */
+    bool present, enabled;
+    char *profile; /* or NULL for the configured one; the caller frees it */
 };
 
 /* A damaged one means on, with a warning. */

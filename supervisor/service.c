@@ -23,218 +23,195 @@
 #define FILE_LIMIT (4U << 20)
 /* All that the interface may save, at any time and in the set-up. None names a program. */
 #define LOOKS \
-	"ui.@(theme|auto_@(dark|light)_theme|@(screen|compact|vim|simple)_mode|show_timestamps|" \
-	"show_thinking_blocks|collapsed_edit_blocks|scroll_@(lines|speed)|invert_scroll|" \
-	"notifications.@(condition|method|title.enabled))"
+    "ui.@(theme|auto_@(dark|light)_theme|@(screen|compact|vim|simple)_mode|show_timestamps|" \
+    "show_thinking_blocks|collapsed_edit_blocks|scroll_@(lines|speed)|invert_scroll|" \
+    "notifications.@(condition|method|title.enabled))"
 #define SERVERS \
-	"@(platforms.local.|endpoints.models_)base_url|kigi_com_config.oidc.@(issuer|client_id)"
+    "@(platforms.local.|endpoints.models_)base_url|kigi_com_config.oidc.@(issuer|client_id)"
 
 static size_t launch_flags; /* how many came from the command line */
 static struct strv next_launch;
 
-void service_start(bool on_terminal)
-{
-	launch_flags = launch.flags.len;
-	if (!on_terminal)
-		return;
-	AUTO_STRV struct strv settings = { 0 };
-	AUTO_FREE char *cause = NULL;
-	bool unready = !launch_flag("model") && !launch_flag("resume") &&
-	    !launch_flag("continue") && !model_switch(NULL, &cause);
-	CONFIG_EACH (setting, FROM_PERSON, NULL)
-		if (!fnmatch(
-			"@(ui|pager|toolset.ask_user_question).*", setting->name, FNM_EXTMATCH))
-			pairs_add(&settings, setting->name, setting->value);
-	chan_send(ui_chan(), SUP_SETTINGS, LIST(&settings), NUM(unready));
-	ui_set_state(unready ? UI_SETTING_UP : UI_STARTING);
-	session_wait(&(bool){ !unready });
+void service_start(bool on_terminal) {
+    launch_flags = launch.flags.len;
+    if (!on_terminal)
+        return;
+    AUTO_STRV struct strv settings = { 0 };
+    AUTO_FREE char *cause = NULL;
+    bool unready = !launch_flag("model") && !launch_flag("resume") && !launch_flag("continue") &&
+        !model_switch(NULL, &cause);
+    CONFIG_EACH (setting, FROM_PERSON, NULL)
+        if (!fnmatch("@(ui|pager|toolset.ask_user_question).*", setting->name, FNM_EXTMATCH))
+            pairs_add(&settings, setting->name, setting->value);
+    chan_send(ui_chan(), SUP_SETTINGS, LIST(&settings), NUM(unready));
+    ui_set_state(unready ? UI_SETTING_UP : UI_STARTING);
+    session_wait(&(bool){ !unready });
 }
 
-void service_finish(int64_t id, bool succeeded, const char *text)
-{
-	text = text ? text : "";
-	SERVICE_REPLY(
-	    id, succeeded ? SERVICE_DONE : SERVICE_FAILED, "", 0, BYTES(text, strlen(text)));
+void service_finish(int64_t id, bool succeeded, const char *text) {
+    text = text ? text : "";
+    SERVICE_REPLY(id, succeeded ? SERVICE_DONE : SERVICE_FAILED, "", 0, BYTES(text, strlen(text)));
 }
 
-static void use_file(const struct service_request *request)
-{
-	const char *verb = request->words[0], *name = request->words[1];
-	AUTO_FREE char *path = streq(name, "commands")
-	    ? home_path("slash-mru.json")
-	    : journal_path(streq(name, "title") ? "title.json"
-		      : streq(name, "plan")     ? "plan.md"
-						: "../prompt-history.jsonl");
-	AUTO_BUF struct buf text = { 0 };
-	AUTO_CLOSE int fd = path && streq(verb, "append")
-	    ? open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600)
-	    : -1;
-	bool done = path &&
-	    (streq(verb, "read") ? file_read(AT_FDCWD, path, FILE_LIMIT, &text)
-		    : streq(verb, "write")
-		    ? file_replace(path, request->data.data, request->data.len)
-		    : file_write_fd(fd, request->data.data, request->data.len));
-	service_finish(request->id, done, done ? text.data : strerror(errno));
+static void use_file(const struct service_request *request) {
+    const char *verb = request->words[0], *name = request->words[1];
+    AUTO_FREE char *path = streq(name, "commands")
+        ? home_path("slash-mru.json")
+        : journal_path(streq(name, "title") ? "title.json"
+                  : streq(name, "plan")     ? "plan.md"
+                                            : "../prompt-history.jsonl");
+    AUTO_BUF struct buf text = { 0 };
+    AUTO_CLOSE int fd = path && streq(verb, "append")
+        ? open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600)
+        : -1;
+    bool done = path &&
+        (streq(verb, "read")           ? file_read(AT_FDCWD, path, FILE_LIMIT, &text)
+                : streq(verb, "write") ? file_replace(path, request->data.data, request->data.len)
+                                       : file_write_fd(fd, request->data.data, request->data.len));
+    service_finish(request->id, done, done ? text.data : strerror(errno));
 }
 
-static void list_docs(const struct service_request *request)
-{
-	AUTO_FREE char *directory = xasprintf("%s/../../share/doc/kigi", launch.programs);
-	AUTO_STRV struct strv pages = { 0 };
-	config_list(directory, ".md", &pages);
-	STRV_EACH (page, &pages) {
-		AUTO_BUF struct buf text = { 0 };
-		if (file_read(AT_FDCWD, page, FILE_LIMIT, &text))
-			SERVICE_REPLY(
-			    request->id, SERVICE_PART, strrchr(page, '/') + 1, 0, BUF(&text));
-	}
-	service_finish(request->id, true, NULL);
+static void list_docs(const struct service_request *request) {
+    AUTO_FREE char *directory = xasprintf("%s/../../share/doc/kigi", launch.programs);
+    AUTO_STRV struct strv pages = { 0 };
+    config_list(directory, ".md", &pages);
+    STRV_EACH (page, &pages) {
+        AUTO_BUF struct buf text = { 0 };
+        if (file_read(AT_FDCWD, page, FILE_LIMIT, &text))
+            SERVICE_REPLY(request->id, SERVICE_PART, strrchr(page, '/') + 1, 0, BUF(&text));
+    }
+    service_finish(request->id, true, NULL);
 }
 
-static void list_hooks(const struct service_request *request)
-{
-	CONFIG_EACH (hook, FROM_ANY, NULL) {
-		AUTO_FREE char *text = xasprintf("%s\n%s", hook->file, hook->value);
-		if (has_prefix(hook->name, "hook."))
-			SERVICE_REPLY(request->id, SERVICE_PART, hook->name + strlen("hook."),
-			    hook->origin != FROM_UNTRUSTED, BYTES(text, strlen(text)));
-	}
-	service_finish(request->id, true, NULL);
+static void list_hooks(const struct service_request *request) {
+    CONFIG_EACH (hook, FROM_ANY, NULL) {
+        AUTO_FREE char *text = xasprintf("%s\n%s", hook->file, hook->value);
+        if (has_prefix(hook->name, "hook."))
+            SERVICE_REPLY(request->id, SERVICE_PART, hook->name + strlen("hook."),
+                hook->origin != FROM_UNTRUSTED, BYTES(text, strlen(text)));
+    }
+    service_finish(request->id, true, NULL);
 }
 
 /* Keeps the edited text, or the error. */
-static bool on_parsed(void *outcome, struct msg *msg)
-{
-	bool last = msg->type == PARSE_DONE;
-	pairs_add(outcome, last ? "error" : "text", last ? msg_text(msg) : msg_bytes(msg).data);
-	return true;
+static bool on_parsed(void *outcome, struct msg *msg) {
+    bool last = msg->type == PARSE_DONE;
+    pairs_add(outcome, last ? "error" : "text", last ? msg_text(msg) : msg_bytes(msg).data);
+    return true;
 }
 
-static void save_setting(const struct service_request *request)
-{
-	static const struct route routes[] = { { PARSE_EDITED, ANY_STATE, on_parsed },
-		{ PARSE_DONE, ANY_STATE, on_parsed }, { 0 } };
-	static const struct peer peer = { "kigi-parse", routes };
-	/* A config.toml that is a link into someone's dotfiles stays one. */
-	AUTO_FREE char *named = home_path("config.toml"), *real = realpath(named, NULL);
-	AUTO_BUF struct buf text = { 0 };
-	AUTO_STRV struct strv outcome = { 0 }, key = { 0 };
-	strv_split(&key, request->words[0], ".");
-	if (fnmatch(chan_state(ui_chan()) == UI_SETTING_UP ? "@(" SERVERS ")" : LOOKS,
-		request->words[0], FNM_EXTMATCH) != 0)
-		pairs_add(&outcome, "error", "the interface may not change that setting");
-	if (!file_read(AT_FDCWD, named, FILE_LIMIT, &text) && errno != ENOENT)
-		pairs_add(&outcome, "error", strerror(errno));
-	struct child parser = child_start(&peer, &outcome, false);
-	chan_send(parser.chan, SUP_EDIT_SETTING, TEXT(named), BUF(&text), LIST(&key),
-	    LIST_OF(WORDS(request->data.data)));
-	while (!pairs_get(&outcome, "error") && chan_wait(parser.chan, -1))
-		continue;
-	child_stop(&parser, false);
-	const char *edited = pairs_get(&outcome, "text");
-	bool saved = edited && file_replace(real ? real : named, edited, strlen(edited));
-	service_finish(request->id, saved, edited ? strerror(errno) : pairs_get(&outcome, "error"));
+static void save_setting(const struct service_request *request) {
+    static const struct route routes[] = { { PARSE_EDITED, ANY_STATE, on_parsed },
+        { PARSE_DONE, ANY_STATE, on_parsed }, { 0 } };
+    static const struct peer peer = { "kigi-parse", routes };
+    /* A config.toml that is a link into someone's dotfiles stays one. */
+    AUTO_FREE char *named = home_path("config.toml"), *real = realpath(named, NULL);
+    AUTO_BUF struct buf text = { 0 };
+    AUTO_STRV struct strv outcome = { 0 }, key = { 0 };
+    strv_split(&key, request->words[0], ".");
+    if (fnmatch(chan_state(ui_chan()) == UI_SETTING_UP ? "@(" SERVERS ")" : LOOKS,
+            request->words[0], FNM_EXTMATCH) != 0)
+        pairs_add(&outcome, "error", "the interface may not change that setting");
+    if (!file_read(AT_FDCWD, named, FILE_LIMIT, &text) && errno != ENOENT)
+        pairs_add(&outcome, "error", strerror(errno));
+    struct child parser = child_start(&peer, &outcome, false);
+    chan_send(parser.chan, SUP_EDIT_SETTING, TEXT(named), BUF(&text), LIST(&key),
+        LIST_OF(WORDS(request->data.data)));
+    while (!pairs_get(&outcome, "error") && chan_wait(parser.chan, -1))
+        continue;
+    child_stop(&parser, false);
+    const char *edited = pairs_get(&outcome, "text");
+    bool saved = edited && file_replace(real ? real : named, edited, strlen(edited));
+    service_finish(request->id, saved, edited ? strerror(errno) : pairs_get(&outcome, "error"));
 }
 
 /* Whether a flag of this launch holds for the next. What the person has taken back does not. */
-static bool carries_over(const char *flag, const char *value, bool resumes)
-{
-	/* Trust is given for one launch, and a resumed session has its own sandbox and model. */
-	const char *const *once = WORDS("resume", "continue", "session-id", "fork-session", "cwd",
-	    "trust", "plan", "yolo", "minimal", "fullscreen");
-	bool taken_back = streq(value, "bypassPermissions")
-	    ? approval_mode() != MODE_BYPASS
-	    : streq(flag, "sandbox") && streq(value, "off") && boundary_sandbox()->enabled;
-	return word_index(once, flag) < 0 &&
-	    (!taken_back || chan_state(ui_chan()) == UI_SETTING_UP) &&
-	    (!resumes ||
-		word_index(WORDS("sandbox", "network", "allow-host", "add-dir", "model"), flag) <
-		    0);
+static bool carries_over(const char *flag, const char *value, bool resumes) {
+    /* Trust is given for one launch, and a resumed session has its own sandbox and model. */
+    const char *const *once = WORDS("resume", "continue", "session-id", "fork-session", "cwd",
+        "trust", "plan", "yolo", "minimal", "fullscreen");
+    bool taken_back = streq(value, "bypassPermissions")
+        ? approval_mode() != MODE_BYPASS
+        : streq(flag, "sandbox") && streq(value, "off") && boundary_sandbox()->enabled;
+    return word_index(once, flag) < 0 && (!taken_back || chan_state(ui_chan()) == UI_SETTING_UP) &&
+        (!resumes ||
+            word_index(WORDS("sandbox", "network", "allow-host", "add-dir", "model"), flag) < 0);
 }
 
 /* The interface gives values only: nothing that it sends can become a flag or a subcommand. */
-static void restart(const struct service_request *request)
-{
-	const char *const *words = request->words, *prompt = request->data.data;
-	const char *demo = streq(words[0], "demo") ? launch_variable("KIGI_DEMO") : NULL;
-	bool forks = streq(words[0], "fork"), resumes = forks || streq(words[0], "resume");
-	strv_free(&next_launch);
-	strv_adopt(
-	    &next_launch, demo ? xstrdup(demo) : xasprintf("%s/../../bin/kigi", launch.programs));
-	for (char **flag = launch.flags.item; !demo && flag < launch.flags.item + launch_flags;
-	     flag += 2)
-		if (carries_over(flag[0], flag[1], resumes))
-			strv_adopt(&next_launch,
-			    xasprintf(
-				streq(flag[1], "true") ? "--%s" : "--%s=%s", flag[0], flag[1]));
-	strv_add_all(&next_launch,
-	    WORDS(streq(words[1], "minimal") ? "--minimal" : "--fullscreen",
-		forks ? "--fork-session" : NULL));
-	if (resumes || *words[2])
-		strv_adopt(
-		    &next_launch, xasprintf("--%s=%s", resumes ? "resume" : "model", words[2]));
-	if (*prompt)
-		strv_adopt(&next_launch, xasprintf(*prompt == '/' ? "%s" : " %s", prompt));
-	session_quit(0);
+static void restart(const struct service_request *request) {
+    const char *const *words = request->words, *prompt = request->data.data;
+    const char *demo = streq(words[0], "demo") ? launch_variable("KIGI_DEMO") : NULL;
+    bool forks = streq(words[0], "fork"), resumes = forks || streq(words[0], "resume");
+    strv_free(&next_launch);
+    strv_adopt(
+        &next_launch, demo ? xstrdup(demo) : xasprintf("%s/../../bin/kigi", launch.programs));
+    for (char **flag = launch.flags.item; !demo && flag < launch.flags.item + launch_flags;
+         flag += 2)
+        if (carries_over(flag[0], flag[1], resumes))
+            strv_adopt(&next_launch,
+                xasprintf(streq(flag[1], "true") ? "--%s" : "--%s=%s", flag[0], flag[1]));
+    strv_add_all(&next_launch,
+        WORDS(streq(words[1], "minimal") ? "--minimal" : "--fullscreen",
+            forks ? "--fork-session" : NULL));
+    if (resumes || *words[2])
+        strv_adopt(&next_launch, xasprintf("--%s=%s", resumes ? "resume" : "model", words[2]));
+    if (*prompt)
+        strv_adopt(&next_launch, xasprintf(*prompt == '/' ? "%s" : " %s", prompt));
+    session_quit(0);
 }
 
-void service_restart(void)
-{
-	if (next_launch.len > 0)
-		execve(next_launch.item[0], next_launch.item,
-		    (char *const *)strv_items(&launch.environment));
+void service_restart(void) {
+    if (next_launch.len > 0)
+        execve(
+            next_launch.item[0], next_launch.item, (char *const *)strv_items(&launch.environment));
 }
 
-static void suspend(const struct service_request *request)
-{
-	kill(0, SIGTSTP);
-	service_finish(request->id, true, NULL);
+static void suspend(const struct service_request *request) {
+    kill(0, SIGTSTP);
+    service_finish(request->id, true, NULL);
 }
 
-static void sign_in(const struct service_request *request)
-{
-	AUTO_STRV struct strv words = { 0 };
-	strv_add_all(&words, request->words);
-	service_finish(request->id, login_begin(&words, NULL), NULL);
+static void sign_in(const struct service_request *request) {
+    AUTO_STRV struct strv words = { 0 };
+    strv_add_all(&words, request->words);
+    service_finish(request->id, login_begin(&words, NULL), NULL);
 }
 
-static void tell_agent(const struct service_request *request)
-{
-	agent_send_request(request->words[0], request->data);
-	service_finish(request->id, true, NULL);
+static void tell_agent(const struct service_request *request) {
+    agent_send_request(request->words[0], request->data);
+    service_finish(request->id, true, NULL);
 }
 
 static const struct {
-	const char *name;
-	size_t least;
-	bool needs_session;
-	void (*serve)(const struct service_request *request);
+    const char *name;
+    size_t least;
+    bool needs_session;
+    void (*serve)(const struct service_request *request);
 } services[] = {
-	{ "file", 2, true, use_file },
-	{ "docs", 0, false, list_docs },
-	{ "hooks", 0, false, list_hooks },
-	{ "setting", 1, false, save_setting },
-	{ "restart", 3, false, restart },
-	{ "suspend", 0, false, suspend },
-	{ "login", 0, false, sign_in },
-	{ "agent", 1, true, tell_agent },
-	{ "program", 1, false, service_run_program },
-	{ "job", 1, true, service_run_job },
-	{ "cancel", 0, true, service_cancel_job },
+    { "file", 2, true, use_file },
+    { "docs", 0, false, list_docs },
+    { "hooks", 0, false, list_hooks },
+    { "setting", 1, false, save_setting },
+    { "restart", 3, false, restart },
+    { "suspend", 0, false, suspend },
+    { "login", 0, false, sign_in },
+    { "agent", 1, true, tell_agent },
+    { "program", 1, false, service_run_program },
+    { "job", 1, true, service_run_job },
+    { "cancel", 0, true, service_cancel_job },
 };
 
-bool service_on_request(void *context, struct msg *msg)
-{
-	int64_t id = msg_num(msg);
-	const char *name = msg_text(msg);
-	const struct strv *words = msg_list(msg);
-	for (size_t i = 0; i < NITEMS(services); i++) {
-		if (!streq(services[i].name, name) || words->len < services[i].least ||
-		    (services[i].needs_session && chan_state(ui_chan()) == UI_SETTING_UP))
-			continue;
-		services[i].serve(
-		    &(struct service_request){ id, strv_items(words), msg_bytes(msg) });
-		return true;
-	}
-	return false;
+bool service_on_request(void *context, struct msg *msg) {
+    int64_t id = msg_num(msg);
+    const char *name = msg_text(msg);
+    const struct strv *words = msg_list(msg);
+    for (size_t i = 0; i < NITEMS(services); i++) {
+        if (!streq(services[i].name, name) || words->len < services[i].least ||
+            (services[i].needs_session && chan_state(ui_chan()) == UI_SETTING_UP))
+            continue;
+        services[i].serve(&(struct service_request){ id, strv_items(words), msg_bytes(msg) });
+        return true;
+    }
+    return false;
 }

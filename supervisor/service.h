@@ -4,12 +4,12 @@
 #include "lib/frame.h"
 
 #define SERVICE_REPLY(id, state, name, number, data) \
-	chan_send(ui_chan(), SUP_REPLY, NUM(id), NUM(state), TEXT(name), NUM(number), data)
+    chan_send(ui_chan(), SUP_REPLY, NUM(id), NUM(state), TEXT(name), NUM(number), data)
 
 struct service_request {
-	int64_t id;
-	const char *const *words;
-	struct bytes data;
+    int64_t id;
+    const char *const *words;
+    struct bytes data;
 };
 
 /* Sends the interface its settings. With no model, it stays here for the set-up. */

@@ -29,205 +29,187 @@
 #define RECEIPT_LIMIT 2000
 
 static struct {
-	bool started, quitting, ending;
-	int status;
-	struct strv receipt, warned;
-	struct strv open_calls; /* that the journal shows as started but not ended */
-	char *last_model;
+    bool started, quitting, ending;
+    int status;
+    struct strv receipt, warned;
+    struct strv open_calls; /* that the journal shows as started but not ended */
+    char *last_model;
 } session;
 static volatile sig_atomic_t first_signal, signal_counter;
 
-static void set_flag(void *flag, const char *unused)
-{
-	*(bool *)flag = true;
+static void set_flag(void *flag, const char *unused) {
+    *(bool *)flag = true;
 }
 
-void session_exit(int status, const char *error)
-{
-	login_cancel();
-	agent_stop();
-	network_collect_reports();
-	network_stop();
-	aide_stop_all();
-	cell_free_all();
-	child_unload();
-	journal_close();
-	site_finish_pruning();
-	if ((status = ui_stop(status, error)) == 0)
-		service_restart();
-	_exit(status);
+void session_exit(int status, const char *error) {
+    login_cancel();
+    agent_stop();
+    network_collect_reports();
+    network_stop();
+    aide_stop_all();
+    cell_free_all();
+    child_unload();
+    journal_close();
+    site_finish_pruning();
+    if ((status = ui_stop(status, error)) == 0)
+        service_restart();
+    _exit(status);
 }
 
-void session_quit(int status)
-{
-	if (!session.quitting)
-		session.status = status;
-	session.quitting = true;
-	agent_cancel();
+void session_quit(int status) {
+    if (!session.quitting)
+        session.status = status;
+    session.quitting = true;
+    agent_cancel();
 }
 
-void session_wait(const bool *done)
-{
-	while (!*done) {
-		if (session.quitting && !session.ending && !agent_is_busy()) {
-			bool ended = !session.started;
-			session.ending = true;
-			if (session.started)
-				hook_fire("SessionEnd", WORDS("reason", "exit"), set_flag, &ended);
-			session_wait(&ended);
-			session_exit(session.status, NULL);
-		}
-		event_base_loop(launch.loop, EVLOOP_ONCE);
-	}
+void session_wait(const bool *done) {
+    while (!*done) {
+        if (session.quitting && !session.ending && !agent_is_busy()) {
+            bool ended = !session.started;
+            session.ending = true;
+            if (session.started)
+                hook_fire("SessionEnd", WORDS("reason", "exit"), set_flag, &ended);
+            session_wait(&ended);
+            session_exit(session.status, NULL);
+        }
+        event_base_loop(launch.loop, EVLOOP_ONCE);
+    }
 }
 
-static void on_grace_over(int number)
-{
-	_exit(128 + first_signal);
+static void on_grace_over(int number) {
+    _exit(128 + first_signal);
 }
 
 /* Should the orderly way stall, even outside the loop, kigi ends, and with it every child. */
-static void on_signal(int number)
-{
-	alarm(first_signal ? 1 : SIGNAL_GRACE_SECS);
-	first_signal = first_signal ? first_signal : number;
-	if (write(signal_counter, &(eventfd_t){ 1 }, sizeof(eventfd_t)) < 0)
-		on_grace_over(number);
+static void on_signal(int number) {
+    alarm(first_signal ? 1 : SIGNAL_GRACE_SECS);
+    first_signal = first_signal ? first_signal : number;
+    if (write(signal_counter, &(eventfd_t){ 1 }, sizeof(eventfd_t)) < 0)
+        on_grace_over(number);
 }
 
-static void on_signal_counted(evutil_socket_t fd, short what, void *context)
-{
-	static eventfd_t total;
-	eventfd_t count = 0;
-	eventfd_read(fd, &count);
-	if ((total += count) > 1)
-		session_exit(128 + first_signal, NULL);
-	session_quit(session.status = 128 + first_signal);
+static void on_signal_counted(evutil_socket_t fd, short what, void *context) {
+    static eventfd_t total;
+    eventfd_t count = 0;
+    eventfd_read(fd, &count);
+    if ((total += count) > 1)
+        session_exit(128 + first_signal, NULL);
+    session_quit(session.status = 128 + first_signal);
 }
 
-void session_catch_signals(void)
-{
-	if ((signal_counter = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
-		fatal("cannot watch for signals: %m");
-	event_add(
-	    event_new(launch.loop, signal_counter, EV_READ | EV_PERSIST, on_signal_counted, NULL),
-	    NULL);
-	signal(SIGALRM, on_grace_over);
-	signal(SIGINT, on_signal);
-	signal(SIGTERM, on_signal);
-	if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* as under nohup */
-		signal(SIGHUP, on_signal);
+void session_catch_signals(void) {
+    if ((signal_counter = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
+        fatal("cannot watch for signals: %m");
+    event_add(event_new(launch.loop, signal_counter, EV_READ | EV_PERSIST, on_signal_counted, NULL),
+        NULL);
+    signal(SIGALRM, on_grace_over);
+    signal(SIGINT, on_signal);
+    signal(SIGTERM, on_signal);
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* as under nohup */
+        signal(SIGHUP, on_signal);
 }
 
-void session_send_status(void)
-{
-	AUTO_STRV struct strv status = { 0 };
-	AUTO_FREE char *saved = journal_path("");
-	if (!session.started)
-		return;
-	strv_add_all(&status,
-	    WORDS("session", journal_id(), "cwd", launch.workspace, "saved",
-		saved ? "true" : "false", "mode", mode_names[approval_mode()]));
-	model_status(&status);
-	boundary_status(&status);
-	chan_send(ui_chan(), SUP_STATUS, LIST(&status));
+void session_send_status(void) {
+    AUTO_STRV struct strv status = { 0 };
+    AUTO_FREE char *saved = journal_path("");
+    if (!session.started)
+        return;
+    strv_add_all(&status,
+        WORDS("session", journal_id(), "cwd", launch.workspace, "saved", saved ? "true" : "false",
+            "mode", mode_names[approval_mode()]));
+    model_status(&status);
+    boundary_status(&status);
+    chan_send(ui_chan(), SUP_STATUS, LIST(&status));
 }
 
-void session_warn_once(const char *format, ...)
-{
-	va_list args;
-	va_start(args, format);
-	AUTO_FREE char *text = xvasprintf(format, args);
-	va_end(args);
-	if (!strv_has(&session.warned, text))
-		ui_notice(NOTICE_WARNING, "%s", text);
-	strv_add_once(&session.warned, text);
+void session_warn_once(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    AUTO_FREE char *text = xvasprintf(format, args);
+    va_end(args);
+    if (!strv_has(&session.warned, text))
+        ui_notice(NOTICE_WARNING, "%s", text);
+    strv_add_once(&session.warned, text);
 }
 
-void session_begin_turn(void)
-{
-	ui_set_state(UI_BUSY);
-	strv_free(&session.receipt);
-	journal_next_turn();
-	JOURNAL_EVENT(0, "turn_started", "model", model_name());
+void session_begin_turn(void) {
+    ui_set_state(UI_BUSY);
+    strv_free(&session.receipt);
+    journal_next_turn();
+    JOURNAL_EVENT(0, "turn_started", "model", model_name());
 }
 
-bool session_add_to_receipt(const char *kind, const char *what)
-{
-	PAIRS_EACH (name, value, &session.receipt)
-		if ((streq(name, kind) && streq(value, what)) ||
-		    session.receipt.len >= RECEIPT_LIMIT)
-			return false;
-	pairs_add(&session.receipt, kind, what);
-	JOURNAL_EVENT(0, "receipt", "kind", kind, "what", what);
-	return true;
+bool session_add_to_receipt(const char *kind, const char *what) {
+    PAIRS_EACH (name, value, &session.receipt)
+        if ((streq(name, kind) && streq(value, what)) || session.receipt.len >= RECEIPT_LIMIT)
+            return false;
+    pairs_add(&session.receipt, kind, what);
+    JOURNAL_EVENT(0, "receipt", "kind", kind, "what", what);
+    return true;
 }
 
-void session_end_turn(const char *stop, const char *error, const struct strv *spend)
-{
-	ui_set_state(UI_IDLE);
-	chan_send(
-	    ui_chan(), SUP_TURN_END, TEXT(stop), TEXT(error), LIST(spend), LIST(&session.receipt));
-	journal_sync();
+void session_end_turn(const char *stop, const char *error, const struct strv *spend) {
+    ui_set_state(UI_IDLE);
+    chan_send(
+        ui_chan(), SUP_TURN_END, TEXT(stop), TEXT(error), LIST(spend), LIST(&session.receipt));
+    journal_sync();
 }
 
-static void recall(const struct record *record)
-{
-	AUTO_JSON cJSON *body = json_parse(record->body.data, record->body.len, NULL);
-	AUTO_FREE char *call = xasprintf("%lld", (long long)record->call);
-	const char *event = json_text(body, "event");
-	if (streq(event, "turn_started"))
-		xreplace(&session.last_model, json_string(body, "model"));
-	if (streq(event, "call_started"))
-		strv_add(&session.open_calls, call);
-	if (!streq(event, "call_ended"))
-		return;
-	toolset_note_seen(json_text(body, "path"), json_text(body, "hash"));
-	struct strv still_open = { 0 };
-	STRV_EACH (other, &session.open_calls)
-		if (!streq(other, call))
-			strv_add(&still_open, other);
-	strv_free(&session.open_calls);
-	session.open_calls = still_open;
+static void recall(const struct record *record) {
+    AUTO_JSON cJSON *body = json_parse(record->body.data, record->body.len, NULL);
+    AUTO_FREE char *call = xasprintf("%lld", (long long)record->call);
+    const char *event = json_text(body, "event");
+    if (streq(event, "turn_started"))
+        xreplace(&session.last_model, json_string(body, "model"));
+    if (streq(event, "call_started"))
+        strv_add(&session.open_calls, call);
+    if (!streq(event, "call_ended"))
+        return;
+    toolset_note_seen(json_text(body, "path"), json_text(body, "hash"));
+    struct strv still_open = { 0 };
+    STRV_EACH (other, &session.open_calls)
+        if (!streq(other, call))
+            strv_add(&still_open, other);
+    strv_free(&session.open_calls);
+    session.open_calls = still_open;
 }
 
-static void show_again(const struct record *record)
-{
-	struct bytes body = record->body;
-	if (record->kind == RECORD_DISPLAY)
-		chan_send(ui_chan(), SUP_DISPLAY, BYTES(body.data, body.len));
-	else if (record->kind == RECORD_AUTHORITY)
-		chan_send(ui_chan(), SUP_RECALL, NUM(record->call), BYTES(body.data, body.len));
+static void show_again(const struct record *record) {
+    struct bytes body = record->body;
+    if (record->kind == RECORD_DISPLAY)
+        chan_send(ui_chan(), SUP_DISPLAY, BYTES(body.data, body.len));
+    else if (record->kind == RECORD_AUTHORITY)
+        chan_send(ui_chan(), SUP_RECALL, NUM(record->call), BYTES(body.data, body.len));
 }
 
-void session_run(void)
-{
-	bool hooks_done = false;
-	journal_choose();
-	if (journal_is_resumed())
-		journal_each(RECORD_AUTHORITY, recall);
-	toolset_choose();
-	model_choose(session.last_model);
-	boundary_survey();
-	trust_settle();
-	boundary_choose();
-	boundary_check_workspace();
-	offer_make();
-	boundary_save();
-	STRV_EACH (call, &session.open_calls)
-		JOURNAL_EVENT(strtoll(call, NULL, 10), "call_ended", "outcome", "interrupted");
-	agent_start();
-	child_unload();
-	if (ui_can_ask())
-		journal_each(RECORD_ANY, show_again);
+void session_run(void) {
+    bool hooks_done = false;
+    journal_choose();
+    if (journal_is_resumed())
+        journal_each(RECORD_AUTHORITY, recall);
+    toolset_choose();
+    model_choose(session.last_model);
+    boundary_survey();
+    trust_settle();
+    boundary_choose();
+    boundary_check_workspace();
+    offer_make();
+    boundary_save();
+    STRV_EACH (call, &session.open_calls)
+        JOURNAL_EVENT(strtoll(call, NULL, 10), "call_ended", "outcome", "interrupted");
+    agent_start();
+    child_unload();
+    if (ui_can_ask())
+        journal_each(RECORD_ANY, show_again);
 
-	hook_fire("SessionStart", WORDS("source", journal_is_resumed() ? "resume" : "startup"),
-	    set_flag, &hooks_done);
-	session_wait(&hooks_done);
-	session.started = true;
-	ui_set_state(UI_IDLE);
-	session_send_status();
-	site_start_pruning();
-	for (bool never = false;;)
-		session_wait(&never);
+    hook_fire("SessionStart", WORDS("source", journal_is_resumed() ? "resume" : "startup"),
+        set_flag, &hooks_done);
+    session_wait(&hooks_done);
+    session.started = true;
+    ui_set_state(UI_IDLE);
+    session_send_status();
+    site_start_pruning();
+    for (bool never = false;;)
+        session_wait(&never);
 }

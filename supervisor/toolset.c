@@ -6,64 +6,57 @@
 
 static struct strv offered, seen;
 
-static void read_names(const char *wanted, struct strv *names)
-{
-	AUTO_STRV struct strv words = { 0 };
-	PAIRS_EACH (flag, value, &launch.flags)
-		if (streq(flag, wanted))
-			strv_split(&words, value, ", ");
-	STRV_EACH (word, &words) {
-		const struct tool *tool = tools;
-		while (tool->name && !streq(tool->name, word) && !streq(tool->alias, word))
-			tool++;
-		if (tool->name)
-			strv_add(names, tool->name);
-		else
-			ui_notice(
-			    NOTICE_WARNING, "--%s: there is no tool named \"%s\"", wanted, word);
-	}
+static void read_names(const char *wanted, struct strv *names) {
+    AUTO_STRV struct strv words = { 0 };
+    PAIRS_EACH (flag, value, &launch.flags)
+        if (streq(flag, wanted))
+            strv_split(&words, value, ", ");
+    STRV_EACH (word, &words) {
+        const struct tool *tool = tools;
+        while (tool->name && !streq(tool->name, word) && !streq(tool->alias, word))
+            tool++;
+        if (tool->name)
+            strv_add(names, tool->name);
+        else
+            ui_notice(NOTICE_WARNING, "--%s: there is no tool named \"%s\"", wanted, word);
+    }
 }
 
-void toolset_choose(void)
-{
-	AUTO_STRV struct strv only = { 0 }, withheld = { 0 };
-	read_names("tools", &only);
-	read_names("disallowed-tools", &withheld);
-	for (const struct tool *tool = tools; tool->name; tool++)
-		if ((!launch_flag("tools") || strv_has(&only, tool->name)) &&
-		    !strv_has(&withheld, tool->name) && (tool->kind != TOOL_ASK || ui_can_ask()) &&
-		    (tool->kind != TOOL_PLAN || !launch_flag("no-plan")))
-			strv_add(&offered, tool->name);
+void toolset_choose(void) {
+    AUTO_STRV struct strv only = { 0 }, withheld = { 0 };
+    read_names("tools", &only);
+    read_names("disallowed-tools", &withheld);
+    for (const struct tool *tool = tools; tool->name; tool++)
+        if ((!launch_flag("tools") || strv_has(&only, tool->name)) &&
+            !strv_has(&withheld, tool->name) && (tool->kind != TOOL_ASK || ui_can_ask()) &&
+            (tool->kind != TOOL_PLAN || !launch_flag("no-plan")))
+            strv_add(&offered, tool->name);
 }
 
-const struct strv *toolset_names(void)
-{
-	return &offered;
+const struct strv *toolset_names(void) {
+    return &offered;
 }
 
-bool toolset_accepts(const char *name, const struct strv *arguments)
-{
-	const struct tool *tool = tool_find(name);
-	AUTO_STRV struct strv known = { 0 };
-	if (tool == NULL || tool->kind == TOOL_IN_AGENT || !strv_has(&offered, name) ||
-	    arguments->len % 2)
-		return false;
-	strv_split(&known, tool->arguments, " ");
-	/* A second value for one name could be read one way here and another way in the worker. */
-	PAIRS_EACH (argument, value, arguments)
-		if (!strv_has(&known, argument) || pairs_get(arguments, argument) != value)
-			return false;
-	return true;
+bool toolset_accepts(const char *name, const struct strv *arguments) {
+    const struct tool *tool = tool_find(name);
+    AUTO_STRV struct strv known = { 0 };
+    if (tool == NULL || tool->kind == TOOL_IN_AGENT || !strv_has(&offered, name) ||
+        arguments->len % 2)
+        return false;
+    strv_split(&known, tool->arguments, " ");
+    /* A second value for one name could be read one way here and another way in the worker. */
+    PAIRS_EACH (argument, value, arguments)
+        if (!strv_has(&known, argument) || pairs_get(arguments, argument) != value)
+            return false;
+    return true;
 }
 
-void toolset_note_seen(const char *path, const char *hash)
-{
-	if (*hash)
-		pairs_set(&seen, path, hash);
+void toolset_note_seen(const char *path, const char *hash) {
+    if (*hash)
+        pairs_set(&seen, path, hash);
 }
 
-bool toolset_is_stale(const char *path, const char *hash)
-{
-	const char *before = pairs_get(&seen, path);
-	return before && *hash && !streq(before, hash);
+bool toolset_is_stale(const char *path, const char *hash) {
+    const char *before = pairs_get(&seen, path);
+    return before && *hash && !streq(before, hash);
 }

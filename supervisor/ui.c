@@ -12,208 +12,188 @@
 #include "supervisor/session.h"
 
 struct question {
-	TAILQ_ENTRY(question) link;
-	int64_t id; /* 0 until it is shown */
-	char *kind, *title;
-	struct buf request;
-	struct strv choices;
-	ui_answered *answered;
-	void *context;
+    TAILQ_ENTRY(question) link;
+    int64_t id; /* 0 until it is shown */
+    char *kind, *title;
+    struct buf request;
+    struct strv choices;
+    ui_answered *answered;
+    void *context;
 };
 
 static struct child front;
 static enum front_end front_kind = FRONT_NONE;
 static TAILQ_HEAD(, question) questions = TAILQ_HEAD_INITIALIZER(questions);
 
-static void show_next_question(void)
-{
-	static int64_t last_id;
-	struct question *next = TAILQ_FIRST(&questions);
-	if (next == NULL || next->id)
-		return;
-	next->id = ++last_id;
-	chan_send(front.chan, SUP_ASK, NUM(next->id), TEXT(next->kind), TEXT(next->title),
-	    BUF(&next->request), LIST(&next->choices));
+static void show_next_question(void) {
+    static int64_t last_id;
+    struct question *next = TAILQ_FIRST(&questions);
+    if (next == NULL || next->id)
+        return;
+    next->id = ++last_id;
+    chan_send(front.chan, SUP_ASK, NUM(next->id), TEXT(next->kind), TEXT(next->title),
+        BUF(&next->request), LIST(&next->choices));
 }
 
-static void drop_question(struct question *question)
-{
-	TAILQ_REMOVE(&questions, question, link);
-	free(question->kind);
-	free(question->title);
-	buf_free(&question->request);
-	strv_free(&question->choices);
-	free(question);
+static void drop_question(struct question *question) {
+    TAILQ_REMOVE(&questions, question, link);
+    free(question->kind);
+    free(question->title);
+    buf_free(&question->request);
+    strv_free(&question->choices);
+    free(question);
 }
 
 void ui_ask(const char *kind, const char *title, struct bytes request, const char *const *choices,
-    ui_answered *answered, void *context)
-{
-	struct question *question = xcalloc(1, sizeof(*question));
-	*question = (struct question){ .kind = xstrdup(kind),
-		.title = xstrdup(title),
-		.answered = answered,
-		.context = context };
-	buf_add(&question->request, request.data, request.len);
-	strv_add_all(&question->choices, choices);
-	pairs_add(&question->choices, "no", "No");
-	TAILQ_INSERT_TAIL(&questions, question, link);
-	show_next_question();
+    ui_answered *answered, void *context) {
+    struct question *question = xcalloc(1, sizeof(*question));
+    *question = (struct question){
+        .kind = xstrdup(kind), .title = xstrdup(title), .answered = answered, .context = context
+    };
+    buf_add(&question->request, request.data, request.len);
+    strv_add_all(&question->choices, choices);
+    pairs_add(&question->choices, "no", "No");
+    TAILQ_INSERT_TAIL(&questions, question, link);
+    show_next_question();
 }
 
-void ui_withdraw(const void *context)
-{
-	struct question *question = NULL, *next = NULL;
-	TAILQ_FOREACH_SAFE (question, &questions, link, next) {
-		if (question->context != context)
-			continue;
-		if (question->id)
-			chan_send(front.chan, SUP_ASK_WITHDRAWN, NUM(question->id));
-		drop_question(question);
-	}
-	show_next_question();
+void ui_withdraw(const void *context) {
+    struct question *question = NULL, *next = NULL;
+    TAILQ_FOREACH_SAFE (question, &questions, link, next) {
+        if (question->context != context)
+            continue;
+        if (question->id)
+            chan_send(front.chan, SUP_ASK_WITHDRAWN, NUM(question->id));
+        drop_question(question);
+    }
+    show_next_question();
 }
 
-static bool on_answer(void *context, struct msg *msg)
-{
-	struct question *question = TAILQ_FIRST(&questions);
-	int64_t id = msg_num(msg);
-	const char *choice = msg_text(msg);
-	/* An answer may cross with its question's withdrawal. */
-	if (question == NULL || question->id != id)
-		return true;
-	if (!pairs_get(&question->choices, choice))
-		return false;
-	struct question asked = *question;
-	drop_question(question);
-	asked.answered(asked.context, choice, msg_text(msg));
-	show_next_question();
-	return true;
+static bool on_answer(void *context, struct msg *msg) {
+    struct question *question = TAILQ_FIRST(&questions);
+    int64_t id = msg_num(msg);
+    const char *choice = msg_text(msg);
+    /* An answer may cross with its question's withdrawal. */
+    if (question == NULL || question->id != id)
+        return true;
+    if (!pairs_get(&question->choices, choice))
+        return false;
+    struct question asked = *question;
+    drop_question(question);
+    asked.answered(asked.context, choice, msg_text(msg));
+    show_next_question();
+    return true;
 }
 
-static void on_confirmed(void *outcome, const char *choice, const char *reason)
-{
-	((bool *)outcome)[0] = true;
-	((bool *)outcome)[1] = streq(choice, "yes");
+static void on_confirmed(void *outcome, const char *choice, const char *reason) {
+    ((bool *)outcome)[0] = true;
+    ((bool *)outcome)[1] = streq(choice, "yes");
 }
 
-bool ui_confirm(const char *kind, const char *title, const char *request, const char *yes)
-{
-	bool outcome[2] = { !ui_can_ask(), false };
-	if (ui_can_ask())
-		ui_ask(kind, title, (struct bytes){ request, strlen(request) }, WORDS("yes", yes),
-		    on_confirmed, outcome);
-	session_wait(&outcome[0]);
-	return outcome[1];
+bool ui_confirm(const char *kind, const char *title, const char *request, const char *yes) {
+    bool outcome[2] = { !ui_can_ask(), false };
+    if (ui_can_ask())
+        ui_ask(kind, title, (struct bytes){ request, strlen(request) }, WORDS("yes", yes),
+            on_confirmed, outcome);
+    session_wait(&outcome[0]);
+    return outcome[1];
 }
 
-static bool on_prompt(void *context, struct msg *msg)
-{
-	agent_prompt(msg_bytes(msg));
-	return true;
+static bool on_prompt(void *context, struct msg *msg) {
+    agent_prompt(msg_bytes(msg));
+    return true;
 }
 
-static bool on_cancel(void *context, struct msg *msg)
-{
-	agent_cancel();
-	return true;
+static bool on_cancel(void *context, struct msg *msg) {
+    agent_cancel();
+    return true;
 }
 
-static bool on_command(void *context, struct msg *msg)
-{
-	const char *name = msg_text(msg);
-	return command_run(name, msg_list(msg));
+static bool on_command(void *context, struct msg *msg) {
+    const char *name = msg_text(msg);
+    return command_run(name, msg_list(msg));
 }
 
-static bool on_quit(void *context, struct msg *msg)
-{
-	session_quit(msg_num(msg) != 0);
-	return true;
+static bool on_quit(void *context, struct msg *msg) {
+    session_quit(msg_num(msg) != 0);
+    return true;
 }
 
-static void on_ended(void *context, const char *cause)
-{
-	child_stop(&front, false);
-	service_restore_terminal();
-	fatal("%s", cause ? cause : "the front end ended unexpectedly");
+static void on_ended(void *context, const char *cause) {
+    child_stop(&front, false);
+    service_restore_terminal();
+    fatal("%s", cause ? cause : "the front end ended unexpectedly");
 }
 
 /* Only a front end with a person behind it may answer or give commands. */
 static const struct route attended_routes[] = {
-	{ UI_ANSWER, ANY_STATE, on_answer },
-	{ UI_SECRET, ANY_STATE, login_on_secret },
-	{ UI_REQUEST, UI_IDLE | UI_BUSY | UI_SETTING_UP, service_on_request },
-	{ UI_COMMAND, UI_IDLE | UI_BUSY, on_command },
-	{ UI_PROMPT, UI_IDLE, on_prompt },
-	{ UI_CANCEL, UI_IDLE | UI_BUSY, on_cancel },
-	{ UI_QUIT, ANY_STATE, on_quit },
-	{ 0 },
+    { UI_ANSWER, ANY_STATE, on_answer },
+    { UI_SECRET, ANY_STATE, login_on_secret },
+    { UI_REQUEST, UI_IDLE | UI_BUSY | UI_SETTING_UP, service_on_request },
+    { UI_COMMAND, UI_IDLE | UI_BUSY, on_command },
+    { UI_PROMPT, UI_IDLE, on_prompt },
+    { UI_CANCEL, UI_IDLE | UI_BUSY, on_cancel },
+    { UI_QUIT, ANY_STATE, on_quit },
+    { 0 },
 };
 static const struct route headless_routes[] = {
-	{ UI_PROMPT, UI_IDLE, on_prompt },
-	{ UI_CANCEL, UI_IDLE | UI_BUSY, on_cancel },
-	{ UI_QUIT, ANY_STATE, on_quit },
-	{ 0 },
+    { UI_PROMPT, UI_IDLE, on_prompt },
+    { UI_CANCEL, UI_IDLE | UI_BUSY, on_cancel },
+    { UI_QUIT, ANY_STATE, on_quit },
+    { 0 },
 };
 static const struct peer peers[] = {
-	[FRONT_TUI] = { "kigi-tui", attended_routes, on_ended },
-	[FRONT_HEADLESS] = { "kigi-headless", headless_routes, on_ended },
-	[FRONT_CTL] = { "kigi-ctl", attended_routes, on_ended },
+    [FRONT_TUI] = { "kigi-tui", attended_routes, on_ended },
+    [FRONT_HEADLESS] = { "kigi-headless", headless_routes, on_ended },
+    [FRONT_CTL] = { "kigi-ctl", attended_routes, on_ended },
 };
 
-void ui_start(enum front_end which)
-{
-	front_kind = which;
-	if (which != FRONT_NONE)
-		front = child_start(&peers[which], NULL, true);
+void ui_start(enum front_end which) {
+    front_kind = which;
+    if (which != FRONT_NONE)
+        front = child_start(&peers[which], NULL, true);
 }
 
-void ui_setup(const char *command, int fd)
-{
-	AUTO_STRV struct strv setup = { 0 };
-	pairs_add(&setup, "command", command);
-	PAIRS_EACH (name, value, &launch.flags)
-		pairs_set(&setup, name, value);
-	STRV_EACH (operand, &launch.operands)
-		pairs_add(&setup, "operand", operand);
-	chan_send(front.chan, SUP_UI_SETUP, LIST(&setup), FD(fd));
+void ui_setup(const char *command, int fd) {
+    AUTO_STRV struct strv setup = { 0 };
+    pairs_add(&setup, "command", command);
+    PAIRS_EACH (name, value, &launch.flags)
+        pairs_set(&setup, name, value);
+    STRV_EACH (operand, &launch.operands)
+        pairs_add(&setup, "operand", operand);
+    chan_send(front.chan, SUP_UI_SETUP, LIST(&setup), FD(fd));
 }
 
-struct chan *ui_chan(void)
-{
-	return front.chan;
+struct chan *ui_chan(void) {
+    return front.chan;
 }
 
-void ui_set_state(enum ui_state state)
-{
-	if (front.chan)
-		chan_set_state(front.chan, state);
+void ui_set_state(enum ui_state state) {
+    if (front.chan)
+        chan_set_state(front.chan, state);
 }
 
-bool ui_can_ask(void)
-{
-	return front.chan && front_kind != FRONT_HEADLESS;
+bool ui_can_ask(void) {
+    return front.chan && front_kind != FRONT_HEADLESS;
 }
 
-void ui_notice(enum notice_level level, const char *format, ...)
-{
-	va_list args;
-	va_start(args, format);
-	AUTO_FREE char *text = xvasprintf(format, args);
-	va_end(args);
-	log_debug("notice: %s", text);
-	if (front.chan)
-		chan_send(front.chan, SUP_NOTICE, NUM(level), TEXT(text));
-	else
-		log_to_stderr(text);
+void ui_notice(enum notice_level level, const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    AUTO_FREE char *text = xvasprintf(format, args);
+    va_end(args);
+    log_debug("notice: %s", text);
+    if (front.chan)
+        chan_send(front.chan, SUP_NOTICE, NUM(level), TEXT(text));
+    else
+        log_to_stderr(text);
 }
 
-int ui_stop(int status, const char *error)
-{
-	if (front.chan == NULL && error)
-		log_to_stderr(error);
-	chan_send(front.chan, SUP_EXIT, NUM(status), TEXT(error));
-	chan_flush(front.chan);
-	/* A report that could not be written is no success. */
-	return child_stop(&front, true) != 0 && status == 0 ? 1 : status;
+int ui_stop(int status, const char *error) {
+    if (front.chan == NULL && error)
+        log_to_stderr(error);
+    chan_send(front.chan, SUP_EXIT, NUM(status), TEXT(error));
+    chan_flush(front.chan);
+    /* A report that could not be written is no success. */
+    return child_stop(&front, true) != 0 && status == 0 ? 1 : status;
 }

@@ -4,7 +4,7 @@
 #include "lib/chan.h"
 
 #define UI_ROW(section, ...) \
-	chan_send(ui_chan(), SUP_ROW, TEXT(section), LIST_OF(WORDS(__VA_ARGS__)))
+    chan_send(ui_chan(), SUP_ROW, TEXT(section), LIST_OF(WORDS(__VA_ARGS__)))
 
 enum front_end { FRONT_TUI, FRONT_HEADLESS, FRONT_CTL, FRONT_NONE };
 enum ui_state { UI_STARTING = CHAN_FIRST_STATE, UI_IDLE = 2, UI_BUSY = 4, UI_SETTING_UP = 8 };

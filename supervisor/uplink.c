@@ -10,58 +10,53 @@
 #include "supervisor/launch.h"
 #include "supervisor/site.h"
 
-static bool on_wants_key(void *context, struct msg *msg)
-{
-	struct uplink *uplink = context;
-	if (uplink->auth)
-		return auth_serve(uplink->auth, uplink->child.chan, msg_num(msg));
-	chan_send(uplink->child.chan, SUP_KEY, TEXT(NULL), NUM(false), TEXT(NULL));
-	return true;
+static bool on_wants_key(void *context, struct msg *msg) {
+    struct uplink *uplink = context;
+    if (uplink->auth)
+        return auth_serve(uplink->auth, uplink->child.chan, msg_num(msg));
+    chan_send(uplink->child.chan, SUP_KEY, TEXT(NULL), NUM(false), TEXT(NULL));
+    return true;
 }
 
-static bool on_wants_service(void *context, struct msg *msg)
-{
-	struct uplink *uplink = context;
-	AUTO_CLOSE int fd =
-	    site_connect(uplink->service ? uplink->service : "/", SOCK_STREAM | SOCK_NONBLOCK);
-	chan_send(uplink->child.chan, SUP_SERVICE, FD(fd), NUM(errno));
-	return uplink->service != NULL;
+static bool on_wants_service(void *context, struct msg *msg) {
+    struct uplink *uplink = context;
+    AUTO_CLOSE int fd =
+        site_connect(uplink->service ? uplink->service : "/", SOCK_STREAM | SOCK_NONBLOCK);
+    chan_send(uplink->child.chan, SUP_SERVICE, FD(fd), NUM(errno));
+    return uplink->service != NULL;
 }
 
-static void on_ended(void *context, const char *cause)
-{
-	struct uplink *uplink = context;
-	if (cause)
-		fatal("%s", cause);
-	uplink_stop(uplink);
-	if (uplink->crashed)
-		uplink->crashed();
+static void on_ended(void *context, const char *cause) {
+    struct uplink *uplink = context;
+    if (cause)
+        fatal("%s", cause);
+    uplink_stop(uplink);
+    if (uplink->crashed)
+        uplink->crashed();
 }
 
 static const struct route uplink_routes[] = { { UPLINK_WANTS_KEY, ANY_STATE, on_wants_key },
-	{ UPLINK_WANTS_SERVICE, ANY_STATE, on_wants_service }, { 0 } };
+    { UPLINK_WANTS_SERVICE, ANY_STATE, on_wants_service }, { 0 } };
 static const struct peer peer = { "kigi-uplink", uplink_routes, on_ended };
 
 int uplink_start(
-    struct uplink *uplink, const struct strv *routes, const struct strv *headers, int proxy)
-{
-	int ends[2];
-	child_socketpair(ends);
-	strv_add_all(&uplink->options, WORDS("home", launch.home, "kigi_home", launch.kigi_home));
-	environment_add_proxy_options(&uplink->options);
-	pairs_add(&uplink->options, "socket", uplink->service);
-	uplink->child = child_start(&peer, uplink, false);
-	chan_send(uplink->child.chan, SUP_ENDPOINT, LIST(routes), LIST(headers),
-	    LIST(&uplink->options), FD(ends[1]), FD(proxy));
-	strv_free(&uplink->options);
-	close(ends[1]);
-	return ends[0];
+    struct uplink *uplink, const struct strv *routes, const struct strv *headers, int proxy) {
+    int ends[2];
+    child_socketpair(ends);
+    strv_add_all(&uplink->options, WORDS("home", launch.home, "kigi_home", launch.kigi_home));
+    environment_add_proxy_options(&uplink->options);
+    pairs_add(&uplink->options, "socket", uplink->service);
+    uplink->child = child_start(&peer, uplink, false);
+    chan_send(uplink->child.chan, SUP_ENDPOINT, LIST(routes), LIST(headers), LIST(&uplink->options),
+        FD(ends[1]), FD(proxy));
+    strv_free(&uplink->options);
+    close(ends[1]);
+    return ends[0];
 }
 
-void uplink_stop(struct uplink *uplink)
-{
-	struct auth *auth = uplink->auth;
-	uplink->auth = NULL;
-	auth_free(auth);
-	child_stop(&uplink->child, false);
+void uplink_stop(struct uplink *uplink) {
+    struct auth *auth = uplink->auth;
+    uplink->auth = NULL;
+    auth_free(auth);
+    child_stop(&uplink->child, false);
 }

@@ -6,11 +6,11 @@
 
 /* Zero is none. The owner may fill in the other members before uplink_start(). */
 struct uplink {
-	struct child child;
-	struct strv options; /* of SUP_ENDPOINT; the person's proxy and CA variables are added */
-	struct auth *auth;   /* adopted */
-	char *service;       /* the socket of a shared key, which replaces the network */
-	void (*crashed)(void);
+    struct child child;
+    struct strv options; /* of SUP_ENDPOINT; the person's proxy and CA variables are added */
+    struct auth *auth;   /* adopted */
+    char *service;       /* the socket of a shared key, which replaces the network */
+    void (*crashed)(void);
 };
 
 /* Returns the client's socket. routes and headers are as in SUP_ENDPOINT; proxy may be -1. */

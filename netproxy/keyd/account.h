@@ -8,14 +8,14 @@
 
 /* A rate that allows a minute's worth at once. Zero is unused. */
 struct allowance {
-	int64_t refilled_at; /* in microseconds */
+    int64_t refilled_at; /* in microseconds */
 };
 
 struct account {
-	LIST_ENTRY(account) link;
-	uid_t uid;
-	int64_t connections;
-	struct allowance requests, arrivals, complaints;
+    LIST_ENTRY(account) link;
+    uid_t uid;
+    int64_t connections;
+    struct allowance requests, arrivals, complaints;
 };
 
 /* Takes one from an allowance and returns 0, or else returns the seconds until that is possible. */

@@ -7,11 +7,11 @@
 #include "lib/strv.h"
 
 extern struct settings {
-	const char *api_backend, *group_name;
-	gid_t group;
-	int64_t requests_per_minute, connections_per_user;
-	struct strv routes, options; /* of SUP_ENDPOINT */
-	struct buf key;
+    const char *api_backend, *group_name;
+    gid_t group;
+    int64_t requests_per_minute, connections_per_user;
+    struct strv routes, options; /* of SUP_ENDPOINT */
+    struct buf key;
 } settings;
 
 /* A missing or wrong setting is fatal. */

@@ -5,11 +5,11 @@
 #include "policy/host.h"
 
 struct company {
-	const char *variable; /* the one that named it, for messages */
-	const char *fault;    /* why it cannot be used, or NULL */
-	struct host host;
-	struct ssl_ctx_st *tls; /* for an https:// proxy */
-	struct buf credential;  /* a whole Proxy-Authorization line, or empty */
+    const char *variable; /* the one that named it, for messages */
+    const char *fault;    /* why it cannot be used, or NULL */
+    struct host host;
+    struct ssl_ctx_st *tls; /* for an https:// proxy */
+    struct buf credential;  /* a whole Proxy-Authorization line, or empty */
 };
 
 /* Takes the pairs of SUP_PROXY_SETUP. Reads certificates, so it precedes confinement. */

@@ -21,50 +21,50 @@ enum refusal { REFUSAL_MALFORMED, REFUSAL_BLOCKED, REFUSAL_UNREACHABLE };
 
 /* How a client is spoken to. */
 struct dialect {
-	bool tunnels;
-	conn_step *connected;
-	/* Queues the bad news. If NULL, the client is reset. */
-	void (*refuse)(struct conn *conn, enum refusal refusal, const char *text);
+    bool tunnels;
+    conn_step *connected;
+    /* Queues the bad news. If NULL, the client is reset. */
+    void (*refuse)(struct conn *conn, enum refusal refusal, const char *text);
 };
 
 /* Where clients come from. */
 struct entrance {
-	int64_t listener; /* or -1 */
-	int port;         /* or a LISTEN_ value */
-	struct strv own;  /* entries allowed to it alone */
+    int64_t listener; /* or -1 */
+    int port;         /* or a LISTEN_ value */
+    struct strv own;  /* entries allowed to it alone */
 };
 
 struct conn {
-	LIST_ENTRY(conn) link;
-	conn_step *step; /* NULL ends it */
-	const struct dialect *dialect;
-	struct event *wake, *deadline;
-	bool expired;
-	struct stream client, origin;
-	struct flow up, down;
-	struct buf input; /* the head or greeting that is being read */
+    LIST_ENTRY(conn) link;
+    conn_step *step; /* NULL ends it */
+    const struct dialect *dialect;
+    struct event *wake, *deadline;
+    bool expired;
+    struct stream client, origin;
+    struct flow up, down;
+    struct buf input; /* the head or greeting that is being read */
 
-	int64_t listener;
-	struct strv own, granted; /* entries: its entrance's, and those allowed once */
-	int64_t question;         /* that holds it, or 0 */
-	char *wanted;             /* the entry that it is held for */
-	bool declined;
+    int64_t listener;
+    struct strv own, granted; /* entries: its entrance's, and those allowed once */
+    int64_t question;         /* that holds it, or 0 */
+    char *wanted;             /* the entry that it is held for */
+    bool declined;
 
-	struct host target;
-	bool direct;         /* the client speaks HTTP to target, as if there were no proxy */
-	const char *aide;    /* whose client this is, as PROXY_HANDOVER names it, or NULL */
-	bool admitted;       /* target has passed */
-	struct host address; /* of target, if numeric */
-	const struct company *company;
-	struct lookup *lookup;
-	size_t next_address;
-	int dial_error;
+    struct host target;
+    bool direct;         /* the client speaks HTTP to target, as if there were no proxy */
+    const char *aide;    /* whose client this is, as PROXY_HANDOVER names it, or NULL */
+    bool admitted;       /* target has passed */
+    struct host address; /* of target, if numeric */
+    const struct company *company;
+    struct lookup *lookup;
+    size_t next_address;
+    int dial_error;
 
-	struct http_head request;
-	bool answered; /* the final head of the response has been passed on */
-	bool presents; /* the request carries the credential */
-	bool reused, last;
-	struct hello hello;
+    struct http_head request;
+    bool answered; /* the final head of the response has been passed on */
+    bool presents; /* the request carries the credential */
+    bool reused, last;
+    struct hello hello;
 };
 
 /* Serves at most limit clients at a time. */

@@ -6,131 +6,121 @@
 struct chan *supervisor;
 
 static struct {
-	enum network_mode mode;
-	struct strv allowed, ceiling;
-	bool capped;
+    enum network_mode mode;
+    struct strv allowed, ceiling;
+    bool capped;
 } policy;
 
 static struct strv credentials, internal_domains;
 
 static struct question {
-	int64_t id; /* 0 for a free slot */
-	struct strv entries;
+    int64_t id; /* 0 for a free slot */
+    struct strv entries;
 } questions[QUESTION_LIMIT];
 
 static const char *const unlisted[] = {
-	[HOST_PUBLIC] = "it is not on the allowlist",
-	[HOST_LOOPBACK] = "a loopback address needs an entry of its own",
-	[HOST_PRIVATE] = "a private address needs an entry of its own",
-	[HOST_LINK_LOCAL] = "a link-local address needs an entry of its own",
-	[HOST_RESERVED] = "a reserved address needs an entry of its own",
+    [HOST_PUBLIC] = "it is not on the allowlist",
+    [HOST_LOOPBACK] = "a loopback address needs an entry of its own",
+    [HOST_PRIVATE] = "a private address needs an entry of its own",
+    [HOST_LINK_LOCAL] = "a link-local address needs an entry of its own",
+    [HOST_RESERVED] = "a reserved address needs an entry of its own",
 };
 
-void gate_setup(const struct strv *settings)
-{
-	PAIRS_EACH (name, value, settings) {
-		const char *domain = value + strspn(value, "*.");
-		struct host host;
-		if (streq(name, "credential"))
-			strv_add_once(&credentials, value);
-		else if (streq(name, "internal") && host_parse_name(&host, domain, strlen(domain)))
-			strv_adopt(&internal_domains, xasprintf(".%s", host.name));
-	}
+void gate_setup(const struct strv *settings) {
+    PAIRS_EACH (name, value, settings) {
+        const char *domain = value + strspn(value, "*.");
+        struct host host;
+        if (streq(name, "credential"))
+            strv_add_once(&credentials, value);
+        else if (streq(name, "internal") && host_parse_name(&host, domain, strlen(domain)))
+            strv_adopt(&internal_domains, xasprintf(".%s", host.name));
+    }
 }
 
-const char *gate_credential(const struct host *host)
-{
-	struct host named;
-	STRV_EACH (name, &credentials)
-		if (host_parse(&named, name, strlen(name), 443) && streq(named.name, host->name) &&
-		    named.port == host->port)
-			return name;
-	return NULL;
+const char *gate_credential(const struct host *host) {
+    struct host named;
+    STRV_EACH (name, &credentials)
+        if (host_parse(&named, name, strlen(name), 443) && streq(named.name, host->name) &&
+            named.port == host->port)
+            return name;
+    return NULL;
 }
 
-static bool is_internal(const struct host *host)
-{
-	STRV_EACH (domain, &internal_domains)
-		if (has_suffix(host->name, domain) || streq(host->name, domain + 1))
-			return true;
-	return false;
+static bool is_internal(const struct host *host) {
+    STRV_EACH (domain, &internal_domains)
+        if (has_suffix(host->name, domain) || streq(host->name, domain + 1))
+            return true;
+    return false;
 }
 
-void gate_set(enum network_mode mode, const struct strv *allowed, const struct strv *ceiling)
-{
-	strv_free(&policy.allowed);
-	strv_free(&policy.ceiling);
-	policy.mode = mode;
-	policy.capped = ceiling != NULL;
-	strv_add_all(&policy.allowed, strv_items(allowed));
-	if (ceiling)
-		strv_add_all(&policy.ceiling, strv_items(ceiling));
+void gate_set(enum network_mode mode, const struct strv *allowed, const struct strv *ceiling) {
+    strv_free(&policy.allowed);
+    strv_free(&policy.ceiling);
+    policy.mode = mode;
+    policy.capped = ceiling != NULL;
+    strv_add_all(&policy.allowed, strv_items(allowed));
+    if (ceiling)
+        strv_add_all(&policy.ceiling, strv_items(ceiling));
 }
 
-bool gate_is_shut(void)
-{
-	return policy.mode == NETWORK_DENY;
+bool gate_is_shut(void) {
+    return policy.mode == NETWORK_DENY;
 }
 
-struct gate_ruling gate_judge(const struct strv *own, const struct host *host)
-{
-	enum host_class class = host_classify(host);
-	if (policy.capped && !host_listed(&policy.ceiling, host))
-		return (struct gate_ruling){ GATE_CLOSED, "the administrator does not allow it" };
-	if (policy.mode == NETWORK_DENY)
-		return (struct gate_ruling){ GATE_CLOSED, "the network mode is deny", true };
-	if ((policy.mode == NETWORK_ALLOW && class == HOST_PUBLIC) ||
-	    host_listed(&policy.allowed, host) || host_listed(own, host))
-		return (struct gate_ruling){ GATE_PASS };
-	/* Clouds hand out credentials at such addresses: too much to stake on one keystroke. */
-	bool askable = class != HOST_LINK_LOCAL && class != HOST_RESERVED;
-	return (struct gate_ruling){ askable ? GATE_ASK : GATE_CLOSED, unlisted[class], true };
+struct gate_ruling gate_judge(const struct strv *own, const struct host *host) {
+    enum host_class class = host_classify(host);
+    if (policy.capped && !host_listed(&policy.ceiling, host))
+        return (struct gate_ruling){ GATE_CLOSED, "the administrator does not allow it" };
+    if (policy.mode == NETWORK_DENY)
+        return (struct gate_ruling){ GATE_CLOSED, "the network mode is deny", true };
+    if ((policy.mode == NETWORK_ALLOW && class == HOST_PUBLIC) ||
+        host_listed(&policy.allowed, host) || host_listed(own, host))
+        return (struct gate_ruling){ GATE_PASS };
+    /* Clouds hand out credentials at such addresses: too much to stake on one keystroke. */
+    bool askable = class != HOST_LINK_LOCAL && class != HOST_RESERVED;
+    return (struct gate_ruling){ askable ? GATE_ASK : GATE_CLOSED, unlisted[class], true };
 }
 
 struct gate_ruling gate_judge_resolved(
-    const struct strv *own, const struct host *name, const struct host *address)
-{
-	enum host_class class = host_classify(address);
-	if (class == HOST_PUBLIC || (class == HOST_PRIVATE && is_internal(name)))
-		return (struct gate_ruling){ GATE_PASS };
-	return gate_judge(own, address);
+    const struct strv *own, const struct host *name, const struct host *address) {
+    enum host_class class = host_classify(address);
+    if (class == HOST_PUBLIC || (class == HOST_PRIVATE && is_internal(name)))
+        return (struct gate_ruling){ GATE_PASS };
+    return gate_judge(own, address);
 }
 
-void gate_drop_covered(struct strv *entries)
-{
-	struct strv kept = { 0 };
-	STRV_EACH (entry, entries)
-		if (!host_entries_cover(&policy.allowed, entry))
-			strv_add(&kept, entry);
-	strv_free(entries);
-	*entries = kept;
+void gate_drop_covered(struct strv *entries) {
+    struct strv kept = { 0 };
+    STRV_EACH (entry, entries)
+        if (!host_entries_cover(&policy.allowed, entry))
+            strv_add(&kept, entry);
+    strv_free(entries);
+    *entries = kept;
 }
 
-int64_t gate_ask(const struct host *host, const struct host *target)
-{
-	static int64_t last_id;
-	char entry[HOST_TEXT_SIZE];
-	struct question *vacant = NULL;
-	host_text(host, true, entry);
-	for (struct question *open = questions; open < questions + QUESTION_LIMIT; open++) {
-		if (strv_has(&open->entries, entry))
-			return open->id;
-		vacant = open->id ? vacant : open;
-	}
-	if (!vacant)
-		return 0;
-	vacant->id = ++last_id;
-	host_entry_companions(entry, &vacant->entries);
-	chan_send(supervisor, PROXY_ASK, NUM(vacant->id), TEXT(entry),
-	    TEXT(streq(host->name, target->name) ? "" : target->name));
-	return vacant->id;
+int64_t gate_ask(const struct host *host, const struct host *target) {
+    static int64_t last_id;
+    char entry[HOST_TEXT_SIZE];
+    struct question *vacant = NULL;
+    host_text(host, true, entry);
+    for (struct question *open = questions; open < questions + QUESTION_LIMIT; open++) {
+        if (strv_has(&open->entries, entry))
+            return open->id;
+        vacant = open->id ? vacant : open;
+    }
+    if (!vacant)
+        return 0;
+    vacant->id = ++last_id;
+    host_entry_companions(entry, &vacant->entries);
+    chan_send(supervisor, PROXY_ASK, NUM(vacant->id), TEXT(entry),
+        TEXT(streq(host->name, target->name) ? "" : target->name));
+    return vacant->id;
 }
 
-void gate_answered(int64_t question)
-{
-	for (struct question *open = questions; open < questions + QUESTION_LIMIT; open++)
-		if (open->id == question) {
-			open->id = 0;
-			strv_free(&open->entries);
-		}
+void gate_answered(int64_t question) {
+    for (struct question *open = questions; open < questions + QUESTION_LIMIT; open++)
+        if (open->id == question) {
+            open->id = 0;
+            strv_free(&open->entries);
+        }
 }

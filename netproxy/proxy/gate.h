@@ -8,9 +8,9 @@
 enum gate_verdict { GATE_PASS, GATE_ASK, GATE_CLOSED };
 
 struct gate_ruling {
-	enum gate_verdict verdict;
-	const char *reason; /* why it does not pass */
-	bool grantable;     /* an entry for the host is part of the remedy */
+    enum gate_verdict verdict;
+    const char *reason; /* why it does not pass */
+    bool grantable;     /* an entry for the host is part of the remedy */
 };
 
 extern struct chan *supervisor;

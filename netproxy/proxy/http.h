@@ -8,15 +8,15 @@
 #define HTTP_HEAD_LIMIT 65536
 
 struct http_head {
-	char *method, *path; /* of a request; CONNECT has no path */
-	struct host target;
-	int status; /* of a response */
-	char *reason;
-	bool old;           /* HTTP/1.0 */
-	bool closes;        /* the sender wants no further message */
-	bool chunked;       /* beats length */
-	int64_t length;     /* or -1 */
-	struct strv fields; /* pairs */
+    char *method, *path; /* of a request; CONNECT has no path */
+    struct host target;
+    int status; /* of a response */
+    char *reason;
+    bool old;           /* HTTP/1.0 */
+    bool closes;        /* the sender wants no further message */
+    bool chunked;       /* beats length */
+    int64_t length;     /* or -1 */
+    struct strv fields; /* pairs */
 };
 
 /* Whether text, which ends in a newline, is a whole head. */

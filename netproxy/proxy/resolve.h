@@ -11,17 +11,17 @@ struct event;
 struct event_base;
 
 struct lookup {
-	bool done; /* nothing below may be read until then */
-	size_t count;
-	struct {
-		uint8_t bytes[16];
-	} address[LOOKUP_ADDRESSES]; /* IPv4 first */
-	const char *fault;           /* why there are none */
+    bool done; /* nothing below may be read until then */
+    size_t count;
+    struct {
+        uint8_t bytes[16];
+    } address[LOOKUP_ADDRESSES]; /* IPv4 first */
+    const char *fault;           /* why there are none */
 
-	struct host host;
-	struct event *wake;
-	TAILQ_ENTRY(lookup) link;
-	bool running;
+    struct host host;
+    struct event *wake;
+    TAILQ_ENTRY(lookup) link;
+    bool running;
 };
 
 void resolve_init(struct event_base *base);

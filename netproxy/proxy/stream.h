@@ -17,10 +17,10 @@ struct event_base;
 struct ssl_ctx_st;
 
 struct stream {
-	struct event *event; /* NULL while closed */
-	struct event *wake;  /* the owner's, activated on every change */
-	struct ssl_st *tls;
-	bool dry, full;
+    struct event *event; /* NULL while closed */
+    struct event *wake;  /* the owner's, activated on every change */
+    struct ssl_st *tls;
+    bool dry, full;
 };
 
 /* Takes fd. stream->wake must be set. */

@@ -6,16 +6,16 @@
 #include "lib/strv.h"
 
 struct endpoint {
-	struct strv routes, headers;
-	char *origin;
-	char *fault;       /* why no request can be made, or NULL */
-	bool secure;       /* a credential may travel to it */
-	bool proxied;      /* through a company's proxy or kigi-proxy */
-	bool has_secrets;  /* in its headers or query */
-	bool confidential; /* its bodies hold credentials */
-	int64_t idle_ms;
-	uint64_t resolver; /* stands for the files that it may read to resolve names, or 0 */
-	int tunnel;        /* the connection to kigi-proxy until libcurl takes it, or -1 */
+    struct strv routes, headers;
+    char *origin;
+    char *fault;       /* why no request can be made, or NULL */
+    bool secure;       /* a credential may travel to it */
+    bool proxied;      /* through a company's proxy or kigi-proxy */
+    bool has_secrets;  /* in its headers or query */
+    bool confidential; /* its bodies hold credentials */
+    int64_t idle_ms;
+    uint64_t resolver; /* stands for the files that it may read to resolve names, or 0 */
+    int tunnel;        /* the connection to kigi-proxy until libcurl takes it, or -1 */
 };
 
 /* Takes the fields of SUP_ENDPOINT, prepares the handle for them, and confines the process. */

@@ -7,8 +7,8 @@
 
 /* Zero is a stream that has not begun. */
 struct scrubber {
-	size_t shortest; /* shorter secrets are left alone */
-	struct buf held;
+    size_t shortest; /* shorter secrets are left alone */
+    struct buf held;
 };
 
 /* Remembers a secret, with the spellings that JSON and URLs give it. */

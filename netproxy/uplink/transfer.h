@@ -6,42 +6,42 @@
 #include "netproxy/uplink/scrub.h"
 
 enum phase {
-	PHASE_IDLE,
-	PHASE_RELAYING,
-	PHASE_REPEATING, /* reading past a 401, to try again with a new credential */
-	PHASE_DRAINING,  /* aborted, but a reply that ends soon leaves the connection usable */
+    PHASE_IDLE,
+    PHASE_RELAYING,
+    PHASE_REPEATING, /* reading past a 401, to try again with a new credential */
+    PHASE_DRAINING,  /* aborted, but a reply that ends soon leaves the connection usable */
 };
 
 struct request {
-	int64_t id;
-	const char *route; /* "METHOD URL", or NULL if this is no request */
-	char *content_type, *route_name;
-	struct buf body;
+    int64_t id;
+    const char *route; /* "METHOD URL", or NULL if this is no request */
+    char *content_type, *route_name;
+    struct buf body;
 };
 
 struct transfer {
-	CURLM *multi;
-	CURL *curl;
-	struct endpoint endpoint;
-	struct chan *client;
-	/* Gets the credential's header line or "", or else returns the reason that there is none.
-	 */
-	char *(*fetch_key)(bool refused, struct buf *key);
-	int64_t retry_after; /* set by fetch_key if that reason passes after so many seconds */
-	struct chan *meter;  /* gets UPLINK_USED, if it is not NULL */
+    CURLM *multi;
+    CURL *curl;
+    struct endpoint endpoint;
+    struct chan *client;
+    /* Gets the credential's header line or "", or else returns the reason that there is none.
+     */
+    char *(*fetch_key)(bool refused, struct buf *key);
+    int64_t retry_after; /* set by fetch_key if that reason passes after so many seconds */
+    struct chan *meter;  /* gets UPLINK_USED, if it is not NULL */
 
-	enum phase phase;
-	struct request current, next;
-	struct buf key;
-	struct curl_slist *headers;
-	struct strv reply_headers;
-	struct scrubber scrubber;
-	char *refusal;
-	bool keyless; /* the refusal is for want of a credential */
-	char error[CURL_ERROR_SIZE];
-	int64_t deadline, moved;
-	bool repeated, head_done;
-	bool paused; /* until the client's socket is writable */
+    enum phase phase;
+    struct request current, next;
+    struct buf key;
+    struct curl_slist *headers;
+    struct strv reply_headers;
+    struct scrubber scrubber;
+    char *refusal;
+    bool keyless; /* the refusal is for want of a credential */
+    char error[CURL_ERROR_SIZE];
+    int64_t deadline, moved;
+    bool repeated, head_done;
+    bool paused; /* until the client's socket is writable */
 };
 
 /* Starts libcurl, which is slow and needs nothing from the supervisor. */

@@ -5,10 +5,10 @@
 
 /* Zero is none. */
 struct question {
-	bool open;
-	int64_t id;
-	struct strv choices;
-	struct buf typed;
+    bool open;
+    int64_t id;
+    struct strv choices;
+    struct buf typed;
 };
 
 /* Shows a SUP_ASK. */

@@ -6,16 +6,16 @@
 
 /* Rows of the section "" are facts, one to a pair. Every other section is a table. */
 struct section {
-	char *name;
-	struct strv columns;
-	struct strv *rows;
-	size_t row_count;
+    char *name;
+    struct strv columns;
+    struct strv *rows;
+    size_t row_count;
 };
 
 /* Zero is empty. */
 struct report {
-	struct section *sections;
-	size_t section_count;
+    struct section *sections;
+    size_t section_count;
 };
 
 /* An empty row only declares its section, which JSON then shows even if it has no rows. */

@@ -6,15 +6,15 @@
 enum output_format { OUTPUT_PLAIN, OUTPUT_JSON, OUTPUT_STREAMING_JSON };
 
 struct output {
-	enum output_format format;
-	int write_error; /* the first one; nothing is written after it */
+    enum output_format format;
+    int write_error; /* the first one; nothing is written after it */
 };
 
 struct result {
-	const char *stop_reason;
-	const char *error; /* empty if there is none */
-	const char *text, *thought, *session;
-	const struct strv *spend;
+    const char *stop_reason;
+    const char *error; /* empty if there is none */
+    const char *text, *thought, *session;
+    const struct strv *spend;
 };
 
 bool output_choose(struct output *output, const char *format);

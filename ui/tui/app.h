@@ -9,16 +9,15 @@
 struct event;
 
 struct app {
-	struct event_base *loop;
-	struct strv flags; /* of SUP_UI_SETUP */
-	struct strv
-	    status;      /* of SUP_STATUS, and of nothing else. Empty until the session is ready. */
-	bool setting_up; /* there is no model, and so no session */
-	bool minimal;
-	bool in_scrollback; /* else the prompt has the keys */
-	bool lent;          /* another program has the terminal */
-	bool urgent;        /* the next frame may not wait for its turn */
-	char *toast;
+    struct event_base *loop;
+    struct strv flags;  /* of SUP_UI_SETUP */
+    struct strv status; /* of SUP_STATUS, and of nothing else. Empty until the session is ready. */
+    bool setting_up;    /* there is no model, and so no session */
+    bool minimal;
+    bool in_scrollback; /* else the prompt has the keys */
+    bool lent;          /* another program has the terminal */
+    bool urgent;        /* the next frame may not wait for its turn */
+    char *toast;
 };
 
 extern struct app app;

@@ -18,85 +18,73 @@
 
 #define EFFORTS "none minimal low medium high xhigh max"
 
-static void toggle_mode(const char *mode)
-{
-	link_command(WORDS("mode", streq(pairs_get(&app.status, "mode"), mode) ? "default" : mode));
+static void toggle_mode(const char *mode) {
+    link_command(WORDS("mode", streq(pairs_get(&app.status, "mode"), mode) ? "default" : mode));
 }
 
-static void always_approve(const char *unused)
-{
-	toggle_mode("bypassPermissions");
+static void always_approve(const char *unused) {
+    toggle_mode("bypassPermissions");
 }
 
-static void auto_approve(const char *unused)
-{
-	toggle_mode("auto");
+static void auto_approve(const char *unused) {
+    toggle_mode("auto");
 }
 
-static void add_directory(const char *path)
-{
-	link_command(WORDS("add-dir", path));
+static void add_directory(const char *path) {
+    link_command(WORDS("add-dir", path));
 }
 
-static void on_model_chosen(const char *name)
-{
-	if (name)
-		link_command(WORDS("model", name));
+static void on_model_chosen(const char *name) {
+    if (name)
+        link_command(WORDS("model", name));
 }
 
-static void choose_model(const char *argument)
-{
-	AUTO_STRV struct strv efforts = { 0 };
-	const char *space = strrchr(argument, ' ');
-	strv_split(&efforts, EFFORTS, " ");
-	bool with_effort = space && strv_has(&efforts, space + 1);
-	AUTO_FREE char *name =
-	    xstrndup(argument, with_effort ? (size_t)(space - argument) : strlen(argument));
-	if (*name == '\0') {
-		picker_open("Model", on_model_chosen)->takes_query = true;
-		link_command(WORDS("models"));
-		return;
-	}
-	on_model_chosen(name);
-	if (with_effort)
-		link_command(WORDS("effort", space + 1));
+static void choose_model(const char *argument) {
+    AUTO_STRV struct strv efforts = { 0 };
+    const char *space = strrchr(argument, ' ');
+    strv_split(&efforts, EFFORTS, " ");
+    bool with_effort = space && strv_has(&efforts, space + 1);
+    AUTO_FREE char *name =
+        xstrndup(argument, with_effort ? (size_t)(space - argument) : strlen(argument));
+    if (*name == '\0') {
+        picker_open("Model", on_model_chosen)->takes_query = true;
+        link_command(WORDS("models"));
+        return;
+    }
+    on_model_chosen(name);
+    if (with_effort)
+        link_command(WORDS("effort", space + 1));
 }
 
 /* The agent takes its commands as prompts. */
-static void tell_agent(const char *name, const char *argument)
-{
-	AUTO_FREE char *text = xasprintf("/%s%s%s", name, *argument ? " " : "", argument);
-	turn_submit(text);
+static void tell_agent(const char *name, const char *argument) {
+    AUTO_FREE char *text = xasprintf("/%s%s%s", name, *argument ? " " : "", argument);
+    turn_submit(text);
 }
 
-static void compact(const char *focus)
-{
-	tell_agent("compact", focus);
+static void compact(const char *focus) {
+    tell_agent("compact", focus);
 }
 
-static void goal(const char *argument)
-{
-	tell_agent("goal", argument);
+static void goal(const char *argument) {
+    tell_agent("goal", argument);
 }
 
-static void go_minimal(const char *unused)
-{
-	frame_set_minimal(true);
+static void go_minimal(const char *unused) {
+    frame_set_minimal(true);
 }
 
-static void go_fullscreen(const char *unused)
-{
-	frame_set_minimal(false);
+static void go_fullscreen(const char *unused) {
+    frame_set_minimal(false);
 }
 
-static void find(const char *text)
-{
-	if (app.minimal)
-		app_toast("Use the terminal's own search, or /fullscreen");
-	else if (*text)
-		scrollback_search(text);
-	else
-		view_ask_line("Find in the conversation", "", "", false, scrollback_search);
+static void find(const char *text) {
+    if (app.minimal)
+        app_toast("Use the terminal's own search, or /fullscreen");
+    else if (*text)
+        scrollback_search(text);
+    else
+        view_ask_line("Find in the conversation", "", "", false, scrollback_search);
 }
 
 /*
@@ -104,197 +92,183 @@ static void find(const char *text)
  * name. An argument in angle brackets is required.
  */
 static const struct command {
-	const char *name, *aliases, *argument, *help;
-	void (*run)(const char *argument);
-	const char *choices, *setting;
+    const char *name, *aliases, *argument, *help;
+    void (*run)(const char *argument);
+    const char *choices, *setting;
 } commands[] = {
-	{ "new", "clear", "", "Start a new session", session_new },
-	{ "resume", "", "[id]", "Go back to an earlier session", session_resume },
-	{ "model", "m", "[name] [effort]", "Switch the model", choose_model },
-	{ "effort", "", "<level>", "Set how hard the model thinks", NULL, EFFORTS },
-	{ "sandbox", "", "[on|off|profile]", "Switch the sandbox, here and for new sessions", NULL,
-	    "on off workspace read-only strict devbox" },
-	{ "network", "", "<mode> [host|port]", "Set what tools may connect to", NULL,
-	    "allowlist deny allow publish unpublish" },
-	{ "add-dir", "", "<path>", "Let tools write another directory", add_directory },
-	{ "auto", "", "", "Stop asking about what the sandbox confines", auto_approve },
-	{ "always-approve", "yolo", "", "Stop asking altogether; the sandbox still holds",
-	    always_approve },
-	{ "plan", "", "[task|off]", "Plan first: tools change nothing until you approve",
-	    plan_command },
-	{ "view-plan", "show-plan plan-view", "", "Show the plan", plan_show },
-	{ "goal", "", "[objective|status|resume|clear]", "Keep working until an objective is met",
-	    goal },
-	{ "btw", "", "<message>", "Tell the model something without stopping it", turn_add_aside },
-	{ "compact", "", "[focus]", "Summarise the conversation to free the context", compact },
-	{ "context", "", "", "Show what fills the context window", report_context },
-	{ "usage", "cost", "", "Show the tokens spent", report_usage },
-	{ "session-info", "status", "", "Show this session's details", report_session },
-	{ "fork", "", "[prompt]", "Go on in a copy of this session", session_fork },
-	{ "rename", "title", "<title>", "Name this session", session_rename },
-	{ "copy", "", "[n]", "Copy the last answer, or the nth from last", report_copy },
-	{ "export", "", "[file]", "Write the conversation to a file, or copy it", report_export },
-	{ "find", "search", "[text]", "Search the conversation", find },
-	{ "history", "", "", "Search earlier prompts", prompt_search_history },
-	{ "editor", "", "", "Write the prompt in $EDITOR", prompt_open_editor },
-	{ "multiline", "ml", "", "Swap the keys for sending and for a new line",
-	    prompt_toggle_multiline },
-	{ "vim-mode", "", "", "Toggle vim keys in the scrollback", .setting = "ui.vim_mode" },
-	{ "timestamps", "", "", "Toggle the times of messages", .setting = "ui.show_timestamps" },
-	{ "compact-mode", "", "", "Toggle the denser layout", .setting = "ui.compact_mode" },
-	{ "theme", "t", "[name]", "Choose the colours", settings_choose_theme,
-	    "kiginight kigiday tokyonight rosepine oscura auto" },
-	{ "settings", "config preferences prefs", "", "Change settings", settings_open },
-	{ "minimal", "", "", "Print into the terminal's own scrollback", go_minimal },
-	{ "fullscreen", "full", "", "Use the whole screen", go_fullscreen },
-	{ "hooks", "", "[trust|untrust]", "List hooks, or review the project's", report_hooks,
-	    "trust untrust" },
-	{ "login", "", "[provider]", "Sign in, or paste a key" },
-	{ "logout", "", "[provider]", "Forget stored credentials" },
-	{ "terminal-setup", "terminal-check terminal-info", "", "Check what this terminal can do",
-	    report_terminal },
-	{ "docs", "howto guides", "[page]", "Read the manual", report_docs },
-	{ "help", "keys", "", "Show every key and command", report_help },
-	{ "home", "welcome", "", "Leave for the welcome screen", session_new },
-	{ "quit", "exit", "", "Leave kigi", session_quit },
+    { "new", "clear", "", "Start a new session", session_new },
+    { "resume", "", "[id]", "Go back to an earlier session", session_resume },
+    { "model", "m", "[name] [effort]", "Switch the model", choose_model },
+    { "effort", "", "<level>", "Set how hard the model thinks", NULL, EFFORTS },
+    { "sandbox", "", "[on|off|profile]", "Switch the sandbox, here and for new sessions", NULL,
+        "on off workspace read-only strict devbox" },
+    { "network", "", "<mode> [host|port]", "Set what tools may connect to", NULL,
+        "allowlist deny allow publish unpublish" },
+    { "add-dir", "", "<path>", "Let tools write another directory", add_directory },
+    { "auto", "", "", "Stop asking about what the sandbox confines", auto_approve },
+    { "always-approve", "yolo", "", "Stop asking altogether; the sandbox still holds",
+        always_approve },
+    { "plan", "", "[task|off]", "Plan first: tools change nothing until you approve",
+        plan_command },
+    { "view-plan", "show-plan plan-view", "", "Show the plan", plan_show },
+    { "goal", "", "[objective|status|resume|clear]", "Keep working until an objective is met",
+        goal },
+    { "btw", "", "<message>", "Tell the model something without stopping it", turn_add_aside },
+    { "compact", "", "[focus]", "Summarise the conversation to free the context", compact },
+    { "context", "", "", "Show what fills the context window", report_context },
+    { "usage", "cost", "", "Show the tokens spent", report_usage },
+    { "session-info", "status", "", "Show this session's details", report_session },
+    { "fork", "", "[prompt]", "Go on in a copy of this session", session_fork },
+    { "rename", "title", "<title>", "Name this session", session_rename },
+    { "copy", "", "[n]", "Copy the last answer, or the nth from last", report_copy },
+    { "export", "", "[file]", "Write the conversation to a file, or copy it", report_export },
+    { "find", "search", "[text]", "Search the conversation", find },
+    { "history", "", "", "Search earlier prompts", prompt_search_history },
+    { "editor", "", "", "Write the prompt in $EDITOR", prompt_open_editor },
+    { "multiline", "ml", "", "Swap the keys for sending and for a new line",
+        prompt_toggle_multiline },
+    { "vim-mode", "", "", "Toggle vim keys in the scrollback", .setting = "ui.vim_mode" },
+    { "timestamps", "", "", "Toggle the times of messages", .setting = "ui.show_timestamps" },
+    { "compact-mode", "", "", "Toggle the denser layout", .setting = "ui.compact_mode" },
+    { "theme", "t", "[name]", "Choose the colours", settings_choose_theme,
+        "kiginight kigiday tokyonight rosepine oscura auto" },
+    { "settings", "config preferences prefs", "", "Change settings", settings_open },
+    { "minimal", "", "", "Print into the terminal's own scrollback", go_minimal },
+    { "fullscreen", "full", "", "Use the whole screen", go_fullscreen },
+    { "hooks", "", "[trust|untrust]", "List hooks, or review the project's", report_hooks,
+        "trust untrust" },
+    { "login", "", "[provider]", "Sign in, or paste a key" },
+    { "logout", "", "[provider]", "Forget stored credentials" },
+    { "terminal-setup", "terminal-check terminal-info", "", "Check what this terminal can do",
+        report_terminal },
+    { "docs", "howto guides", "[page]", "Read the manual", report_docs },
+    { "help", "keys", "", "Show every key and command", report_help },
+    { "home", "welcome", "", "Leave for the welcome screen", session_new },
+    { "quit", "exit", "", "Leave kigi", session_quit },
 };
 
-static const struct command *find_command(const char *name)
-{
-	for (const struct command *command = commands; command < commands + NITEMS(commands);
-	     command++) {
-		AUTO_STRV struct strv names = { 0 };
-		strv_add(&names, command->name);
-		strv_split(&names, command->aliases, " ");
-		STRV_EACH (known, &names)
-			if (strcasecmp(known, name) == 0)
-				return command;
-	}
-	return NULL;
+static const struct command *find_command(const char *name) {
+    for (const struct command *command = commands; command < commands + NITEMS(commands);
+         command++) {
+        AUTO_STRV struct strv names = { 0 };
+        strv_add(&names, command->name);
+        strv_split(&names, command->aliases, " ");
+        STRV_EACH (known, &names)
+            if (strcasecmp(known, name) == 0)
+                return command;
+    }
+    return NULL;
 }
 
-bool command_run(const char *line)
-{
-	AUTO_FREE char *name = xstrndup(line, strcspn(line, " \t\n"));
-	line += strlen(name);
-	AUTO_FREE char *argument = xstrdup(line + strspn(line, " \t\n"));
-	for (size_t len = strlen(argument); len > 0 && strchr(" \t\n", argument[len - 1]);)
-		argument[--len] = '\0';
-	const struct command *command = find_command(name);
-	if (command == NULL) {
-		app_toast("There is no /%s. To send this as a message, begin with a space", name);
-		return false;
-	}
-	if ((*command->argument == '<' && !*argument) || (!*command->argument && *argument)) {
-		app_toast("Use it as: /%s %s", command->name, command->argument);
-		return false;
-	}
-	AUTO_STRV struct strv words = { 0 };
-	strv_add(&words, command->name);
-	strv_split(&words, argument, " \t\n");
-	history_note_command(command->name);
-	if (command->run)
-		command->run(argument);
-	else if (command->setting)
-		setting_toggle(command->setting);
-	else
-		link_command(strv_items(&words));
-	return true;
+bool command_run(const char *line) {
+    AUTO_FREE char *name = xstrndup(line, strcspn(line, " \t\n"));
+    line += strlen(name);
+    AUTO_FREE char *argument = xstrdup(line + strspn(line, " \t\n"));
+    for (size_t len = strlen(argument); len > 0 && strchr(" \t\n", argument[len - 1]);)
+        argument[--len] = '\0';
+    const struct command *command = find_command(name);
+    if (command == NULL) {
+        app_toast("There is no /%s. To send this as a message, begin with a space", name);
+        return false;
+    }
+    if ((*command->argument == '<' && !*argument) || (!*command->argument && *argument)) {
+        app_toast("Use it as: /%s %s", command->name, command->argument);
+        return false;
+    }
+    AUTO_STRV struct strv words = { 0 };
+    strv_add(&words, command->name);
+    strv_split(&words, argument, " \t\n");
+    history_note_command(command->name);
+    if (command->run)
+        command->run(argument);
+    else if (command->setting)
+        setting_toggle(command->setting);
+    else
+        link_command(strv_items(&words));
+    return true;
 }
 
-bool command_needs_argument(const char *name)
-{
-	return find_command(name) && *find_command(name)->argument == '<';
+bool command_needs_argument(const char *name) {
+    return find_command(name) && *find_command(name)->argument == '<';
 }
 
-static void add_to_menu(struct menu *menu, const struct command *command, bool with_keys)
-{
-	const char *key = with_keys ? keys_for_command(command->name) : "";
-	AUTO_FREE char *label =
-	    xasprintf("/%s%s%s", command->name, *command->argument ? " " : "", command->argument);
-	AUTO_FREE char *detail =
-	    xasprintf("%s%s%.*s", command->help, *key ? " · " : "", (int)strcspn(key, " "), key);
-	AUTO_FREE char *terms =
-	    xasprintf("/%s %s %s", command->name, command->aliases, with_keys ? command->help : "");
-	if (command->run != (app.minimal ? go_minimal : go_fullscreen))
-		menu_add(menu, label, detail, command->name, terms);
+static void add_to_menu(struct menu *menu, const struct command *command, bool with_keys) {
+    const char *key = with_keys ? keys_for_command(command->name) : "";
+    AUTO_FREE char *label =
+        xasprintf("/%s%s%s", command->name, *command->argument ? " " : "", command->argument);
+    AUTO_FREE char *detail =
+        xasprintf("%s%s%.*s", command->help, *key ? " · " : "", (int)strcspn(key, " "), key);
+    AUTO_FREE char *terms =
+        xasprintf("/%s %s %s", command->name, command->aliases, with_keys ? command->help : "");
+    if (command->run != (app.minimal ? go_minimal : go_fullscreen))
+        menu_add(menu, label, detail, command->name, terms);
 }
 
-void command_list(struct menu *menu, bool with_keys)
-{
-	STRV_EACH (name, history_commands())
-		if (find_command(name))
-			add_to_menu(menu, find_command(name), with_keys);
-	for (const struct command *command = commands; command < commands + NITEMS(commands);
-	     command++)
-		if (!strv_has(history_commands(), command->name))
-			add_to_menu(menu, command, with_keys);
+void command_list(struct menu *menu, bool with_keys) {
+    STRV_EACH (name, history_commands())
+        if (find_command(name))
+            add_to_menu(menu, find_command(name), with_keys);
+    for (const struct command *command = commands; command < commands + NITEMS(commands); command++)
+        if (!strv_has(history_commands(), command->name))
+            add_to_menu(menu, command, with_keys);
 }
 
-void command_list_arguments(struct menu *menu, const char *name)
-{
-	const struct command *command = find_command(name);
-	AUTO_STRV struct strv choices = { 0 };
-	strv_split(&choices, command && command->choices ? command->choices : "", " ");
-	STRV_EACH (choice, &choices)
-		menu_add(menu, choice, NULL, NULL, NULL);
+void command_list_arguments(struct menu *menu, const char *name) {
+    const struct command *command = find_command(name);
+    AUTO_STRV struct strv choices = { 0 };
+    strv_split(&choices, command && command->choices ? command->choices : "", " ");
+    STRV_EACH (choice, &choices)
+        menu_add(menu, choice, NULL, NULL, NULL);
 }
 
-void command_describe(struct buf *markdown)
-{
-	buf_puts(markdown, "\n| Commands | |\n|---|---|\n");
-	for (const struct command *command = commands; command < commands + NITEMS(commands);
-	     command++) {
-		buf_printf(markdown, "| `/%s` ", command->name);
-		for (const char *letter = command->argument; *letter; letter++)
-			buf_printf(markdown, *letter == '|' ? "\\%c" : "%c", *letter);
-		buf_printf(markdown, " | %s%s%s%s |\n", command->help,
-		    *command->aliases ? " (also: " : "", command->aliases,
-		    *command->aliases ? ")" : "");
-	}
+void command_describe(struct buf *markdown) {
+    buf_puts(markdown, "\n| Commands | |\n|---|---|\n");
+    for (const struct command *command = commands; command < commands + NITEMS(commands);
+         command++) {
+        buf_printf(markdown, "| `/%s` ", command->name);
+        for (const char *letter = command->argument; *letter; letter++)
+            buf_printf(markdown, *letter == '|' ? "\\%c" : "%c", *letter);
+        buf_printf(markdown, " | %s%s%s%s |\n", command->help, *command->aliases ? " (also: " : "",
+            command->aliases, *command->aliases ? ")" : "");
+    }
 }
 
-const char *command_mode_label(void)
-{
-	const char *mode = pairs_text(&app.status, "mode");
-	if (plan_label())
-		return plan_label();
-	int index =
-	    word_index(WORDS("default", "acceptEdits", "dontAsk", "bypassPermissions"), mode);
-	return index < 0 ? mode
-			 : WORDS("ask", "accept edits", "never ask", "always-approve")[index];
+const char *command_mode_label(void) {
+    const char *mode = pairs_text(&app.status, "mode");
+    if (plan_label())
+        return plan_label();
+    int index = word_index(WORDS("default", "acceptEdits", "dontAsk", "bypassPermissions"), mode);
+    return index < 0 ? mode : WORDS("ask", "accept edits", "never ask", "always-approve")[index];
 }
 
-bool command_on_done(void *context, struct msg *msg)
-{
-	const char *name = msg_text(msg);
-	bool succeeded = msg_num(msg) != 0;
-	const char *text = msg_text(msg);
-	if (*text)
-		transcript_notice(succeeded ? NOTICE_INFO : NOTICE_ERROR, "%s", text);
-	else if (word_index(
-		     WORDS("login", "models", "mode", "plan", "sessions", "hooks-trust"), name) < 0)
-		app_toast("/%s: done", name);
-	if (streq(name, "plan"))
-		plan_on_answer(succeeded);
-	if (app.setting_up)
-		welcome_on_signed_in(succeeded);
-	return true;
+bool command_on_done(void *context, struct msg *msg) {
+    const char *name = msg_text(msg);
+    bool succeeded = msg_num(msg) != 0;
+    const char *text = msg_text(msg);
+    if (*text)
+        transcript_notice(succeeded ? NOTICE_INFO : NOTICE_ERROR, "%s", text);
+    else if (word_index(WORDS("login", "models", "mode", "plan", "sessions", "hooks-trust"), name) <
+        0)
+        app_toast("/%s: done", name);
+    if (streq(name, "plan"))
+        plan_on_answer(succeeded);
+    if (app.setting_up)
+        welcome_on_signed_in(succeeded);
+    return true;
 }
 
-bool command_on_row(void *context, struct msg *msg)
-{
-	const char *section = msg_text(msg);
-	struct picker *picker = streq(section, "models") ? picker_find(on_model_chosen) : NULL;
-	const struct strv *row = msg_list(msg);
-	if (streq(section, "sessions"))
-		session_on_found(row);
-	const char *name = pairs_text(row, "name"), *title = pairs_text(row, "title");
-	AUTO_FREE char *detail =
-	    xasprintf("%s%s", streq(name, pairs_get(&app.status, "model")) ? "in use · " : "",
-		*title ? title : pairs_text(row, "origin"));
-	AUTO_FREE char *terms = xasprintf("%s %s", name, title);
-	if (picker)
-		menu_add(&picker->menu, name, detail, NULL, terms);
-	return true;
+bool command_on_row(void *context, struct msg *msg) {
+    const char *section = msg_text(msg);
+    struct picker *picker = streq(section, "models") ? picker_find(on_model_chosen) : NULL;
+    const struct strv *row = msg_list(msg);
+    if (streq(section, "sessions"))
+        session_on_found(row);
+    const char *name = pairs_text(row, "name"), *title = pairs_text(row, "title");
+    AUTO_FREE char *detail =
+        xasprintf("%s%s", streq(name, pairs_get(&app.status, "model")) ? "in use · " : "",
+            *title ? title : pairs_text(row, "origin"));
+    AUTO_FREE char *terms = xasprintf("%s %s", name, title);
+    if (picker)
+        menu_add(&picker->menu, name, detail, NULL, terms);
+    return true;
 }

@@ -8,50 +8,50 @@
 #include "ui/tui/text/sheet.h"
 
 enum entry_kind {
-	ENTRY_WELCOME,
-	ENTRY_PROMPT,
-	ENTRY_ANSWER,
-	ENTRY_THOUGHT,
-	ENTRY_COMMAND, /* the model's, or the person's own */
-	ENTRY_EDIT,
-	ENTRY_CALL, /* of any other tool */
-	ENTRY_PLAN,
-	ENTRY_NOTICE,
-	ENTRY_RECEIPT,
-	ENTRY_REPORT,
+    ENTRY_WELCOME,
+    ENTRY_PROMPT,
+    ENTRY_ANSWER,
+    ENTRY_THOUGHT,
+    ENTRY_COMMAND, /* the model's, or the person's own */
+    ENTRY_EDIT,
+    ENTRY_CALL, /* of any other tool */
+    ENTRY_PLAN,
+    ENTRY_NOTICE,
+    ENTRY_RECEIPT,
+    ENTRY_REPORT,
 };
 
 enum entry_state {
-	STATE_DONE,
-	STATE_WAITING,
-	STATE_RUNNING,
-	STATE_FAILED,
-	STATE_REFUSED,
-	STATE_CANCELLED
+    STATE_DONE,
+    STATE_WAITING,
+    STATE_RUNNING,
+    STATE_FAILED,
+    STATE_REFUSED,
+    STATE_CANCELLED
 };
 enum fold { FOLD_USUAL, FOLD_CLOSED, FOLD_OPEN };
 
 struct entry {
-	enum entry_kind kind;
-	enum entry_state state;
-	enum notice_level level;
-	enum fold fold;
-	bool raw;      /* Markdown is shown as written */
-	bool attached; /* no blank row comes before it */
-	int64_t call;
-	time_t time; /* 0 if it is from an earlier run */
-	char *title;
-	char *subject;   /* a call's command or path */
-	struct buf text; /* Markdown, or a call's output */
-	struct buf diff;
-	struct strv facts; /* pairs: a plan's status and item, a receipt, a prompt's attachments */
+    enum entry_kind kind;
+    enum entry_state state;
+    enum notice_level level;
+    enum fold fold;
+    bool raw;      /* Markdown is shown as written */
+    bool attached; /* no blank row comes before it */
+    int64_t call;
+    time_t time; /* 0 if it is from an earlier run */
+    char *title;
+    char *subject;   /* a call's command or path */
+    struct buf text; /* Markdown, or a call's output */
+    struct buf diff;
+    struct strv facts; /* pairs: a plan's status and item, a receipt, a prompt's attachments */
 
-	/* The layout, kept while the entry is in sight. Of an answer, the settled part is reused.
-	 */
-	struct sheet rows;
-	int width; /* 0 if rows are out of date */
-	int settled_rows, settled_width;
-	size_t settled_text;
+    /* The layout, kept while the entry is in sight. Of an answer, the settled part is reused.
+     */
+    struct sheet rows;
+    int width; /* 0 if rows are out of date */
+    int settled_rows, settled_width;
+    size_t settled_text;
 };
 
 /* Its rows, from a blank one unless it is attached. */

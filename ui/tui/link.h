@@ -6,10 +6,10 @@
 #define NO_BYTES ((struct bytes){ "", 0 })
 
 struct reply {
-	enum service_state state;
-	const char *name;
-	int64_t number;
-	struct bytes data;
+    enum service_state state;
+    const char *name;
+    int64_t number;
+    struct bytes data;
 };
 
 typedef void link_replied(void *context, const struct reply *reply);

@@ -5,8 +5,8 @@
 #include "ui/tui/text/menu.h"
 
 struct session {
-	char *id, *title;
-	int64_t time;
+    char *id, *title;
+    int64_t time;
 };
 
 /* Asks for the title. */

@@ -8,12 +8,12 @@
 #define SHELL_SCHEME "shell:"
 
 struct transcript {
-	struct entry **entry;
-	int len, capacity;
-	struct strv plan;     /* the latest to-do list: pairs of status and item */
-	int64_t used, window; /* tokens of context */
-	int prompts;
-	bool compacting;
+    struct entry **entry;
+    int len, capacity;
+    struct strv plan;     /* the latest to-do list: pairs of status and item */
+    int64_t used, window; /* tokens of context */
+    int prompts;
+    bool compacting;
 };
 
 extern struct transcript transcript;

@@ -15,136 +15,119 @@ struct agent agent = { .next_uplink = -1 };
 static struct event *timer;
 static int hooks_running;
 
-static void take_list(struct strv *list, struct msg *msg)
-{
-	strv_free(list);
-	strv_add_all(list, strv_items(msg_list(msg)));
+static void take_list(struct strv *list, struct msg *msg) {
+    strv_free(list);
+    strv_add_all(list, strv_items(msg_list(msg)));
 }
 
-static bool on_setup(void *context, struct msg *msg)
-{
-	take_list(&agent.setup, msg);
-	chan_set_state(agent.supervisor, READY);
-	return true;
+static bool on_setup(void *context, struct msg *msg) {
+    take_list(&agent.setup, msg);
+    chan_set_state(agent.supervisor, READY);
+    return true;
 }
 
-static bool on_replay(void *context, struct msg *msg)
-{
-	if (!conversation_replay(msg_bytes(msg)))
-		fatal("the session holds a record that is damaged or from a newer kigi; update "
-		      "kigi or start a new session");
-	return true;
+static bool on_replay(void *context, struct msg *msg) {
+    if (!conversation_replay(msg_bytes(msg)))
+        fatal("the session holds a record that is damaged or from a newer kigi; update "
+              "kigi or start a new session");
+    return true;
 }
 
-static bool on_rules(void *context, struct msg *msg)
-{
-	const char *path = msg_text(msg);
-	AUTO_FREE char *text = conversation_clean(msg_bytes(msg));
-	pairs_set(&agent.rules, path, text);
-	return true;
+static bool on_rules(void *context, struct msg *msg) {
+    const char *path = msg_text(msg);
+    AUTO_FREE char *text = conversation_clean(msg_bytes(msg));
+    pairs_set(&agent.rules, path, text);
+    return true;
 }
 
-static bool on_sandbox(void *context, struct msg *msg)
-{
-	take_list(&agent.sandbox, msg);
-	return true;
+static bool on_sandbox(void *context, struct msg *msg) {
+    take_list(&agent.sandbox, msg);
+    return true;
 }
 
-static bool on_model(void *context, struct msg *msg)
-{
-	take_list(&agent.next_model, msg);
-	cleanup_fd(&agent.next_uplink);
-	agent.next_uplink = msg_fd(msg);
-	return true;
+static bool on_model(void *context, struct msg *msg) {
+    take_list(&agent.next_model, msg);
+    cleanup_fd(&agent.next_uplink);
+    agent.next_uplink = msg_fd(msg);
+    return true;
 }
 
-static bool on_prompt(void *context, struct msg *msg)
-{
-	struct bytes prompt = msg_bytes(msg);
-	if (agent.in_turn)
-		return false;
-	buf_add(&agent.prompt, prompt.data, prompt.len);
-	agent.in_turn = true;
-	return true;
+static bool on_prompt(void *context, struct msg *msg) {
+    struct bytes prompt = msg_bytes(msg);
+    if (agent.in_turn)
+        return false;
+    buf_add(&agent.prompt, prompt.data, prompt.len);
+    agent.in_turn = true;
+    return true;
 }
 
-static bool on_cancel(void *context, struct msg *msg)
-{
-	agent.cancelled = agent.in_turn;
-	return true;
+static bool on_cancel(void *context, struct msg *msg) {
+    agent.cancelled = agent.in_turn;
+    return true;
 }
 
-static bool on_list_models(void *context, struct msg *msg)
-{
-	agent.wants_models = true;
-	return true;
+static bool on_list_models(void *context, struct msg *msg) {
+    agent.wants_models = true;
+    return true;
 }
 
-static bool on_hooks_done(void *context, struct msg *msg)
-{
-	hooks_running -= hooks_running > 0;
-	return true;
+static bool on_hooks_done(void *context, struct msg *msg) {
+    hooks_running -= hooks_running > 0;
+    return true;
 }
 
-static void on_end(void *context, const char *cause)
-{
-	_exit(cause != NULL);
+static void on_end(void *context, const char *cause) {
+    _exit(cause != NULL);
 }
 
 static const struct route routes[] = {
-	{ SUP_AGENT_SETUP, STARTING, on_setup },
-	{ SUP_REPLAY, READY, on_replay },
-	{ SUP_RULES, READY, on_rules },
-	{ SUP_SANDBOX, READY, on_sandbox },
-	{ SUP_MODEL, READY, on_model },
-	{ SUP_PROMPT, READY, on_prompt },
-	{ SUP_CANCEL, READY, on_cancel },
-	{ SUP_RESULT, READY, call_on_result },
-	{ SUP_REQUEST, READY, aside_on_request },
-	{ SUP_HOOKS_DONE, READY, on_hooks_done },
-	{ SUP_LIST_MODELS, READY, on_list_models },
-	{ 0 },
+    { SUP_AGENT_SETUP, STARTING, on_setup },
+    { SUP_REPLAY, READY, on_replay },
+    { SUP_RULES, READY, on_rules },
+    { SUP_SANDBOX, READY, on_sandbox },
+    { SUP_MODEL, READY, on_model },
+    { SUP_PROMPT, READY, on_prompt },
+    { SUP_CANCEL, READY, on_cancel },
+    { SUP_RESULT, READY, call_on_result },
+    { SUP_REQUEST, READY, aside_on_request },
+    { SUP_HOOKS_DONE, READY, on_hooks_done },
+    { SUP_LIST_MODELS, READY, on_list_models },
+    { 0 },
 };
 static const struct peer supervisor_peer = { "the supervisor", routes, on_end };
 
 /* Its only purpose is to end the wait. */
-static void on_timer(evutil_socket_t fd, short what, void *context)
-{
+static void on_timer(evutil_socket_t fd, short what, void *context) {
 }
 
-void agent_start(int supervisor)
-{
-	agent.base = event_base_new();
-	timer = agent.base ? evtimer_new(agent.base, on_timer, NULL) : NULL;
-	if (timer == NULL)
-		fatal("cannot start an event loop");
-	agent.supervisor = chan_new(supervisor, &supervisor_peer, NULL, agent.base);
+void agent_start(int supervisor) {
+    agent.base = event_base_new();
+    timer = agent.base ? evtimer_new(agent.base, on_timer, NULL) : NULL;
+    if (timer == NULL)
+        fatal("cannot start an event loop");
+    agent.supervisor = chan_new(supervisor, &supervisor_peer, NULL, agent.base);
 }
 
-void agent_wait(int64_t timeout_ms)
-{
-	display_flush();
-	chan_flush(agent.supervisor);
-	if (timeout_ms >= 0)
-		evtimer_add(
-		    timer, (&(struct timeval){ timeout_ms / 1000, timeout_ms % 1000 * 1000 }));
-	if (event_base_loop(agent.base, EVLOOP_ONCE) < 0)
-		fatal("the event loop failed");
-	evtimer_del(timer);
+void agent_wait(int64_t timeout_ms) {
+    display_flush();
+    chan_flush(agent.supervisor);
+    if (timeout_ms >= 0)
+        evtimer_add(timer, (&(struct timeval){ timeout_ms / 1000, timeout_ms % 1000 * 1000 }));
+    if (event_base_loop(agent.base, EVLOOP_ONCE) < 0)
+        fatal("the event loop failed");
+    evtimer_del(timer);
 }
 
-void agent_warn(const char *format, ...)
-{
-	va_list args;
-	va_start(args, format);
-	AUTO_FREE char *text = xvasprintf(format, args);
-	va_end(args);
-	chan_send(agent.supervisor, AGENT_WARNING, TEXT(text));
+void agent_warn(const char *format, ...) {
+    va_list args;
+    va_start(args, format);
+    AUTO_FREE char *text = xvasprintf(format, args);
+    va_end(args);
+    chan_send(agent.supervisor, AGENT_WARNING, TEXT(text));
 }
 
-void agent_run_compaction_hooks(bool after, const char *trigger, const char *focus)
-{
-	chan_send(agent.supervisor, AGENT_COMPACTING, NUM(after), TEXT(trigger), TEXT(focus));
-	for (hooks_running++; hooks_running > 0 && !agent.cancelled;)
-		agent_wait(-1);
+void agent_run_compaction_hooks(bool after, const char *trigger, const char *focus) {
+    chan_send(agent.supervisor, AGENT_COMPACTING, NUM(after), TEXT(trigger), TEXT(focus));
+    for (hooks_running++; hooks_running > 0 && !agent.cancelled;)
+        agent_wait(-1);
 }

@@ -7,16 +7,16 @@
 #include "lib/chan.h"
 
 struct agent {
-	struct event_base *base;
-	struct chan *supervisor;
-	struct strv setup, sandbox;
-	struct strv rules;      /* pairs of path and contents */
-	struct strv next_model; /* with next_uplink, taken up before the next request */
-	int next_uplink;
-	struct buf prompt;
-	bool in_turn, cancelled, wants_models;
-	bool on_the_side;     /* the request under way has no tools, and its reply is not shown */
-	int64_t tokens_spent; /* uncached input and output, of every request so far */
+    struct event_base *base;
+    struct chan *supervisor;
+    struct strv setup, sandbox;
+    struct strv rules;      /* pairs of path and contents */
+    struct strv next_model; /* with next_uplink, taken up before the next request */
+    int next_uplink;
+    struct buf prompt;
+    bool in_turn, cancelled, wants_models;
+    bool on_the_side;     /* the request under way has no tools, and its reply is not shown */
+    int64_t tokens_spent; /* uncached input and output, of every request so far */
 };
 
 extern struct agent agent;

@@ -12,125 +12,114 @@
 
 /* The calls that are under way together. */
 static struct slot {
-	int64_t id;
-	cJSON *result;
-	struct strv ignored;
+    int64_t id;
+    cJSON *result;
+    struct strv ignored;
 } batch[BATCH_LIMIT];
 static size_t batch_len;
 
-static cJSON *result_new(int64_t call, bool ok, const char *text)
-{
-	cJSON *result = item_new("result");
-	cJSON_AddNumberToObject(result, "call", (double)call);
-	cJSON_AddBoolToObject(result, "ok", ok);
-	item_add_text(result, "text", text_is_blank(text) ? "(no output)" : text);
-	return result;
+static cJSON *result_new(int64_t call, bool ok, const char *text) {
+    cJSON *result = item_new("result");
+    cJSON_AddNumberToObject(result, "call", (double)call);
+    cJSON_AddBoolToObject(result, "ok", ok);
+    item_add_text(result, "text", text_is_blank(text) ? "(no output)" : text);
+    return result;
 }
 
-static void conclude(cJSON *result)
-{
-	conversation_add(result);
-	display_result(result);
+static void conclude(cJSON *result) {
+    conversation_add(result);
+    display_result(result);
 }
 
-bool call_on_result(void *context, struct msg *msg)
-{
-	int64_t id = msg_num(msg);
-	bool ok = msg_num(msg) != 0;
-	AUTO_FREE char *text = conversation_clean(msg_bytes(msg));
-	const char *mime = msg_text(msg);
-	struct bytes image = msg_bytes(msg);
-	for (struct slot *slot = batch; slot < batch + batch_len; slot++) {
-		if (slot->id != id || slot->result)
-			continue;
-		slot->result = result_new(id, ok, text);
-		if (*mime)
-			content_add_image(slot->result, mime, image);
-	}
-	return true;
+bool call_on_result(void *context, struct msg *msg) {
+    int64_t id = msg_num(msg);
+    bool ok = msg_num(msg) != 0;
+    AUTO_FREE char *text = conversation_clean(msg_bytes(msg));
+    const char *mime = msg_text(msg);
+    struct bytes image = msg_bytes(msg);
+    for (struct slot *slot = batch; slot < batch + batch_len; slot++) {
+        if (slot->id != id || slot->result)
+            continue;
+        slot->result = result_new(id, ok, text);
+        if (*mime)
+            content_add_image(slot->result, mime, image);
+    }
+    return true;
 }
 
-static char *unknown_tool(const char *name)
-{
-	AUTO_STRV struct strv names = { 0 };
-	for (const struct tool_spec *spec = NULL; (spec = toolbox_next(spec));)
-		strv_add(&names, spec->name);
-	AUTO_FREE char *listed = strv_join(&names, ", ");
-	return xasprintf(
-	    "There is no tool named \"%s\". Available: %s.", name, names.len ? listed : "none");
+static char *unknown_tool(const char *name) {
+    AUTO_STRV struct strv names = { 0 };
+    for (const struct tool_spec *spec = NULL; (spec = toolbox_next(spec));)
+        strv_add(&names, spec->name);
+    AUTO_FREE char *listed = strv_join(&names, ", ");
+    return xasprintf(
+        "There is no tool named \"%s\". Available: %s.", name, names.len ? listed : "none");
 }
 
 /* Hands a call to the supervisor, or else gives the slot its result at once. */
-static void start(struct slot *slot, const cJSON *call)
-{
-	const char *name = json_text(call, "name"), *source = json_text(call, "arguments");
-	const char *fault = json_string(call, "fault");
-	const struct tool_spec *spec = toolbox_find(name);
-	AUTO_JSON cJSON *arguments = json_parse(source, strlen(source), NULL);
-	AUTO_STRV struct strv pairs = { 0 };
-	AUTO_FREE char *text = NULL, *cause = NULL;
-	bool ok = false;
+static void start(struct slot *slot, const cJSON *call) {
+    const char *name = json_text(call, "name"), *source = json_text(call, "arguments");
+    const char *fault = json_string(call, "fault");
+    const struct tool_spec *spec = toolbox_find(name);
+    AUTO_JSON cJSON *arguments = json_parse(source, strlen(source), NULL);
+    AUTO_STRV struct strv pairs = { 0 };
+    AUTO_FREE char *text = NULL, *cause = NULL;
+    bool ok = false;
 
-	*slot = (struct slot){ .id = json_int(call, "id", 0) };
-	if (spec == NULL)
-		text = unknown_tool(name);
-	else if (fault || !toolbox_check(spec, arguments, &pairs, &slot->ignored, &cause))
-		text =
-		    xasprintf("Invalid arguments for %s: %s. Nothing was done; correct the call.",
-			name, fault ? fault : cause);
-	else if (spec->run)
-		ok = spec->run(arguments, &text);
-	else
-		chan_send(agent.supervisor, AGENT_CALL, NUM(slot->id), TEXT(name), LIST(&pairs));
-	if (text)
-		slot->result = result_new(slot->id, ok, text);
+    *slot = (struct slot){ .id = json_int(call, "id", 0) };
+    if (spec == NULL)
+        text = unknown_tool(name);
+    else if (fault || !toolbox_check(spec, arguments, &pairs, &slot->ignored, &cause))
+        text = xasprintf("Invalid arguments for %s: %s. Nothing was done; correct the call.", name,
+            fault ? fault : cause);
+    else if (spec->run)
+        ok = spec->run(arguments, &text);
+    else
+        chan_send(agent.supervisor, AGENT_CALL, NUM(slot->id), TEXT(name), LIST(&pairs));
+    if (text)
+        slot->result = result_new(slot->id, ok, text);
 }
 
-static void finish(struct slot *slot)
-{
-	while (slot->result == NULL)
-		agent_wait(-1);
-	if (slot->ignored.len > 0) {
-		AUTO_FREE char *names = strv_join(&slot->ignored, ", ");
-		AUTO_FREE char *note = xasprintf("[Unknown arguments were ignored: %s]", names);
-		item_add_text(slot->result, "text", note);
-	}
-	strv_free(&slot->ignored);
-	const cJSON *call = conversation.open_call;
-	conclude(slot->result);
-	reminder_note_result(call, slot->result);
+static void finish(struct slot *slot) {
+    while (slot->result == NULL)
+        agent_wait(-1);
+    if (slot->ignored.len > 0) {
+        AUTO_FREE char *names = strv_join(&slot->ignored, ", ");
+        AUTO_FREE char *note = xasprintf("[Unknown arguments were ignored: %s]", names);
+        item_add_text(slot->result, "text", note);
+    }
+    strv_free(&slot->ignored);
+    const cJSON *call = conversation.open_call;
+    conclude(slot->result);
+    reminder_note_result(call, slot->result);
 }
 
-static bool only_reads(const cJSON *call)
-{
-	const struct tool *tool = tool_find(json_text(call, "name"));
-	return tool && (tool->kind == TOOL_READ || tool->kind == TOOL_SEARCH);
+static bool only_reads(const cJSON *call) {
+    const struct tool *tool = tool_find(json_text(call, "name"));
+    return tool && (tool->kind == TOOL_READ || tool->kind == TOOL_SEARCH);
 }
 
-void call_run_open(void)
-{
-	while (conversation.open_call && !agent.cancelled) {
-		const cJSON *call = conversation.open_call;
-		bool together = only_reads(call);
-		do {
-			start(&batch[batch_len++], call);
-			call = item_find(call->next, "call");
-		} while (together && only_reads(call) && batch_len < BATCH_LIMIT);
-		for (size_t i = 0; i < batch_len; i++)
-			finish(&batch[i]);
-		batch_len = 0;
-	}
-	call_close_open("Not run: the user cancelled the turn.");
+void call_run_open(void) {
+    while (conversation.open_call && !agent.cancelled) {
+        const cJSON *call = conversation.open_call;
+        bool together = only_reads(call);
+        do {
+            start(&batch[batch_len++], call);
+            call = item_find(call->next, "call");
+        } while (together && only_reads(call) && batch_len < BATCH_LIMIT);
+        for (size_t i = 0; i < batch_len; i++)
+            finish(&batch[i]);
+        batch_len = 0;
+    }
+    call_close_open("Not run: the user cancelled the turn.");
 }
 
-void call_close_open(const char *text)
-{
-	while (conversation.open_call)
-		conclude(result_new(json_int(conversation.open_call, "id", 0), false, text));
+void call_close_open(const char *text) {
+    while (conversation.open_call)
+        conclude(result_new(json_int(conversation.open_call, "id", 0), false, text));
 }
 
-void call_close_interrupted(void)
-{
-	call_close_open("Interrupted: kigi stopped before this call had a result. It may have run "
-			"in part or in full, so check before you repeat it.");
+void call_close_interrupted(void) {
+    call_close_open("Interrupted: kigi stopped before this call had a result. It may have run "
+                    "in part or in full, so check before you repeat it.");
 }

@@ -21,14 +21,14 @@
 #include "lib/json.h"
 
 struct conversation {
-	cJSON **item; /* the records that have parts */
-	size_t len, capacity;
-	const cJSON *first_environment, *last_environment;
-	const cJSON *open_call; /* the first call without a result, or NULL */
-	int64_t last_call;
-	struct strv prompts; /* the text of every user record, compacted or not */
-	struct strv state;
-	unsigned revision; /* rises when earlier items change */
+    cJSON **item; /* the records that have parts */
+    size_t len, capacity;
+    const cJSON *first_environment, *last_environment;
+    const cJSON *open_call; /* the first call without a result, or NULL */
+    int64_t last_call;
+    struct strv prompts; /* the text of every user record, compacted or not */
+    struct strv state;
+    unsigned revision; /* rises when earlier items change */
 };
 
 extern struct conversation conversation;

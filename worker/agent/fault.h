@@ -6,20 +6,20 @@
 #define AUTO_FAULT __attribute__((cleanup(fault_clear)))
 
 enum fault_kind {
-	FAULT_NONE,
-	FAULT_FINAL,
-	FAULT_REJECTED, /* the server dislikes something in the request */
-	FAULT_OVERFLOW, /* the conversation does not fit the context window */
-	FAULT_UNREACHABLE,
-	FAULT_TRANSIENT,
+    FAULT_NONE,
+    FAULT_FINAL,
+    FAULT_REJECTED, /* the server dislikes something in the request */
+    FAULT_OVERFLOW, /* the conversation does not fit the context window */
+    FAULT_UNREACHABLE,
+    FAULT_TRANSIENT,
 };
 
 struct fault {
-	enum fault_kind kind;
-	char *message;
-	char *body;      /* what the server sent, or NULL */
-	bool timed;      /* the server named a delay */
-	int64_t wait_ms; /* that delay */
+    enum fault_kind kind;
+    char *message;
+    char *body;      /* what the server sent, or NULL */
+    bool timed;      /* the server named a delay */
+    int64_t wait_ms; /* that delay */
 };
 
 /* Returns false. */

@@ -6,14 +6,14 @@
 #define AUTO_FETCH __attribute__((cleanup(fetch_free)))
 
 struct fetch {
-	/* If set, it is given the body of a successful answer as it arrives, until it says no. */
-	bool (*stream)(void *context, struct bytes data);
-	void *context;
-	size_t keep; /* how much of the body to keep */
+    /* If set, it is given the body of a successful answer as it arrives, until it says no. */
+    bool (*stream)(void *context, struct bytes data);
+    void *context;
+    size_t keep; /* how much of the body to keep */
 
-	int status;
-	struct strv headers;
-	struct buf body;
+    int status;
+    struct strv headers;
+    struct buf body;
 };
 
 /* Takes the socket to a new uplink. */

@@ -7,17 +7,16 @@
 #include "worker/agent/catalog.h"
 #include "worker/agent/turn.h"
 
-int main(void)
-{
-	role_start("kigi-agent", SIGKILL);
-	confine(&(struct confinement){ 0 });
-	agent_start(ROLE_FD);
-	for (;;) {
-		if (agent.in_turn)
-			turn_run();
-		else if (agent.wants_models)
-			catalog_report();
-		else
-			agent_wait(-1);
-	}
+int main(void) {
+    role_start("kigi-agent", SIGKILL);
+    confine(&(struct confinement){ 0 });
+    agent_start(ROLE_FD);
+    for (;;) {
+        if (agent.in_turn)
+            turn_run();
+        else if (agent.wants_models)
+            catalog_report();
+        else
+            agent_wait(-1);
+    }
 }

@@ -5,15 +5,15 @@
 #include "worker/agent/dialect.h"
 
 struct model {
-	struct strv settings; /* the pairs of SUP_MODEL */
-	char *id;             /* NULL until one is picked */
-	char *source;         /* protocol and origin: who may be sent its opaque parts */
-	const struct wire *wire;
-	const struct dialect *dialect;
-	unsigned quirks;       /* the dialect's, and those learnt from refusals */
-	int effort;            /* -1 leaves it to the server */
-	int64_t listed_window; /* from the provider's list, or 0 */
-	unsigned revision;     /* rises with each change */
+    struct strv settings; /* the pairs of SUP_MODEL */
+    char *id;             /* NULL until one is picked */
+    char *source;         /* protocol and origin: who may be sent its opaque parts */
+    const struct wire *wire;
+    const struct dialect *dialect;
+    unsigned quirks;       /* the dialect's, and those learnt from refusals */
+    int effort;            /* -1 leaves it to the server */
+    int64_t listed_window; /* from the provider's list, or 0 */
+    unsigned revision;     /* rises with each change */
 };
 
 extern struct model model;

@@ -11,63 +11,56 @@ static const char planning[] =
     "questions, and work out one approach. The plan is Markdown: why the change is wanted, the "
     "steps, the files to change, existing code to reuse, and how to verify the result. ";
 
-static cJSON *reminder_new(const char *text)
-{
-	AUTO_FREE char *marked = xasprintf("<kigi>\n%s\n</kigi>", text);
-	cJSON *record = item_new("reminder");
-	item_add_text(record, "text", marked);
-	return record;
+static cJSON *reminder_new(const char *text) {
+    AUTO_FREE char *marked = xasprintf("<kigi>\n%s\n</kigi>", text);
+    cJSON *record = item_new("reminder");
+    item_add_text(record, "text", marked);
+    return record;
 }
 
-void reminder_add(const char *text)
-{
-	conversation_add(reminder_new(text));
+void reminder_add(const char *text) {
+    conversation_add(reminder_new(text));
 }
 
-bool reminder_is_planning(void)
-{
-	return streq(pairs_get(&agent.sandbox, "planning"), "true");
+bool reminder_is_planning(void) {
+    return streq(pairs_get(&agent.sandbox, "planning"), "true");
 }
 
 /* Each replaces the one before on its topic, and over is what to say when nothing holds. */
-static void stand(const char *topic, const char *text, const char *over)
-{
-	const char *told = "";
-	for (size_t i = 0; i < conversation.len; i++)
-		if (streq(json_string(conversation.item[i], "topic"), topic))
-			told = json_text(conversation.item[i], "holds");
-	if (streq(told, text))
-		return;
-	cJSON *record = reminder_new(*text ? text : over);
-	cJSON_AddStringToObject(record, "topic", topic);
-	cJSON_AddStringToObject(record, "holds", text);
-	conversation_add(record);
+static void stand(const char *topic, const char *text, const char *over) {
+    const char *told = "";
+    for (size_t i = 0; i < conversation.len; i++)
+        if (streq(json_string(conversation.item[i], "topic"), topic))
+            told = json_text(conversation.item[i], "holds");
+    if (streq(told, text))
+        return;
+    cJSON *record = reminder_new(*text ? text : over);
+    cJSON_AddStringToObject(record, "topic", topic);
+    cJSON_AddStringToObject(record, "holds", text);
+    conversation_add(record);
 }
 
-void reminder_refresh(void)
-{
-	AUTO_BUF struct buf plan = { 0 }, goal = { 0 };
-	if (reminder_is_planning())
-		buf_printf(&plan, "%s%s", planning,
-		    toolbox_find("exit_plan_mode") ? "Hand it in with exit_plan_mode."
-						   : "Give it as your answer.");
-	goal_describe(&goal);
-	stand("plan", buf_text(&plan), "Plan mode is over: tools can change the workspace again.");
-	stand(
-	    "goal", buf_text(&goal), "The goal is no longer in force. Do only what the user asks.");
+void reminder_refresh(void) {
+    AUTO_BUF struct buf plan = { 0 }, goal = { 0 };
+    if (reminder_is_planning())
+        buf_printf(&plan, "%s%s", planning,
+            toolbox_find("exit_plan_mode") ? "Hand it in with exit_plan_mode."
+                                           : "Give it as your answer.");
+    goal_describe(&goal);
+    stand("plan", buf_text(&plan), "Plan mode is over: tools can change the workspace again.");
+    stand("goal", buf_text(&goal), "The goal is no longer in force. Do only what the user asks.");
 }
 
-void reminder_note_result(const cJSON *call, const cJSON *result)
-{
-	const char *source = json_text(call, "arguments");
-	if (!streq(json_string(call, "name"), "exit_plan_mode"))
-		return;
-	AUTO_JSON cJSON *arguments = json_parse(source, strlen(source), NULL);
-	AUTO_BUF struct buf text = { 0 };
-	if (json_string(arguments, "plan") == NULL ||
-	    !(cJSON_IsTrue(json_get(result, "ok")) || reminder_is_planning()))
-		return;
-	buf_printf(&text, "%s\n\nThe answer to this plan:", json_text(arguments, "plan"));
-	item_join(&text, item_parts(result), "text", " ");
-	conversation_set_state("plan", text.data);
+void reminder_note_result(const cJSON *call, const cJSON *result) {
+    const char *source = json_text(call, "arguments");
+    if (!streq(json_string(call, "name"), "exit_plan_mode"))
+        return;
+    AUTO_JSON cJSON *arguments = json_parse(source, strlen(source), NULL);
+    AUTO_BUF struct buf text = { 0 };
+    if (json_string(arguments, "plan") == NULL ||
+        !(cJSON_IsTrue(json_get(result, "ok")) || reminder_is_planning()))
+        return;
+    buf_printf(&text, "%s\n\nThe answer to this plan:", json_text(arguments, "plan"));
+    item_join(&text, item_parts(result), "text", " ");
+    conversation_set_state("plan", text.data);
 }

@@ -7,10 +7,10 @@
 #include "worker/agent/fault.h"
 
 struct summary_order {
-	size_t items;
-	const char *focus; /* the person's wish, or "" */
-	int64_t window;
-	size_t limit; /* of the summary, in bytes */
+    size_t items;
+    const char *focus; /* the person's wish, or "" */
+    int64_t window;
+    size_t limit; /* of the summary, in bytes */
 };
 
 bool summary_write(struct summary_order order, struct buf *summary, struct fault *fault);

@@ -4,8 +4,8 @@
 #include "lib/json.h"
 
 #define TODO_SCHEMA \
-	"{\"type\":\"object\",\"properties\":{\"content\":{\"type\":\"string\"},\"status\":" \
-	"{\"type\":\"string\",\"enum\":[\"pending\",\"in_progress\",\"completed\"]}}," \
-	"\"required\":[\"content\",\"status\"]}"
+    "{\"type\":\"object\",\"properties\":{\"content\":{\"type\":\"string\"},\"status\":" \
+    "{\"type\":\"string\",\"enum\":[\"pending\",\"in_progress\",\"completed\"]}}," \
+    "\"required\":[\"content\",\"status\"]}"
 
 bool todo_write(const cJSON *arguments, char **text);

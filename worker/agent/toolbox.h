@@ -8,23 +8,23 @@
 enum parameter_type { PARAMETER_STRING, PARAMETER_INTEGER, PARAMETER_BOOLEAN, PARAMETER_ARRAY };
 
 struct parameter {
-	const char *name;
-	enum parameter_type type;
-	bool required;
-	const char *description;
-	const char *const *choices; /* of a string */
-	const char *items;          /* an array's item schema, as JSON */
+    const char *name;
+    enum parameter_type type;
+    bool required;
+    const char *description;
+    const char *const *choices; /* of a string */
+    const char *items;          /* an array's item schema, as JSON */
 };
 
 struct tool_spec {
-	const char *name;
-	const char *acp_kind;
-	const char *verb, *headline; /* a call's title: the verb, then this argument */
-	const char *description;
-	struct parameter parameter[TOOL_PARAMETERS]; /* ends with a NULL name */
-	/* Runs a TOOL_IN_AGENT. Returns success, and text for the model either way. */
-	bool (*run)(const cJSON *arguments, char **text);
-	bool (*is_of_use)(void); /* if set, it is offered only then */
+    const char *name;
+    const char *acp_kind;
+    const char *verb, *headline; /* a call's title: the verb, then this argument */
+    const char *description;
+    struct parameter parameter[TOOL_PARAMETERS]; /* ends with a NULL name */
+    /* Runs a TOOL_IN_AGENT. Returns success, and text for the model either way. */
+    bool (*run)(const cJSON *arguments, char **text);
+    bool (*is_of_use)(void); /* if set, it is offered only then */
 };
 
 /* Whether the session may have it at all. */

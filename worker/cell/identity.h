@@ -5,8 +5,8 @@
 #include "lib/strv.h"
 
 extern struct identity {
-	struct strv hook_paths; /* each core.hooksPath, for every repository */
-	struct buf excludes;    /* the patterns that git ignores everywhere */
+    struct strv hook_paths; /* each core.hooksPath, for every repository */
+    struct buf excludes;    /* the patterns that git ignores everywhere */
 } identity;
 
 /* Reads the configuration, while the host's files are still in sight. */

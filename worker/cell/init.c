@@ -46,205 +46,189 @@ static int64_t patrol_at; /* or 0 while nothing runs */
 static struct chan *line;
 static struct strv *answer;
 
-static bool on_answer(void *context, struct msg *msg)
-{
-	strv_add_all(answer, strv_items(msg_list(msg)));
-	answer = NULL;
-	return true;
+static bool on_answer(void *context, struct msg *msg) {
+    strv_add_all(answer, strv_items(msg_list(msg)));
+    answer = NULL;
+    return true;
 }
 
-static void ask_keeper(enum msg_type question, struct strv *reply)
-{
-	answer = reply;
-	chan_send(line, question);
-	while (answer && chan_wait(line, -1))
-		continue;
-	answer = NULL;
+static void ask_keeper(enum msg_type question, struct strv *reply) {
+    answer = reply;
+    chan_send(line, question);
+    while (answer && chan_wait(line, -1))
+        continue;
+    answer = NULL;
 }
 
-static void check_git(struct strv *notices)
-{
-	if (plan.sandbox.enabled && !plan.sandbox.inspect_only)
-		ask_keeper(JOB_CHECK_GIT, notices);
+static void check_git(struct strv *notices) {
+    if (plan.sandbox.enabled && !plan.sandbox.inspect_only)
+        ask_keeper(JOB_CHECK_GIT, notices);
 }
 
-static void changed_autorun(struct strv *paths)
-{
-	ask_keeper(JOB_ASK_CHANGES, paths);
+static void changed_autorun(struct strv *paths) {
+    ask_keeper(JOB_ASK_CHANGES, paths);
 }
 
-static _Noreturn void start_job(struct msg *msg)
-{
-	static const struct route routes[] = { { KEEPER_ANSWER, ANY_STATE, on_answer }, { 0 } };
-	static const struct peer peer = { "the cell's keeper", routes };
-	const char *name = msg_text(msg);
-	const struct job_context context = {
-		.enabled = plan.sandbox.enabled,
-		.workspace = plan.sandbox.workspace,
-		.home = plan.sandbox.home,
-		.kigi_home = plan.sandbox.kigi_home,
-		.environment = strv_items(msg_list(msg)),
-		.output_directory = outputs,
-		.is_denied = explain_is_denied,
-		.glob_covers = glob_covers,
-		.blocks = explain_blocks,
-		.check_git = check_git,
-		.changed_autorun = changed_autorun,
-		.confine_command = restrict_command,
-		.command_prefix = offer_envrc_prefix,
-	};
-	int socket = msg_fd(msg);
-	line = chan_new(msg_fd(msg), &peer, NULL, NULL);
+static _Noreturn void start_job(struct msg *msg) {
+    static const struct route routes[] = { { KEEPER_ANSWER, ANY_STATE, on_answer }, { 0 } };
+    static const struct peer peer = { "the cell's keeper", routes };
+    const char *name = msg_text(msg);
+    const struct job_context context = {
+        .enabled = plan.sandbox.enabled,
+        .workspace = plan.sandbox.workspace,
+        .home = plan.sandbox.home,
+        .kigi_home = plan.sandbox.kigi_home,
+        .environment = strv_items(msg_list(msg)),
+        .output_directory = outputs,
+        .is_denied = explain_is_denied,
+        .glob_covers = glob_covers,
+        .blocks = explain_blocks,
+        .check_git = check_git,
+        .changed_autorun = changed_autorun,
+        .confine_command = restrict_command,
+        .command_prefix = offer_envrc_prefix,
+    };
+    int socket = msg_fd(msg);
+    line = chan_new(msg_fd(msg), &peer, NULL, NULL);
 
-	sigset_t none;
-	sigemptyset(&none);
-	if (dup3(socket, ROLE_FD, O_CLOEXEC) < 0)
-		_exit(1);
-	close(socket);
-	close(child_signals);
-	if (setsid() < 0 || sigprocmask(SIG_SETMASK, &none, NULL) < 0 ||
-	    chdir(context.workspace) < 0)
-		fatal("cannot work in %s: %m", context.workspace);
-	/* The broker has to see a job's calls too. fence_command() keeps commands away instead. */
-	if (tier_is_landlock())
-		prctl(PR_SET_DUMPABLE, 1);
-	/* An earlier command may have emptied the temporary directory. */
-	if (plan.sandbox.enabled)
-		mkdir(outputs, 0700);
-	if (streq(name, "explain"))
-		explain_run(ROLE_FD);
-	if (streq(name, "offers"))
-		offer_run(ROLE_FD, &context);
-	if (streq(name, "run"))
-		run_command(ROLE_FD, &context);
-	job_run(name, ROLE_FD, &context);
+    sigset_t none;
+    sigemptyset(&none);
+    if (dup3(socket, ROLE_FD, O_CLOEXEC) < 0)
+        _exit(1);
+    close(socket);
+    close(child_signals);
+    if (setsid() < 0 || sigprocmask(SIG_SETMASK, &none, NULL) < 0 || chdir(context.workspace) < 0)
+        fatal("cannot work in %s: %m", context.workspace);
+    /* The broker has to see a job's calls too. fence_command() keeps commands away instead. */
+    if (tier_is_landlock())
+        prctl(PR_SET_DUMPABLE, 1);
+    /* An earlier command may have emptied the temporary directory. */
+    if (plan.sandbox.enabled)
+        mkdir(outputs, 0700);
+    if (streq(name, "explain"))
+        explain_run(ROLE_FD);
+    if (streq(name, "offers"))
+        offer_run(ROLE_FD, &context);
+    if (streq(name, "run"))
+        run_command(ROLE_FD, &context);
+    job_run(name, ROLE_FD, &context);
 }
 
-static bool on_spawn(void *context, struct msg *msg)
-{
-	spawned++;
-	if (patrol_at == 0 && plan.sandbox.enabled)
-		patrol_at = monotonic_ms() + LIMIT_PATROL_MS;
-	pid_t pid = fork();
-	if (pid == 0)
-		start_job(msg);
-	if (pid < 0) {
-		log_debug("cannot start a job: %m");
-		raise(SIGCHLD);
-	}
-	return true;
+static bool on_spawn(void *context, struct msg *msg) {
+    spawned++;
+    if (patrol_at == 0 && plan.sandbox.enabled)
+        patrol_at = monotonic_ms() + LIMIT_PATROL_MS;
+    pid_t pid = fork();
+    if (pid == 0)
+        start_job(msg);
+    if (pid < 0) {
+        log_debug("cannot start a job: %m");
+        raise(SIGCHLD);
+    }
+    return true;
 }
 
-static bool on_enter(void *context, struct msg *msg)
-{
-	AUTO_CLOSE int root = msg_fd(msg);
-	view_enter(root);
-	restrict_files();
-	chan_set_state(keeper, SERVING);
-	AUTO_CLOSE int renames = gitconfig_trap();
-	chan_send(keeper, INIT_CONFINED, FD(renames));
-	return true;
+static bool on_enter(void *context, struct msg *msg) {
+    AUTO_CLOSE int root = msg_fd(msg);
+    view_enter(root);
+    restrict_files();
+    chan_set_state(keeper, SERVING);
+    AUTO_CLOSE int renames = gitconfig_trap();
+    chan_send(keeper, INIT_CONFINED, FD(renames));
+    return true;
 }
 
-static bool on_stop(void *context, struct msg *msg)
-{
-	AUTO_STRV struct strv commands = { 0 };
-	sweep_descendants(&commands);
-	chan_send(keeper, CELL_STOPPED, LIST(&commands));
-	_exit(0);
+static bool on_stop(void *context, struct msg *msg) {
+    AUTO_STRV struct strv commands = { 0 };
+    sweep_descendants(&commands);
+    chan_send(keeper, CELL_STOPPED, LIST(&commands));
+    _exit(0);
 }
 
-static void on_keeper_gone(void *context, const char *cause)
-{
-	on_stop(NULL, NULL);
+static void on_keeper_gone(void *context, const char *cause) {
+    on_stop(NULL, NULL);
 }
 
 /* The slow parts of the set-up, done while the keeper builds the view. */
-static void make_namespaces(void)
-{
-	if (unshare(CLONE_NEWNET | CLONE_NEWIPC) < 0)
-		tier_refuse("a network namespace");
-	AUTO_CLOSE int any = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	struct ifreq loopback = { .ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK };
-	if (!plan.sandbox.inspect_only && ioctl(any, SIOCSIFFLAGS, &loopback) < 0)
-		tier_refuse("a loopback interface");
-	AUTO_CLOSE int proc = view_new_proc();
-	AUTO_CLOSE int network = openat(proc, "self/ns/net", O_RDONLY | O_CLOEXEC);
-	chan_send(keeper, INIT_NAMESPACES, FD(network), FD(proc));
-	restrict_calls();
+static void make_namespaces(void) {
+    if (unshare(CLONE_NEWNET | CLONE_NEWIPC) < 0)
+        tier_refuse("a network namespace");
+    AUTO_CLOSE int any = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    struct ifreq loopback = { .ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK };
+    if (!plan.sandbox.inspect_only && ioctl(any, SIOCSIFFLAGS, &loopback) < 0)
+        tier_refuse("a loopback interface");
+    AUTO_CLOSE int proc = view_new_proc();
+    AUTO_CLOSE int network = openat(proc, "self/ns/net", O_RDONLY | O_CLOEXEC);
+    chan_send(keeper, INIT_NAMESPACES, FD(network), FD(proc));
+    restrict_calls();
 }
 
-static void confine_in_place(void)
-{
-	fence_reads();
-	restrict_files();
-	restrict_calls();
-	AUTO_CLOSE int requests = broker_filter();
-	chan_set_state(keeper, SERVING);
-	chan_send(keeper, INIT_CONFINED, FD(requests));
+static void confine_in_place(void) {
+    fence_reads();
+    restrict_files();
+    restrict_calls();
+    AUTO_CLOSE int requests = broker_filter();
+    chan_set_state(keeper, SERVING);
+    chan_send(keeper, INIT_CONFINED, FD(requests));
 }
 
-static void reap_children(void)
-{
-	struct signalfd_siginfo info;
-	pid_t pid = read(child_signals, &info, sizeof(info)) > 0;
-	while (pid > 0)
-		pid = waitpid(-1, NULL, WNOHANG | __WALL);
-	if (pid < 0) {
-		patrol_at = 0;
-		chan_send(keeper, INIT_IDLE, NUM(spawned));
-	}
+static void reap_children(void) {
+    struct signalfd_siginfo info;
+    pid_t pid = read(child_signals, &info, sizeof(info)) > 0;
+    while (pid > 0)
+        pid = waitpid(-1, NULL, WNOHANG | __WALL);
+    if (pid < 0) {
+        patrol_at = 0;
+        chan_send(keeper, INIT_IDLE, NUM(spawned));
+    }
 }
 
-static void tell_keeper(const char *notice)
-{
-	chan_send(keeper, CELL_NOTICE, TEXT(notice));
+static void tell_keeper(const char *notice) {
+    chan_send(keeper, CELL_NOTICE, TEXT(notice));
 }
 
 /* Returns how long to wait until the next one is due. */
-static int patrol(void)
-{
-	int64_t left = patrol_at - monotonic_ms();
-	if (patrol_at == 0 || left > 0)
-		return patrol_at == 0 ? -1 : (int)left;
-	limit_patrol(tell_keeper);
-	patrol_at = monotonic_ms() + LIMIT_PATROL_MS;
-	return LIMIT_PATROL_MS;
+static int patrol(void) {
+    int64_t left = patrol_at - monotonic_ms();
+    if (patrol_at == 0 || left > 0)
+        return patrol_at == 0 ? -1 : (int)left;
+    limit_patrol(tell_keeper);
+    patrol_at = monotonic_ms() + LIMIT_PATROL_MS;
+    return LIMIT_PATROL_MS;
 }
 
-void init_run(int socket, const char *output_directory)
-{
-	static const struct route routes[] = {
-		{ KEEPER_ENTER, ENTERING, on_enter },
-		{ KEEPER_SPAWN, SERVING, on_spawn },
-		{ SUP_STOP, ANY_STATE, on_stop },
-		{ 0 },
-	};
-	static const struct peer peer = { "the cell's keeper", routes, on_keeper_gone };
-	if (dup3(socket, ROLE_FD, O_CLOEXEC) < 0 || close_range(ROLE_LOG_FD + 1, ~0U, 0) < 0)
-		_exit(1);
-	keeper = chan_new(ROLE_FD, &peer, NULL, NULL);
-	outputs = output_directory;
+void init_run(int socket, const char *output_directory) {
+    static const struct route routes[] = {
+        { KEEPER_ENTER, ENTERING, on_enter },
+        { KEEPER_SPAWN, SERVING, on_spawn },
+        { SUP_STOP, ANY_STATE, on_stop },
+        { 0 },
+    };
+    static const struct peer peer = { "the cell's keeper", routes, on_keeper_gone };
+    if (dup3(socket, ROLE_FD, O_CLOEXEC) < 0 || close_range(ROLE_LOG_FD + 1, ~0U, 0) < 0)
+        _exit(1);
+    keeper = chan_new(ROLE_FD, &peer, NULL, NULL);
+    outputs = output_directory;
 
-	sigset_t child;
-	sigemptyset(&child);
-	sigaddset(&child, SIGCHLD);
-	if (sigprocmask(SIG_BLOCK, &child, NULL) < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 ||
-	    (child_signals = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK)) < 0)
-		fatal("cannot watch the cell's processes: %m");
-	if (tier_is_landlock())
-		confine_in_place();
-	else if (plan.sandbox.enabled)
-		make_namespaces();
-	else
-		chan_set_state(keeper, SERVING);
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    if (sigprocmask(SIG_BLOCK, &child, NULL) < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 ||
+        (child_signals = signalfd(-1, &child, SFD_CLOEXEC | SFD_NONBLOCK)) < 0)
+        fatal("cannot watch the cell's processes: %m");
+    if (tier_is_landlock())
+        confine_in_place();
+    else if (plan.sandbox.enabled)
+        make_namespaces();
+    else
+        chan_set_state(keeper, SERVING);
 
-	for (;;) {
-		struct pollfd ready[] = { { ROLE_FD, POLLIN }, { child_signals, POLLIN } };
-		poll(ready, NITEMS(ready), patrol());
-		if (ready[1].revents)
-			reap_children();
-		if (ready[0].revents)
-			chan_wait(keeper, 0);
-	}
+    for (;;) {
+        struct pollfd ready[] = { { ROLE_FD, POLLIN }, { child_signals, POLLIN } };
+        poll(ready, NITEMS(ready), patrol());
+        if (ready[1].revents)
+            reap_children();
+        if (ready[0].revents)
+            chan_wait(keeper, 0);
+    }
 }

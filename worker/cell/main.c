@@ -45,320 +45,289 @@ static bool command_expected;
 static struct strv stopped; /* the commands that were still running at the end */
 
 /* With the sandbox off, the loopback is the host's. */
-static bool has_network(void)
-{
-	return plan.sandbox.enabled && !plan.sandbox.inspect_only;
+static bool has_network(void) {
+    return plan.sandbox.enabled && !plan.sandbox.inspect_only;
 }
 
-static bool on_namespaces(void *context, struct msg *msg)
-{
-	AUTO_CLOSE int network = msg_fd(msg);
-	AUTO_CLOSE int proc = msg_fd(msg);
-	view_attach_proc(&view, proc);
-	chan_set_state(init, CONFINING);
-	chan_send(init, KEEPER_ENTER, FD(view.root));
-	if (setns(network, CLONE_NEWNET) < 0)
-		tier_refuse("setns");
-	view_enter(view.root);
-	guard_start(&view);
-	account_publish();
-	if (command_expected && has_network())
-		net_read_settings(&view);
-	return true;
+static bool on_namespaces(void *context, struct msg *msg) {
+    AUTO_CLOSE int network = msg_fd(msg);
+    AUTO_CLOSE int proc = msg_fd(msg);
+    view_attach_proc(&view, proc);
+    chan_set_state(init, CONFINING);
+    chan_send(init, KEEPER_ENTER, FD(view.root));
+    if (setns(network, CLONE_NEWNET) < 0)
+        tier_refuse("setns");
+    view_enter(view.root);
+    guard_start(&view);
+    account_publish();
+    if (command_expected && has_network())
+        net_read_settings(&view);
+    return true;
 }
 
-static bool on_confined(void *context, struct msg *msg)
-{
-	if (tier_is_landlock())
-		broker_start(base, msg_fd(msg));
-	else
-		gitconfig_serve(base, msg_fd(msg));
-	chan_set_state(init, SERVING);
-	return true;
+static bool on_confined(void *context, struct msg *msg) {
+    if (tier_is_landlock())
+        broker_start(base, msg_fd(msg));
+    else
+        gitconfig_serve(base, msg_fd(msg));
+    chan_set_state(init, SERVING);
+    return true;
 }
 
-static bool on_refused(void *context, struct msg *msg)
-{
-	chan_send(supervisor, CELL_REFUSED, TEXT(msg_text(msg)));
-	chan_flush(supervisor);
-	_exit(1);
+static bool on_refused(void *context, struct msg *msg) {
+    chan_send(supervisor, CELL_REFUSED, TEXT(msg_text(msg)));
+    chan_flush(supervisor);
+    _exit(1);
 }
 
-static bool on_idle(void *context, struct msg *msg)
-{
-	schedule_idle(msg_num(msg));
-	return true;
+static bool on_idle(void *context, struct msg *msg) {
+    schedule_idle(msg_num(msg));
+    return true;
 }
 
-static bool on_notice(void *context, struct msg *msg)
-{
-	schedule_notice(msg_text(msg));
-	return true;
+static bool on_notice(void *context, struct msg *msg) {
+    schedule_notice(msg_text(msg));
+    return true;
 }
 
-static bool on_stopped(void *context, struct msg *msg)
-{
-	strv_add_all(&stopped, strv_items(msg_list(msg)));
-	chan_set_state(init, ENDED);
-	return true;
+static bool on_stopped(void *context, struct msg *msg) {
+    strv_add_all(&stopped, strv_items(msg_list(msg)));
+    chan_set_state(init, ENDED);
+    return true;
 }
 
-static void on_init_gone(void *context, const char *cause)
-{
-	if (chan_state(init) < SERVING)
-		fatal(
-		    "%s", cause ? cause : "the sandbox's first process ended while it was set up");
-	event_base_loopbreak(base);
+static void on_init_gone(void *context, const char *cause) {
+    if (chan_state(init) < SERVING)
+        fatal("%s", cause ? cause : "the sandbox's first process ended while it was set up");
+    event_base_loopbreak(base);
 }
 
-static void start_init(void)
-{
-	static const struct route routes[] = {
-		{ INIT_NAMESPACES, STARTING, on_namespaces },
-		{ INIT_CONFINED, CONFINING, on_confined },
-		{ CELL_REFUSED, STARTING | CONFINING, on_refused },
-		{ CELL_NOTICE, SERVING, on_notice },
-		{ INIT_IDLE, SERVING, on_idle },
-		{ CELL_STOPPED, SERVING, on_stopped },
-		{ 0 },
-	};
-	static const struct peer peer = { "the cell's init", routes, on_init_gone };
-	int pair[2];
-	pid_t pid = -1;
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0 || (pid = fork()) < 0)
-		fatal("cannot start the sandbox's first process: %m");
-	if (pid == 0)
-		init_run(pair[1], outputs);
-	close(pair[1]);
-	init = chan_new(pair[0], &peer, NULL, base);
+static void start_init(void) {
+    static const struct route routes[] = {
+        { INIT_NAMESPACES, STARTING, on_namespaces },
+        { INIT_CONFINED, CONFINING, on_confined },
+        { CELL_REFUSED, STARTING | CONFINING, on_refused },
+        { CELL_NOTICE, SERVING, on_notice },
+        { INIT_IDLE, SERVING, on_idle },
+        { CELL_STOPPED, SERVING, on_stopped },
+        { 0 },
+    };
+    static const struct peer peer = { "the cell's init", routes, on_init_gone };
+    int pair[2];
+    pid_t pid = -1;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0 || (pid = fork()) < 0)
+        fatal("cannot start the sandbox's first process: %m");
+    if (pid == 0)
+        init_run(pair[1], outputs);
+    close(pair[1]);
+    init = chan_new(pair[0], &peer, NULL, base);
 }
 
 /* Returns the namespace's mountinfo. */
-static int start_confined(int temp)
-{
-	plan_make();
-	cache_claim();
-	outputs = path_join(plan.temp, "kigi-output");
-	sockets_start();
-	account_look_up();
-	view_unshare();
-	start_init();
-	int mounts = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
-	if (mounts < 0)
-		fatal("cannot watch the sandbox's mounts: %m");
-	view = view_build(temp);
-	cache_find_underlays();
-	while (chan_state(init) != SERVING)
-		chan_wait(init, -1);
-	return mounts;
+static int start_confined(int temp) {
+    plan_make();
+    cache_claim();
+    outputs = path_join(plan.temp, "kigi-output");
+    sockets_start();
+    account_look_up();
+    view_unshare();
+    start_init();
+    int mounts = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
+    if (mounts < 0)
+        fatal("cannot watch the sandbox's mounts: %m");
+    view = view_build(temp);
+    cache_find_underlays();
+    while (chan_state(init) != SERVING)
+        chan_wait(init, -1);
+    return mounts;
 }
 
-static void start_without_namespaces(int temp)
-{
-	plan_make();
-	cache_claim();
-	view = tier_start(temp);
-	outputs = path_join(plan.temp, "kigi-output");
-	guard_start(&view);
-	start_init();
-	chan_set_state(init, CONFINING);
-	while (chan_state(init) != SERVING)
-		chan_wait(init, -1);
+static void start_without_namespaces(int temp) {
+    plan_make();
+    cache_claim();
+    view = tier_start(temp);
+    outputs = path_join(plan.temp, "kigi-output");
+    guard_start(&view);
+    start_init();
+    chan_set_state(init, CONFINING);
+    while (chan_state(init) != SERVING)
+        chan_wait(init, -1);
 }
 
-static void start_unconfined(void)
-{
-	const char *chosen = pairs_text(&plan.environment, "TMPDIR");
-	AUTO_TRAIL struct trail temp = trail_follow("/", chosen);
-	bool usable = chosen[0] == '/' && access(temp.path, W_OK) == 0;
-	outputs = path_join(usable ? temp.path : "/tmp", "kigi-XXXXXX");
-	if (mkdtemp(outputs) == NULL)
-		fatal(
-		    "cannot create %s: %m; set TMPDIR to a directory that you can write", outputs);
-	/* Out here a command can kill init, and its orphans then come to the keeper. */
-	prctl(PR_SET_CHILD_SUBREAPER, 1);
-	start_init();
-	chan_set_state(init, SERVING);
+static void start_unconfined(void) {
+    const char *chosen = pairs_text(&plan.environment, "TMPDIR");
+    AUTO_TRAIL struct trail temp = trail_follow("/", chosen);
+    bool usable = chosen[0] == '/' && access(temp.path, W_OK) == 0;
+    outputs = path_join(usable ? temp.path : "/tmp", "kigi-XXXXXX");
+    if (mkdtemp(outputs) == NULL)
+        fatal("cannot create %s: %m; set TMPDIR to a directory that you can write", outputs);
+    /* Out here a command can kill init, and its orphans then come to the keeper. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    start_init();
+    chan_set_state(init, SERVING);
 }
 
-static bool on_descend(void *context, struct msg *msg)
-{
-	tier_descend(msg_text(msg));
-	return true;
+static bool on_descend(void *context, struct msg *msg) {
+    tier_descend(msg_text(msg));
+    return true;
 }
 
-static bool on_expect_command(void *context, struct msg *msg)
-{
-	command_expected = true;
-	return true;
+static bool on_expect_command(void *context, struct msg *msg) {
+    command_expected = true;
+    return true;
 }
 
-static bool on_cell(void *context, struct msg *msg)
-{
-	const struct sandbox *sandbox = &plan.sandbox;
-	if (!sandbox_from_pairs(&plan.sandbox, msg_list(msg)) || !sandbox->workspace ||
-	    !sandbox->home || !sandbox->kigi_home)
-		return false;
-	const struct strv *variables = msg_list(msg);
-	STRV_EACH (entry, variables) {
-		AUTO_FREE char *name = xstrndup(entry, strcspn(entry, "="));
-		pairs_add(
-		    &plan.environment, name, strchr(entry, '=') ? entry + strlen(name) + 1 : NULL);
-	}
-	AUTO_CLOSE int temp = msg_fd(msg);
-	int mounts = -1;
-	if (tier_is_landlock())
-		start_without_namespaces(temp);
-	else if (sandbox->enabled)
-		mounts = start_confined(temp);
-	else
-		start_unconfined();
-	schedule_start(base, supervisor, init, mounts);
+static bool on_cell(void *context, struct msg *msg) {
+    const struct sandbox *sandbox = &plan.sandbox;
+    if (!sandbox_from_pairs(&plan.sandbox, msg_list(msg)) || !sandbox->workspace ||
+        !sandbox->home || !sandbox->kigi_home)
+        return false;
+    const struct strv *variables = msg_list(msg);
+    STRV_EACH (entry, variables) {
+        AUTO_FREE char *name = xstrndup(entry, strcspn(entry, "="));
+        pairs_add(&plan.environment, name, strchr(entry, '=') ? entry + strlen(name) + 1 : NULL);
+    }
+    AUTO_CLOSE int temp = msg_fd(msg);
+    int mounts = -1;
+    if (tier_is_landlock())
+        start_without_namespaces(temp);
+    else if (sandbox->enabled)
+        mounts = start_confined(temp);
+    else
+        start_unconfined();
+    schedule_start(base, supervisor, init, mounts);
 
-	AUTO_STRV struct strv enforced = { 0 };
-	AUTO_FREE char *limits = tier_is_landlock() ? tier_describe() : NULL;
-	pairs_add(&enforced, "tier", limits ? "landlock" : sandbox->enabled ? "full" : "none");
-	pairs_add(&enforced, "limits", limits);
-	pairs_add_num(&enforced, "landlock_abi", landlock_abi());
-	chan_set_state(supervisor, SERVING);
-	chan_send(supervisor, CELL_READY, LIST(&enforced), FD(view.temp));
-	cleanup_fd(&view.temp);
-	STRV_EACH (warning, &plan.warnings)
-		chan_send(supervisor, CELL_NOTICE, TEXT(warning));
-	return true;
+    AUTO_STRV struct strv enforced = { 0 };
+    AUTO_FREE char *limits = tier_is_landlock() ? tier_describe() : NULL;
+    pairs_add(&enforced, "tier", limits ? "landlock" : sandbox->enabled ? "full" : "none");
+    pairs_add(&enforced, "limits", limits);
+    pairs_add_num(&enforced, "landlock_abi", landlock_abi());
+    chan_set_state(supervisor, SERVING);
+    chan_send(supervisor, CELL_READY, LIST(&enforced), FD(view.temp));
+    cleanup_fd(&view.temp);
+    STRV_EACH (warning, &plan.warnings)
+        chan_send(supervisor, CELL_NOTICE, TEXT(warning));
+    return true;
 }
 
-static bool on_prepare_network(void *context, struct msg *msg)
-{
-	if (has_network())
-		net_prepare(&view, msg_list(msg), supervisor);
-	return true;
+static bool on_prepare_network(void *context, struct msg *msg) {
+    if (has_network())
+        net_prepare(&view, msg_list(msg), supervisor);
+    return true;
 }
 
-static bool on_listen(void *context, struct msg *msg)
-{
-	net_listen(msg_list(msg));
-	return true;
+static bool on_listen(void *context, struct msg *msg) {
+    net_listen(msg_list(msg));
+    return true;
 }
 
-static bool on_visitor(void *context, struct msg *msg)
-{
-	int port = (int)msg_num(msg);
-	AUTO_CLOSE int client = msg_fd(msg), owners = msg_fd(msg);
-	bool welcome = has_network() && net_visitor_is(client, owners, geteuid());
-	AUTO_CLOSE int server = welcome ? net_visit(port) : -1;
-	if (server >= 0)
-		chan_send(supervisor, CELL_VISITOR, FD(client), FD(server));
-	else
-		log_debug(
-		    "a visitor of port %d %s", port, welcome ? "found no server" : "is not yours");
-	return true;
+static bool on_visitor(void *context, struct msg *msg) {
+    int port = (int)msg_num(msg);
+    AUTO_CLOSE int client = msg_fd(msg), owners = msg_fd(msg);
+    bool welcome = has_network() && net_visitor_is(client, owners, geteuid());
+    AUTO_CLOSE int server = welcome ? net_visit(port) : -1;
+    if (server >= 0)
+        chan_send(supervisor, CELL_VISITOR, FD(client), FD(server));
+    else
+        log_debug("a visitor of port %d %s", port, welcome ? "found no server" : "is not yours");
+    return true;
 }
 
-static bool on_scan(void *context, struct msg *msg)
-{
-	schedule_scan();
-	return true;
+static bool on_scan(void *context, struct msg *msg) {
+    schedule_scan();
+    return true;
 }
 
-static bool on_spawn(void *context, struct msg *msg)
-{
-	const char *name = msg_text(msg);
-	int socket = msg_fd(msg);
-	if (socket >= 0)
-		schedule_job(name, socket);
-	return socket >= 0;
+static bool on_spawn(void *context, struct msg *msg) {
+    const char *name = msg_text(msg);
+    int socket = msg_fd(msg);
+    if (socket >= 0)
+        schedule_job(name, socket);
+    return socket >= 0;
 }
 
-static bool on_verdict(void *context, struct msg *msg)
-{
-	schedule_verdict(msg_num(msg) != 0);
-	return true;
+static bool on_verdict(void *context, struct msg *msg) {
+    schedule_verdict(msg_num(msg) != 0);
+    return true;
 }
 
-static bool on_stop(void *context, struct msg *msg)
-{
-	chan_set_state(supervisor, ENDED);
-	return event_base_loopbreak(base) == 0;
+static bool on_stop(void *context, struct msg *msg) {
+    chan_set_state(supervisor, ENDED);
+    return event_base_loopbreak(base) == 0;
 }
 
-static void on_supervisor_gone(void *context, const char *cause)
-{
-	event_base_loopbreak(base);
+static void on_supervisor_gone(void *context, const char *cause) {
+    event_base_loopbreak(base);
 }
 
-static void on_signal(evutil_socket_t number, short what, void *context)
-{
-	event_base_loopbreak(base);
+static void on_signal(evutil_socket_t number, short what, void *context) {
+    event_base_loopbreak(base);
 }
 
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place)
-{
-	if (remove(path) < 0)
-		log_debug("cannot remove %s: %m", path);
-	return 0;
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place) {
+    if (remove(path) < 0)
+        log_debug("cannot remove %s: %m", path);
+    return 0;
 }
 
-static void stop_cell(void)
-{
-	copy_cancel();
-	chan_send(init, SUP_STOP);
-	chan_flush(init);
-	/* A server may save its state on SIGTERM, with a rename. */
-	do
-		gitconfig_serve_until(chan_fd(init));
-	while (chan_state(init) != ENDED && chan_wait(init, -1) && chan_state(init) != ENDED);
-	cache_release();
-	if (!plan.sandbox.enabled) {
-		sweep_descendants(&stopped);
-		nftw(outputs, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-	} else if (tier_is_landlock()) {
-		sweep_descendants(&stopped);
-	} else if (chan_state(init) != ENDED) {
-		/* The kernel ends a PID namespace's processes before it reports its first. */
-		wait(NULL);
-	}
-	schedule_finish();
-	tier_finish();
-	if (chan_state(supervisor) == ENDED)
-		chan_send(supervisor, CELL_STOPPED, LIST(&stopped));
-	chan_flush(supervisor);
-	wait(NULL);
+static void stop_cell(void) {
+    copy_cancel();
+    chan_send(init, SUP_STOP);
+    chan_flush(init);
+    /* A server may save its state on SIGTERM, with a rename. */
+    do
+        gitconfig_serve_until(chan_fd(init));
+    while (chan_state(init) != ENDED && chan_wait(init, -1) && chan_state(init) != ENDED);
+    cache_release();
+    if (!plan.sandbox.enabled) {
+        sweep_descendants(&stopped);
+        nftw(outputs, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    } else if (tier_is_landlock()) {
+        sweep_descendants(&stopped);
+    } else if (chan_state(init) != ENDED) {
+        /* The kernel ends a PID namespace's processes before it reports its first. */
+        wait(NULL);
+    }
+    schedule_finish();
+    tier_finish();
+    if (chan_state(supervisor) == ENDED)
+        chan_send(supervisor, CELL_STOPPED, LIST(&stopped));
+    chan_flush(supervisor);
+    wait(NULL);
 }
 
-int main(void)
-{
-	static const struct route routes[] = {
-		{ SUP_DESCEND, STARTING, on_descend },
-		{ SUP_EXPECT_COMMAND, STARTING, on_expect_command },
-		{ SUP_CELL, STARTING, on_cell },
-		{ SUP_PREPARE_NETWORK, SERVING, on_prepare_network },
-		{ SUP_LISTEN, SERVING, on_listen },
-		{ SUP_VISITOR, SERVING, on_visitor },
-		{ SUP_SCAN, SERVING, on_scan },
-		{ SUP_SPAWN, SERVING, on_spawn },
-		{ SUP_REVIEWED, SERVING, on_verdict },
-		{ SUP_STOP, SERVING | ENDED, on_stop },
-		{ 0 },
-	};
-	static const struct peer peer = { "the supervisor", routes, on_supervisor_gone };
-	limit_volunteer();
-	role_start("kigi-worker", SIGTERM);
-	/* Init keeps the descriptors up to the log's, so nothing else may get that number. */
-	if (fcntl(ROLE_LOG_FD, F_GETFD) < 0)
-		dup3(STDERR_FILENO, ROLE_LOG_FD, O_CLOEXEC);
-	base = event_base_new();
-	if (base == NULL)
-		fatal("cannot create an event loop");
-	supervisor = chan_new(ROLE_FD, &peer, NULL, base);
-	while (init == NULL)
-		if (!chan_wait(supervisor, -1) && init == NULL)
-			return 1;
+int main(void) {
+    static const struct route routes[] = {
+        { SUP_DESCEND, STARTING, on_descend },
+        { SUP_EXPECT_COMMAND, STARTING, on_expect_command },
+        { SUP_CELL, STARTING, on_cell },
+        { SUP_PREPARE_NETWORK, SERVING, on_prepare_network },
+        { SUP_LISTEN, SERVING, on_listen },
+        { SUP_VISITOR, SERVING, on_visitor },
+        { SUP_SCAN, SERVING, on_scan },
+        { SUP_SPAWN, SERVING, on_spawn },
+        { SUP_REVIEWED, SERVING, on_verdict },
+        { SUP_STOP, SERVING | ENDED, on_stop },
+        { 0 },
+    };
+    static const struct peer peer = { "the supervisor", routes, on_supervisor_gone };
+    limit_volunteer();
+    role_start("kigi-worker", SIGTERM);
+    /* Init keeps the descriptors up to the log's, so nothing else may get that number. */
+    if (fcntl(ROLE_LOG_FD, F_GETFD) < 0)
+        dup3(STDERR_FILENO, ROLE_LOG_FD, O_CLOEXEC);
+    base = event_base_new();
+    if (base == NULL)
+        fatal("cannot create an event loop");
+    supervisor = chan_new(ROLE_FD, &peer, NULL, base);
+    while (init == NULL)
+        if (!chan_wait(supervisor, -1) && init == NULL)
+            return 1;
 
-	for (const int *number = (const int[]){ SIGTERM, SIGINT, SIGHUP, 0 }; *number; number++)
-		evsignal_add(evsignal_new(base, *number, on_signal, NULL), NULL);
-	if (!event_base_got_break(base))
-		event_base_dispatch(base);
-	stop_cell();
-	return 0;
+    for (const int *number = (const int[]){ SIGTERM, SIGINT, SIGHUP, 0 }; *number; number++)
+        evsignal_add(evsignal_new(base, *number, on_signal, NULL), NULL);
+    if (!event_base_got_break(base))
+        event_base_dispatch(base);
+    stop_cell();
+    return 0;
 }

@@ -8,40 +8,40 @@
 #define PLAN_OWN_DIRECTORY "/run/kigi"
 
 enum place_kind {
-	PLACE_READ,    /* the host's files, read-only */
-	PLACE_WRITE,   /* the host's files */
-	PLACE_DEVICE,  /* the host's device nodes */
-	PLACE_CACHE,   /* a directory of the project's cache, named by source */
-	PLACE_EMPTY,   /* read-only, and holds only the places below it */
-	PLACE_PRIVATE, /* writable memory of this cell */
-	PLACE_TEMP,    /* the same, but shared with the session's other cells */
-	PLACE_LINK,    /* a symbolic link to source */
-	PLACE_TEXT,    /* a file that holds source */
-	PLACE_PTS,
-	PLACE_PROC,
+    PLACE_READ,    /* the host's files, read-only */
+    PLACE_WRITE,   /* the host's files */
+    PLACE_DEVICE,  /* the host's device nodes */
+    PLACE_CACHE,   /* a directory of the project's cache, named by source */
+    PLACE_EMPTY,   /* read-only, and holds only the places below it */
+    PLACE_PRIVATE, /* writable memory of this cell */
+    PLACE_TEMP,    /* the same, but shared with the session's other cells */
+    PLACE_LINK,    /* a symbolic link to source */
+    PLACE_TEXT,    /* a file that holds source */
+    PLACE_PTS,
+    PLACE_PROC,
 };
 
 /* A place reaches down to the next one. Its path holds no symbolic link. */
 struct place {
-	char *path, *source;
-	enum place_kind kind;
-	bool granted; /* asked for by name, so leaving it out is an error */
+    char *path, *source;
+    enum place_kind kind;
+    bool granted; /* asked for by name, so leaving it out is an error */
 };
 
 extern struct plan {
-	struct sandbox sandbox;
-	struct strv environment; /* pairs */
-	struct place *places;    /* each after those that contain it, once the plan is made */
-	size_t count;
-	char *home, *kigi_home; /* resolved */
-	const char *temp;       /* where the session's temporary files are */
-	char *repository;       /* the top of the work tree that holds the workspace, or NULL */
-	char *git_directory;    /* the one that its worktrees share, or NULL */
-	struct strv projects;   /* the workspace and writable grants, which get the guards */
-	struct strv sealed, secret, protect, deny; /* as written, and resolved */
-	struct strv held;                          /* links on the way to a sealed path */
-	struct strv hidden;                        /* further files to mask */
-	struct strv warnings;
+    struct sandbox sandbox;
+    struct strv environment; /* pairs */
+    struct place *places;    /* each after those that contain it, once the plan is made */
+    size_t count;
+    char *home, *kigi_home; /* resolved */
+    const char *temp;       /* where the session's temporary files are */
+    char *repository;       /* the top of the work tree that holds the workspace, or NULL */
+    char *git_directory;    /* the one that its worktrees share, or NULL */
+    struct strv projects;   /* the workspace and writable grants, which get the guards */
+    struct strv sealed, secret, protect, deny; /* as written, and resolved */
+    struct strv held;                          /* links on the way to a sealed path */
+    struct strv hidden;                        /* further files to mask */
+    struct strv warnings;
 } plan;
 
 /* Fills the plan from its sandbox and environment. What cannot be enforced is fatal. */

@@ -4,9 +4,9 @@
 #include "lib/landlock.h"
 
 #define RESTRICT_CHANGES \
-	(LANDLOCK_ALL & \
-	    ~(LANDLOCK_READ | LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_DEVICE_IOCTL | \
-		LANDLOCK_UNIX_CONNECT))
+    (LANDLOCK_ALL & \
+        ~(LANDLOCK_READ | LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_DEVICE_IOCTL | \
+            LANDLOCK_UNIX_CONNECT))
 #define CALL_FCHMODAT2 452
 
 /* The seccomp filter. It leaves the calls that entering the view needs. */

@@ -9,11 +9,11 @@
 #define AUTO_TRAIL __attribute__((cleanup(trail_free)))
 
 struct trail {
-	char *path;   /* without symbolic links; a missing tail is kept as written */
-	size_t found; /* the length of the part that exists */
-	bool exists;
-	struct stat info; /* of that part */
-	struct strv hops; /* each link followed, and each directory left through ".." */
+    char *path;   /* without symbolic links; a missing tail is kept as written */
+    size_t found; /* the length of the part that exists */
+    bool exists;
+    struct stat info; /* of that part */
+    struct strv hops; /* each link followed, and each directory left through ".." */
 };
 
 /* Follows path, which is relative to the directory base unless it is absolute. */

@@ -4,10 +4,10 @@
 #include <stdbool.h>
 
 struct view {
-	int root;
-	int host; /* the host's tree, which stays in the namespace but out of every tool's reach */
-	int own;  /* a writable handle on PLAN_OWN_DIRECTORY */
-	int temp; /* a detached copy of the session's temporary space, for its next cell */
+    int root;
+    int host; /* the host's tree, which stays in the namespace but out of every tool's reach */
+    int own;  /* a writable handle on PLAN_OWN_DIRECTORY */
+    int temp; /* a detached copy of the session's temporary space, for its next cell */
 };
 
 /* Enters new user and mount namespaces. The next child is the first of a PID namespace. */

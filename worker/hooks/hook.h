@@ -14,13 +14,13 @@
 #define ANSWER_LIMIT (1U << 20)
 
 struct hook {
-	struct call *call;
-	const char *event, *action, *file;
-	const char *project; /* what CLAUDE_PROJECT_DIR names */
-	bool of_project, guards;
-	int64_t timeout_ms;
-	struct strv variables; /* pairs */
-	struct buf output, errors;
+    struct call *call;
+    const char *event, *action, *file;
+    const char *project; /* what CLAUDE_PROJECT_DIR names */
+    bool of_project, guards;
+    int64_t timeout_ms;
+    struct strv variables; /* pairs */
+    struct buf output, errors;
 };
 
 /* Says that the hook gave no verdict, which refuses the call if it guards one, and exits. */

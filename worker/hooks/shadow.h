@@ -8,10 +8,10 @@
 #include "worker/hooks/hook.h"
 
 struct shadow {
-	struct hook *hook;
-	char *root;              /* the real directory that it stands for */
-	char *top;               /* its own temporary directory, or NULL until it is needed */
-	struct strv directories; /* the real ones that it repeats */
+    struct hook *hook;
+    char *root;              /* the real directory that it stands for */
+    char *top;               /* its own temporary directory, or NULL until it is needed */
+    struct strv directories; /* the real ones that it repeats */
 };
 
 /*

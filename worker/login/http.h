@@ -10,9 +10,9 @@ extern struct chan *supervisor;
 void http_notice(const char *format, ...) PRINTF(1, 2);
 
 struct http_reply {
-	int64_t status;  /* 0 if there was no whole reply */
-	cJSON *json;     /* NULL if the body is something else; lasts until the next request */
-	const char *why; /* the cause of status 0 */
+    int64_t status;  /* 0 if there was no whole reply */
+    cJSON *json;     /* NULL if the body is something else; lasts until the next request */
+    const char *why; /* the cause of status 0 */
 };
 
 /* The handler of SUP_UPLINK. */

@@ -11,65 +11,60 @@
 
 /* In the order of enum format. */
 static const char *const format_names[] = { "config", "requirements", "sandbox", "project",
-	"claude", "hooks", "pager", NULL };
+    "claude", "hooks", "pager", NULL };
 
 static struct chan *supervisor;
 
 /* toml++ keeps short strings and its read buffer on the stack. */
-static __attribute__((noinline)) void wipe_stack(void)
-{
-	char stack[32768];
-	explicit_bzero(stack, sizeof stack);
+static __attribute__((noinline)) void wipe_stack(void) {
+    char stack[32768];
+    explicit_bzero(stack, sizeof stack);
 }
 
-static bool finish(struct reading *reading)
-{
-	wipe_stack();
-	chan_send(supervisor, PARSE_DONE, TEXT(reading->error));
-	free(reading->error);
-	return true;
+static bool finish(struct reading *reading) {
+    wipe_stack();
+    chan_send(supervisor, PARSE_DONE, TEXT(reading->error));
+    free(reading->error);
+    return true;
 }
 
-static bool on_parse(void *context, struct msg *msg)
-{
-	int format = word_index(format_names, msg_text(msg));
-	if (format < 0)
-		return false;
-	struct reading reading = { 1U << format, msg_text(msg), supervisor };
-	struct node *root = reading_parse(&reading, msg_bytes(msg));
-	if (root && reading.format == FORMAT_PAGER)
-		pager_read(&reading, root);
-	else if (root && reading.format != FORMAT_HOOKS)
-		settings_read(&reading, root);
-	if (root && (reading.format & (FORMAT_CLAUDE | FORMAT_HOOKS)))
-		hooks_read(&reading, root);
-	node_cleanup(&root);
-	return finish(&reading);
+static bool on_parse(void *context, struct msg *msg) {
+    int format = word_index(format_names, msg_text(msg));
+    if (format < 0)
+        return false;
+    struct reading reading = { 1U << format, msg_text(msg), supervisor };
+    struct node *root = reading_parse(&reading, msg_bytes(msg));
+    if (root && reading.format == FORMAT_PAGER)
+        pager_read(&reading, root);
+    else if (root && reading.format != FORMAT_HOOKS)
+        settings_read(&reading, root);
+    if (root && (reading.format & (FORMAT_CLAUDE | FORMAT_HOOKS)))
+        hooks_read(&reading, root);
+    node_cleanup(&root);
+    return finish(&reading);
 }
 
-static bool on_edit(void *context, struct msg *msg)
-{
-	struct reading reading = { FORMAT_CONFIG, msg_text(msg), supervisor };
-	struct bytes contents = msg_bytes(msg);
-	const struct strv *key = msg_list(msg);
-	AUTO_BUF struct buf edited = { 0 };
-	if (edit_setting(&reading, contents, key, msg_list(msg), &edited))
-		chan_send(supervisor, PARSE_EDITED, BUF(&edited));
-	return finish(&reading);
+static bool on_edit(void *context, struct msg *msg) {
+    struct reading reading = { FORMAT_CONFIG, msg_text(msg), supervisor };
+    struct bytes contents = msg_bytes(msg);
+    const struct strv *key = msg_list(msg);
+    AUTO_BUF struct buf edited = { 0 };
+    if (edit_setting(&reading, contents, key, msg_list(msg), &edited))
+        chan_send(supervisor, PARSE_EDITED, BUF(&edited));
+    return finish(&reading);
 }
 
-int main(void)
-{
-	static const struct route routes[] = {
-		{ SUP_PARSE, ANY_STATE, on_parse },
-		{ SUP_EDIT_SETTING, ANY_STATE, on_edit },
-		{ 0 },
-	};
-	static const struct peer peer = { "the supervisor", routes };
-	role_start("kigi-parse", SIGKILL);
-	confine(&(struct confinement){ 0 });
-	supervisor = chan_new(ROLE_FD, &peer, NULL, NULL);
-	while (chan_wait(supervisor, -1))
-		continue;
-	return 0;
+int main(void) {
+    static const struct route routes[] = {
+        { SUP_PARSE, ANY_STATE, on_parse },
+        { SUP_EDIT_SETTING, ANY_STATE, on_edit },
+        { 0 },
+    };
+    static const struct peer peer = { "the supervisor", routes };
+    role_start("kigi-parse", SIGKILL);
+    confine(&(struct confinement){ 0 });
+    supervisor = chan_new(ROLE_FD, &peer, NULL, NULL);
+    while (chan_wait(supervisor, -1))
+        continue;
+    return 0;
 }

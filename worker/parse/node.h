@@ -11,22 +11,22 @@ enum node_type { NODE_TABLE, NODE_ARRAY, NODE_STRING, NODE_NUMBER, NODE_FLAG, NO
 
 /* Both count from 1, and a column is a character. */
 struct place {
-	unsigned line, column;
+    unsigned line, column;
 };
 
 /* Children are in the order of the file. JSON's null is left out. A NUL is kept as JSON_NUL. */
 struct node {
-	enum node_type type;
-	char *key; /* "" for an element of an array */
-	char *text;
-	double number; /* 0 or 1 for a flag */
-	struct place begin, end;
-	struct node *first, *last, *next;
+    enum node_type type;
+    char *key; /* "" for an element of an array */
+    char *text;
+    double number; /* 0 or 1 for a flag */
+    struct place begin, end;
+    struct node *first, *last, *next;
 };
 
 struct syntax_fault {
-	unsigned line;
-	char description[200];
+    unsigned line;
+    char description[200];
 };
 
 /* Each returns the root, or NULL and the fault. The description quotes no value. */

@@ -6,23 +6,23 @@
 #include "worker/parse/node.h"
 
 enum format {
-	FORMAT_CONFIG = 1,
-	FORMAT_REQUIREMENTS = 2,
-	FORMAT_SANDBOX = 4,
-	FORMAT_PROJECT = 8,
-	FORMAT_CLAUDE = 16,
-	FORMAT_HOOKS = 32,
-	FORMAT_PAGER = 64,
+    FORMAT_CONFIG = 1,
+    FORMAT_REQUIREMENTS = 2,
+    FORMAT_SANDBOX = 4,
+    FORMAT_PROJECT = 8,
+    FORMAT_CLAUDE = 16,
+    FORMAT_HOOKS = 32,
+    FORMAT_PAGER = 64,
 };
 
 struct chan;
 
 struct reading {
-	enum format format;
-	const char *file;
-	struct chan *chan; /* NULL only checks the file */
-	char *error;       /* the first one, for the owner to free */
-	unsigned warnings;
+    enum format format;
+    const char *file;
+    struct chan *chan; /* NULL only checks the file */
+    char *error;       /* the first one, for the owner to free */
+    unsigned warnings;
 };
 
 /* Parses contents as the format's syntax. Returns NULL after recording the error. */

@@ -2,21 +2,21 @@
 #pragma once
 
 enum setting_type {
-	TYPE_FLAG,
-	TYPE_INTEGER, /* allowed is "LEAST MOST" */
-	TYPE_NUMBER,  /* the same */
-	TYPE_TEXT,
-	TYPE_LINE,      /* text that goes into a header or a name: no control characters */
-	TYPE_URL,       /* allowed is "unix" if it may name a socket instead */
-	TYPE_ENDPOINTS, /* a list of those, with the host in lower case and no final slash */
-	TYPE_CHOICE,    /* allowed is for word_choose() */
-	TYPE_LIST,
-	TYPE_NAMES,  /* a list, or one text */
-	TYPE_RULES,  /* permission rules as tables */
-	TYPE_MODE,   /* a choice, and one spelling of permission.mode */
-	TYPE_YOLO,   /* a flag, and another */
-	TYPE_NEVER,  /* a switch for something kigi never does: silent when off */
-	TYPE_ABSENT, /* a setting or section of related agents that has no effect here */
+    TYPE_FLAG,
+    TYPE_INTEGER, /* allowed is "LEAST MOST" */
+    TYPE_NUMBER,  /* the same */
+    TYPE_TEXT,
+    TYPE_LINE,      /* text that goes into a header or a name: no control characters */
+    TYPE_URL,       /* allowed is "unix" if it may name a socket instead */
+    TYPE_ENDPOINTS, /* a list of those, with the host in lower case and no final slash */
+    TYPE_CHOICE,    /* allowed is for word_choose() */
+    TYPE_LIST,
+    TYPE_NAMES,  /* a list, or one text */
+    TYPE_RULES,  /* permission rules as tables */
+    TYPE_MODE,   /* a choice, and one spelling of permission.mode */
+    TYPE_YOLO,   /* a flag, and another */
+    TYPE_NEVER,  /* a switch for something kigi never does: silent when off */
+    TYPE_ABSENT, /* a setting or section of related agents that has no effect here */
 };
 
 /* Beside enum format in a setting's mask: a mistake in or near it stops the launch. */
@@ -25,11 +25,11 @@ enum setting_type {
 #define SETTING_COSMETIC 0x200U
 
 struct setting {
-	const char *key; /* dotted, with * for any name */
-	enum setting_type type;
-	unsigned mask;
-	const char *allowed;
-	const char *help;
+    const char *key; /* dotted, with * for any name */
+    enum setting_type type;
+    unsigned mask;
+    const char *allowed;
+    const char *help;
 };
 
 /* Ends with a NULL key. */

@@ -8,15 +8,15 @@
 #include "worker/sessions/shelf.h"
 
 struct hit {
-	struct stored session; /* its directory is the shelf's */
-	char *excerpt;
-	double rank; /* lower is better */
+    struct stored session; /* its directory is the shelf's */
+    char *excerpt;
+    double rank; /* lower is better */
 };
 
 /* Zero is empty. */
 struct hits {
-	struct hit *hit;
-	size_t len;
+    struct hit *hit;
+    size_t len;
 };
 
 /* Appends the best sessions of one place's shelf that have all the words, or words that begin so.

@@ -23,225 +23,210 @@
 struct request request;
 
 /* Both are lists of directories, or NULL. */
-static void confine_to(const char *const *readable, const char *const *writable)
-{
-	static const char writing_calls[] =
-	    "open openat stat lstat newfstatat statx access getdents64 pread64 pwrite64 ftruncate "
-	    "fsync fdatasync fcntl flock rename renameat unlink unlinkat rmdir readlink readlinkat";
-	confine(&(struct confinement){
-	    .readable = readable, .writable = writable, .calls = writable ? writing_calls : NULL });
+static void confine_to(const char *const *readable, const char *const *writable) {
+    static const char writing_calls[] =
+        "open openat stat lstat newfstatat statx access getdents64 pread64 pwrite64 ftruncate "
+        "fsync fdatasync fcntl flock rename renameat unlink unlinkat rmdir readlink readlinkat";
+    confine(&(struct confinement){
+        .readable = readable, .writable = writable, .calls = writable ? writing_calls : NULL });
 }
 
-static void add_time(struct strv *row, const char *name, time_t when)
-{
-	char text[32] = "";
-	struct tm parts = { 0 };
-	if (request.json && gmtime_r(&when, &parts))
-		strftime(text, sizeof(text), "%FT%TZ", &parts);
-	else if (localtime_r(&when, &parts))
-		strftime(text, sizeof(text), "%F %R", &parts);
-	pairs_add(row, name, text);
+static void add_time(struct strv *row, const char *name, time_t when) {
+    char text[32] = "";
+    struct tm parts = { 0 };
+    if (request.json && gmtime_r(&when, &parts))
+        strftime(text, sizeof(text), "%FT%TZ", &parts);
+    else if (localtime_r(&when, &parts))
+        strftime(text, sizeof(text), "%F %R", &parts);
+    pairs_add(row, name, text);
 }
 
-static void send_row(const struct stored *session, const char *excerpt)
-{
-	AUTO_STORY struct story story = { 0 };
-	AUTO_STRV struct strv row = { 0 };
-	AUTO_FREE char *title = story_title(session->directory);
-	if (request.json || request.everywhere)
-		story_open(&story, session->directory);
-	pairs_add(&row, "id", session->id);
-	add_time(&row, "updated", session->journal.st_mtime);
-	if (request.json) {
-		add_time(&row, "created", json_int(story.header, "created", 0));
-		pairs_add(&row, "parent", json_string(story.header, "parent"));
-	}
-	pairs_add(&row, "cwd", json_string(story.header, "cwd"));
-	pairs_add(&row, "title", title);
-	pairs_add(&row, "match", excerpt);
-	chan_send(request.supervisor, SESSIONS_ROW, LIST(&row));
+static void send_row(const struct stored *session, const char *excerpt) {
+    AUTO_STORY struct story story = { 0 };
+    AUTO_STRV struct strv row = { 0 };
+    AUTO_FREE char *title = story_title(session->directory);
+    if (request.json || request.everywhere)
+        story_open(&story, session->directory);
+    pairs_add(&row, "id", session->id);
+    add_time(&row, "updated", session->journal.st_mtime);
+    if (request.json) {
+        add_time(&row, "created", json_int(story.header, "created", 0));
+        pairs_add(&row, "parent", json_string(story.header, "parent"));
+    }
+    pairs_add(&row, "cwd", json_string(story.header, "cwd"));
+    pairs_add(&row, "title", title);
+    pairs_add(&row, "match", excerpt);
+    chan_send(request.supervisor, SESSIONS_ROW, LIST(&row));
 }
 
 /* The section is there in JSON even when it is empty. */
-static void begin_rows(void)
-{
-	chan_send(request.supervisor, SESSIONS_ROW, LIST(&(struct strv){ 0 }));
+static void begin_rows(void) {
+    chan_send(request.supervisor, SESSIONS_ROW, LIST(&(struct strv){ 0 }));
 }
 
-static void list(void)
-{
-	struct shelf shelf = { 0 };
-	confine_to(strv_items(&request.places), NULL);
-	STRV_EACH (place, &request.places)
-		shelf_add(&shelf, place);
-	shelf_sort(&shelf);
-	begin_rows();
-	for (size_t i = 0; i < shelf.len && i < request.limit; i++)
-		send_row(&shelf.session[i], NULL);
-	shelf_free(&shelf);
+static void list(void) {
+    struct shelf shelf = { 0 };
+    confine_to(strv_items(&request.places), NULL);
+    STRV_EACH (place, &request.places)
+        shelf_add(&shelf, place);
+    shelf_sort(&shelf);
+    begin_rows();
+    for (size_t i = 0; i < shelf.len && i < request.limit; i++)
+        send_row(&shelf.session[i], NULL);
+    shelf_free(&shelf);
 }
 
 /* For the interface: every session that no kigi is using, and then a row with no id. */
-static void list_resumable(void)
-{
-	struct shelf shelf = { 0 };
-	confine(&(struct confinement){ .readable = strv_items(&request.places), .calls = "flock" });
-	STRV_EACH (place, &request.places)
-		shelf_add(&shelf, place);
-	shelf_sort(&shelf);
-	for (const struct stored *session = shelf.session; session < shelf.session + shelf.len;
-	     session++) {
-		AUTO_FREE char *journal = xasprintf("%s/" JOURNAL_NAME, session->directory),
-			       *title = story_title(session->directory);
-		AUTO_CLOSE int fd = open(journal, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
-		AUTO_STRV struct strv row = { 0 };
-		pairs_add(&row, "id", session->id);
-		pairs_add(&row, "title", title);
-		pairs_add_num(&row, "time", session->journal.st_mtime);
-		if (flock(fd, LOCK_SH | LOCK_NB) == 0)
-			chan_send(request.supervisor, SESSIONS_ROW, LIST(&row));
-	}
-	chan_send(request.supervisor, SESSIONS_ROW, LIST_OF(WORDS("time", "0")));
-	shelf_free(&shelf);
+static void list_resumable(void) {
+    struct shelf shelf = { 0 };
+    confine(&(struct confinement){ .readable = strv_items(&request.places), .calls = "flock" });
+    STRV_EACH (place, &request.places)
+        shelf_add(&shelf, place);
+    shelf_sort(&shelf);
+    for (const struct stored *session = shelf.session; session < shelf.session + shelf.len;
+         session++) {
+        AUTO_FREE char *journal = xasprintf("%s/" JOURNAL_NAME, session->directory),
+                       *title = story_title(session->directory);
+        AUTO_CLOSE int fd = open(journal, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+        AUTO_STRV struct strv row = { 0 };
+        pairs_add(&row, "id", session->id);
+        pairs_add(&row, "title", title);
+        pairs_add_num(&row, "time", session->journal.st_mtime);
+        if (flock(fd, LOCK_SH | LOCK_NB) == 0)
+            chan_send(request.supervisor, SESSIONS_ROW, LIST(&row));
+    }
+    chan_send(request.supervisor, SESSIONS_ROW, LIST_OF(WORDS("time", "0")));
+    shelf_free(&shelf);
 }
 
-static int best_first(const void *one, const void *other)
-{
-	double a = ((const struct hit *)one)->rank, b = ((const struct hit *)other)->rank;
-	return (a > b) - (a < b);
+static int best_first(const void *one, const void *other) {
+    double a = ((const struct hit *)one)->rank, b = ((const struct hit *)other)->rank;
+    return (a > b) - (a < b);
 }
 
-static void search(void)
-{
-	AUTO_STRV struct strv indexes = { 0 };
-	AUTO_FREE struct shelf *shelves = xcalloc(request.places.len + 1, sizeof(*shelves));
-	struct hits hits = { 0 };
-	STRV_EACH (place, &request.places) {
-		strv_adopt(&indexes, xasprintf("%s/" INDEX_DIRECTORY, place));
-		mkdir(indexes.item[indexes.len - 1], 0700);
-	}
-	confine_to(strv_items(&request.places), strv_items(&indexes));
-	for (size_t i = 0; i < request.places.len; i++) {
-		shelf_add(&shelves[i], request.places.item[i]);
-		index_search(request.places.item[i], &shelves[i], request.operands, &hits);
-	}
-	if (hits.len > 1)
-		qsort(hits.hit, hits.len, sizeof(*hits.hit), best_first);
-	begin_rows();
-	for (size_t i = 0; i < hits.len; i++) {
-		if (i < request.limit)
-			send_row(&hits.hit[i].session, hits.hit[i].excerpt);
-		free(hits.hit[i].excerpt);
-	}
-	free(hits.hit);
-	for (size_t i = 0; i < request.places.len; i++)
-		shelf_free(&shelves[i]);
+static void search(void) {
+    AUTO_STRV struct strv indexes = { 0 };
+    AUTO_FREE struct shelf *shelves = xcalloc(request.places.len + 1, sizeof(*shelves));
+    struct hits hits = { 0 };
+    STRV_EACH (place, &request.places) {
+        strv_adopt(&indexes, xasprintf("%s/" INDEX_DIRECTORY, place));
+        mkdir(indexes.item[indexes.len - 1], 0700);
+    }
+    confine_to(strv_items(&request.places), strv_items(&indexes));
+    for (size_t i = 0; i < request.places.len; i++) {
+        shelf_add(&shelves[i], request.places.item[i]);
+        index_search(request.places.item[i], &shelves[i], request.operands, &hits);
+    }
+    if (hits.len > 1)
+        qsort(hits.hit, hits.len, sizeof(*hits.hit), best_first);
+    begin_rows();
+    for (size_t i = 0; i < hits.len; i++) {
+        if (i < request.limit)
+            send_row(&hits.hit[i].session, hits.hit[i].excerpt);
+        free(hits.hit[i].excerpt);
+    }
+    free(hits.hit);
+    for (size_t i = 0; i < request.places.len; i++)
+        shelf_free(&shelves[i]);
 }
 
-static void export(void)
-{
-	AUTO_FREE char *directory = shelf_find(&request.places, request.operands[0]);
-	confine_to(WORDS(directory), NULL);
-	export_session(directory);
+static void export(void) {
+    AUTO_FREE char *directory = shelf_find(&request.places, request.operands[0]);
+    confine_to(WORDS(directory), NULL);
+    export_session(directory);
 }
 
-static void give_title(void)
-{
-	AUTO_FREE char *directory = shelf_find(&request.places, request.operands[0]);
-	confine_to(NULL, WORDS(directory));
-	AUTO_FREE char *title = story_headline(request.operands[1]);
-	AUTO_FREE char *path = xasprintf("%s/" TITLE_NAME, directory);
-	AUTO_BUF struct buf text = { 0 };
-	buf_puts(&text, "{\"version\":1,\"title\":");
-	json_quote(&text, title, strlen(title));
-	buf_puts(&text, "}\n");
-	if (*title == '\0')
-		fatal("the title is empty");
-	if (!file_replace(path, text.data, text.len))
-		fatal("cannot write %s: %m", path);
+static void give_title(void) {
+    AUTO_FREE char *directory = shelf_find(&request.places, request.operands[0]);
+    confine_to(NULL, WORDS(directory));
+    AUTO_FREE char *title = story_headline(request.operands[1]);
+    AUTO_FREE char *path = xasprintf("%s/" TITLE_NAME, directory);
+    AUTO_BUF struct buf text = { 0 };
+    buf_puts(&text, "{\"version\":1,\"title\":");
+    json_quote(&text, title, strlen(title));
+    buf_puts(&text, "}\n");
+    if (*title == '\0')
+        fatal("the title is empty");
+    if (!file_replace(path, text.data, text.len))
+        fatal("cannot write %s: %m", path);
 }
 
-static void delete_session(void)
-{
-	AUTO_FREE char *directory = shelf_find(&request.places, request.operands[0]);
-	AUTO_FREE char *place = xstrndup(directory, (size_t)(strrchr(directory, '/') - directory));
-	confine_to(NULL, WORDS(place));
-	shelf_delete(directory);
+static void delete_session(void) {
+    AUTO_FREE char *directory = shelf_find(&request.places, request.operands[0]);
+    AUTO_FREE char *place = xstrndup(directory, (size_t)(strrchr(directory, '/') - directory));
+    confine_to(NULL, WORDS(place));
+    shelf_delete(directory);
 }
 
-static void fork_session(void)
-{
-	AUTO_FREE char *parent = shelf_find(&request.places, request.operands[0]);
-	AUTO_FREE char *child = xasprintf("%s/../%s", parent, request.operands[1]);
-	if (!pairs_get(&request.setup, "fork-session") || strchr(request.operands[1], '/'))
-		fatal("to fork a session, resume it with --fork-session");
-	if (mkdir(child, 0700) < 0)
-		fatal("cannot fork as %s: %s", request.operands[1],
-		    errno == EEXIST ? "it already exists" : strerror(errno));
-	confine_to(WORDS(parent), WORDS(child));
-	shelf_copy(parent, child);
+static void fork_session(void) {
+    AUTO_FREE char *parent = shelf_find(&request.places, request.operands[0]);
+    AUTO_FREE char *child = xasprintf("%s/../%s", parent, request.operands[1]);
+    if (!pairs_get(&request.setup, "fork-session") || strchr(request.operands[1], '/'))
+        fatal("to fork a session, resume it with --fork-session");
+    if (mkdir(child, 0700) < 0)
+        fatal("cannot fork as %s: %s", request.operands[1],
+            errno == EEXIST ? "it already exists" : strerror(errno));
+    confine_to(WORDS(parent), WORDS(child));
+    shelf_copy(parent, child);
 }
 
 static const struct verb {
-	const char *name, *usage;
-	size_t least, most;
-	void (*run)(void);
+    const char *name, *usage;
+    size_t least, most;
+    void (*run)(void);
 } verbs[] = {
-	{ "list", "[--limit N] [--all]", 0, 0, list },
-	{ "resumable", "", 0, 0, list_resumable },
-	{ "search", "WORDS...", 1, SIZE_MAX, search },
-	{ "export", "ID", 1, 1, export },
-	{ "rename", "ID TITLE", 2, 2, give_title },
-	{ "delete", "ID", 1, 1, delete_session },
-	{ "fork", "ID NEW", 2, 2, fork_session },
+    { "list", "[--limit N] [--all]", 0, 0, list },
+    { "resumable", "", 0, 0, list_resumable },
+    { "search", "WORDS...", 1, SIZE_MAX, search },
+    { "export", "ID", 1, 1, export },
+    { "rename", "ID TITLE", 2, 2, give_title },
+    { "delete", "ID", 1, 1, delete_session },
+    { "fork", "ID NEW", 2, 2, fork_session },
 };
 
-static void serve(void)
-{
-	const struct verb *verb = verbs;
-	size_t count = request.words.len - 1;
-	while (!streq(verb->name, request.words.item[0]))
-		if (++verb == verbs + NITEMS(verbs))
-			fatal("\"%s\" is not one of list, search, export, rename and delete",
-			    request.words.item[0]);
-	if (count < verb->least || count > verb->most)
-		fatal("usage: kigi sessions %s %s", verb->name, verb->usage);
-	verb->run();
-	chan_send(request.supervisor, SESSIONS_DONE);
+static void serve(void) {
+    const struct verb *verb = verbs;
+    size_t count = request.words.len - 1;
+    while (!streq(verb->name, request.words.item[0]))
+        if (++verb == verbs + NITEMS(verbs))
+            fatal("\"%s\" is not one of list, search, export, rename and delete",
+                request.words.item[0]);
+    if (count < verb->least || count > verb->most)
+        fatal("usage: kigi sessions %s %s", verb->name, verb->usage);
+    verb->run();
+    chan_send(request.supervisor, SESSIONS_DONE);
 }
 
-static bool on_request(void *context, struct msg *msg)
-{
-	const struct strv *setup = &request.setup;
-	strv_add_all(&request.setup, strv_items(msg_list(msg)));
-	strv_add_all(&request.words, strv_items(msg_list(msg)));
-	if (request.words.len == 0)
-		strv_add(&request.words, "list");
-	request.operands = strv_items(&request.words) + 1;
-	request.limit = (size_t)pairs_num(setup, "limit", DEFAULT_LIMIT);
-	request.json = pairs_get(setup, "json") != NULL;
-	request.everywhere = pairs_get(setup, "all") != NULL;
-	if (request.everywhere)
-		shelf_entries(pairs_text(setup, "sessions"), &request.places);
-	else
-		strv_adopt(&request.places,
-		    xasprintf("%s/%s", pairs_text(setup, "sessions"), pairs_text(setup, "place")));
-	if (pairs_get(setup, "zone"))
-		setenv("TZ", pairs_text(setup, "zone"), 1);
-	tzset();
-	return true;
+static bool on_request(void *context, struct msg *msg) {
+    const struct strv *setup = &request.setup;
+    strv_add_all(&request.setup, strv_items(msg_list(msg)));
+    strv_add_all(&request.words, strv_items(msg_list(msg)));
+    if (request.words.len == 0)
+        strv_add(&request.words, "list");
+    request.operands = strv_items(&request.words) + 1;
+    request.limit = (size_t)pairs_num(setup, "limit", DEFAULT_LIMIT);
+    request.json = pairs_get(setup, "json") != NULL;
+    request.everywhere = pairs_get(setup, "all") != NULL;
+    if (request.everywhere)
+        shelf_entries(pairs_text(setup, "sessions"), &request.places);
+    else
+        strv_adopt(&request.places,
+            xasprintf("%s/%s", pairs_text(setup, "sessions"), pairs_text(setup, "place")));
+    if (pairs_get(setup, "zone"))
+        setenv("TZ", pairs_text(setup, "zone"), 1);
+    tzset();
+    return true;
 }
 
-int main(void)
-{
-	static const struct route routes[] = { { SUP_SESSIONS, ANY_STATE, on_request }, { 0 } };
-	static const struct peer supervisor = { "the supervisor", routes, NULL };
-	role_start("kigi-sessions", SIGKILL);
-	umask(077);
-	request.supervisor = chan_new(ROLE_FD, &supervisor, NULL, NULL);
-	while (request.words.len == 0)
-		if (!chan_wait(request.supervisor, -1))
-			return 1;
-	serve();
-	return 0;
+int main(void) {
+    static const struct route routes[] = { { SUP_SESSIONS, ANY_STATE, on_request }, { 0 } };
+    static const struct peer supervisor = { "the supervisor", routes, NULL };
+    role_start("kigi-sessions", SIGKILL);
+    umask(077);
+    request.supervisor = chan_new(ROLE_FD, &supervisor, NULL, NULL);
+    while (request.words.len == 0)
+        if (!chan_wait(request.supervisor, -1))
+            return 1;
+    serve();
+    return 0;
 }

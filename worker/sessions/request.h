@@ -4,12 +4,12 @@
 #include "lib/chan.h"
 
 struct request {
-	struct chan *supervisor;
-	struct strv setup, words;
-	const char *const *operands;
-	struct strv places; /* the workspaces' directories that it concerns */
-	size_t limit;
-	bool json, everywhere;
+    struct chan *supervisor;
+    struct strv setup, words;
+    const char *const *operands;
+    struct strv places; /* the workspaces' directories that it concerns */
+    size_t limit;
+    bool json, everywhere;
 };
 
 extern struct request request;

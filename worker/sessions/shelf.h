@@ -10,15 +10,15 @@
 #define INDEX_DIRECTORY ".index"
 
 struct stored {
-	char *directory;
-	const char *id;
-	struct stat journal;
+    char *directory;
+    const char *id;
+    struct stat journal;
 };
 
 /* Zero is empty. */
 struct shelf {
-	struct stored *session;
-	size_t len;
+    struct stored *session;
+    size_t len;
 };
 
 /* Appends the paths of a directory's entries, but for those that begin with a dot. */

@@ -9,10 +9,10 @@
 #define TITLE_LIMIT 200
 
 struct story {
-	FILE *file;
-	cJSON *header, *update;
-	char *line;
-	size_t capacity;
+    FILE *file;
+    cJSON *header, *update;
+    char *line;
+    size_t capacity;
 };
 
 /* Returns false if the journal is unreadable, damaged at its start or from a later kigi. */

@@ -6,21 +6,21 @@
 #include "worker/tools/job.h"
 
 struct call {
-	const struct job_context *cell;
-	struct chan *chan;
-	struct strv arguments, options;
+    const struct job_context *cell;
+    struct chan *chan;
+    struct strv arguments, options;
 
-	/* What a hook is given: the paths of approved scripts, their contents, and its uplink. */
-	struct strv scripts;
-	struct buf *copies;
-	int uplink;
+    /* What a hook is given: the paths of approved scripts, their contents, and its uplink. */
+    struct strv scripts;
+    struct buf *copies;
+    int uplink;
 
-	/* The result, filled in as the job goes. */
-	struct buf text;
-	char hash[HASH_TEXT_SIZE];
-	const char *image_type;
-	struct bytes image;
-	bool may_have_written;
+    /* The result, filled in as the job goes. */
+    struct buf text;
+    char hash[HASH_TEXT_SIZE];
+    const char *image_type;
+    struct bytes image;
+    bool may_have_written;
 };
 
 /* Waits for SUP_JOB. */

@@ -1,41 +1,39 @@
 /* The table of jobs. */
 #include "worker/tools/call.h"
 
-static void changes_run(struct call *call)
-{
-	AUTO_STRV struct strv notices = { 0 };
-	call->cell->changed_autorun(&notices);
-	STRV_EACH (notice, &notices)
-		call_notice(call, "%s", notice);
+static void changes_run(struct call *call) {
+    AUTO_STRV struct strv notices = { 0 };
+    call->cell->changed_autorun(&notices);
+    STRV_EACH (notice, &notices)
+        call_notice(call, "%s", notice);
 }
 
 static const struct {
-	const char *name;
-	void (*run)(struct call *call);
+    const char *name;
+    void (*run)(struct call *call);
 } jobs[] = {
-	{ "run_terminal_command", shell_run },
-	{ "read_file", read_run },
-	{ "search_replace", edit_replace },
-	{ "write", edit_write },
-	{ "list_dir", list_run },
-	{ "grep", grep_run },
-	{ "project", project_run },
-	{ "rules", rules_run },
-	{ "files", files_run },
-	{ "changes", changes_run },
-	{ "scripts", scripts_run },
-	{ "difference", difference_run },
-	{ "hook", hook_run },
+    { "run_terminal_command", shell_run },
+    { "read_file", read_run },
+    { "search_replace", edit_replace },
+    { "write", edit_write },
+    { "list_dir", list_run },
+    { "grep", grep_run },
+    { "project", project_run },
+    { "rules", rules_run },
+    { "files", files_run },
+    { "changes", changes_run },
+    { "scripts", scripts_run },
+    { "difference", difference_run },
+    { "hook", hook_run },
 };
 
-void job_run(const char *name, int socket, const struct job_context *context)
-{
-	struct call call;
-	call_begin(&call, socket, context);
-	for (size_t i = 0; i < NITEMS(jobs); i++)
-		if (streq(jobs[i].name, name)) {
-			jobs[i].run(&call);
-			call_finish(&call, 0);
-		}
-	call_fail(&call, "There is no tool named %s.", name);
+void job_run(const char *name, int socket, const struct job_context *context) {
+    struct call call;
+    call_begin(&call, socket, context);
+    for (size_t i = 0; i < NITEMS(jobs); i++)
+        if (streq(jobs[i].name, name)) {
+            jobs[i].run(&call);
+            call_finish(&call, 0);
+        }
+    call_fail(&call, "There is no tool named %s.", name);
 }

@@ -4,14 +4,14 @@
 #include "worker/tools/call.h"
 
 struct output {
-	struct call *call;
-	size_t limit;
-	uint64_t total;
-	struct buf head, tail;
-	char *path; /* of the file, once there is one */
-	int fd;
-	uint64_t saved;
-	bool cannot_save;
+    struct call *call;
+    size_t limit;
+    uint64_t total;
+    struct buf head, tail;
+    char *path; /* of the file, once there is one */
+    int fd;
+    uint64_t saved;
+    bool cannot_save;
 };
 
 void output_init(struct output *output, struct call *call);

@@ -7,22 +7,22 @@ enum ending { ENDED_EXIT, ENDED_SIGNAL, ENDED_TIMEOUT, ENDED_BY_READER };
 enum { STREAM_OUTPUT, STREAM_ERRORS, STREAM_COUNT };
 
 struct process {
-	const char *program;
-	const char *const *argv;
-	const char *const *environment; /* NULL: the cell's */
-	const int *input;               /* NULL: /dev/null */
-	const int *directory;           /* NULL: the workspace */
-	bool read_only;                 /* it can change no file */
-	bool errors_apart;              /* else standard error joins the output */
-	int64_t timeout_ms;
-	/* Returning false ends the process. */
-	bool (*read)(void *context, int stream, const char *data, size_t len);
-	void *context;
+    const char *program;
+    const char *const *argv;
+    const char *const *environment; /* NULL: the cell's */
+    const int *input;               /* NULL: /dev/null */
+    const int *directory;           /* NULL: the workspace */
+    bool read_only;                 /* it can change no file */
+    bool errors_apart;              /* else standard error joins the output */
+    int64_t timeout_ms;
+    /* Returning false ends the process. */
+    bool (*read)(void *context, int stream, const char *data, size_t len);
+    void *context;
 
-	/* Set by process_run(). */
-	enum ending ending;
-	int code; /* the exit status or the signal */
-	int pipe[STREAM_COUNT];
+    /* Set by process_run(). */
+    enum ending ending;
+    int code; /* the exit status or the signal */
+    int pipe[STREAM_COUNT];
 };
 
 /*

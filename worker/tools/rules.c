@@ -16,197 +16,184 @@
 #define GIT_TIMEOUT_MS 2000
 
 static const struct {
-	const char *name;
-	const char *suffix; /* for a directory of files */
-	const char *compat;
+    const char *name;
+    const char *suffix; /* for a directory of files */
+    const char *compat;
 } sources[] = {
-	{ "Agents.md" },
-	{ "Claude.md" },
-	{ "CLAUDE.md" },
-	{ "CLAUDE.local.md" },
-	{ "AGENT.md" },
-	{ "AGENTS.md" },
-	{ ".claude/CLAUDE.md", NULL, "claude.agents" },
-	{ ".claude/CLAUDE.local.md", NULL, "claude.agents" },
-	{ ".kigi/rules", ".md" },
-	{ ".claude/rules", ".md", "claude.rules" },
-	{ ".cursor/rules", ".md", "cursor.rules" },
+    { "Agents.md" },
+    { "Claude.md" },
+    { "CLAUDE.md" },
+    { "CLAUDE.local.md" },
+    { "AGENT.md" },
+    { "AGENTS.md" },
+    { ".claude/CLAUDE.md", NULL, "claude.agents" },
+    { ".claude/CLAUDE.local.md", NULL, "claude.agents" },
+    { ".kigi/rules", ".md" },
+    { ".claude/rules", ".md", "claude.rules" },
+    { ".cursor/rules", ".md", "cursor.rules" },
 };
 
-static void find_in(const struct call *call, const char *directory, struct strv *found)
-{
-	for (size_t i = 0; i < NITEMS(sources); i++) {
-		AUTO_FREE char *path = path_join(directory, sources[i].name);
-		struct stat info;
-		if (!call_compat(call, sources[i].compat) || lstat(path, &info) < 0 ||
-		    project_is_users(call, directory, sources[i].name))
-			continue;
-		if (sources[i].suffix)
-			path_list(path, sources[i].suffix, found);
-		else
-			strv_add(found, path);
-	}
+static void find_in(const struct call *call, const char *directory, struct strv *found) {
+    for (size_t i = 0; i < NITEMS(sources); i++) {
+        AUTO_FREE char *path = path_join(directory, sources[i].name);
+        struct stat info;
+        if (!call_compat(call, sources[i].compat) || lstat(path, &info) < 0 ||
+            project_is_users(call, directory, sources[i].name))
+            continue;
+        if (sources[i].suffix)
+            path_list(path, sources[i].suffix, found);
+        else
+            strv_add(found, path);
+    }
 }
 
 /* Whether git need be asked about path. It refuses to answer for one beyond a link. */
-static bool may_be_ignored(const char *root, const char *path)
-{
-	AUTO_FREE char *parent = path_parent(path);
-	AUTO_FREE char *real = path_resolve(parent, "/");
-	AUTO_FREE char *git = path_join(root, ".git");
-	if (has_suffix(path, "/CLAUDE.local.md") || !streq(parent, real) || access(git, F_OK) < 0)
-		return false;
-	AUTO_STRV struct strv levels = { 0 };
-	path_descend(root, parent, &levels);
-	STRV_EACH (directory, &levels) {
-		AUTO_FREE char *ignore = path_join(directory, ".gitignore");
-		if (access(ignore, F_OK) == 0)
-			return true;
-	}
-	return false;
+static bool may_be_ignored(const char *root, const char *path) {
+    AUTO_FREE char *parent = path_parent(path);
+    AUTO_FREE char *real = path_resolve(parent, "/");
+    AUTO_FREE char *git = path_join(root, ".git");
+    if (has_suffix(path, "/CLAUDE.local.md") || !streq(parent, real) || access(git, F_OK) < 0)
+        return false;
+    AUTO_STRV struct strv levels = { 0 };
+    path_descend(root, parent, &levels);
+    STRV_EACH (directory, &levels) {
+        AUTO_FREE char *ignore = path_join(directory, ".gitignore");
+        if (access(ignore, F_OK) == 0)
+            return true;
+    }
+    return false;
 }
 
-static bool collect(void *answer, int stream, const char *data, size_t len)
-{
-	if (stream == STREAM_OUTPUT)
-		buf_add(answer, data, len);
-	return ((struct buf *)answer)->len < RULES_LIMIT;
+static bool collect(void *answer, int stream, const char *data, size_t len) {
+    if (stream == STREAM_OUTPUT)
+        buf_add(answer, data, len);
+    return ((struct buf *)answer)->len < RULES_LIMIT;
 }
 
 /* The repository is not trusted yet: git may write nothing, ask no monitor and fetch nothing. */
-static void ask_git(struct call *call, const struct buf *paths, struct buf *answer)
-{
-	AUTO_CLOSE int input = process_input(paths);
-	AUTO_FREE char *program = process_find(call, "git");
-	struct process git = {
-		.program = program,
-		.argv =
-		    WORDS("git", "-c", "core.fsmonitor=false", "check-ignore", "-vz", "--stdin"),
-		.environment = WORDS("GIT_ALLOW_PROTOCOL=none", "GIT_CONFIG_NOSYSTEM=1"),
-		.input = &input,
-		.read_only = true,
-		.errors_apart = true,
-		.timeout_ms = GIT_TIMEOUT_MS,
-		.read = collect,
-		.context = answer,
-	};
-	process_run(call, &git);
+static void ask_git(struct call *call, const struct buf *paths, struct buf *answer) {
+    AUTO_CLOSE int input = process_input(paths);
+    AUTO_FREE char *program = process_find(call, "git");
+    struct process git = {
+        .program = program,
+        .argv = WORDS("git", "-c", "core.fsmonitor=false", "check-ignore", "-vz", "--stdin"),
+        .environment = WORDS("GIT_ALLOW_PROTOCOL=none", "GIT_CONFIG_NOSYSTEM=1"),
+        .input = &input,
+        .read_only = true,
+        .errors_apart = true,
+        .timeout_ms = GIT_TIMEOUT_MS,
+        .read = collect,
+        .context = answer,
+    };
+    process_run(call, &git);
 }
 
 /* Only a .gitignore counts: a person's own excludes are how they keep private rules in use. */
 static void find_ignored(
-    struct call *call, const char *root, const struct strv *found, struct strv *ignored)
-{
-	enum { SOURCE, LINE, PATTERN, PATH, FIELDS };
-	AUTO_BUF struct buf paths = { 0 };
-	AUTO_BUF struct buf answer = { 0 };
-	STRV_EACH (path, found)
-		if (may_be_ignored(root, path))
-			buf_add(&paths, path, strlen(path) + 1);
-	if (paths.len > 0)
-		ask_git(call, &paths, &answer);
-	AUTO_STRV struct strv fields = { 0 };
-	for (size_t at = 0; at < answer.len; at += strlen(answer.data + at) + 1)
-		strv_add(&fields, answer.data + at);
-	for (size_t i = 0; i + FIELDS <= fields.len; i += FIELDS) {
-		char *const *field = fields.item + i;
-		if (has_suffix(field[SOURCE], ".gitignore") && field[PATTERN][0] != '!')
-			strv_add(ignored, field[PATH]);
-	}
+    struct call *call, const char *root, const struct strv *found, struct strv *ignored) {
+    enum { SOURCE, LINE, PATTERN, PATH, FIELDS };
+    AUTO_BUF struct buf paths = { 0 };
+    AUTO_BUF struct buf answer = { 0 };
+    STRV_EACH (path, found)
+        if (may_be_ignored(root, path))
+            buf_add(&paths, path, strlen(path) + 1);
+    if (paths.len > 0)
+        ask_git(call, &paths, &answer);
+    AUTO_STRV struct strv fields = { 0 };
+    for (size_t at = 0; at < answer.len; at += strlen(answer.data + at) + 1)
+        strv_add(&fields, answer.data + at);
+    for (size_t i = 0; i + FIELDS <= fields.len; i += FIELDS) {
+        char *const *field = fields.item + i;
+        if (has_suffix(field[SOURCE], ".gitignore") && field[PATTERN][0] != '!')
+            strv_add(ignored, field[PATH]);
+    }
 }
 
 /* Appends what is neither ignored, concealed, nor another name for an earlier file. */
 static void select_files(
-    struct call *call, const char *root, const struct strv *found, struct strv *selected)
-{
-	AUTO_STRV struct strv ignored = { 0 };
-	AUTO_STRV struct strv seen = { 0 };
-	find_ignored(call, root, found, &ignored);
-	STRV_EACH (path, found) {
-		struct stat info;
-		AUTO_FREE char *real = path_resolve(path, "/");
-		AUTO_FREE char *identity = stat(path, &info) < 0
-		    ? xstrdup(path)
-		    : xasprintf("%jx:%jx", (uintmax_t)info.st_dev, (uintmax_t)info.st_ino);
-		if (strv_has(&ignored, path)) {
-			log_debug("skipped %s: a .gitignore names it", path);
-		} else if (real && call_conceals(call, real)) {
-			call_notice(
-			    call, "Skipped the rules in %s: reading it is not allowed.", path);
-		} else if (real && !path_within(real, root) && !has_suffix(real, ".md")) {
-			/* With the sandbox off, a link could hand any secret to the model. */
-			call_notice(call,
-			    "Skipped the rules in %s: it links out of the project, and not to a "
-			    ".md file.",
-			    path);
-		} else if (!strv_has(&seen, identity)) {
-			strv_add(&seen, identity);
-			strv_add(selected, path);
-		}
-	}
+    struct call *call, const char *root, const struct strv *found, struct strv *selected) {
+    AUTO_STRV struct strv ignored = { 0 };
+    AUTO_STRV struct strv seen = { 0 };
+    find_ignored(call, root, found, &ignored);
+    STRV_EACH (path, found) {
+        struct stat info;
+        AUTO_FREE char *real = path_resolve(path, "/");
+        AUTO_FREE char *identity = stat(path, &info) < 0
+            ? xstrdup(path)
+            : xasprintf("%jx:%jx", (uintmax_t)info.st_dev, (uintmax_t)info.st_ino);
+        if (strv_has(&ignored, path)) {
+            log_debug("skipped %s: a .gitignore names it", path);
+        } else if (real && call_conceals(call, real)) {
+            call_notice(call, "Skipped the rules in %s: reading it is not allowed.", path);
+        } else if (real && !path_within(real, root) && !has_suffix(real, ".md")) {
+            /* With the sandbox off, a link could hand any secret to the model. */
+            call_notice(call,
+                "Skipped the rules in %s: it links out of the project, and not to a "
+                ".md file.",
+                path);
+        } else if (!strv_has(&seen, identity)) {
+            strv_add(&seen, identity);
+            strv_add(selected, path);
+        }
+    }
 }
 
-static void send_file(struct call *call, const char *path)
-{
-	AUTO_BUF struct buf content = { 0 };
-	AUTO_BUF struct buf clean = { 0 };
-	const char *fault = project_read(call, path, RULES_LIMIT, &content);
-	const char *text = buf_text(&content);
-	if (fault == NULL && strlen(text) != content.len)
-		fault = "it is not UTF-8 text";
-	if (fault) {
-		call_notice(
-		    call, "Skipped the rules in %s: %s.", path, *fault ? fault : "it is gone");
-		return;
-	}
-	text += has_prefix(text, TEXT_BOM) ? strlen(TEXT_BOM) : 0;
-	lines_add_lf(&clean, text, strlen(text));
-	chan_send(call->chan, JOB_FILE, TEXT(path), BUF(&clean));
+static void send_file(struct call *call, const char *path) {
+    AUTO_BUF struct buf content = { 0 };
+    AUTO_BUF struct buf clean = { 0 };
+    const char *fault = project_read(call, path, RULES_LIMIT, &content);
+    const char *text = buf_text(&content);
+    if (fault == NULL && strlen(text) != content.len)
+        fault = "it is not UTF-8 text";
+    if (fault) {
+        call_notice(call, "Skipped the rules in %s: %s.", path, *fault ? fault : "it is gone");
+        return;
+    }
+    text += has_prefix(text, TEXT_BOM) ? strlen(TEXT_BOM) : 0;
+    lines_add_lf(&clean, text, strlen(text));
+    chan_send(call->chan, JOB_FILE, TEXT(path), BUF(&clean));
 }
 
-void rules_run(struct call *call)
-{
-	AUTO_FREE char *root = project_root(call);
-	AUTO_STRV struct strv levels = { 0 };
-	AUTO_STRV struct strv found = { 0 };
-	AUTO_STRV struct strv selected = { 0 };
-	path_descend(root, call->cell->workspace, &levels);
-	STRV_EACH (directory, &levels)
-		find_in(call, directory, &found);
-	select_files(call, root, &found, &selected);
-	STRV_EACH (path, &selected)
-		send_file(call, path);
+void rules_run(struct call *call) {
+    AUTO_FREE char *root = project_root(call);
+    AUTO_STRV struct strv levels = { 0 };
+    AUTO_STRV struct strv found = { 0 };
+    AUTO_STRV struct strv selected = { 0 };
+    path_descend(root, call->cell->workspace, &levels);
+    STRV_EACH (directory, &levels)
+        find_in(call, directory, &found);
+    select_files(call, root, &found, &selected);
+    STRV_EACH (path, &selected)
+        send_file(call, path);
 }
 
 /* Jobs share no memory, so an empty file beside the long outputs records a mention. */
-static bool is_first_mention(const struct call *call, const char *path)
-{
-	char hash[HASH_TEXT_SIZE];
-	AUTO_FREE char *record = xasprintf("%s/.mentioned-%.16s", call->cell->output_directory,
-	    hash_text(path, strlen(path), hash));
-	AUTO_CLOSE int fd = open(record, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
-	return fd >= 0;
+static bool is_first_mention(const struct call *call, const char *path) {
+    char hash[HASH_TEXT_SIZE];
+    AUTO_FREE char *record = xasprintf(
+        "%s/.mentioned-%.16s", call->cell->output_directory, hash_text(path, strlen(path), hash));
+    AUTO_CLOSE int fd = open(record, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
+    return fd >= 0;
 }
 
-void rules_mention(struct call *call, const char *path)
-{
-	const char *workspace = call->cell->workspace;
-	AUTO_STRV struct strv levels = { 0 };
-	AUTO_STRV struct strv found = { 0 };
-	AUTO_STRV struct strv fresh = { 0 };
-	AUTO_STRV struct strv selected = { 0 };
-	if (path_within(path, workspace))
-		path_descend(workspace, path, &levels);
-	for (size_t i = 1; i < levels.len; i++)
-		find_in(call, levels.item[i], &found);
-	STRV_EACH (file, &found)
-		if (is_first_mention(call, file) && !streq(file, path))
-			strv_add(&fresh, file);
-	if (fresh.len == 0)
-		return;
-	AUTO_FREE char *root = project_root(call);
-	select_files(call, root, &fresh, &selected);
-	STRV_EACH (file, &selected)
-		call_remark(call, "%s has instructions for this part of the project. Read it.",
-		    path_relative(file, workspace));
+void rules_mention(struct call *call, const char *path) {
+    const char *workspace = call->cell->workspace;
+    AUTO_STRV struct strv levels = { 0 };
+    AUTO_STRV struct strv found = { 0 };
+    AUTO_STRV struct strv fresh = { 0 };
+    AUTO_STRV struct strv selected = { 0 };
+    if (path_within(path, workspace))
+        path_descend(workspace, path, &levels);
+    for (size_t i = 1; i < levels.len; i++)
+        find_in(call, levels.item[i], &found);
+    STRV_EACH (file, &found)
+        if (is_first_mention(call, file) && !streq(file, path))
+            strv_add(&fresh, file);
+    if (fresh.len == 0)
+        return;
+    AUTO_FREE char *root = project_root(call);
+    select_files(call, root, &fresh, &selected);
+    STRV_EACH (file, &selected)
+        call_remark(call, "%s has instructions for this part of the project. Read it.",
+            path_relative(file, workspace));
 }

@@ -10,12 +10,12 @@
 #define EDIT_LIMIT_TEXT "16 MiB"
 
 struct target {
-	const char *path;  /* resolved */
-	const char *shown; /* the same, relative to the workspace if it lies there */
-	int fd;            /* open for reading, or -1 if nothing is there */
-	struct stat info;
-	struct buf content;
-	bool whole; /* content holds all of the file, and the call its hash */
+    const char *path;  /* resolved */
+    const char *shown; /* the same, relative to the workspace if it lies there */
+    int fd;            /* open for reading, or -1 if nothing is there */
+    struct stat info;
+    struct buf content;
+    bool whole; /* content holds all of the file, and the call its hash */
 };
 
 /* Resolves the path that the model gave, and opens the regular file or directory there, if any. */

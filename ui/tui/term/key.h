@@ -11,10 +11,10 @@ enum key_kind { KEY_TEXT, KEY_NAMED, KEY_PASTE, KEY_MOUSE, KEY_REPORT };
  * KittyKeys, DarkBackground and LightBackground.
  */
 struct key {
-	enum key_kind kind;
-	const char *name;
-	const char *text; /* that was typed or pasted */
-	int row, column;  /* of the mouse, from 0 */
+    enum key_kind kind;
+    const char *name;
+    const char *text; /* that was typed or pasted */
+    int row, column;  /* of the mouse, from 0 */
 };
 
 /* Whether it is one of the names, which are separated by spaces. */

@@ -6,9 +6,9 @@
 enum depth { DEPTH_NONE, DEPTH_16, DEPTH_256, DEPTH_TRUE };
 
 struct theme {
-	const char *name, *aliases, *description;
-	bool light, needs_truecolor;
-	uint32_t ink[INKS], paper[PAPERS];
+    const char *name, *aliases, *description;
+    bool light, needs_truecolor;
+    uint32_t ink[INKS], paper[PAPERS];
 };
 
 /* Ends with a NULL name. */

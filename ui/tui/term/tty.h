@@ -4,11 +4,11 @@
 #include "ui/tui/term/theme.h"
 
 struct tty {
-	int width, height;
-	enum depth depth; /* that the terminal has */
-	bool has_alternate_screen, has_kitty_keys;
-	bool open;
-	bool minimal; /* frames go below the cursor, in the terminal's own colours */
+    int width, height;
+    enum depth depth; /* that the terminal has */
+    bool has_alternate_screen, has_kitty_keys;
+    bool open;
+    bool minimal; /* frames go below the cursor, in the terminal's own colours */
 };
 
 extern struct tty tty;

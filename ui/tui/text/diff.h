@@ -4,10 +4,10 @@
 #include "ui/tui/text/sheet.h"
 
 struct diff_look {
-	const char *path;      /* chooses the highlighting */
-	const char *separator; /* between hunks */
-	bool both_numbers;
-	int limit; /* rows, or 0 for all */
+    const char *path;      /* chooses the highlighting */
+    const char *separator; /* between hunks */
+    bool both_numbers;
+    int limit; /* rows, or 0 for all */
 };
 
 /* Returns how many lines were left out for the limit. A hunk that begins "@@ @@" has no numbers. */

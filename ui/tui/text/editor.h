@@ -7,15 +7,15 @@
 #define UNDO_DEPTH 64
 
 struct editor {
-	struct buf text, killed;
-	size_t cursor;
-	int width;   /* at which it was last drawn */
-	bool typing; /* the last change was a letter, so the next joins its undo step */
-	struct {
-		char *text;
-		size_t cursor;
-	} undo[UNDO_DEPTH];
-	int undo_len;
+    struct buf text, killed;
+    size_t cursor;
+    int width;   /* at which it was last drawn */
+    bool typing; /* the last change was a letter, so the next joins its undo step */
+    struct {
+        char *text;
+        size_t cursor;
+    } undo[UNDO_DEPTH];
+    int undo_len;
 };
 
 /* Where a motion leads from an offset. */

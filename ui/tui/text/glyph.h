@@ -4,10 +4,10 @@
 #include "lib/buf.h"
 
 struct glyph {
-	size_t len;     /* in bytes, at least 1 */
-	uint32_t first; /* its first code point; U+FFFD for an invalid byte */
-	int width;      /* in columns; 0 if it must not reach a terminal as it is */
-	bool single;    /* first is all of it */
+    size_t len;     /* in bytes, at least 1 */
+    uint32_t first; /* its first code point; U+FFFD for an invalid byte */
+    int width;      /* in columns; 0 if it must not reach a terminal as it is */
+    bool single;    /* first is all of it */
 };
 
 /* The cluster at the start of text, which is not empty. */

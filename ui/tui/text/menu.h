@@ -8,27 +8,27 @@
 
 /* Offsets into the menu's strings. */
 struct menu_item {
-	uint64_t letters; /* a bit for each kind of byte in the folded label */
-	uint32_t folded, len, label, detail, value;
+    uint64_t letters; /* a bit for each kind of byte in the folded label */
+    uint32_t folded, len, label, detail, value;
 };
 
 struct menu_ranking {
-	struct {
-		int item, score;
-	} match[MENU_MATCHES];
-	int len, total;
+    struct {
+        int item, score;
+    } match[MENU_MATCHES];
+    int len, total;
 };
 
 /* Zero is empty. */
 struct menu {
-	struct buf strings;
-	struct menu_item *item;
-	int len, capacity;
-	bool prefers_short; /* else ties keep the order in which they were added */
-	char *query;        /* folded, or NULL before the first search */
-	int searched;
-	struct menu_ranking shown, growing;
-	int selected, top;
+    struct buf strings;
+    struct menu_item *item;
+    int len, capacity;
+    bool prefers_short; /* else ties keep the order in which they were added */
+    char *query;        /* folded, or NULL before the first search */
+    int searched;
+    struct menu_ranking shown, growing;
+    int selected, top;
 };
 
 /* A NULL value is the label, and a NULL detail none. terms, if not NULL, match instead. */

@@ -16,45 +16,45 @@
 
 /* The theme gives each its colour. */
 enum ink {
-	INK_TEXT,
-	INK_MUTED,
-	INK_FAINT,
-	INK_ACCENT,
-	INK_BLUE,
-	INK_CYAN,
-	INK_GREEN,
-	INK_YELLOW,
-	INK_RED,
-	INKS
+    INK_TEXT,
+    INK_MUTED,
+    INK_FAINT,
+    INK_ACCENT,
+    INK_BLUE,
+    INK_CYAN,
+    INK_GREEN,
+    INK_YELLOW,
+    INK_RED,
+    INKS
 };
 enum paper { PAPER_BASE, PAPER_PANEL, PAPER_CHOSEN, PAPER_ADDED, PAPER_REMOVED, PAPERS };
 enum { BOLD = 1, ITALIC = 2, UNDERLINE = 4, INVERSE = 8, STRIKE = 16, CURSOR = 32 };
 
 struct style {
-	uint8_t ink, attributes, paper;
+    uint8_t ink, attributes, paper;
 };
 
 /* A wide character is followed by a cell of width 0, so an index is a column. */
 struct cell {
-	uint32_t code;
-	struct style style;
-	uint8_t width;
+    uint32_t code;
+    struct style style;
+    uint8_t width;
 };
 
 /* What a click on a row means. */
 enum target { TARGET_NONE, TARGET_ENTRY, TARGET_CHOICE, TARGET_PROMPT, TARGET_SESSION };
 
 struct row {
-	struct cell *cell;
-	int len, capacity;
-	uint8_t paper; /* of what follows the cells */
-	enum target target;
-	int index; /* of the entry or choice */
+    struct cell *cell;
+    int len, capacity;
+    uint8_t paper; /* of what follows the cells */
+    enum target target;
+    int index; /* of the entry or choice */
 };
 
 struct sheet {
-	struct row *row;
-	int len, capacity;
+    struct row *row;
+    int len, capacity;
 };
 
 enum wrap { WRAP_WORDS, WRAP_ANYWHERE, WRAP_CLIP };

@@ -4,9 +4,9 @@
 #include "ui/tui/text/sheet.h"
 
 struct syntax {
-	const struct language *language; /* NULL leaves the text plain */
-	const char *closing;             /* what ends the comment or string that is open */
-	bool in_comment;
+    const struct language *language; /* NULL leaves the text plain */
+    const char *closing;             /* what ends the comment or string that is open */
+    bool in_comment;
 };
 
 /* By a fence's language or a file's name. */

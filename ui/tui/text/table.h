@@ -8,9 +8,9 @@
 enum alignment { ALIGN_LEFT, ALIGN_CENTRE, ALIGN_RIGHT };
 
 struct table {
-	struct sheet cells; /* row by row, the heading first */
-	int columns;
-	enum alignment alignment[TABLE_COLUMNS];
+    struct sheet cells; /* row by row, the heading first */
+    int columns;
+    enum alignment alignment[TABLE_COLUMNS];
 };
 
 void table_render(struct sheet *sheet, const struct table *table, int width);

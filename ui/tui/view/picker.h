@@ -8,14 +8,14 @@
 typedef void picker_chosen(const char *value);
 
 struct picker {
-	struct view view;
-	char *title;
-	struct menu menu;
-	struct editor query;
-	picker_chosen *chosen;
-	picker_chosen *preview; /* if set, it gets each value that is selected */
-	const char *empty;      /* what to say while there are no items */
-	bool takes_query;       /* with no match, what was typed is the value */
+    struct view view;
+    char *title;
+    struct menu menu;
+    struct editor query;
+    picker_chosen *chosen;
+    picker_chosen *preview; /* if set, it gets each value that is selected */
+    const char *empty;      /* what to say while there are no items */
+    bool takes_query;       /* with no match, what was typed is the value */
 };
 
 /* The caller adds the items, now or later. */

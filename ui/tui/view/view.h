@@ -6,13 +6,13 @@
 
 /* The first member of each kind of view, which is allocated and is freed when it closes. */
 struct view {
-	/* Adds at most height rows. */
-	void (*draw)(struct view *view, struct sheet *sheet, int width, int height);
-	void (*key)(struct view *view, const struct key *key);
-	void (*choose)(struct view *view, int index); /* a click on a choice; may be NULL */
-	void (*release)(struct view *view);
-	const char *hints; /* keys and what they do, separated by tabs */
-	struct view *below;
+    /* Adds at most height rows. */
+    void (*draw)(struct view *view, struct sheet *sheet, int width, int height);
+    void (*key)(struct view *view, const struct key *key);
+    void (*choose)(struct view *view, int index); /* a click on a choice; may be NULL */
+    void (*release)(struct view *view);
+    const char *hints; /* keys and what they do, separated by tabs */
+    struct view *below;
 };
 
 void view_open(struct view *view);

@@ -11,37 +11,37 @@
 enum part_kind { PART_TEXT, PART_REASONING, PART_CALL };
 
 struct part {
-	enum part_kind kind;
-	struct buf text;      /* of a call, its arguments */
-	struct buf signature; /* while it streams */
-	char *id, *name;      /* of a call */
-	cJSON *opaque;
-	int64_t index; /* the stream's number for it, or -1 */
-	bool closed;
-	bool hidden; /* its text is not for the person: another part repeats it */
+    enum part_kind kind;
+    struct buf text;      /* of a call, its arguments */
+    struct buf signature; /* while it streams */
+    char *id, *name;      /* of a call */
+    cJSON *opaque;
+    int64_t index; /* the stream's number for it, or -1 */
+    bool closed;
+    bool hidden; /* its text is not for the person: another part repeats it */
 };
 
 enum finish { FINISH_UNKNOWN, FINISH_STOP, FINISH_LENGTH, FINISH_REFUSAL };
 
 struct usage {
-	int64_t fresh, cached;     /* input */
-	int64_t output, reasoning; /* the output includes the reasoning */
-	int64_t cost_ticks;        /* 1e-10 dollars */
-	bool priced;
+    int64_t fresh, cached;     /* input */
+    int64_t output, reasoning; /* the output includes the reasoning */
+    int64_t cost_ticks;        /* 1e-10 dollars */
+    bool priced;
 };
 
 struct reply {
-	struct sse sse;
-	struct part **part;
-	size_t len, size;
-	size_t events; /* that belong to the protocol */
-	enum finish finish;
-	bool ended; /* by the stream's last event */
-	bool oversized;
-	char *error; /* the event that reported one */
-	struct usage usage;
-	int64_t cache_written; /* Messages counts it apart from the fresh input */
-	char *request_id;
+    struct sse sse;
+    struct part **part;
+    size_t len, size;
+    size_t events; /* that belong to the protocol */
+    enum finish finish;
+    bool ended; /* by the stream's last event */
+    bool oversized;
+    char *error; /* the event that reported one */
+    struct usage usage;
+    int64_t cache_written; /* Messages counts it apart from the fresh input */
+    char *request_id;
 };
 
 struct part *reply_add(struct reply *reply, enum part_kind kind, int64_t index);

@@ -6,8 +6,8 @@
 #define SSE_EVENT_LIMIT (48U << 20)
 
 struct sse {
-	struct buf line, name, data;
-	bool started, after_cr;
+    struct buf line, name, data;
+    bool started, after_cr;
 };
 
 /* The event's name is "" if it had none. */

@@ -4,23 +4,23 @@
 #include "worker/agent/wire/reply.h"
 
 struct wire {
-	const char *name; /* as api_backend */
+    const char *name; /* as api_backend */
 
-	/* A request is the head, which opens the list of messages, inputs and replies, and the
-	 * tail. */
-	void (*head)(struct buf *out, const char *system);
-	/* Tool results (id, ok, parts), then the parts that the user's side says. Either may be
-	 * empty. */
-	void (*input)(struct buf *out, const cJSON *results, const cJSON *parts);
-	void (*reply)(struct buf *out, const cJSON *reply);
-	void (*tail)(struct buf *out);
-	/* If set, it goes before the closing bytes of an input that is to be cached. */
-	const char *cache_mark, *input_closing;
+    /* A request is the head, which opens the list of messages, inputs and replies, and the
+     * tail. */
+    void (*head)(struct buf *out, const char *system);
+    /* Tool results (id, ok, parts), then the parts that the user's side says. Either may be
+     * empty. */
+    void (*input)(struct buf *out, const cJSON *results, const cJSON *parts);
+    void (*reply)(struct buf *out, const cJSON *reply);
+    void (*tail)(struct buf *out);
+    /* If set, it goes before the closing bytes of an input that is to be cached. */
+    const char *cache_mark, *input_closing;
 
-	/* Returns whether the event belongs to the protocol. */
-	bool (*event)(struct reply *reply, const char *type, const cJSON *event);
-	/* If set, it runs when the stream is over. */
-	void (*finish)(struct reply *reply);
+    /* Returns whether the event belongs to the protocol. */
+    bool (*event)(struct reply *reply, const char *type, const cJSON *event);
+    /* If set, it runs when the stream is over. */
+    void (*finish)(struct reply *reply);
 };
 
 extern const struct wire chat_wire, responses_wire, messages_wire;

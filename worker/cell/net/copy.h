@@ -11,11 +11,11 @@
 #define COPY_AUTHORITIES "/authorities"
 
 extern struct copy {
-	const char *home;     /* NULL if its settings are not to be copied */
-	char *config, *cargo; /* the directories of XDG and of cargo */
-	struct strv hosts;    /* that have a credential, as URLs spell them */
-	bool agent;           /* the SSH agent is relayed */
-	struct strv results;  /* pairs: a name in NET_DIRECTORY, and the text */
+    const char *home;     /* NULL if its settings are not to be copied */
+    char *config, *cargo; /* the directories of XDG and of cargo */
+    struct strv hosts;    /* that have a credential, as URLs spell them */
+    bool agent;           /* the SSH agent is relayed */
+    struct strv results;  /* pairs: a name in NET_DIRECTORY, and the text */
 } copy;
 
 /* Starts the child, unless there is one. host is a handle on the host's root. */

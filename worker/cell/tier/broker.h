@@ -16,14 +16,14 @@
 struct event_base;
 
 struct request {
-	uint64_t id, argument[6];
-	pid_t thread;
+    uint64_t id, argument[6];
+    pid_t thread;
 };
 
 /* A handler returns the call's result, which is -errno for a failure. */
 struct brokered {
-	int call;
-	int (*handle)(const struct request *request);
+    int call;
+    int (*handle)(const struct request *request);
 };
 
 /* Each ends with a NULL handler. */
