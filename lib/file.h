@@ -14,7 +14,7 @@ bool file_read_fd(int fd, size_t limit, struct buf *out);
 /* The same by path, for regular files only. */
 bool file_read(int dir, const char *path, size_t limit, struct buf *out);
 bool file_write_fd(int fd, const void *data, size_t len);
-/* Replaces path atomically and durably with a file of mode 0600. */
+/* Replaces path atomically, once synced, with a file of mode 0600. */
 bool file_replace(const char *path, const void *data, size_t len);
 /* Creates path and its missing parents with mode 0700. */
 bool file_make_directories(const char *path);

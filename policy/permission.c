@@ -66,8 +66,7 @@ static const struct rule *find_restriction(const struct permissions *permissions
         rule = find_rule(permissions, verdict, request->action, request->named);
     for (size_t i = 0; !rule && i < script->commands.len; i++)
         rule = find_rule(permissions, verdict, ACTION_BASH, script->commands.item[i]);
-    /* A cell enforces denied paths with no guessing at words, but cannot guard an absent file.
-     */
+    /* A cell enforces denied paths with no guessing at words, but cannot guard an absent file. */
     if (rule == NULL && !(verdict == VERDICT_DENY && request->confined))
         rule = find_for_paths(permissions, verdict, ACTION_READ, &script->operands);
     return rule ? rule : find_for_paths(permissions, verdict, ACTION_EDIT, &script->written);

@@ -1,4 +1,5 @@
-/* Rules are compiled to patterns when added. In doubt a restriction matches and an allow does not.
+/*
+ * Rules are compiled to patterns when added. In doubt a restriction matches and an allow does not.
  */
 #include "policy/rule.h"
 

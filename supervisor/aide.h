@@ -6,7 +6,8 @@
 
 #include "lib/frame.h"
 
-/* Pairs with no secret: credential for each host, variable for its env_key, authority, ssh_agent.
+/*
+ * Pairs with no secret: credential for each host, variable for its env_key, authority, ssh_agent.
  */
 const struct strv *aide_describe(void);
 /* The handler of PROXY_HANDOVER. */

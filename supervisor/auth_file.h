@@ -1,4 +1,5 @@
-/* auth.json: one credential per origin, as the pairs of LOGIN_TOKEN and kind (key, oauth, command).
+/*
+ * auth.json: one credential per origin, as the pairs of LOGIN_TOKEN and kind (key, oauth, command).
  */
 #pragma once
 
@@ -12,7 +13,8 @@ bool auth_file_read(const char *origin, struct strv *entry, char **cause);
  */
 bool auth_file_write(
     const char *origin, const struct strv *entry, const struct strv *expected, char **cause);
-/* Takes the right to renew an origin's token, until the descriptor is closed. -1 and EAGAIN: busy.
+/*
+ * Takes the right to renew an origin's token, until the descriptor is closed. -1 and EAGAIN: busy.
  */
 int auth_file_claim(const char *origin);
 bool auth_file_same(const struct strv *a, const struct strv *b);

@@ -25,7 +25,8 @@ void boundary_scan(void);
 /* A turn ends: tells the person which files that other programs run unasked have changed. */
 void boundary_report_changes(void);
 
-/* Fills a zeroed sandbox with the snapshot, for the caller to alter and hand to boundary_change().
+/*
+ * Fills a zeroed sandbox with the snapshot, for the caller to alter and hand to boundary_change().
  */
 void boundary_draft(struct sandbox *draft);
 /*

@@ -105,8 +105,7 @@ static const char *choose_afresh(struct sandbox *sandbox) {
             sandbox, &cause))
         fatal(
             "%s%s", cause, preferred ? "; `kigi sandbox reset` forgets the choice made here" : "");
-    /* While it is off, the sandbox describes what "on" would give, as the project tightens it.
-     */
+    /* While it is off, the sandbox describes what "on" would give, as the project tightens it. */
     sandbox->enabled = !off;
     profile_apply_settings(
         sandbox, (explicit_profile() && !off) || (preferred && remembered()->profile));

@@ -164,8 +164,7 @@ static bool on_matched(void *context, struct msg *msg) {
         strv_add(&routes, "event");
         strv_adopt(&routes, xasprintf("POST %s", msg_text(msg)));
         const char *host = msg_text(msg);
-        /* In their own file, the person has named this host. A project's faces the
-         * allowlist. */
+        /* In their own file, the person has named this host. A project's faces the allowlist. */
         if (is_users(firing) && !host_entry_fault(host) && !strpbrk(host, "*/"))
             strv_add(&hosts, host);
         AUTO_CLOSE int proxy = network_connect(&hosts);

@@ -14,7 +14,8 @@ struct record {
     struct bytes body;
 };
 
-/* Settles the session's id from the flags. An earlier one, or a fork of it, is opened and locked.
+/*
+ * Settles the session's id from the flags. An earlier one, or a fork of it, is opened and locked.
  */
 void journal_choose(void);
 bool journal_is_resumed(void);

@@ -1,4 +1,5 @@
-/* Plan mode. It is a member of the session's sandbox, so it is enforced, saved and forked with it.
+/*
+ * Plan mode. It is a member of the session's sandbox, so it is enforced, saved and forked with it.
  */
 #pragma once
 

@@ -155,8 +155,7 @@ bool profile_resolve(const char *name, struct sandbox *sandbox, char **cause) {
 }
 
 void profile_apply_settings(struct sandbox *sandbox, bool chosen_by_person) {
-    /* A profile that closes the network is chosen for that; a general default does not open it.
-     */
+    /* A profile that closes the network is chosen for that; a general default does not open it. */
     bool closed = sandbox->network == NETWORK_DENY;
     CONFIG_EACH (setting, closed ? 0 : FROM_TRUSTED, "sandbox.network")
         set_network(sandbox, setting);

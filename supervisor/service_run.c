@@ -1,4 +1,5 @@
-/* The interface's terminal, and what runs for it: the person's own programs, and jobs in the cell.
+/*
+ * The interface's terminal, and what runs for it: the person's own programs, and jobs in the cell.
  */
 #include <event2/event.h>
 #include <fcntl.h>

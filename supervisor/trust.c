@@ -47,7 +47,8 @@ static const struct {
     { "*", NULL, LOOSENS },
 };
 
-/* An item is a setting as one line of JSON, with its file relative to the root. Lists are sorted.
+/*
+ * An item is a setting as one line of JSON, with its file relative to the root. Lists are sorted.
  */
 static struct {
     struct strv present, loosening; /* in the files now */

@@ -6,7 +6,8 @@
 
 enum request_kind { REQUEST_REFUSED, REQUEST_LIST, REQUEST_SIGN };
 
-/* message is without its length. For a signature, appends what would be signed, and by which key.
+/*
+ * message is without its length. For a signature, appends what would be signed, and by which key.
  */
 enum request_kind request_read(struct bytes message, struct buf *description);
 /* Notes the comments in the agent's list of keys, so that descriptions can name them. */

@@ -24,8 +24,7 @@ struct transfer {
     CURL *curl;
     struct endpoint endpoint;
     struct chan *client;
-    /* Gets the credential's header line or "", or else returns the reason that there is none.
-     */
+    /* Gets the credential's header line or "", or else returns the reason that there is none. */
     char *(*fetch_key)(bool refused, struct buf *key);
     int64_t retry_after; /* set by fetch_key if that reason passes after so many seconds */
     struct chan *meter;  /* gets UPLINK_USED, if it is not NULL */

@@ -1,4 +1,5 @@
-/* What a person sees on standard error while a headless run works: nothing, if it is no terminal.
+/*
+ * What a person sees on standard error while a headless run works: nothing, if it is no terminal.
  */
 #pragma once
 

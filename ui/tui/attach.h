@@ -6,7 +6,8 @@
 /* The blocks are the callee's to delete. */
 typedef void attach_done(cJSON *blocks);
 
-/* Calls done now or once every @path, @path:LINE and @path:FIRST-LAST has been read. One at a time.
+/*
+ * Calls done now or once every @path, @path:LINE and @path:FIRST-LAST has been read. One at a time.
  */
 void attach_prepare(const char *text, attach_done *done);
 void attach_add_resource(cJSON *blocks, const char *uri, const char *text);

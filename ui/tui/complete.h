@@ -1,4 +1,5 @@
-/* The list beside the prompt: commands after a slash, their arguments, and files after an at sign.
+/*
+ * The list beside the prompt: commands after a slash, their arguments, and files after an at sign.
  */
 #pragma once
 

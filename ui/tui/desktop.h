@@ -1,4 +1,5 @@
-/* What lies around the interface: the clipboard, notifications, the title, and the shell behind it.
+/*
+ * What lies around the interface: the clipboard, notifications, the title, and the shell behind it.
  */
 #pragma once
 

@@ -46,8 +46,7 @@ struct entry {
     struct buf diff;
     struct strv facts; /* pairs: a plan's status and item, a receipt, a prompt's attachments */
 
-    /* The layout, kept while the entry is in sight. Of an answer, the settled part is reused.
-     */
+    /* The layout, kept while the entry is in sight. Of an answer, the settled part is reused. */
     struct sheet rows;
     int width; /* 0 if rows are out of date */
     int settled_rows, settled_width;

@@ -101,8 +101,7 @@ void frame_draw(void) {
     if (tty.width < NARROWEST || tty.height < LOWEST) {
         sheet_text(&last, MUTED, bytes_of("Too small"), tty.width, WRAP_WORDS);
     } else {
-        /* A view sets its hints as it draws, but the status is as high whatever they are.
-         */
+        /* A view sets its hints as it draws, but the status is as high whatever they are. */
         status_draw(&status, tty.width);
         draw_controls(&controls, tty.width, tty.height - status.len);
         status_draw(&controls, tty.width);

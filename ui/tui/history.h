@@ -1,4 +1,5 @@
-/* The prompts sent in this directory, and the commands used most recently. Saving is best effort.
+/*
+ * The prompts sent in this directory, and the commands used most recently. Saving is best effort.
  */
 #pragma once
 

@@ -179,8 +179,7 @@ static _Noreturn void run(void) {
         }
         app.urgent = false;
         frame_draw();
-        /* A slow frame is followed by as long a rest, so that the stream is never starved.
-         */
+        /* A slow frame is followed by as long a rest, so that the stream is never starved. */
         next_frame = monotonic_ms() +
             MAX(1000 / setting_number("pager.animation.fps"), monotonic_ms() - now);
     }

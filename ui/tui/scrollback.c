@@ -142,7 +142,8 @@ static int find_row(int index, int from, int direction) {
     return -1;
 }
 
-/* Opens an entry if that is what it takes. A match that wrapping has split counts as its first row.
+/*
+ * Opens an entry if that is what it takes. A match that wrapping has split counts as its first row.
  */
 static int find_first_row(int index, int direction) {
     struct entry *entry = transcript.entry[index];

@@ -159,8 +159,7 @@ static void on_result(const cJSON *update) {
     bool failed = !streq(json_string(update, "status"), "completed");
     enum entry_state ending = (enum entry_state)pairs_num(&entry->facts, "ending", STATE_FAILED);
     entry->state = !failed ? STATE_DONE : MAX(ending, STATE_FAILED);
-    /* A cancelled call keeps what it had printed; its result only says that it was cancelled.
-     */
+    /* A cancelled call keeps what it had printed; its result only says that it was cancelled. */
     if (entry->state == STATE_CANCELLED)
         return;
     buf_truncate(&entry->text, 0);

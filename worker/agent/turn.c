@@ -62,7 +62,8 @@ static void account(struct turn *turn, const struct reply *reply) {
     display_usage(usage.fresh + usage.cached + usage.output, model_window());
 }
 
-/* Returns whether the reply said or called anything. Services refuse to be sent one that did not.
+/*
+ * Returns whether the reply said or called anything. Services refuse to be sent one that did not.
  */
 static bool keep(const struct reply *reply, bool whole) {
     cJSON *record = reply_record(reply, whole);

@@ -43,7 +43,8 @@ static _Noreturn void describe(int out) {
     _exit(0);
 }
 
-/* In a child, because an NSS module may keep threads or sockets, and the keeper can have neither.
+/*
+ * In a child, because an NSS module may keep threads or sockets, and the keeper can have neither.
  */
 void account_look_up(void) {
     int ends[2];

@@ -25,7 +25,8 @@
 #define FOREVER (-1)
 /* How often the guards are checked while something runs. */
 #define PATROL_MS 500
-/* A walk that nobody waits for starts this long after a call, and rests in proportion to its cost.
+/*
+ * A walk that nobody waits for starts this long after a call, and rests in proportion to its cost.
  */
 #define SETTLE_MS 50
 #define REST_FACTOR 20
@@ -289,8 +290,7 @@ void schedule_idle(int64_t jobs) {
 }
 
 static void walk_to_the_end(void) {
-    /* The known repositories first: the walk may be long, and this process may yet be killed.
-     */
+    /* The known repositories first: the walk may be long, and this process may yet be killed. */
     check_and_tell();
     begin_walk(false, false);
     while (index_continue_walk(true))

@@ -79,8 +79,7 @@ static void hide_secret(const char *given, const struct trail *trail) {
 
 static void seal(const char *given, bool secret) {
     AUTO_TRAIL struct trail trail = trail_follow("/", given);
-    /* A mount needs something to stand on, and only kigi's own directories are its to create.
-     */
+    /* A mount needs something to stand on, and only kigi's own directories are its to create. */
     if (!trail.exists && tool_could_create(&trail)) {
         if (is_own_directory(given) && file_make_directories(trail.path)) {
             trail_free(&trail);
@@ -102,8 +101,7 @@ static void seal(const char *given, bool secret) {
     if (trail.exists) {
         strv_add_once(&plan.sealed, trail.path);
     } else {
-        /* Or a tool could put a directory of its own in place of one that it cannot write.
-         */
+        /* Or a tool could put a directory of its own in place of one that it cannot write. */
         AUTO_FREE char *existing = xstrndup(trail.path, trail.found);
         strv_add_once(&plan.held, existing);
     }

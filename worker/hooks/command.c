@@ -44,7 +44,8 @@ static char *anchored_command(const struct hook *hook) {
     return buf_take(&anchoring.out);
 }
 
-/* Tools can write in the project, so a guard or a hook with grants loads nothing from it unasked.
+/*
+ * Tools can write in the project, so a guard or a hook with grants loads nothing from it unasked.
  */
 static void narrow_search_paths(struct hook *hook) {
     const struct call *call = hook->call;

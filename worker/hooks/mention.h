@@ -31,8 +31,7 @@ struct mention_scope {
     const char *beside; /* the directory of the hook's file, or of the script */
     /* Whether a file is known at this absolute, clean path. */
     bool (*exists)(void *context, const char *path);
-    /* path is the first place where the name exists, and base where it starts; or both are
-     * NULL. */
+    /* path is the first place where the name exists, and base where it starts; or both are NULL. */
     void (*visit)(void *context, const struct mention *mention, const char *base, const char *path);
     void *context;
 };

@@ -38,8 +38,7 @@ const struct node *node_get(const struct node *table, const char *key) {
 }
 
 void node_wipe(void *memory) {
-    /* Hidden from the fortified explicit_bzero(), which knows only the size that was asked for.
-     */
+    /* Hidden from the fortified explicit_bzero(), which knows only the size that was asked for. */
     void *volatile whole = memory;
     if (memory)
         explicit_bzero(whole, malloc_usable_size(memory));

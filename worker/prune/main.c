@@ -1,4 +1,5 @@
-/* kigi-prune: removes the sessions that have gone unused for longer than the administrator allows.
+/*
+ * kigi-prune: removes the sessions that have gone unused for longer than the administrator allows.
  */
 #include <dirent.h>
 #include <fcntl.h>

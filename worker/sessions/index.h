@@ -19,7 +19,8 @@ struct hits {
     size_t len;
 };
 
-/* Appends the best sessions of one place's shelf that have all the words, or words that begin so.
+/*
+ * Appends the best sessions of one place's shelf that have all the words, or words that begin so.
  */
 void index_search(
     const char *place, const struct shelf *shelf, const char *const *words, struct hits *hits);

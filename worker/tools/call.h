@@ -45,7 +45,8 @@ const char *call_text(struct call *call, const char *name) __attribute__((return
 int64_t call_number(struct call *call, const char *name, int64_t fallback);
 bool call_flag(struct call *call, const char *name);
 
-/* Whether another agent's files of this kind, such as claude.rules, are read. NULL is kigi's own.
+/*
+ * Whether another agent's files of this kind, such as claude.rules, are read. NULL is kigi's own.
  */
 bool call_compat(const struct call *call, const char *kind);
 /* Whether the sandbox or a permission rule keeps the contents of a resolved path from the model. */

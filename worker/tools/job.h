@@ -38,8 +38,7 @@ struct job_context {
      * place: closes other descriptors and resets signals. Failure is fatal.
      */
     void (*confine_command)(void);
-    /* Appends the words, if any, that go before those of the model's or the person's command.
-     */
+    /* Appends the words, if any, that go before those of the model's or the person's command. */
     void (*command_prefix)(struct strv *argv);
 };
 

@@ -33,7 +33,8 @@ static void drop_last_name(struct buf *path) {
     buf_truncate(path, slash ? (size_t)(slash - path->data) : 0);
 }
 
-/* Extends resolved, in which the root is "". Without links, follows none. Returns an errno value.
+/*
+ * Extends resolved, in which the root is "". Without links, follows none. Returns an errno value.
  */
 static int follow(struct buf *resolved, const char *path, int *links) {
     AUTO_STRV struct strv names = { 0 };

@@ -1,4 +1,5 @@
-/* Names of files. Every function that returns a plain char pointer leaves it to the caller to free.
+/*
+ * Names of files. Every function that returns a plain char pointer leaves it to the caller to free.
  */
 #pragma once
 

@@ -3,7 +3,8 @@
 
 #include "worker/tools/call.h"
 
-/* The top of the repository that holds the workspace, or else the workspace. The caller frees it.
+/*
+ * The top of the repository that holds the workspace, or else the workspace. The caller frees it.
  */
 char *project_root(const struct call *call);
 /* Whether directory/name is, or lies in, the user's own configuration of kigi or another agent. */

@@ -4,8 +4,7 @@
 #include <unistd.h>
 
 pid_t spawn_child(void (*become)(const void *context), const void *context) {
-    /* NOLINTBEGIN(clang-analyzer-*fork): on Linux the parent sleeps, so the child may call on.
-     */
+    /* NOLINTBEGIN(clang-analyzer-*fork): on Linux the parent sleeps, so the child may call on. */
     pid_t pid = vfork();
     if (pid == 0) {
         become(context);

@@ -1,4 +1,5 @@
-/* libtermkey decodes keys. Pastes are cut out first, so that their bytes are never taken for keys.
+/*
+ * libtermkey decodes keys. Pastes are cut out first, so that their bytes are never taken for keys.
  */
 #include "ui/tui/term/key.h"
 
@@ -147,8 +148,7 @@ static bool decode(size_t len, bool force) {
         while ((result = (stuck ? termkey_getkey_force : termkey_getkey)(decoder, &key)) ==
             TERMKEY_RES_KEY)
             translate(&key);
-        /* A sequence that fills the decoder without ending is dropped with what follows it.
-         */
+        /* A sequence that fills the decoder without ending is dropped with what follows it. */
         used = count == 0 && termkey_get_buffer_remaining(decoder) < 2 ? len : used;
     } while (used < len);
     buf_consume(&pending, len);
@@ -208,8 +208,7 @@ bool key_feed(const char *data, size_t len) {
                    *paste = memmem(start, pending.len, PASTE_START, MARK_LEN);
         if (paste == NULL) {
             size_t held = count_unfinished();
-            /* More than Alt and a key can only be the terminal's, and waits for its
-             * end. */
+            /* More than Alt and a key can only be the terminal's, and waits for its end. */
             return (decode(pending.len - held, false) || held > 0) && held <= 2;
         }
         decode((size_t)(paste - start), true);

@@ -24,7 +24,8 @@ void key_describe(struct buf *out, const char *names, const char *help);
 
 /* Loads the terminal's description, so it comes before confinement. */
 void key_prepare(const char *terminal, void (*callback)(const struct key *key));
-/* Decodes and delivers. Returns whether the end may be half of a sequence: then key_settle() soon.
+/*
+ * Decodes and delivers. Returns whether the end may be half of a sequence: then key_settle() soon.
  */
 bool key_feed(const char *data, size_t len);
 /* Nothing more came, so what is left was typed by hand. */

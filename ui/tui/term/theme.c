@@ -4,7 +4,8 @@
 
 #include "lib/strv.h"
 
-/* Text, muted, faint, accent, blue, cyan, green, yellow, red; base, panel, chosen, added, removed.
+/*
+ * Text, muted, faint, accent, blue, cyan, green, yellow, red; base, panel, chosen, added, removed.
  */
 const struct theme themes[] = {
     { "kiginight", "kigi-night dark", "Neutral dark with magenta", false, false,

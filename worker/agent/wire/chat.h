@@ -1,4 +1,5 @@
-/* Chat Completions. The decoder has a file of its own, as servers differ so much in their streams.
+/*
+ * Chat Completions. The decoder has a file of its own, as servers differ so much in their streams.
  */
 #pragma once
 

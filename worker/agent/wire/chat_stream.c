@@ -83,8 +83,7 @@ static struct part *find_call(struct reply *reply, const cJSON *delta) {
         bool same_place = index < 0 || call->index < 0 || call->index == index;
         if (call->kind != PART_CALL)
             continue;
-        /* Calls that share an id are still two if each has a name and a place of its own.
-         */
+        /* Calls that share an id are still two if each has a name and a place of its own. */
         if (*id && streq(call->id, id) &&
             (same_place || !*json_text(json_get(delta, "function"), "name")))
             return call;

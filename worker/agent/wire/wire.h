@@ -6,8 +6,7 @@
 struct wire {
     const char *name; /* as api_backend */
 
-    /* A request is the head, which opens the list of messages, inputs and replies, and the
-     * tail. */
+    /* A request is the head, which opens the list of messages, inputs and replies, and the tail. */
     void (*head)(struct buf *out, const char *system);
     /* Tool results (id, ok, parts), then the parts that the user's side says. Either may be
      * empty. */

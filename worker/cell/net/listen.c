@@ -105,7 +105,8 @@ static void open_port(int port) {
     chan_send(supervisor, CELL_NOTICE, TEXT(notice));
 }
 
-/* The supervisor has checked its form: NAME, *.NAME, ADDRESS or ADDRESS/BITS, then perhaps :PORT.
+/*
+ * The supervisor has checked its form: NAME, *.NAME, ADDRESS or ADDRESS/BITS, then perhaps :PORT.
  */
 static void open_entry(const char *entry) {
     struct host host;

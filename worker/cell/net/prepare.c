@@ -102,7 +102,8 @@ static char *moved_directory(const char *variable, const char *usual) {
     return gitfile_path(moved[0] == '/' ? moved : usual, plan.home, plan.home);
 }
 
-/* No variable names cargo's file. A link in the project's cache does, unless a command put its own.
+/*
+ * No variable names cargo's file. A link in the project's cache does, unless a command put its own.
  */
 static void link_cargo_settings(void) {
     AUTO_CLOSE int cache = path_open(AT_FDCWD, copy.cargo, O_PATH | O_DIRECTORY);

@@ -132,8 +132,7 @@ int loopback_connect(int fd, struct sockaddr_in address) {
     if (!loopback_covers(&address))
         return -ENETUNREACH;
     address = locate(address);
-    /* No signed answer would come from anywhere else, and the command would wait for minutes.
-     */
+    /* No signed answer would come from anywhere else, and the command would wait for minutes. */
     if (!leads_inside(&address))
         return -ECONNREFUSED;
     return broker_result(connect(fd, &address, sizeof(address)));

@@ -115,8 +115,7 @@ static bool is_remembered(int file) {
 static void remember_if_new(int directory, const char *path, struct timespec since) {
     struct statx info;
     AUTO_CLOSE int file = file_open(directory, path, O_PATH | O_NOFOLLOW, 0, 0);
-    /* A command can set any other time, so without a birth time the socket stays unreachable.
-     */
+    /* A command can set any other time, so without a birth time the socket stays unreachable. */
     if (statx(file, "", AT_EMPTY_PATH, STATX_BTIME, &info) < 0 || !(info.stx_mask & STATX_BTIME))
         return;
     struct statx_timestamp born = info.stx_btime;

@@ -22,7 +22,8 @@
 #define ABI_WITH_TRUNCATE 3
 #define ABI_WITH_SCOPES 6
 
-/* The variable that leads a program to each of the project's caches, and what surrounds the path.
+/*
+ * The variable that leads a program to each of the project's caches, and what surrounds the path.
  */
 static const struct {
     const char *cache, *variable, *before, *after;

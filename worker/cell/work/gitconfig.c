@@ -78,8 +78,7 @@ static bool is_harmless(const char *name, const char *value, const struct strv *
     AUTO_FREE char *whole = xasprintf("%s=%s", name, value);
     if (gitfile_matches(name, naming_remotes))
         return streq(value, ".") || pairs_get(before, url);
-    /* Git takes a submodule's address for a stranger's anyway, since .gitmodules supplies it.
-     */
+    /* Git takes a submodule's address for a stranger's anyway, since .gitmodules supplies it. */
     return gitfile_matches(name, harmless) || word_index(lfs_filter, whole) >= 0;
 }
 
@@ -101,7 +100,8 @@ static bool rest_is_equal(const struct strv *before, const struct strv *after, c
     return streq(old, new);
 }
 
-/* One write that covers all of the old text, so that none of it is left to be read after the new.
+/*
+ * One write that covers all of the old text, so that none of it is left to be read after the new.
  */
 static bool overwrite(int fd, struct buf *text, size_t old_len) {
     size_t len = text->len;

@@ -10,7 +10,8 @@
 int64_t limit_space(enum place_kind kind);
 /* Has the kernel kill in the cell first when memory runs out. The caller must be dumpable. */
 void limit_volunteer(void);
-/* Before a command's exec, in the cell's user namespace, where the kernel counts no other process.
+/*
+ * Before a command's exec, in the cell's user namespace, where the kernel counts no other process.
  */
 void limit_command(void);
 /* In init: if the cell is over a limit, calls tell with the reason, and kills the culprit. */

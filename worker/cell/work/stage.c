@@ -80,7 +80,8 @@ static bool add_entry(int directory, const char *name, struct strv *listing) {
     return strlen(buf_text(&text)) == text.len && !strpbrk(name, "\n\r");
 }
 
-/* Returns false unless the directory holds only a few short texts and links. Samples are left out.
+/*
+ * Returns false unless the directory holds only a few short texts and links. Samples are left out.
  */
 static bool list(int directory, struct strv *listing) {
     struct dirent **entries = NULL;
