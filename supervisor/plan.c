@@ -37,7 +37,9 @@ void plan_ask(const char *plan, access_done *done, void *call) {
     else if (plan && path && !file_replace(path, plan, strlen(plan)))
         done(call, false, "The plan cannot be saved.");
     else if (!ui_can_ask())
-        done(call, false, "Saved. Nobody can approve it: give it as your answer.");
+        done(call, false,
+            plan ? "Saved. Nobody can approve it: give it as your answer."
+                 : "Nobody is here to agree to plan mode. Go on without it.");
     else
         ui_ask(plan ? "plan" : "mode", plan ? "Go ahead with this plan?" : "Plan first?",
             (struct bytes){ shown, strlen(shown) }, WORDS(plan ? "off" : "on", "Yes"), on_answer,

@@ -34,9 +34,11 @@ an_interactive_command_gets_its_own_terminal() {
 		if pid == 0:
 		    os.execvp("sh", ["sh", "-c", """trap : INT; stty rows 31 cols 77; stty -g; stat -Lc %d - <&0
 		        kigi sandbox run -- sh -c 'stat -Lc %d -; stty size; echo ready; read x
-		            echo got $x >/dev/tty; sleep 600'; echo status $?; stty -g"""])
+		            echo got $x >/dev/tty; exec sed -u s/a/b/'; echo status $?; stty -g"""])
 		seen = b""
-		for awaited, typed in (b"ready", b"word\r"), (b"got word", b"\3"), (b"never", b""):
+		# Ctrl+C waits until sed runs: a shell that is about to start a program can lose it.
+		for awaited, typed in ((b"ready", b"word\r"), (b"got word", b"aah\r"), (b"bah\r\n", b"\3"),
+		                       (b"never", b"")):
 		    try:
 		        while awaited not in seen:
 		            seen += os.read(fd, 999)

@@ -104,7 +104,7 @@ const struct setting schema[] = {
     { "sandbox.required", TYPE_FLAG, FLOOR, NULL, "whether the sandbox must stay on" },
     { "sandbox.allowed_profiles", TYPE_LIST, FLOOR, NULL, "the profiles that may be used" },
     { "sandbox.max_network", TYPE_CHOICE, FLOOR, NETWORKS, "the widest network mode" },
-    { "sandbox.min_tier", TYPE_CHOICE, GUARD | FLOOR, "landlock full", "the weakest enforcement" },
+    { "sandbox.min_tier", TYPE_CHOICE, CAPPED, "landlock full", "the weakest enforcement" },
 
     { "session.load_envrc", TYPE_FLAG, USER, NULL, "whether to offer and run an .envrc" },
     { "session.keep_days", TYPE_INTEGER, FLOOR, "1 36500", "days that an unused session is kept" },

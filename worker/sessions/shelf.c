@@ -96,13 +96,12 @@ void shelf_delete(const char *directory) {
     const char *id = strrchr(directory, '/') + 1;
     AUTO_FREE char *journal = xasprintf("%s/" JOURNAL_NAME, directory);
     AUTO_FREE char *indexes = xasprintf("%.*s" INDEX_DIRECTORY, (int)(id - directory), directory);
-    AUTO_CLOSE int lock = open(journal, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    int lock = open(journal, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
     if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) < 0 || unlink(journal) < 0)
         fatal("cannot delete session %s: %s", id,
             errno == EWOULDBLOCK ? "another kigi is using it" : strerror(errno));
     /* On NFS, a file that is open stays under another name. */
     close(lock);
-    lock = -1;
     remove_tree(directory);
     remove_tree(indexes);
 }
