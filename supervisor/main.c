@@ -49,7 +49,7 @@ static bool start_session(void) {
     if (file && fd < 0)
         fatal("cannot read the prompt in %s: %s", file,
             cause == EXDEV ? "it is a link out of the workspace" : strerror(cause));
-    if (prompts + (int)launch.operands.len > 1)
+    if (prompts && launch.operands.len > 0)
         fatal("give one prompt: with -p, --prompt-file or --prompt-json, in quotes");
     return on_terminal;
 }
