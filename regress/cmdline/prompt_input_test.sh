@@ -83,7 +83,7 @@ a_bad_prompt_is_refused_with_its_cause() {
 	agreeable_model
 	printf '\377\376h\0i\0' >wide
 	atf_check -s exit:1 -e 'match:prompt is empty' kigi -p ' '
-	atf_check -s exit:1 -e 'match:missing.*No such file' kigi --prompt-file missing
+	atf_check -s exit:1 -e 'match:missing.*No such file' -e not-match:empty kigi --prompt-file missing
 	atf_check -s exit:1 -e 'match:Is a directory' kigi --prompt-file .
 	atf_check -s exit:1 -e 'match:wide is UTF-16' kigi --prompt-file wide
 	atf_check -s exit:1 -e 'match:not text' sh -c 'kigi -p task </bin/sh'

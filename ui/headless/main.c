@@ -245,6 +245,9 @@ static const struct route routes[] = {
 static void send_prompt(struct run *run) {
     AUTO_BUF struct buf prompt = { 0 };
     AUTO_FREE char *cause = NULL;
+    /* The supervisor could not open the file, and is about to say why. */
+    if (pairs_get(&run->flags, "prompt-file") && run->prompt_file < 0)
+        return;
     if (!prompt_build(run->supervisor, &run->flags, run->prompt_file, &prompt, &cause)) {
         chan_send(run->supervisor, UI_QUIT, NUM(finish_early(run, cause)));
         return;
