@@ -73,7 +73,7 @@ static bool on_listener(void *context, struct msg *msg) {
     return true;
 }
 
-static bool on_notice(void *context, struct msg *msg) {
+bool cell_on_notice(void *context, struct msg *msg) {
     const char *text = msg_text(msg);
     AUDIT("guard", "detail", text);
     ui_notice(NOTICE_WARNING, "%s", text);
@@ -112,7 +112,7 @@ static const struct route routes[] = {
     { CELL_REFUSED, BUILDING, on_refused },
     { CELL_LISTENER, RUNNING | STOPPING, on_listener },
     { CELL_VISITOR, RUNNING | STOPPING, network_on_visitor },
-    { CELL_NOTICE, ANY_STATE, on_notice },
+    { CELL_NOTICE, ANY_STATE, cell_on_notice },
     { CELL_PROPOSAL, RUNNING | STOPPING, on_proposal },
     { CELL_STOPPED, STOPPING, on_stopped },
     { 0 },
@@ -304,7 +304,7 @@ static void on_query_ended(void *context, const char *cause) {
 static const struct route query_routes[] = {
     { JOB_FACT, ANY_STATE, on_fact },
     { JOB_FILE, ANY_STATE, on_file },
-    { JOB_NOTICE, ANY_STATE, on_notice },
+    { JOB_NOTICE, ANY_STATE, cell_on_notice },
     { JOB_RESULT, ANY_STATE, on_answer },
     { 0 },
 };

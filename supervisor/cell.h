@@ -40,6 +40,8 @@ void cell_forward(struct cell *cell, const struct strv *hosts);
 /* Starts a job; the caller frees the channel, which cancels it. options may be NULL. */
 struct chan *cell_job(struct cell *cell, const char *name, const struct strv *arguments,
     const struct strv *options, const struct peer *peer, void *context);
+/* The handler of a cell's or a job's notice: logs it and tells the person. */
+bool cell_on_notice(void *context, struct msg *msg);
 
 typedef void cell_file_found(const char *path, struct bytes contents);
 /* Runs a job to its end, collecting its facts and passing on its files. Both may be NULL. */

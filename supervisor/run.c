@@ -30,13 +30,6 @@ static bool on_result(void *context, struct msg *msg) {
     return true;
 }
 
-static bool on_notice(void *context, struct msg *msg) {
-    const char *text = msg_text(msg);
-    AUDIT("guard", "detail", text);
-    ui_notice(NOTICE_WARNING, "%s", text);
-    return true;
-}
-
 static void on_ended(void *context, const char *cause) {
     const struct run *run = context;
     /* A job that was killed could not undo its raw mode. */
@@ -51,7 +44,7 @@ static void on_signal(evutil_socket_t number, short what, void *context) {
 }
 
 static const struct route routes[] = {
-    { JOB_NOTICE, ANY_STATE, on_notice },
+    { JOB_NOTICE, ANY_STATE, cell_on_notice },
     { JOB_RESULT, ANY_STATE, on_result },
     { 0 },
 };
