@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "lib/log.h"
+#include "supervisor/annex.h"
 #include "supervisor/boundary.h"
 #include "supervisor/call.h"
 #include "supervisor/child.h"
@@ -222,6 +223,7 @@ static void on_prompt_hooks_done(void *context, const char *unused) {
 void agent_prompt(struct bytes blocks) {
     enter(OPENING);
     session_begin_turn();
+    annex_scan();
     agent.restarts = 0;
     buf_free(&agent.prompt);
     buf_add(&agent.prompt, blocks.data, blocks.len);

@@ -2,6 +2,7 @@
 
 #include "lib/log.h"
 #include "supervisor/agent.h"
+#include "supervisor/annex.h"
 #include "supervisor/approval.h"
 #include "supervisor/audit.h"
 #include "supervisor/choice.h"
@@ -185,7 +186,7 @@ static void replace_cells(struct cell *shell, bool narrower) {
     cell_free(boundary.inspector, &stopped);
     boundary.inspector = NULL;
     if (narrower)
-        hook_drop_cells(&stopped);
+        annex_drop(NULL, &stopped);
     STRV_EACH (command, &stopped)
         ui_notice(NOTICE_WARNING, "stopped, because it ran with more access: %s", command);
 }

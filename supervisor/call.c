@@ -12,8 +12,8 @@
 #include "supervisor/audit.h"
 #include "supervisor/boundary.h"
 #include "supervisor/config.h"
-#include "supervisor/home.h"
 #include "supervisor/hook.h"
+#include "supervisor/job.h"
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
 #include "supervisor/network.h"
@@ -260,19 +260,19 @@ static const struct peer peer = { "a tool", routes, on_job_ended };
 
 static bool start_job(struct call *call, bool inspect_only) {
     AUTO_FREE char *cause = NULL;
-    AUTO_STRV struct strv options = { 0 };
-    struct cell *cell = call->outside ? call->outside : boundary_cell(inspect_only, &cause);
-    if (cell == NULL) {
+    struct job job = { call->tool->name, &call->arguments, .peer = &peer, .context = call,
+        .inspect_only = inspect_only };
+    pairs_add_num(&job.options, "timeout_ms", call_default_timeout_ms());
+    pairs_add(&job.options, "output_limit", config_get("toolset.bash.output_byte_limit"));
+    pairs_add(&job.options, "live", ui_can_ask() ? "true" : NULL);
+    if (call->tool->kind == TOOL_SEARCH)
+        approval_exclusions(pairs_text(&call->arguments, call->tool->subject), &job.options);
+    call->job = call->outside ? job_in_cell(&job, call->outside) : job_start(&job, &cause);
+    strv_free(&job.options);
+    if (call->job == NULL) {
         finish(call, "failed", cause);
         return false;
     }
-    pairs_add_num(&options, "timeout_ms", call_default_timeout_ms());
-    pairs_add(&options, "output_limit", config_get("toolset.bash.output_byte_limit"));
-    pairs_add(&options, "rg", home_ripgrep());
-    pairs_add(&options, "live", ui_can_ask() ? "true" : NULL);
-    if (call->tool->kind == TOOL_SEARCH)
-        approval_exclusions(pairs_text(&call->arguments, call->tool->subject), &options);
-    call->job = cell_job(cell, call->tool->name, &call->arguments, &options, &peer, call);
     set_deadline(call);
     return true;
 }

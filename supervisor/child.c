@@ -74,13 +74,18 @@ void child_preload(const char *program) {
         *slot = spawn(program, false);
 }
 
-struct child child_start(const struct peer *peer, void *context, bool front_end) {
-    struct spawned *slot = find_preloaded(peer->name);
-    struct spawned spawned = slot ? *slot : spawn(peer->name, front_end);
+struct child child_start_as(
+    const char *program, const struct peer *peer, void *context, bool front_end) {
+    struct spawned *slot = find_preloaded(program);
+    struct spawned spawned = slot ? *slot : spawn(program, front_end);
     if (slot)
         *slot = (struct spawned){ 0 };
-    log_debug("%s is process %d", peer->name, spawned.pid);
+    log_debug("%s is process %d", program, spawned.pid);
     return (struct child){ spawned.pid, chan_new(spawned.fd, peer, context, launch.loop) };
+}
+
+struct child child_start(const struct peer *peer, void *context, bool front_end) {
+    return child_start_as(peer->name, peer, context, front_end);
 }
 
 int child_stop(struct child *child, bool finishes) {

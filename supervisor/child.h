@@ -15,6 +15,8 @@ struct child {
 void child_preload(const char *program);
 /* Runs the program that peer names. Only a front end gets the standard streams. */
 struct child child_start(const struct peer *peer, void *context, bool front_end);
+struct child child_start_as(
+    const char *program, const struct peer *peer, void *context, bool front_end);
 /* Hangs up, and returns its wait status. Unless it has work to finish first, it is killed. */
 int child_stop(struct child *child, bool finishes);
 /* Ends the preloaded programs that were never needed. */

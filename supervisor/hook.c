@@ -8,8 +8,8 @@
 
 #include "policy/glob.h"
 #include "policy/host.h"
+#include "supervisor/annex.h"
 #include "supervisor/approval.h"
-#include "supervisor/boundary.h"
 #include "supervisor/config.h"
 #include "supervisor/home.h"
 #include "supervisor/journal.h"
@@ -37,9 +37,7 @@ struct firing {
 };
 
 static LIST_HEAD(, firing) firings = LIST_HEAD_INITIALIZER(firings);
-/* Hooks share a cell only if they have the same key: the same owner and the same grants. */
-static struct strv keys, user_scripts;
-static struct cell **cells;
+static struct strv user_scripts;
 
 static void add_user_script(const char *name, const char *directory) {
     AUTO_FREE char *path = path_normal(name, directory, launch.home);
@@ -79,35 +77,15 @@ static bool is_users(const struct firing *firing) {
     return pairs_get(&firing->hook, "base") == NULL;
 }
 
+/* A project cannot give its hooks more access. */
 static struct cell *cell_for(const struct firing *firing, char **cause) {
-    struct sandbox sandbox = { 0 };
-    AUTO_STRV struct strv hosts = { 0 }, pairs = { 0 }, none = { 0 };
-    sandbox_copy(&sandbox, boundary_sandbox());
-    strv_add_all(&sandbox.read_only, strv_items(is_users(firing) ? &user_scripts : &none));
-    /* A project cannot give its hooks more access. */
-    PAIRS_EACH (name, value, is_users(firing) ? &firing->hook : &none) {
-        if (streq(name, "allowed_hosts") && !host_entry_fault(value))
-            strv_add(&hosts, value);
-        if (has_prefix(name, "read_"))
-            strv_adopt(streq(name, "read_write") ? &sandbox.read_write : &sandbox.read_only,
-                path_normal(value, launch.workspace, launch.home));
-    }
-    sandbox_to_pairs(&sandbox, &pairs);
-    strv_add_all(&pairs, strv_items(&hosts));
-    strv_add(&pairs, is_users(firing) ? "user" : "project");
-    AUTO_FREE char *key = strv_join(&pairs, "\n");
-    if (!strv_has(&keys, key)) {
-        cells = xreallocarray(cells, keys.len + 1, sizeof(struct cell *));
-        cells[keys.len] = NULL;
-        strv_add(&keys, key);
-    }
-    struct cell **cell = &cells[word_index(strv_items(&keys), key)];
-    if (!cell_is_alive(*cell)) {
-        cell_free(*cell, NULL);
-        *cell = cell_new(&sandbox, 0, &hosts, cause);
-    }
-    sandbox_free(&sandbox);
-    return *cell;
+    AUTO_STRV struct strv grants = { 0 };
+    if (!is_users(firing))
+        return annex_cell("the project's hooks", &grants, 0, cause);
+    STRV_EACH (script, &user_scripts)
+        pairs_add(&grants, "read_only", script);
+    strv_add_all(&grants, strv_items(&firing->hook));
+    return annex_cell("your hooks", &grants, 0, cause);
 }
 
 static void end_job(struct firing *firing) {
@@ -241,9 +219,6 @@ static void run_next(struct firing *firing) {
 }
 
 void hook_fire(const char *event, const char *const *facts, hook_done *done, void *context) {
-    for (size_t i = 0; i < keys.len; i++)
-        if (cells[i] && streq(event, "UserPromptSubmit"))
-            cell_scan(cells[i]);
     struct firing *firing = xcalloc(1, sizeof(*firing));
     *firing = (struct firing){ .setting = xasprintf("hook.%s", event),
         .deadline = evtimer_new(launch.loop, on_deadline, firing),
@@ -264,10 +239,4 @@ void hook_cancel(const void *context) {
             firing->done = NULL;
             finish(firing, NULL);
         }
-}
-
-void hook_drop_cells(struct strv *stopped) {
-    for (size_t i = 0; i < keys.len; i++)
-        cell_free(cells[i], stopped);
-    strv_free(&keys);
 }

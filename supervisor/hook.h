@@ -16,5 +16,3 @@ void hook_fire(const char *event, const char *const *facts, hook_done *done, voi
 void hook_seal_scripts(void);
 /* Ends the hooks that run for context, without calling done. */
 void hook_cancel(const void *context);
-/* The sandbox has changed: ends the hooks' cells, and appends what still ran in them. */
-void hook_drop_cells(struct strv *stopped);

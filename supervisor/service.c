@@ -12,6 +12,7 @@
 #include "supervisor/boundary.h"
 #include "supervisor/child.h"
 #include "supervisor/config.h"
+#include "supervisor/errand.h"
 #include "supervisor/home.h"
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
@@ -198,8 +199,8 @@ static const struct {
     { "login", 0, false, sign_in },
     { "agent", 1, true, tell_agent },
     { "program", 1, false, service_run_program },
-    { "job", 1, true, service_run_job },
-    { "cancel", 0, true, service_cancel_job },
+    { "job", 1, true, errand_serve },
+    { "cancel", 0, true, errand_cancel },
 };
 
 bool service_on_request(void *context, struct msg *msg) {

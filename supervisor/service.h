@@ -25,5 +25,3 @@ bool service_save_terminal(void);
 /* After the interface has crashed. */
 void service_restore_terminal(void);
 void service_run_program(const struct service_request *request);
-void service_run_job(const struct service_request *request);
-void service_cancel_job(const struct service_request *request);

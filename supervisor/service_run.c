@@ -1,6 +1,4 @@
-/*
- * The interface's terminal, and what runs for it: the person's own programs, and jobs in the cell.
- */
+/* The interface's terminal, and the person's own programs that run for it. */
 #include <event2/event.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -10,10 +8,7 @@
 #include <unistd.h>
 
 #include "lib/file.h"
-#include "supervisor/audit.h"
 #include "supervisor/auth_shell.h"
-#include "supervisor/boundary.h"
-#include "supervisor/call.h"
 #include "supervisor/home.h"
 #include "supervisor/launch.h"
 #include "supervisor/service.h"
@@ -39,12 +34,9 @@ struct task {
     int64_t id;
     pid_t pid;
     char *path;
-    struct chan *job;
-    bool creates;
     sighandler_t on_interrupt; /* to put back once the editor has ended */
 };
 
-static struct task *command; /* the job that can be cancelled */
 static struct termios terminal;
 static bool has_terminal;
 
@@ -100,74 +92,4 @@ void service_run_program(const struct service_request *request) {
     task->pid = task->pid < 0 ? getpid() : task->pid;
     event_base_once(
         launch.loop, pidfd, pidfd < 0 ? EV_TIMEOUT : EV_READ, on_program_ended, task, NULL);
-}
-
-static void drop_job(struct task *task) {
-    command = task == command ? NULL : command;
-    chan_free(task->job);
-    free(task);
-}
-
-static void on_job_ended(void *task, const char *cause) {
-    service_finish(((struct task *)task)->id, false, cause ? cause : "[Interrupted]");
-    drop_job(task);
-}
-
-/* The person named the path, so nobody is asked; but nothing of theirs is overwritten. */
-static bool on_prepared(void *task, struct msg *msg) {
-    if (((struct task *)task)->creates && msg->field[1].bytes.len > 0)
-        on_job_ended(task, "the file exists");
-    else
-        chan_send(((struct task *)task)->job, SUP_COMMIT);
-    return true;
-}
-
-static bool on_progress(void *context, struct msg *msg) {
-    struct task *task = context;
-    const char *text = msg->field[0].bytes.data;
-    if (msg->type == JOB_OUTPUT)
-        SERVICE_REPLY(task->id, SERVICE_PART, "", 0, msg->field[0]);
-    else if (msg->type == JOB_BLOCKED)
-        call_report_blocked(text, msg->field[1].bytes.data);
-    else
-        ui_notice(NOTICE_WARNING, "%s", text);
-    chan_throttle(task->job, ui_chan());
-    return true;
-}
-
-static bool on_result(void *task, struct msg *msg) {
-    const char *image_type = msg->field[3].bytes.data;
-    SERVICE_REPLY(((struct task *)task)->id, msg_num(msg) == 0 ? SERVICE_DONE : SERVICE_FAILED,
-        image_type, 0, msg->field[*image_type ? 4 : 1]);
-    drop_job(task);
-    return true;
-}
-
-void service_run_job(const struct service_request *request) {
-    static const struct route routes[] = { { JOB_PREPARED, ANY_STATE, on_prepared },
-        { JOB_OUTPUT, ANY_STATE, on_progress }, { JOB_BLOCKED, ANY_STATE, on_progress },
-        { JOB_NOTICE, ANY_STATE, on_progress }, { JOB_RESULT, ANY_STATE, on_result }, { 0 } };
-    static const struct peer peer = { "a job", routes, on_job_ended };
-    AUTO_STRV struct strv arguments = { 0 }, options = { 0 };
-    AUTO_FREE char *cause = NULL;
-    struct cell *cell = boundary_cell(false, &cause);
-    if (cell == NULL) {
-        service_finish(request->id, false, cause);
-        return;
-    }
-    strv_add_all(&arguments, request->words + 1);
-    strv_add_all(&options, WORDS("live", "true", home_ripgrep() ? "rg" : NULL, home_ripgrep()));
-    if (pairs_get(&arguments, "command"))
-        AUDIT("command", "subject", pairs_get(&arguments, "command"), "by", "person");
-    struct task *task = xcalloc(1, sizeof(*task));
-    *task = (struct task){ .id = request->id,
-        .creates = streq(request->words[0], "write"),
-        .job = cell_job(cell, request->words[0], &arguments, &options, &peer, task) };
-    command = pairs_get(&arguments, "command") ? task : command;
-}
-
-void service_cancel_job(const struct service_request *request) {
-    if (command)
-        on_job_ended(command, "[Cancelled]");
-    service_finish(request->id, true, NULL);
 }

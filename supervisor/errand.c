@@ -1,0 +1,138 @@
+#include "supervisor/errand.h"
+
+#include "lib/log.h"
+#include "supervisor/audit.h"
+#include "supervisor/call.h"
+#include "supervisor/job.h"
+#include "supervisor/launch.h"
+#include "supervisor/session.h"
+#include "supervisor/ui.h"
+
+struct errand {
+    int64_t request; /* 0 for a subcommand */
+    struct chan *job;
+    bool creates;
+};
+
+static struct errand *command; /* the one that can be cancelled */
+static bool subcommand_done;
+
+static void reply(
+    const struct errand *errand, enum service_state state, const char *name, struct bytes data) {
+    if (errand->request)
+        SERVICE_REPLY(errand->request, state, name, 0, BYTES(data.data, data.len));
+    else if (state == SERVICE_FAILED)
+        fatal("%s", data.data);
+    else if (data.len > 0)
+        chan_send(ui_chan(), SUP_OUTPUT, BYTES(data.data, data.len));
+}
+
+static void drop(struct errand *errand) {
+    command = errand == command ? NULL : command;
+    subcommand_done = true;
+    ui_withdraw(errand);
+    chan_free(errand->job);
+    free(errand);
+}
+
+static void on_ended(void *errand, const char *cause) {
+    cause = cause ? cause : "[Interrupted]";
+    reply(errand, SERVICE_FAILED, "", (struct bytes){ cause, strlen(cause) });
+    drop(errand);
+}
+
+/* The person named the path, so nobody is asked; but nothing of theirs is overwritten. */
+static bool on_prepared(void *context, struct msg *msg) {
+    struct errand *errand = context;
+    if (errand->creates && msg->field[1].bytes.len > 0)
+        on_ended(errand, "the file exists");
+    else
+        chan_send(errand->job, SUP_COMMIT);
+    return true;
+}
+
+static void on_answer(void *errand, const char *choice, const char *reason) {
+    if (streq(choice, "no"))
+        on_ended(errand, "nothing was changed");
+    else
+        chan_send(((struct errand *)errand)->job, SUP_COMMIT);
+}
+
+static bool on_confirm(void *errand, struct msg *msg) {
+    const char *title = msg_text(msg), *yes = msg_text(msg);
+    ui_ask("confirm", title, msg_bytes(msg), WORDS("yes", yes), on_answer, errand);
+    return true;
+}
+
+static bool on_progress(void *context, struct msg *msg) {
+    struct errand *errand = context;
+    const char *text = msg->field[0].bytes.data;
+    if (msg->type == JOB_OUTPUT)
+        reply(errand, SERVICE_PART, "", msg_bytes(msg));
+    else if (msg->type == JOB_ROW)
+        chan_send(ui_chan(), SUP_ROW, TEXT(text), LIST(&msg->list[1]));
+    else if (msg->type == JOB_BLOCKED)
+        call_report_blocked(text, msg->field[1].bytes.data);
+    else
+        ui_notice(NOTICE_WARNING, "%s", text);
+    chan_throttle(errand->job, ui_chan());
+    return true;
+}
+
+static bool on_result(void *errand, struct msg *msg) {
+    const char *image_type = msg->field[3].bytes.data;
+    reply(errand, msg_num(msg) == 0 ? SERVICE_DONE : SERVICE_FAILED, image_type,
+        msg->field[*image_type ? 4 : 1].bytes);
+    drop(errand);
+    return true;
+}
+
+static const struct route routes[] = {
+    { JOB_PREPARED, ANY_STATE, on_prepared },
+    { JOB_CONFIRM, ANY_STATE, on_confirm },
+    { JOB_OUTPUT, ANY_STATE, on_progress },
+    { JOB_ROW, ANY_STATE, on_progress },
+    { JOB_BLOCKED, ANY_STATE, on_progress },
+    { JOB_NOTICE, ANY_STATE, on_progress },
+    { JOB_RESULT, ANY_STATE, on_result },
+    { 0 },
+};
+static const struct peer peer = { "a job", routes, on_ended };
+
+static void start(int64_t request, const char *name, const struct strv *arguments) {
+    AUTO_FREE char *cause = NULL;
+    struct errand *errand = xcalloc(1, sizeof(*errand));
+    struct job job = { name, arguments, .peer = &peer, .context = errand, .by_person = true };
+    pairs_add(&job.options, "live", "true");
+    if (pairs_get(arguments, "command")) {
+        AUDIT("command", "subject", pairs_get(arguments, "command"), "by", "person");
+        command = errand;
+    }
+    *errand = (struct errand){ request, NULL, streq(name, "write") };
+    if (!(errand->job = job_start(&job, &cause)))
+        on_ended(errand, cause);
+    strv_free(&job.options);
+}
+
+void errand_serve(const struct service_request *request) {
+    AUTO_STRV struct strv arguments = { 0 };
+    strv_add_all(&arguments, request->words + 1);
+    start(request->id, request->words[0], &arguments);
+}
+
+void errand_cancel(const struct service_request *request) {
+    if (command)
+        on_ended(command, "[Cancelled]");
+    service_finish(request->id, true, NULL);
+}
+
+int errand_run(const char *name) {
+    AUTO_STRV struct strv arguments = { 0 };
+    strv_add_all(&arguments, strv_items(&launch.flags));
+    STRV_EACH (operand, &launch.operands)
+        pairs_add(&arguments, "arg", operand);
+    subcommand_done = false;
+    start(0, name, &arguments);
+    session_wait(&subcommand_done);
+    return 0;
+}
