@@ -47,7 +47,8 @@ static struct spawned spawn(const char *program, bool front_end) {
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, front_end ? 0 : POSIX_SPAWN_SETSID);
 
-    AUTO_FREE char *path = xasprintf("%s/%s", launch.programs, program);
+    AUTO_FREE char *path = xasprintf(
+        "%s/%s", launch.programs, streq(program, CHILD_SUPERVISOR) ? "../../bin/kigi" : program);
     AUTO_STRV struct strv variables = { 0 };
     if (front_end)
         environment_for_terminal(&variables);

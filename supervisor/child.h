@@ -5,6 +5,9 @@
 
 #include "lib/chan.h"
 
+/* The name under which kigi itself is started: see offspring.h. */
+#define CHILD_SUPERVISOR "kigi-session"
+
 /* Zero is no child. */
 struct child {
     pid_t pid;

@@ -7,6 +7,7 @@ struct launch {
     struct strv flags;    /* pairs named as the long flags; one without a value is "true" */
     struct strv operands; /* what follows the subcommand */
     struct strv environment;
+    struct strv inherited; /* pairs from the supervisor that started this one */
     char *workspace, *home, *kigi_home;
     char *programs; /* the directory of the helper programs */
     int log_fd;

@@ -12,6 +12,7 @@
 #include "supervisor/config.h"
 #include "supervisor/home.h"
 #include "supervisor/launch.h"
+#include "supervisor/offspring.h"
 #include "supervisor/options.h"
 #include "supervisor/report.h"
 #include "supervisor/run.h"
@@ -40,7 +41,8 @@ static bool start_session(void) {
     child_preload("kigi-uplink");
     child_preload("kigi-parse");
     child_preload("kigi-worker");
-    ui_start(prompts ? FRONT_HEADLESS : FRONT_TUI);
+    if (!ui_chan())
+        ui_start(prompts ? FRONT_HEADLESS : FRONT_TUI);
     child_preload("kigi-agent");
     session_catch_signals();
     AUTO_CLOSE int fd = file ? launch_open(file, O_RDONLY | O_NONBLOCK) : -1;
@@ -59,10 +61,23 @@ static void start_subcommand(const struct subcommand *command) {
         child_preload("kigi-worker");
         return;
     }
-    ui_start(FRONT_CTL);
+    if (!ui_chan())
+        ui_start(FRONT_CTL);
     session_catch_signals();
     if (command->run != report_log)
         ui_setup(command->name, -1);
+}
+
+static const struct subcommand *adopted_command(void) {
+    log_init("kigi", -1, exit_with);
+    if (!launch_flag("subcommand"))
+        return NULL;
+    AUTO_STRV struct strv words = { 0 };
+    strv_split(&words, "kigi --", " ");
+    strv_split(&words, launch_flag("subcommand"), " ");
+    strv_add_all(&words, strv_items(&launch.operands));
+    strv_free(&launch.operands);
+    return options_parse((int)words.len, words.item);
 }
 
 int main(int argc, char **argv) {
@@ -72,10 +87,11 @@ int main(int argc, char **argv) {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
     launch_take_environment();
-    const struct subcommand *command = options_parse(argc, argv);
-    launch_locate();
     if (!(launch.loop = event_base_new()))
         fatal("cannot create the event loop");
+    const struct subcommand *command =
+        offspring_adopt(argv[0]) ? adopted_command() : options_parse(argc, argv);
+    launch_locate();
     log_init("kigi", launch.log_fd, exit_with);
     /* Without it, not even a front end would live to tell. */
     landlock_require();

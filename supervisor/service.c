@@ -163,7 +163,7 @@ static void restart(const struct service_request *request) {
 }
 
 void service_restart(void) {
-    if (next_launch.len > 0)
+    if (next_launch.len > 0 && ui_front() == FRONT_TUI)
         execve(
             next_launch.item[0], next_launch.item, (char *const *)strv_items(&launch.environment));
 }

@@ -19,6 +19,7 @@
 #include "supervisor/model.h"
 #include "supervisor/network.h"
 #include "supervisor/offer.h"
+#include "supervisor/offspring.h"
 #include "supervisor/service.h"
 #include "supervisor/site.h"
 #include "supervisor/toolset.h"
@@ -43,6 +44,7 @@ static void set_flag(void *flag, const char *unused) {
 
 void session_exit(int status, const char *error) {
     login_cancel();
+    offspring_stop_all();
     agent_stop();
     network_collect_reports();
     network_stop();

@@ -44,6 +44,15 @@ static void drop_question(struct question *question) {
     free(question);
 }
 
+/* Whether a yes would outlast its call, or reach beyond the sandbox or the launch's plan mode. */
+static bool loosens(const char *kind, const char *choice) {
+    if (word_index(WORDS("command", "edit", "read", "hook"), kind) >= 0)
+        return !streq(choice, "once");
+    if (streq(kind, "plan"))
+        return launch_flag("plan") != NULL;
+    return !streq(kind, "question") && !streq(kind, "mode");
+}
+
 void ui_ask(const char *kind, const char *title, struct bytes request, const char *const *choices,
     ui_answered *answered, void *context) {
     struct question *question = xcalloc(1, sizeof(*question));
@@ -51,7 +60,9 @@ void ui_ask(const char *kind, const char *title, struct bytes request, const cha
         .kind = xstrdup(kind), .title = xstrdup(title), .answered = answered, .context = context
     };
     buf_add(&question->request, request.data, request.len);
-    strv_add_all(&question->choices, choices);
+    for (; *choices; choices += 2)
+        if (front_kind != FRONT_REMOTE || !loosens(kind, *choices))
+            pairs_add(&question->choices, choices[0], choices[1]);
     pairs_add(&question->choices, "no", "No");
     TAILQ_INSERT_TAIL(&questions, question, link);
     show_next_question();
@@ -114,6 +125,15 @@ static bool on_command(void *context, struct msg *msg) {
     return command_run(name, msg_list(msg));
 }
 
+static bool on_remote_command(void *context, struct msg *msg) {
+    const char *name = msg->field[0].bytes.data;
+    if (word_index(WORDS("model", "models", "effort"), name) >= 0)
+        return on_command(context, msg);
+    chan_send(front.chan, SUP_COMMAND_DONE, TEXT(name), NUM(false),
+        TEXT("a remote client cannot change that"));
+    return true;
+}
+
 static bool on_quit(void *context, struct msg *msg) {
     session_quit(msg_num(msg) != 0);
     return true;
@@ -125,12 +145,24 @@ static void on_ended(void *context, const char *cause) {
     fatal("%s", cause ? cause : "the front end ended unexpectedly");
 }
 
+static void on_hung_up(void *context, const char *cause) {
+    session_quit(1);
+}
+
 /* Only a front end with a person behind it may answer or give commands. */
 static const struct route attended_routes[] = {
     { UI_ANSWER, ANY_STATE, on_answer },
     { UI_SECRET, ANY_STATE, login_on_secret },
     { UI_REQUEST, UI_IDLE | UI_BUSY | UI_SETTING_UP, service_on_request },
     { UI_COMMAND, UI_IDLE | UI_BUSY, on_command },
+    { UI_PROMPT, UI_IDLE, on_prompt },
+    { UI_CANCEL, UI_IDLE | UI_BUSY, on_cancel },
+    { UI_QUIT, ANY_STATE, on_quit },
+    { 0 },
+};
+static const struct route remote_routes[] = {
+    { UI_ANSWER, ANY_STATE, on_answer },
+    { UI_COMMAND, UI_IDLE | UI_BUSY, on_remote_command },
     { UI_PROMPT, UI_IDLE, on_prompt },
     { UI_CANCEL, UI_IDLE | UI_BUSY, on_cancel },
     { UI_QUIT, ANY_STATE, on_quit },
@@ -146,12 +178,24 @@ static const struct peer peers[] = {
     [FRONT_TUI] = { "kigi-tui", attended_routes, on_ended },
     [FRONT_HEADLESS] = { "kigi-headless", headless_routes, on_ended },
     [FRONT_CTL] = { "kigi-ctl", attended_routes, on_ended },
+    [FRONT_ATTENDED] = { "the front end", attended_routes, on_hung_up },
+    [FRONT_UNATTENDED] = { "the front end", headless_routes, on_hung_up },
+    [FRONT_REMOTE] = { "the front end", remote_routes, on_hung_up },
 };
 
 void ui_start(enum front_end which) {
     front_kind = which;
     if (which != FRONT_NONE)
         front = child_start(&peers[which], NULL, true);
+}
+
+void ui_adopt(enum front_end which, int fd) {
+    front_kind = which;
+    front.chan = chan_new(fd, &peers[which], NULL, launch.loop);
+}
+
+enum front_end ui_front(void) {
+    return front_kind;
 }
 
 void ui_setup(const char *command, int fd) {
@@ -174,7 +218,7 @@ void ui_set_state(enum ui_state state) {
 }
 
 bool ui_can_ask(void) {
-    return front.chan && front_kind != FRONT_HEADLESS;
+    return front.chan && front_kind != FRONT_HEADLESS && front_kind != FRONT_UNATTENDED;
 }
 
 void ui_notice(enum notice_level level, const char *format, ...) {

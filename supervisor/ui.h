@@ -6,7 +6,16 @@
 #define UI_ROW(section, ...) \
     chan_send(ui_chan(), SUP_ROW, TEXT(section), LIST_OF(WORDS(__VA_ARGS__)))
 
-enum front_end { FRONT_TUI, FRONT_HEADLESS, FRONT_CTL, FRONT_NONE };
+/* The first three are programs. The next are descriptors from a parent: see offspring.h. */
+enum front_end {
+    FRONT_TUI,
+    FRONT_HEADLESS,
+    FRONT_CTL,
+    FRONT_ATTENDED,   /* may send what the interface may, but for the terminal's services */
+    FRONT_UNATTENDED, /* prompts, cancels and quits, and is asked nothing */
+    FRONT_REMOTE,     /* also approves single calls and picks models, but loosens nothing */
+    FRONT_NONE
+};
 enum ui_state { UI_STARTING = CHAN_FIRST_STATE, UI_IDLE = 2, UI_BUSY = 4, UI_SETTING_UP = 8 };
 
 /* reason is the person's own words, or "". */
@@ -14,6 +23,9 @@ typedef void ui_answered(void *context, const char *choice, const char *reason);
 
 /* Until then, and with FRONT_NONE, notices and errors go to standard error. */
 void ui_start(enum front_end which);
+/* Takes a descriptor as the front end. */
+void ui_adopt(enum front_end which, int fd);
+enum front_end ui_front(void);
 /* Sends the flags, the subcommand's name or NULL, and a file to read or -1. */
 void ui_setup(const char *command, int fd);
 struct chan *ui_chan(void);
