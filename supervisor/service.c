@@ -10,7 +10,6 @@
 #include "supervisor/agent.h"
 #include "supervisor/approval.h"
 #include "supervisor/boundary.h"
-#include "supervisor/child.h"
 #include "supervisor/config.h"
 #include "supervisor/errand.h"
 #include "supervisor/home.h"
@@ -18,6 +17,7 @@
 #include "supervisor/launch.h"
 #include "supervisor/login.h"
 #include "supervisor/model.h"
+#include "supervisor/revise.h"
 #include "supervisor/session.h"
 #include "supervisor/ui.h"
 
@@ -94,36 +94,17 @@ static void list_hooks(const struct service_request *request) {
     service_finish(request->id, true, NULL);
 }
 
-/* Keeps the edited text, or the error. */
-static bool on_parsed(void *outcome, struct msg *msg) {
-    bool last = msg->type == PARSE_DONE;
-    pairs_add(outcome, last ? "error" : "text", last ? msg_text(msg) : msg_bytes(msg).data);
-    return true;
-}
-
 static void save_setting(const struct service_request *request) {
-    static const struct route routes[] = { { PARSE_EDITED, ANY_STATE, on_parsed },
-        { PARSE_DONE, ANY_STATE, on_parsed }, { 0 } };
-    static const struct peer peer = { "kigi-parse", routes };
-    /* A config.toml that is a link into someone's dotfiles stays one. */
-    AUTO_FREE char *named = home_path("config.toml"), *real = realpath(named, NULL);
-    AUTO_BUF struct buf text = { 0 };
-    AUTO_STRV struct strv outcome = { 0 }, key = { 0 };
+    AUTO_FREE char *cause = NULL, *text = NULL;
+    AUTO_STRV struct strv key = { 0 };
     strv_split(&key, request->words[0], ".");
     if (fnmatch(chan_state(ui_chan()) == UI_SETTING_UP ? "@(" SERVERS ")" : LOOKS,
-            request->words[0], FNM_EXTMATCH) != 0)
-        pairs_add(&outcome, "error", "the interface may not change that setting");
-    if (!file_read(AT_FDCWD, named, FILE_LIMIT, &text) && errno != ENOENT)
-        pairs_add(&outcome, "error", strerror(errno));
-    struct child parser = child_start(&peer, &outcome, false);
-    chan_send(parser.chan, SUP_EDIT_SETTING, TEXT(named), BUF(&text), LIST(&key),
-        LIST_OF(WORDS(request->data.data)));
-    while (!pairs_get(&outcome, "error") && chan_wait(parser.chan, -1))
-        continue;
-    child_stop(&parser, false);
-    const char *edited = pairs_get(&outcome, "text");
-    bool saved = edited && file_replace(real ? real : named, edited, strlen(edited));
-    service_finish(request->id, saved, edited ? strerror(errno) : pairs_get(&outcome, "error"));
+            request->words[0], FNM_EXTMATCH) == 0)
+        text = revise_text(NULL, NULL, strv_items(&key), WORDS(request->data.data), &cause);
+    else
+        fail(&cause, "the interface may not change that setting");
+    bool saved = revise_save(text, &cause);
+    service_finish(request->id, saved, cause);
 }
 
 /* Whether a flag of this launch holds for the next. What the person has taken back does not. */
