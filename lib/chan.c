@@ -216,6 +216,11 @@ void chan_free(struct chan *chan) {
     free(chan);
 }
 
+void chan_hand_over(struct chan *chan, const struct peer *peer, void *context) {
+    chan->peer = peer;
+    chan->context = context;
+}
+
 void chan_set_state(struct chan *chan, unsigned state) {
     chan->state = state;
 }

@@ -30,6 +30,8 @@ struct peer {
 struct chan *chan_new(int fd, const struct peer *peer, void *context, struct event_base *base);
 /* Accepts NULL, and may be called from the channel's own handlers. Unsent frames are dropped. */
 void chan_free(struct chan *chan);
+/* From the next message on, it is another owner's. */
+void chan_hand_over(struct chan *chan, const struct peer *peer, void *context);
 void chan_set_state(struct chan *chan, unsigned state);
 unsigned chan_state(const struct chan *chan);
 int chan_fd(const struct chan *chan);

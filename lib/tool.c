@@ -4,7 +4,8 @@
 
 const struct tool tools[] = {
     { "run_terminal_command", "run_terminal_cmd", TOOL_SHELL, "command",
-        "command timeout description" },
+        "command timeout description background" },
+    { "monitor", NULL, TOOL_SHELL, "command", "command description persistent" },
     { "read_file", NULL, TOOL_READ, "target_file", "target_file offset limit" },
     { "search_replace", NULL, TOOL_EDIT, "file_path",
         "file_path old_string new_string replace_all" },
@@ -16,6 +17,12 @@ const struct tool tools[] = {
     { "ask_user_question", NULL, TOOL_ASK, "question", "question options" },
     { "enter_plan_mode", NULL, TOOL_PLAN, "", "" },
     { "exit_plan_mode", NULL, TOOL_PLAN, "plan", "plan" },
+    { "get_command_or_subagent_output", NULL, TOOL_IN_AGENT, "", "" },
+    { "wait_commands_or_subagents", NULL, TOOL_IN_AGENT, "", "" },
+    { "kill_command_or_subagent", NULL, TOOL_IN_AGENT, "", "" },
+    { "scheduler_create", NULL, TOOL_IN_AGENT, "", "" },
+    { "scheduler_list", NULL, TOOL_IN_AGENT, "", "" },
+    { "scheduler_delete", NULL, TOOL_IN_AGENT, "", "" },
     { "update_goal", NULL, TOOL_IN_AGENT, "status", "status reason" },
     { 0 },
 };

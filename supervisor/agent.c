@@ -9,12 +9,14 @@
 #include "supervisor/call.h"
 #include "supervisor/child.h"
 #include "supervisor/config.h"
+#include "supervisor/durable.h"
 #include "supervisor/hook.h"
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
 #include "supervisor/model.h"
 #include "supervisor/project.h"
 #include "supervisor/session.h"
+#include "supervisor/task.h"
 #include "supervisor/toolset.h"
 #include "supervisor/ui.h"
 
@@ -147,6 +149,8 @@ static const struct route routes[] = {
     { AGENT_WARNING, ANY_STATE, on_warning },
     { AGENT_MODELS, ANY_STATE, model_on_list },
     { AGENT_PICKED, ANY_STATE, on_picked },
+    { AGENT_STOP_TASK, ANY_STATE, task_on_stop },
+    { AGENT_SCHEDULE, ANY_STATE, durable_on_request },
     { AGENT_CALL, WORKING | CANCELLING, on_call },
     { AGENT_RETRY, WORKING | CANCELLING, on_retry },
     { AGENT_COMPACTING, WORKING | CANCELLING, on_compacting },
@@ -206,6 +210,8 @@ void agent_start(void) {
     agent_send_model();
     agent_send_sandbox();
     journal_each(RECORD_MODEL, send_record);
+    task_announce();
+    durable_announce();
     project_rules(boundary_cell(false, &cause), send_rules);
 }
 
@@ -227,8 +233,11 @@ void agent_prompt(struct bytes blocks) {
     agent.restarts = 0;
     buf_free(&agent.prompt);
     buf_add(&agent.prompt, blocks.data, blocks.len);
-    hook_fire(
-        "UserPromptSubmit", WORDS("prompt", buf_text(&agent.prompt)), on_prompt_hooks_done, &agent);
+    if (blocks.len == 0)
+        on_prompt_hooks_done(NULL, NULL);
+    else
+        hook_fire("UserPromptSubmit", WORDS("prompt", buf_text(&agent.prompt)),
+            on_prompt_hooks_done, &agent);
 }
 
 void agent_cancel(void) {
@@ -240,6 +249,10 @@ void agent_cancel(void) {
         chan_send(agent.child.chan, SUP_CANCEL);
         call_cancel_all();
     }
+}
+
+struct chan *agent_chan(void) {
+    return agent.child.chan;
 }
 
 bool agent_is_busy(void) {

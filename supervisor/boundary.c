@@ -17,6 +17,7 @@
 #include "supervisor/project.h"
 #include "supervisor/session.h"
 #include "supervisor/store.h"
+#include "supervisor/task.h"
 #include "supervisor/ui.h"
 
 #define RETIRED_LIMIT 16
@@ -210,6 +211,8 @@ bool boundary_change(struct sandbox *draft, const char *event, char **cause) {
     boundary.snapshot = *draft;
     boundary.enforced = enforced;
     boundary.source = "session";
+    if (narrower)
+        task_stop_all(enforced.planning ? "for plan mode" : "because the sandbox narrowed");
     if (shell)
         replace_cells(shell, narrower);
     cell_forward(boundary.shell, &enforced.hosts);

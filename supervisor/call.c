@@ -20,6 +20,7 @@
 #include "supervisor/outside.h"
 #include "supervisor/plan.h"
 #include "supervisor/session.h"
+#include "supervisor/task.h"
 #include "supervisor/toolset.h"
 #include "supervisor/ui.h"
 
@@ -209,7 +210,7 @@ void call_report_blocked(const char *what, const char *grant) {
         buf_printf(&blocked_notes, "\n[kigi: %s]", note);
 }
 
-static bool on_blocked(void *context, struct msg *msg) {
+bool call_on_blocked(void *context, struct msg *msg) {
     const char *what = msg_text(msg);
     call_report_blocked(what, msg_text(msg));
     return true;
@@ -241,6 +242,32 @@ static bool on_result(void *context, struct msg *msg) {
     return true;
 }
 
+/* A command outside the sandbox ends with its call. Without this tool, nobody could see a task. */
+static bool may_detach(const struct call *call) {
+    return call->tool->kind == TOOL_SHELL && !call->outside &&
+        strv_has(toolset_names(), "get_command_or_subagent_output");
+}
+
+static bool on_detached(void *context, struct msg *msg) {
+    struct call *call = context;
+    if (!may_detach(call))
+        return false;
+    task_adopt(call->id, msg_list(msg), call->job);
+    call->job = NULL;
+    finish(call, "done", "Running in the background.");
+    return true;
+}
+
+bool call_detach(const struct strv *words, char **reply) {
+    struct call *call = NULL;
+    LIST_FOREACH (call, &calls, link)
+        if (call->job && may_detach(call)) {
+            chan_send(call->job, SUP_DETACH);
+            return true;
+        }
+    return fail(reply, "no command is running that can go on in the background");
+}
+
 static void on_job_ended(void *call, const char *cause) {
     AUTO_FREE char *text =
         xasprintf("The call was interrupted, and may have had some of its effect: %s.",
@@ -251,7 +278,8 @@ static void on_job_ended(void *call, const char *cause) {
 static const struct route routes[] = {
     { JOB_PREPARED, PREPARING, on_prepared },
     { JOB_OUTPUT, RUNNING, on_output },
-    { JOB_BLOCKED, PREPARING | RUNNING, on_blocked },
+    { JOB_DETACHED, RUNNING, on_detached },
+    { JOB_BLOCKED, PREPARING | RUNNING, call_on_blocked },
     { JOB_NOTICE, PREPARING | RUNNING, on_notice },
     { JOB_RESULT, PREPARING | RUNNING, on_result },
     { 0 },
@@ -264,6 +292,7 @@ static bool start_job(struct call *call, bool inspect_only) {
         .inspect_only = inspect_only };
     pairs_add_num(&job.options, "timeout_ms", call_default_timeout_ms());
     pairs_add(&job.options, "output_limit", config_get("toolset.bash.output_byte_limit"));
+    pairs_add(&job.options, "tasks", may_detach(call) ? "true" : NULL);
     pairs_add(&job.options, "live", ui_can_ask() ? "true" : NULL);
     if (call->tool->kind == TOOL_SEARCH)
         approval_exclusions(pairs_text(&call->arguments, call->tool->subject), &job.options);
@@ -350,7 +379,8 @@ bool call_begin(int64_t id, const char *name, const struct strv *arguments) {
     strv_add_all(&call->arguments, strv_items(arguments));
     /* From here on it is a shell call, so that the shell's hooks see it too. */
     call->wants_outside = call->tool->kind == TOOL_ACCESS && *pairs_text(arguments, "command");
-    if (call->wants_outside)
+    pairs_add(&call->arguments, "monitor", streq(name, "monitor") ? "true" : NULL);
+    if (call->wants_outside || call->tool->kind == TOOL_SHELL)
         call->tool = tool_find("run_terminal_command");
     LIST_INSERT_HEAD(&calls, call, link);
     fire_hook(call, "PreToolUse", on_hooks_done);
@@ -374,6 +404,6 @@ void call_cancel_all(void) {
 
 bool call_take_may_have_written(void) {
     bool was = may_have_written;
-    may_have_written = false;
+    may_have_written = task_is_running();
     return was;
 }

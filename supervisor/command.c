@@ -4,6 +4,7 @@
 #include "supervisor/approval.h"
 #include "supervisor/archive.h"
 #include "supervisor/boundary.h"
+#include "supervisor/call.h"
 #include "supervisor/choice.h"
 #include "supervisor/launch.h"
 #include "supervisor/login.h"
@@ -14,6 +15,7 @@
 #include "supervisor/profile.h"
 #include "supervisor/project.h"
 #include "supervisor/session.h"
+#include "supervisor/task.h"
 #include "supervisor/trust.h"
 #include "supervisor/ui.h"
 
@@ -173,6 +175,8 @@ static const struct command {
     { "add-dir", 1, 1, false, add_directory },
     { "mode", 1, 1, false, set_mode },
     { "plan", 1, 1, false, plan_command },
+    { "background", 0, 0, false, call_detach },
+    { "stop-task", 1, 1, false, task_stop_command },
     { "model", 1, 1, true, set_model },
     { "sessions", 1, 2, false, archive_command },
     { "models", 0, 0, false, model_list },

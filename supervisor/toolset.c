@@ -29,6 +29,7 @@ void toolset_choose(void) {
     for (const struct tool *tool = tools; tool->name; tool++)
         if ((!launch_flag("tools") || strv_has(&only, tool->name)) &&
             !strv_has(&withheld, tool->name) && (tool->kind != TOOL_ASK || ui_can_ask()) &&
+            (!streq(tool->name, "monitor") || strv_has(&offered, "run_terminal_command")) &&
             (tool->kind != TOOL_PLAN || !launch_flag("no-plan")))
             strv_add(&offered, tool->name);
 }

@@ -7,6 +7,7 @@
  *   answer CHOICE [WHY]  wait for a question, and answer it
  *   await WORD           wait for the next line that begins with WORD, such as turn_end or ask
  *   request WORD...[=DATA] ask for a service
+ *   wake                 wait until the agent wants a turn, and start it
  *   cancel               cancel the turn
  *   say TEXT             print TEXT, to show how far the script has come
  *
@@ -24,7 +25,7 @@
 static struct chan *supervisor;
 static struct strv seen;
 static int64_t question;
-static bool ready;
+static bool ready, wants_turn;
 
 static const char *const labels[] = {
     [SUP_UI_SETUP] = "setup",
@@ -35,6 +36,7 @@ static const char *const labels[] = {
     [SUP_CALL_STARTED] = "call_started",
     [SUP_CALL_OUTPUT] = "call_output",
     [SUP_CALL_ENDED] = "call_ended",
+    [SUP_TASK] = "task",
     [SUP_ASK] = "ask",
     [SUP_ASK_WITHDRAWN] = "withdrawn",
     [SUP_TURN_END] = "turn_end",
@@ -62,6 +64,8 @@ static bool on_message(void *context, struct msg *msg) {
         *newline = '|';
     dprintf(STDOUT_FILENO, "%s\n", line.data);
     strv_add(&seen, labels[msg->type]);
+    if (strstr(line.data, "\"_wake\""))
+        wants_turn = strstr(line.data, "true") != NULL;
     ready |= msg->type == SUP_STATUS;
     if (msg->type == SUP_ASK || msg->type == SUP_ASK_WITHDRAWN)
         question = msg->type == SUP_ASK ? msg_num(msg) : 0;
@@ -111,6 +115,11 @@ static void take_step(const char *verb, const char *rest) {
             BYTES(data, data ? strlen(data) : 0));
     } else if (streq(verb, "await")) {
         await(rest);
+    } else if (streq(verb, "wake")) {
+        while (!wants_turn)
+            receive();
+        wants_turn = false;
+        chan_send(supervisor, UI_PROMPT, BYTES("", 0));
     } else if (streq(verb, "cancel")) {
         chan_send(supervisor, UI_CANCEL);
     } else if (streq(verb, "say")) {

@@ -88,6 +88,17 @@ static void end_message(struct run *run) {
     run->message = (struct buf){ 0 };
 }
 
+/* A run with a schedule may last for days, so each answer is printed as it comes. */
+static void print_answer(struct run *run) {
+    if (run->output.format != OUTPUT_PLAIN || run->message.len == 0)
+        return;
+    output_result(&run->output, &(struct result){ "EndTurn", "", buf_text(&run->message) });
+    buf_free(&run->message);
+    buf_free(&run->previous_message);
+    if (run->output.write_error)
+        chan_send(run->supervisor, UI_CANCEL);
+}
+
 static bool on_setup(void *context, struct msg *msg) {
     struct run *run = context;
     strv_add_all(&run->flags, strv_items(msg_list(msg)));
@@ -147,6 +158,8 @@ static bool on_display(void *context, struct msg *msg) {
     } else if (streq(kind, "tool_call")) {
         end_message(run);
     } else if (streq(kind, "_note")) {
+        if (json_get(update, "waiting"))
+            print_answer(run);
         end_message(run);
         log_to_stderr(json_text(update, "text"));
         stream(run, "note", WORDS("message", json_text(update, "text")));
@@ -234,6 +247,7 @@ static const struct route routes[] = {
     { SUP_RETRY, ANY_STATE, on_retry },
     { SUP_CALL_STARTED, IN_TURN, on_call_started },
     { SUP_CALL_STARTED, ANY_STATE, ignore },
+    { SUP_TASK, ANY_STATE, ignore },
     { SUP_CALL_OUTPUT, ANY_STATE, ignore },
     { SUP_CALL_ENDED, IN_TURN, on_call_ended },
     { SUP_CALL_ENDED, ANY_STATE, ignore },

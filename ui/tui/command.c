@@ -11,6 +11,7 @@
 #include "ui/tui/scrollback.h"
 #include "ui/tui/session.h"
 #include "ui/tui/settings.h"
+#include "ui/tui/tasks.h"
 #include "ui/tui/transcript.h"
 #include "ui/tui/turn.h"
 #include "ui/tui/view/picker.h"
@@ -70,6 +71,10 @@ static void goal(const char *argument) {
     tell_agent("goal", argument);
 }
 
+static void loop(const char *argument) {
+    tell_agent("loop", argument);
+}
+
 static void go_minimal(const char *unused) {
     frame_set_minimal(true);
 }
@@ -113,6 +118,8 @@ static const struct command {
     { "view-plan", "show-plan plan-view", "", "Show the plan", plan_show },
     { "goal", "", "[objective|status|resume|clear]", "Keep working until an objective is met",
         goal },
+    { "loop", "", "[interval] [prompt]", "Repeat a prompt, as in /loop 5m check the build", loop },
+    { "tasks", "", "", "Show background tasks and schedules", tasks_open_pane },
     { "btw", "", "<message>", "Tell the model something without stopping it", turn_add_aside },
     { "compact", "", "[focus]", "Summarise the conversation to free the context", compact },
     { "context", "", "", "Show what fills the context window", report_context },
@@ -247,8 +254,9 @@ bool command_on_done(void *context, struct msg *msg) {
     const char *text = msg_text(msg);
     if (*text)
         transcript_notice(succeeded ? NOTICE_INFO : NOTICE_ERROR, "%s", text);
-    else if (word_index(WORDS("login", "models", "mode", "plan", "sessions", "hooks-trust"), name) <
-        0)
+    else if (word_index(WORDS("login", "models", "mode", "plan", "background", "stop-task",
+                            "sessions", "hooks-trust"),
+                 name) < 0)
         app_toast("/%s: done", name);
     if (streq(name, "plan"))
         plan_on_answer(succeeded);

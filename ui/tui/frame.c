@@ -10,6 +10,7 @@
 #include "ui/tui/scrollback.h"
 #include "ui/tui/settings.h"
 #include "ui/tui/status.h"
+#include "ui/tui/tasks.h"
 #include "ui/tui/term/tty.h"
 #include "ui/tui/transcript.h"
 #include "ui/tui/turn.h"
@@ -62,6 +63,7 @@ static void draw_controls(struct sheet *sheet, int width, int height) {
     if (app.setting_up)
         return;
     draw_plan(sheet, width - 4, height / 3);
+    tasks_draw(sheet, width - 4);
     turn_draw(sheet, width - 4);
     sheet_truncate(sheet, height / 2);
     sheet_indent(sheet, 0, PLAIN, "  ", "  ");

@@ -11,6 +11,7 @@
 #include "ui/tui/scrollback.h"
 #include "ui/tui/session.h"
 #include "ui/tui/settings.h"
+#include "ui/tui/tasks.h"
 #include "ui/tui/term/tty.h"
 #include "ui/tui/transcript.h"
 #include "ui/tui/turn.h"
@@ -210,6 +211,8 @@ static const struct binding {
     { ANYWHERE, "Alt+E", "Write the prompt in $EDITOR", .command = "editor" },
     { ANYWHERE, "Ctrl+V Alt+V", "Paste text or an image", paste_clipboard },
     { ANYWHERE, "Ctrl+T", "Show or hide the to-do list", frame_toggle_plan },
+    { ANYWHERE, "Ctrl+G", "Move the running command to the background", tasks_move_command },
+    { ANYWHERE, "Ctrl+B", "Show background tasks", .command = "tasks" },
     { ANYWHERE, "Ctrl+S", "Resume a session", .command = "resume" },
     { ANYWHERE, "Ctrl+N", "Twice: start a new session", new_if_repeated },
     { ANYWHERE, "F2 Ctrl+,", "Change settings", .command = "settings" },

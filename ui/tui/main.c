@@ -18,6 +18,7 @@
 #include "ui/tui/prompt.h"
 #include "ui/tui/session.h"
 #include "ui/tui/settings.h"
+#include "ui/tui/tasks.h"
 #include "ui/tui/term/tty.h"
 #include "ui/tui/transcript.h"
 #include "ui/tui/turn.h"
@@ -125,6 +126,7 @@ static const struct route routes[] = {
     { SUP_CALL_STARTED, ANY_STATE, transcript_on_call_started },
     { SUP_CALL_OUTPUT, ANY_STATE, transcript_on_call_output },
     { SUP_CALL_ENDED, ANY_STATE, transcript_on_call_ended },
+    { SUP_TASK, ANY_STATE, tasks_on_message },
     { SUP_ASK, ANY_STATE, question_on_ask },
     { SUP_ASK_WITHDRAWN, ANY_STATE, question_on_withdrawn },
     { SUP_ASK_SECRET, ANY_STATE, question_on_secret },

@@ -5,6 +5,7 @@
 #include "lib/json.h"
 #include "ui/tui/app.h"
 #include "ui/tui/report.h"
+#include "ui/tui/tasks.h"
 #include "ui/tui/turn.h"
 
 #define OUTPUT_LIMIT (1U << 20)
@@ -216,6 +217,8 @@ bool transcript_on_display(void *context, struct msg *msg) {
         { "usage_update", on_usage },
         { "_note", on_note },
         { "_compaction", on_compaction },
+        { "_schedules", tasks_on_schedules },
+        { "_wake", tasks_on_wake },
         { "_context", report_on_context },
     };
     struct bytes text = msg_bytes(msg);

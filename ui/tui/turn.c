@@ -12,6 +12,7 @@
 #include "ui/tui/session.h"
 #include "ui/tui/settings.h"
 #include "ui/tui/shell.h"
+#include "ui/tui/tasks.h"
 #include "ui/tui/transcript.h"
 
 #define SPINNER_MS 100
@@ -73,9 +74,14 @@ static void on_prepared(cJSON *message) {
 }
 
 void turn_advance(void) {
-    if (turn.phase != IDLE || turn.queue.len == 0 || app.status.len == 0 || shell_is_running())
+    if (turn.phase != IDLE || app.status.len == 0 || shell_is_running())
         return;
-    if (plan_holds_prompt())
+    if (turn.queue.len == 0 && tasks_take_wake()) {
+        turn.phase = RUNNING;
+        turn.started_at = monotonic_ms();
+        chan_send(supervisor, UI_PROMPT, BYTES("", 0));
+    }
+    if (turn.queue.len == 0 || plan_holds_prompt())
         return;
     turn.phase = PREPARING;
     turn.started_at = monotonic_ms();

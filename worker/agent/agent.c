@@ -8,6 +8,8 @@
 #include "worker/agent/call.h"
 #include "worker/agent/conversation.h"
 #include "worker/agent/display.h"
+#include "worker/agent/schedule.h"
+#include "worker/agent/task.h"
 
 enum { STARTING = CHAN_FIRST_STATE, READY = 2 };
 
@@ -90,6 +92,8 @@ static const struct route routes[] = {
     { SUP_CANCEL, READY, on_cancel },
     { SUP_RESULT, READY, call_on_result },
     { SUP_REQUEST, READY, aside_on_request },
+    { SUP_TASK, READY, task_on_message },
+    { SUP_SCHEDULES, READY, schedule_on_stored },
     { SUP_HOOKS_DONE, READY, on_hooks_done },
     { SUP_LIST_MODELS, READY, on_list_models },
     { 0 },

@@ -6,6 +6,7 @@
 #include "worker/agent/conversation.h"
 #include "worker/agent/emit.h"
 #include "worker/agent/prompt.h"
+#include "worker/agent/schedule.h"
 #include "worker/agent/toolbox.h"
 
 static struct strv asides, outputs;
@@ -62,6 +63,8 @@ bool aside_on_request(void *context, struct msg *msg) {
         strv_add(&asides, msg_bytes(msg).data);
     else if (streq(verb, "shell"))
         strv_add(&outputs, msg_bytes(msg).data);
+    else
+        schedule_on_request(verb, msg_bytes(msg).data);
     if (!agent.in_turn)
         record_outputs();
     return true;

@@ -6,6 +6,7 @@
 #include "worker/agent/conversation.h"
 #include "worker/agent/display.h"
 #include "worker/agent/reminder.h"
+#include "worker/agent/task.h"
 #include "worker/agent/toolbox.h"
 
 #define BATCH_LIMIT 16
@@ -72,6 +73,8 @@ static void start(struct slot *slot, const cJSON *call) {
     else if (fault || !toolbox_check(spec, arguments, &pairs, &slot->ignored, &cause))
         text = xasprintf("Invalid arguments for %s: %s. Nothing was done; correct the call.", name,
             fault ? fault : cause);
+    else if (!task_has_room(name, arguments, &cause))
+        text = xasprintf("Not run: %s.", cause);
     else if (spec->run)
         ok = spec->run(arguments, &text);
     else
@@ -89,6 +92,7 @@ static void finish(struct slot *slot) {
         item_add_text(slot->result, "text", note);
     }
     strv_free(&slot->ignored);
+    task_explain(slot->id, slot->result);
     const cJSON *call = conversation.open_call;
     conclude(slot->result);
     reminder_note_result(call, slot->result);

@@ -5,6 +5,7 @@
 #include "worker/agent/conversation.h"
 #include "worker/agent/display.h"
 #include "worker/agent/goal.h"
+#include "worker/agent/schedule.h"
 
 #define BLANKS " \t\r\n"
 
@@ -14,6 +15,7 @@ static const struct command {
 } commands[] = {
     { "/compact", compact_command },
     { "/goal", goal_command },
+    { "/loop", schedule_loop_command },
 };
 
 static const struct command *find(const char *text) {

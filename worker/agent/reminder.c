@@ -12,14 +12,27 @@ static const char planning[] =
     "steps, the files to change, existing code to reuse, and how to verify the result. ";
 
 static cJSON *reminder_new(const char *text) {
-    AUTO_FREE char *marked = xasprintf("<kigi>\n%s\n</kigi>", text);
+    AUTO_BUF struct buf marked = { 0 };
+    buf_puts(&marked, "<kigi>\n");
+    /* Nothing that is quoted in it may close it. */
+    for (const char *tag; (tag = strcasestr(text, "</kigi")); text = tag + 1)
+        buf_printf(&marked, "%.*s&lt;", (int)(tag - text), text);
+    buf_printf(&marked, "%s\n</kigi>", text);
     cJSON *record = item_new("reminder");
-    item_add_text(record, "text", marked);
+    item_add_text(record, "text", marked.data);
     return record;
 }
 
 void reminder_add(const char *text) {
     conversation_add(reminder_new(text));
+}
+
+void reminder_quote(struct buf *out, const char *text) {
+    while (*text) {
+        size_t len = strcspn(text, "\r\n");
+        buf_printf(out, "> %.*s\n", (int)len, text);
+        text += len + (has_prefix(text + len, "\r\n") ? 2 : text[len] != '\0');
+    }
 }
 
 bool reminder_is_planning(void) {

@@ -4,6 +4,7 @@
 #include "worker/agent/emit.h"
 #include "worker/agent/goal.h"
 #include "worker/agent/reminder.h"
+#include "worker/agent/task_tools.h"
 #include "worker/agent/todo.h"
 
 #define REQUIRED true
@@ -13,13 +14,13 @@
 
 static const char *const type_names[] = { "string", "integer", "boolean", "array" };
 
-static bool is_attended(void) {
+bool toolbox_is_attended(void) {
     return streq(pairs_get(&agent.setup, "interactive"), "true");
 }
 
 /* With a person there it is offered throughout, since a change of tools empties the cache. */
 static bool may_be_planning(void) {
-    return is_attended() || reminder_is_planning();
+    return toolbox_is_attended() || reminder_is_planning();
 }
 
 static const struct tool_spec specs[] = {
@@ -27,14 +28,16 @@ static const struct tool_spec specs[] = {
         "Run a bash command and get its output and exit status. Each call is a new shell in "
         "the working directory: cd and variables do not carry over. There is no terminal and "
         "no input, so pass flags that avoid prompts, pagers and editors. Long output keeps its "
-        "head and tail, and names a file with the rest. A process started with & goes on "
-        "running for later calls; redirect its output to a file. To read, search or edit "
+        "head and tail, and names a file with the rest. To read, search or edit "
         "files, prefer the tools made for that.",
         { { "command", PARAMETER_STRING, REQUIRED, "The command line." },
             { "timeout", PARAMETER_INTEGER, OPTIONAL,
                 "Milliseconds until it is killed. Raise it for long builds and test runs." },
             { "description", PARAMETER_STRING, OPTIONAL,
-                "What it is for, in a few words, shown to the user." } } },
+                "What it is for, in a few words, shown to the user." },
+            { "background", PARAMETER_BOOLEAN, OPTIONAL,
+                "For servers and long work: return a task_id at once, with no timeout." } } },
+    TASK_TOOLS,
     { "read_file", "read", "Read", "target_file",
         "Read a text file, with line numbers, or look at a PNG, JPEG, GIF or WebP image. A "
         "long file comes in parts: go on with offset. The line numbers are not part of the "
@@ -100,7 +103,7 @@ static const struct tool_spec specs[] = {
         "Ask the user to switch to plan mode, in which you only read and then propose a plan. "
         "Use it when a large task has several reasonable designs and the wrong one would "
         "waste much work; not when the way is clear.",
-        .is_of_use = is_attended },
+        .is_of_use = toolbox_is_attended },
     { "exit_plan_mode", "switch_mode", "Propose a plan", "",
         "In plan mode: save your plan and put it to the user. If they agree, plan mode ends "
         "and you carry the plan out, with their comments. If not, revise it and call again.",

@@ -27,6 +27,8 @@ struct tool_spec {
     bool (*is_of_use)(void); /* if set, it is offered only then */
 };
 
+/* Whether a person is there. */
+bool toolbox_is_attended(void);
 /* Whether the session may have it at all. */
 bool toolbox_is_allowed(const char *tool);
 /* The offered tool after previous (NULL: the first), or NULL. */

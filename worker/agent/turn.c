@@ -11,6 +11,7 @@
 #include "worker/agent/goal.h"
 #include "worker/agent/infer.h"
 #include "worker/agent/model.h"
+#include "worker/agent/notice.h"
 #include "worker/agent/prompt.h"
 #include "worker/agent/reminder.h"
 #include "worker/agent/request.h"
@@ -103,6 +104,7 @@ static const char *run_round(struct turn *turn) {
     if (agent.cancelled)
         return "Cancelled";
     prompt_note_environment();
+    notice_submit();
     reminder_refresh();
     if (!infer_reply(&reply, turn->rounds > 0, &turn->fault)) {
         if (turn->fault.kind == FAULT_OVERFLOW && turn->overflows++ < OVERFLOW_LIMIT &&
@@ -130,7 +132,8 @@ static const char *run_round(struct turn *turn) {
     if (!useful)
         agent_warn("the model ended its turn without an answer");
     if (conversation.open_call == NULL)
-        return aside_submit() || goal_continue() || begin_check(turn) ? NULL : "EndTurn";
+        return aside_submit() || goal_continue() || notice_hold() || begin_check(turn) ? NULL
+                                                                                       : "EndTurn";
     call_run_open();
     return NULL;
 }
@@ -142,6 +145,8 @@ static const char *converse(struct turn *turn) {
         if (stop)
             return stop;
         buf_free(&agent.prompt);
+    } else if (notice_wake()) {
+        /* The model answers the news. */
     } else if (conversation.len == 0) {
         fault_set(&turn->fault, FAULT_FINAL, "the prompt was lost; send it again");
         return "Error";
@@ -184,7 +189,9 @@ static void describe_spend(const struct turn *turn, struct strv *pairs) {
 void turn_run(void) {
     struct turn turn = { 0 };
     AUTO_STRV struct strv spend = { 0 };
+    notice_begin_turn();
     const char *stop = converse(&turn);
+    notice_end_turn(stop);
     goal_end_turn();
     describe_spend(&turn, &spend);
     buf_free(&agent.prompt);

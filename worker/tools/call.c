@@ -21,6 +21,11 @@ static bool on_commit(void *context, struct msg *msg) {
     return true;
 }
 
+static bool on_detach(void *context, struct msg *msg) {
+    ((struct call *)context)->moved = true;
+    return true;
+}
+
 static bool on_script(void *context, struct msg *msg) {
     struct call *call = context;
     strv_add(&call->scripts, msg_text(msg));
@@ -37,7 +42,7 @@ static bool on_start(void *context, struct msg *msg) {
     return on_commit(context, msg);
 }
 
-/* The channel is read only while nothing is running or half done. */
+/* The channel is read to its end only while nothing is running or half done. */
 static void on_hang_up(void *context, const char *cause) {
     _exit(0);
 }
@@ -45,6 +50,7 @@ static void on_hang_up(void *context, const char *cause) {
 static const struct route routes[] = {
     { SUP_JOB, AWAITING_JOB, on_job },
     { SUP_COMMIT, AWAITING_COMMIT, on_commit },
+    { SUP_DETACH, WORKING, on_detach },
     { SUP_SCRIPT, AWAITING_START, on_script },
     { SUP_HOOK_START, AWAITING_START, on_start },
     { 0 },

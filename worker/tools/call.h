@@ -21,6 +21,7 @@ struct call {
     const char *image_type;
     struct bytes image;
     bool may_have_written;
+    bool moved; /* to the background, by the person */
 };
 
 /* Waits for SUP_JOB. */

@@ -36,7 +36,18 @@ static void make_room(const char *directory) {
     }
 }
 
+static void drop_oldest(struct output *output) {
+    const size_t kept = FILE_LIMIT / 4;
+    AUTO_BUF struct buf latest = { 0 };
+    output->cannot_save = lseek(output->fd, -(off_t)MIN(kept, output->saved), SEEK_CUR) < 0 ||
+        !file_read_fd(output->fd, FILE_LIMIT, &latest) || ftruncate(output->fd, 0) < 0 ||
+        lseek(output->fd, 0, SEEK_SET) < 0 || !file_write_fd(output->fd, latest.data, latest.len);
+    output->saved = latest.len;
+}
+
 static void save(struct output *output, const char *data, size_t len) {
+    if (output->rolls && !output->cannot_save && output->saved + len > FILE_LIMIT)
+        drop_oldest(output);
     len = MIN(len, FILE_LIMIT - output->saved);
     if (output->path == NULL || output->cannot_save)
         return;
@@ -70,6 +81,11 @@ void output_add(struct output *output, const char *data, size_t len) {
     buf_add(&output->tail, data + len - kept, kept);
     if (output->tail.len > output->limit)
         buf_consume(&output->tail, output->tail.len - output->limit / 2);
+}
+
+void output_add_latest(const struct output *output, struct buf *out) {
+    const struct buf *latest = output->total <= output->limit ? &output->head : &output->tail;
+    buf_add(out, buf_text(latest), latest->len);
 }
 
 void output_add_text(struct buf *out, const char *data, size_t len) {
@@ -119,7 +135,8 @@ static char *whereabouts(struct output *output) {
         return xstrdup("It could not be saved.");
     if (output->saved == output->total)
         return xasprintf("The whole output is in %s", output->path);
-    return xasprintf("The first %" PRIu64 " bytes are in %s", output->saved, output->path);
+    return xasprintf("The %s %" PRIu64 " bytes are in %s", output->rolls ? "last" : "first",
+        output->saved, output->path);
 }
 
 void output_render(struct output *output) {

@@ -30,8 +30,8 @@
 
 struct watch {
     struct process *process;
-    pid_t child; /* 0 once reaped */
-    int socket;
+    pid_t child;             /* 0 once reaped */
+    struct chan *supervisor; /* NULL once the result is sent */
     bool hung_up, reader_done;
 };
 
@@ -134,21 +134,29 @@ static void read_stream(struct watch *watch, int stream) {
 
 /* Handles the next events. Returns false if the deadline has passed. */
 static bool step(struct watch *watch, int64_t deadline) {
+    struct process *process = watch->process;
     struct pollfd ready[] = {
-        [STREAM_OUTPUT] = { watch->process->pipe[STREAM_OUTPUT], POLLIN, 0 },
-        [STREAM_ERRORS] = { watch->process->pipe[STREAM_ERRORS], POLLIN, 0 },
+        [STREAM_OUTPUT] = { process->pipe[STREAM_OUTPUT], POLLIN, 0 },
+        [STREAM_ERRORS] = { process->pipe[STREAM_ERRORS], POLLIN, 0 },
         { child_signals, POLLIN, 0 },
-        { watch->hung_up ? -1 : watch->socket, POLLRDHUP, 0 },
+        { watch->hung_up || !watch->supervisor ? -1 : chan_fd(watch->supervisor),
+            process->wake ? POLLIN | POLLRDHUP : POLLRDHUP, 0 },
     };
-    int64_t left = deadline - monotonic_ms();
-    poll(ready, NITEMS(ready), (int)MAX(0, MIN(left, INT_MAX)));
+    int64_t now = monotonic_ms(), alarm = process->wake_at ? process->wake_at : INT64_MAX;
+    poll(ready, NITEMS(ready), (int)MAX(0, MIN(MIN(deadline, alarm) - now, INT_MAX)));
+    watch->hung_up |= (ready[STREAM_COUNT + 1].revents & ~POLLIN) != 0;
+    if ((ready[STREAM_COUNT + 1].revents == POLLIN && chan_wait(watch->supervisor, 0)) ||
+        alarm <= now) {
+        process->wake_at = 0;
+        if (process->wake && !watch->hung_up)
+            process->wake(process->context);
+    }
     for (int stream = 0; stream < STREAM_COUNT; stream++)
         if (ready[stream].revents)
             read_stream(watch, stream);
     if (ready[STREAM_COUNT].revents)
         reap(watch);
-    watch->hung_up |= ready[STREAM_COUNT + 1].revents != 0;
-    return left > 0;
+    return now < deadline;
 }
 
 static pid_t parent_of(int proc, const char *pid) {
@@ -189,28 +197,34 @@ bool process_lingers(const struct process *process) {
     return process->pipe[STREAM_OUTPUT] >= 0 || process->pipe[STREAM_ERRORS] >= 0;
 }
 
+static bool goes_on(const struct watch *watch) {
+    return (watch->child || (watch->process->is_task && process_lingers(watch->process))) &&
+        !watch->hung_up && !watch->reader_done;
+}
+
 void process_run(struct call *call, struct process *process) {
     watch_children();
-    struct watch watch = { process, start(call, process), chan_fd(call->chan) };
-    int64_t deadline = monotonic_ms() + MIN(process->timeout_ms, INT64_MAX / 2);
-    while (watch.child && !watch.hung_up && !watch.reader_done && step(&watch, deadline))
+    struct watch watch = { process, start(call, process), call->chan };
+    int64_t started = monotonic_ms();
+    while (goes_on(&watch) && step(&watch, started + MIN(process->timeout_ms, INT64_MAX / 2)))
         continue;
-    bool timed_out = watch.child && !watch.reader_done;
-    if (watch.child)
+    bool timed_out = goes_on(&watch);
+    if (watch.child || timed_out)
         end_tree(&watch);
-    deadline = monotonic_ms() + STRAGGLER_MS;
+    int64_t deadline = monotonic_ms() + STRAGGLER_MS;
     while (process_lingers(process) && step(&watch, deadline))
         continue;
     if (watch.hung_up || watch.reader_done)
         end_tree(&watch);
-    if (watch.hung_up)
+    process->wake = NULL;
+    if (watch.hung_up && !process->is_task)
         call_finish(call, 1);
     if (timed_out || watch.reader_done)
         process->ending = timed_out ? ENDED_TIMEOUT : ENDED_BY_READER;
 }
 
 void process_drain(struct process *process) {
-    struct watch watch = { .process = process, .socket = -1 };
+    struct watch watch = { .process = process };
     while (process_lingers(process))
         step(&watch, INT64_MAX);
 }

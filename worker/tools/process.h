@@ -14,10 +14,15 @@ struct process {
     const int *directory;           /* NULL: the workspace */
     bool read_only;                 /* it can change no file */
     bool errors_apart;              /* else standard error joins the output */
-    int64_t timeout_ms;
+    int64_t timeout_ms;             /* the callbacks may change it */
     /* Returning false ends the process. */
     bool (*read)(void *context, int stream, const char *data, size_t len);
+    /* If set, it is called when the supervisor has sent a message, and at wake_at unless 0. */
+    void (*wake)(void *context);
+    int64_t wake_at;
     void *context;
+    /* A task lasts while anything can write its output, and returns after a hang-up too. */
+    bool is_task;
 
     /* Set by process_run(). */
     enum ending ending;

@@ -1,0 +1,39 @@
+#include "supervisor/durable.h"
+
+#include "supervisor/agent.h"
+#include "supervisor/audit.h"
+#include "supervisor/project.h"
+#include "supervisor/store.h"
+#include "supervisor/ui.h"
+
+static char *proposed;
+
+void durable_announce(void) {
+    static int64_t launched;
+    AUTO_STRV struct strv stored = { 0 };
+    launched = launched ? launched : monotonic_ms();
+    if (ui_can_ask())
+        store_recall(project_identity(), "schedule", &stored);
+    chan_send(agent_chan(), SUP_SCHEDULES, NUM(launched), LIST(&stored));
+}
+
+static void on_answer(void *context, const char *choice, const char *reason) {
+    AUTO_FREE char *path = store_project_path(project_identity());
+    AUDIT("approval", "subject", proposed, "choice", choice);
+    bool kept = streq(choice, "yes") &&
+        store_change(path, NULL, WORDS("directory", project_identity(), "schedule", proposed));
+    agent_send_request(kept ? "kept" : "not-kept", (struct bytes){ reason, strlen(reason) });
+}
+
+bool durable_on_request(void *context, struct msg *msg) {
+    const char *verb = msg_text(msg), *entry = msg_text(msg);
+    AUTO_FREE char *path = store_project_path(project_identity());
+    ui_withdraw(&proposed);
+    xreplace(&proposed, entry);
+    if (streq(verb, "forget"))
+        store_change(path, WORDS("schedule", entry), NULL);
+    else if (streq(verb, "keep"))
+        ui_ask("schedule", "Let the model run this schedule in later sessions here too?",
+            (struct bytes){ entry, strlen(entry) }, WORDS("yes", "Yes"), on_answer, &proposed);
+    return ui_can_ask() || !streq(verb, "keep");
+}

@@ -1,0 +1,113 @@
+#include "supervisor/task.h"
+
+#include <bsd/sys/queue.h>
+#include <sys/socket.h>
+
+#include "supervisor/agent.h"
+#include "supervisor/call.h"
+#include "supervisor/cell.h"
+#include "supervisor/journal.h"
+#include "supervisor/ui.h"
+
+#define NO_TEXT BYTES("", 0)
+#define EVERY_TASK (-1)
+
+struct task {
+    LIST_ENTRY(task) link;
+    int64_t id;
+    struct strv facts;
+    struct chan *job;
+    const char *stopped; /* why, once it has been asked to */
+};
+
+static LIST_HEAD(, task) tasks = LIST_HEAD_INITIALIZER(tasks);
+
+static void tell(
+    struct task *task, const char *event, const char *const *facts, struct field text) {
+    chan_send(agent_chan(), SUP_TASK, NUM(task->id), TEXT(event), LIST_OF(facts), text);
+    chan_send(ui_chan(), SUP_TASK, NUM(task->id), TEXT(event), LIST_OF(facts), text);
+}
+
+static void end(struct task *task, const char *outcome, struct field result) {
+    outcome = task->stopped ? "stopped" : outcome;
+    JOURNAL_EVENT(task->id, "task_ended", "outcome", outcome);
+    tell(task, "ended", WORDS("outcome", outcome, "reason", task->stopped ? task->stopped : ""),
+        result);
+    chan_free(task->job);
+    LIST_REMOVE(task, link);
+    strv_free(&task->facts);
+    free(task);
+}
+
+static bool on_output(void *context, struct msg *msg) {
+    struct task *task = context;
+    struct bytes text = msg_bytes(msg);
+    tell(task, "output", msg->type == JOB_PROGRESS ? strv_items(msg_list(msg)) : WORDS(NULL),
+        BYTES(text.data, text.len));
+    chan_throttle(task->job, agent_chan());
+    chan_throttle(task->job, ui_chan());
+    return true;
+}
+
+static bool on_result(void *task, struct msg *msg) {
+    const char *outcome = msg_num(msg) == 0 ? "done" : "failed";
+    struct bytes text = msg_bytes(msg);
+    end(task, outcome, BYTES(text.data, text.len));
+    return true;
+}
+
+static void on_job_ended(void *task, const char *cause) {
+    end(task, "interrupted", NO_TEXT);
+}
+
+void task_adopt(int64_t call, const struct strv *facts, struct chan *job) {
+    static const struct route routes[] = {
+        { JOB_OUTPUT, ANY_STATE, on_output },
+        { JOB_PROGRESS, ANY_STATE, on_output },
+        { JOB_BLOCKED, ANY_STATE, call_on_blocked },
+        { JOB_NOTICE, ANY_STATE, cell_on_notice },
+        { JOB_RESULT, ANY_STATE, on_result },
+        { 0 },
+    };
+    static const struct peer peer = { "a background task", routes, on_job_ended };
+    struct task *task = xcalloc(1, sizeof(*task));
+    *task = (struct task){ .id = call, .job = job };
+    strv_add_all(&task->facts, strv_items(facts));
+    LIST_INSERT_HEAD(&tasks, task, link);
+    chan_hand_over(job, &peer, task);
+    JOURNAL_EVENT(call, "task_started", "kind", pairs_text(facts, "kind"));
+    tell(task, "started", strv_items(facts), NO_TEXT);
+}
+
+/* Half a hang-up: the job ends all that it started, and can still send its result. */
+static bool stop(int64_t id, const char *reason) {
+    struct task *task = NULL;
+    LIST_FOREACH (task, &tasks, link)
+        if (task->stopped == NULL && (id == EVERY_TASK || task->id == id)) {
+            task->stopped = reason;
+            shutdown(chan_fd(task->job), SHUT_WR);
+        }
+    return true;
+}
+
+void task_stop_all(const char *reason) {
+    stop(EVERY_TASK, reason);
+}
+
+bool task_stop_command(const struct strv *words, char **reply) {
+    return stop(strtoll(words->item[0], NULL, 10), "by the user");
+}
+
+bool task_on_stop(void *context, struct msg *msg) {
+    return stop(msg_num(msg), "by the model");
+}
+
+bool task_is_running(void) {
+    return !LIST_EMPTY(&tasks);
+}
+
+void task_announce(void) {
+    struct task *task = NULL;
+    LIST_FOREACH (task, &tasks, link)
+        tell(task, "started", strv_items(&task->facts), NO_TEXT);
+}
