@@ -85,6 +85,8 @@ void confine(const struct confinement *allowed) {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
     check(filter ? seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS)
                  : -ENOMEM);
+    /* The kernel runs a new filter once for every call number, which a tree makes quick. */
+    check(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2));
     allow_calls(filter, basic_calls);
     allow_calls(filter, allowed->calls ? allowed->calls : "");
     ALLOW_WITH(filter, fcntl, 1, F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_DUPFD_CLOEXEC);

@@ -153,6 +153,13 @@ static bool admit_tier(struct cell *cell) {
     return true;
 }
 
+static void bring_online(struct cell *cell) {
+    if (!cell->sandbox.enabled || (cell->flags & (CELL_OFFLINE | CELL_ONLINE)))
+        return;
+    cell->flags |= CELL_ONLINE;
+    chan_send(cell->child.chan, SUP_PREPARE_NETWORK, LIST(aide_describe()));
+}
+
 struct cell *cell_new(
     const struct sandbox *sandbox, unsigned flags, const struct strv *hosts, char **cause) {
     AUTO_STRV struct strv policy = { 0 }, variables = { 0 };
@@ -168,8 +175,8 @@ struct cell *cell_new(
     cell->child = child_start(&cell_peer, cell, false);
     if (sandbox->enabled && refusal)
         chan_send(cell->child.chan, SUP_DESCEND, TEXT(refusal));
-    if (cell_expects_command && !(flags & CELL_OFFLINE))
-        chan_send(cell->child.chan, SUP_EXPECT_COMMAND);
+    if (cell_expects_command)
+        bring_online(cell);
     chan_send(cell->child.chan, SUP_CELL, LIST(&policy), LIST(&variables),
         FD((flags & CELL_SHARES_TMP) && sandbox->enabled ? shared_tmp : -1));
     wait_while(cell, BUILDING);
@@ -257,11 +264,9 @@ struct chan *cell_job(struct cell *cell, const char *name, const struct strv *ar
          *compat; compat++)
         pairs_add(&all, "compat", config_compat(*compat) ? *compat : NULL);
     /* Not for kigi's own jobs, so that a session starts without that cost. */
-    if (cell->sandbox.enabled && !(cell->flags & (CELL_OFFLINE | CELL_ONLINE)) &&
-        word_index(WORDS("project", "rules", "scripts", "changes", "explain"), name) < 0) {
-        cell->flags |= CELL_ONLINE;
-        chan_send(cell->child.chan, SUP_PREPARE_NETWORK, LIST(aide_describe()));
-    }
+    if (word_index(WORDS("project", "rules", "scripts", "changes", "explain"), name) < 0)
+        bring_online(cell);
+
     int ends[2];
     child_socketpair(ends);
     chan_send(cell->child.chan, SUP_SPAWN, TEXT(name), FD(ends[1]));

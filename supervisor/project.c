@@ -65,6 +65,10 @@ static void add_script(const char *path, struct bytes contents) {
 static void read_files(struct cell *cell) {
     AUTO_STRV struct strv hooks = { 0 };
     AUTO_FREE char *cause = NULL;
+    if (facts.len == 0 && *cell_fact(cell, "plain_root")) {
+        pairs_add(&facts, "root", cell_fact(cell, "plain_root"));
+        return;
+    }
     /* Once known, the root is given, so that it stays the same for the session. */
     bool read = cell_query(cell, "project", &facts, &facts, add_settings, &cause);
     config_end_parser();

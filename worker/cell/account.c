@@ -19,8 +19,16 @@
 /* A line for /etc/passwd, then one for /etc/group. */
 static struct strv lines;
 
+/* From memory, because fgetpwent() seeks twice for each line. */
+FILE *account_open_users(void) {
+    static struct buf text;
+    if (text.len == 0 && !file_read(AT_FDCWD, "/etc/passwd", FILE_LIMIT, &text))
+        return NULL;
+    return fmemopen(text.data, text.len, "r");
+}
+
 static bool is_local(void) {
-    FILE *users = fopen("/etc/passwd", "re");
+    FILE *users = account_open_users();
     if (users == NULL)
         return false;
     const struct passwd *user = NULL;

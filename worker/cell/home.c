@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "lib/file.h"
+#include "worker/cell/account.h"
 #include "worker/cell/identity.h"
 #include "worker/cell/plan.h"
 
@@ -63,7 +64,7 @@ void home_hide_others(void) {
     if (word_index(WORDS("home", "homes", "users", "Users", "u"), path_name(parent)) >= 0)
         hide_directory(parent, ANY_OWNER);
 
-    FILE *users = fopen("/etc/passwd", "re");
+    FILE *users = account_open_users();
     if (users == NULL)
         return;
     /* With HOME moved elsewhere, the person's usual home is hidden like anyone's. */

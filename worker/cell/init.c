@@ -37,6 +37,9 @@
 enum { ENTERING = CHAN_FIRST_STATE, SERVING };
 
 static struct chan *keeper;
+/* The next job's process, forked ahead of its call. It exists only while no other child does. */
+static struct chan *spare;
+static bool wants_spare, last_job;
 static int child_signals = -1;
 static int64_t spawned;
 static const char *outputs;
@@ -114,10 +117,49 @@ static _Noreturn void start_job(struct msg *msg) {
     job_run(name, ROLE_FD, &context);
 }
 
+static bool on_spare_spawn(void *context, struct msg *msg) {
+    start_job(msg);
+}
+
+static void make_spare(void) {
+    static const struct route routes[] = { { KEEPER_SPAWN, ANY_STATE, on_spare_spawn }, { 0 } };
+    static const struct peer peer = { "the cell's init", routes };
+    int pair[2];
+    wants_spare = false;
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
+        return;
+    pid_t pid = fork();
+    if (pid == 0) {
+        if (dup3(pair[1], ROLE_FD, O_CLOEXEC) < 0 || close(pair[0]) < 0 || close(pair[1]) < 0)
+            _exit(1);
+        for (struct chan *init = chan_new(ROLE_FD, &peer, NULL, NULL); chan_wait(init, -1);)
+            continue;
+        _exit(0);
+    }
+    close(pair[1]);
+    if (pid > 0)
+        spare = chan_new(pair[0], &peer, NULL, NULL);
+    else
+        close(pair[0]);
+}
+
+static void drop_spare(void) {
+    chan_free(spare);
+    spare = NULL;
+}
+
 static bool on_spawn(void *context, struct msg *msg) {
+    const struct field *field = msg->field;
     spawned++;
+    wants_spare = false;
+    last_job = streq(field[0].bytes.data, "run");
     if (patrol_at == 0 && plan.sandbox.enabled)
         patrol_at = monotonic_ms() + LIMIT_PATROL_MS;
+    if (spare) {
+        chan_send(spare, KEEPER_SPAWN, field[0], LIST(&msg->list[1]), field[2], field[3]);
+        drop_spare();
+        return true;
+    }
     pid_t pid = fork();
     if (pid == 0)
         start_job(msg);
@@ -135,11 +177,13 @@ static bool on_enter(void *context, struct msg *msg) {
     chan_set_state(keeper, SERVING);
     AUTO_CLOSE int renames = gitconfig_trap();
     chan_send(keeper, INIT_CONFINED, FD(renames));
+    wants_spare = true;
     return true;
 }
 
 static bool on_stop(void *context, struct msg *msg) {
     AUTO_STRV struct strv commands = { 0 };
+    drop_spare();
     sweep_descendants(&commands);
     chan_send(keeper, CELL_STOPPED, LIST(&commands));
     _exit(0);
@@ -179,6 +223,8 @@ static void reap_children(void) {
         pid = waitpid(-1, NULL, WNOHANG | __WALL);
     if (pid < 0) {
         patrol_at = 0;
+        drop_spare();
+        wants_spare = !last_job;
         chan_send(keeper, INIT_IDLE, NUM(spawned));
     }
 }
@@ -225,7 +271,8 @@ void init_run(int socket, const char *output_directory) {
 
     for (;;) {
         struct pollfd ready[] = { { ROLE_FD, POLLIN }, { child_signals, POLLIN } };
-        poll(ready, NITEMS(ready), patrol());
+        if (poll(ready, NITEMS(ready), wants_spare ? 0 : patrol()) == 0 && wants_spare)
+            make_spare();
         if (ready[1].revents)
             reap_children();
         if (ready[0].revents)

@@ -32,6 +32,7 @@
 #include "worker/cell/work/cache.h"
 #include "worker/cell/work/gitconfig.h"
 #include "worker/cell/work/limit.h"
+#include "worker/tools/project.h"
 
 #define OPEN_DIRECTORIES 16
 
@@ -42,6 +43,7 @@ static struct chan *supervisor, *init;
 static struct view view = { -1, -1, -1, -1 };
 static char *outputs;
 static bool command_expected;
+static struct strv aides;   /* for that command */
 static struct strv stopped; /* the commands that were still running at the end */
 
 /* With the sandbox off, the loopback is the host's. */
@@ -60,8 +62,9 @@ static bool on_namespaces(void *context, struct msg *msg) {
     view_enter(view.root);
     guard_start(&view);
     account_publish();
-    if (command_expected && has_network())
-        net_read_settings(&view);
+    /* While init confines itself. */
+    if (command_expected)
+        schedule_walk_ahead();
     return true;
 }
 
@@ -123,8 +126,11 @@ static void start_init(void) {
     init = chan_new(pair[0], &peer, NULL, base);
 }
 
-/* Returns the namespace's mountinfo. */
-static int start_confined(int temp) {
+static void start_confined(int temp) {
+    plan_begin();
+    /* Now, while another processor has nothing to do. */
+    if (command_expected && has_network())
+        net_read_settings(&view);
     plan_make();
     cache_claim();
     outputs = path_join(plan.temp, "kigi-output");
@@ -137,12 +143,13 @@ static int start_confined(int temp) {
         fatal("cannot watch the sandbox's mounts: %m");
     view = view_build(temp);
     cache_find_underlays();
+    schedule_start(base, supervisor, init, mounts);
     while (chan_state(init) != SERVING)
         chan_wait(init, -1);
-    return mounts;
 }
 
 static void start_without_namespaces(int temp) {
+    plan_begin();
     plan_make();
     cache_claim();
     view = tier_start(temp);
@@ -173,6 +180,7 @@ static bool on_descend(void *context, struct msg *msg) {
 }
 
 static bool on_expect_command(void *context, struct msg *msg) {
+    strv_add_all(&aides, strv_items(msg_list(msg)));
     command_expected = true;
     return true;
 }
@@ -188,25 +196,30 @@ static bool on_cell(void *context, struct msg *msg) {
         pairs_add(&plan.environment, name, strchr(entry, '=') ? entry + strlen(name) + 1 : NULL);
     }
     AUTO_CLOSE int temp = msg_fd(msg);
-    int mounts = -1;
-    if (tier_is_landlock())
+    bool full = sandbox->enabled && !tier_is_landlock();
+    if (full)
+        start_confined(temp);
+    else if (tier_is_landlock())
         start_without_namespaces(temp);
-    else if (sandbox->enabled)
-        mounts = start_confined(temp);
     else
         start_unconfined();
-    schedule_start(base, supervisor, init, mounts);
+    if (!full)
+        schedule_start(base, supervisor, init, -1);
 
     AUTO_STRV struct strv enforced = { 0 };
+    AUTO_FREE char *root = full ? project_plain_root(sandbox->workspace) : NULL;
     AUTO_FREE char *limits = tier_is_landlock() ? tier_describe() : NULL;
-    pairs_add(&enforced, "tier", limits ? "landlock" : sandbox->enabled ? "full" : "none");
+    pairs_add(&enforced, "tier", limits ? "landlock" : full ? "full" : "none");
     pairs_add(&enforced, "limits", limits);
+    pairs_add(&enforced, "plain_root", root);
     pairs_add_num(&enforced, "landlock_abi", landlock_abi());
     chan_set_state(supervisor, SERVING);
     chan_send(supervisor, CELL_READY, LIST(&enforced), FD(view.temp));
     cleanup_fd(&view.temp);
     STRV_EACH (warning, &plan.warnings)
         chan_send(supervisor, CELL_NOTICE, TEXT(warning));
+    if (command_expected && has_network())
+        net_prepare(&view, &aides, supervisor);
     return true;
 }
 
@@ -299,7 +312,7 @@ static void stop_cell(void) {
 int main(void) {
     static const struct route routes[] = {
         { SUP_DESCEND, STARTING, on_descend },
-        { SUP_EXPECT_COMMAND, STARTING, on_expect_command },
+        { SUP_PREPARE_NETWORK, STARTING, on_expect_command },
         { SUP_CELL, STARTING, on_cell },
         { SUP_PREPARE_NETWORK, SERVING, on_prepare_network },
         { SUP_LISTEN, SERVING, on_listen },

@@ -184,9 +184,13 @@ static char *resolve(const char *path) {
     return xstrdup(trail.path);
 }
 
-void plan_make(void) {
+void plan_begin(void) {
     plan.home = resolve(plan.sandbox.home);
     plan.kigi_home = resolve(plan.sandbox.kigi_home);
+    seal_resolve_rules();
+}
+
+void plan_make(void) {
     put_system();
     home_hide_others();
     gpu_put();

@@ -44,7 +44,8 @@ extern struct plan {
     struct strv warnings;
 } plan;
 
-/* Fills the plan from its sandbox and environment. What cannot be enforced is fatal. */
+/* Fill the plan in two steps, the home and the rules first. What cannot be enforced is fatal. */
+void plan_begin(void);
 void plan_make(void);
 
 /* Adds a place, or replaces the one at that path. The result is valid until the next one. */

@@ -92,6 +92,7 @@ void restrict_calls(void) {
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
     check(filter ? seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS)
                  : -ENOMEM);
+    check(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2));
     refuse_all(filter, ENOSYS, absent_calls, NITEMS(absent_calls));
     /* In a user namespace of its own, a tool could leave the mounts that pin the guards. */
     REFUSE(filter, EPERM, unshare, SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_NEWUSER, CLONE_NEWUSER));

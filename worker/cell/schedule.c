@@ -250,6 +250,11 @@ void schedule_scan(void) {
         begin_walk(true, true);
 }
 
+void schedule_walk_ahead(void) {
+    begin_walk(true, true);
+    on_walk_timer(-1, 0, NULL);
+}
+
 void schedule_job(const char *name, int socket) {
     struct job *job = xcalloc(1, sizeof(*job));
     *job = (struct job){

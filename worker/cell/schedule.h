@@ -7,6 +7,8 @@
 void schedule_start(
     struct event_base *base, struct chan *supervisor, struct chan *init, int mounts);
 void schedule_scan(void);
+/* Takes the first step of the first walk now, rather than when a job waits for it. */
+void schedule_walk_ahead(void);
 /* Takes the socket. */
 void schedule_job(const char *name, int socket);
 /* Tells the person, and the model too if a call is running. */

@@ -155,6 +155,10 @@ void seal_apply(void) {
 
     if (geteuid() == 0 && sandbox->reads != READ_BUT_KIGI)
         strv_add_all(&plan.hidden, root_secrets);
+}
+
+void seal_resolve_rules(void) {
+    const struct sandbox *sandbox = &plan.sandbox;
     resolve_rules(&plan.deny, &sandbox->deny);
     resolve_rules(&plan.protect, &sandbox->protect);
     STRV_EACH (rule, &plan.deny)

@@ -3,3 +3,5 @@
 
 /* Narrows the plan's places, and fills its lists of paths to guard. Failure is fatal. */
 void seal_apply(void);
+/* Fills plan.deny and plan.protect. */
+void seal_resolve_rules(void);

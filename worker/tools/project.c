@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <linux/openat2.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "worker/tools/path.h"
 
@@ -32,13 +33,34 @@ static bool is_repository(const char *directory) {
     return lstat(head, &info) == 0 || errno == ENOTDIR;
 }
 
-char *project_root(const struct call *call) {
+static char *find_root(const char *workspace) {
     AUTO_STRV struct strv levels = { 0 };
-    path_descend("/", call->cell->workspace, &levels);
+    path_descend("/", workspace, &levels);
     for (size_t i = levels.len; i-- > 0;)
         if (is_repository(levels.item[i]))
             return xstrdup(levels.item[i]);
-    return xstrdup(call->cell->workspace);
+    return xstrdup(workspace);
+}
+
+char *project_root(const struct call *call) {
+    return find_root(call->cell->workspace);
+}
+
+static bool is_absent(const char *directory, const char *name) {
+    AUTO_FREE char *path = path_join(directory, name);
+    return faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) < 0 && errno == ENOENT;
+}
+
+char *project_plain_root(const char *workspace) {
+    AUTO_FREE char *root = find_root(workspace);
+    AUTO_STRV struct strv levels = { 0 };
+    path_descend(root, workspace, &levels);
+    STRV_EACH (directory, &levels)
+        for (size_t i = 0; i < NITEMS(sources); i++)
+            if (!is_absent(directory, sources[i].name))
+                return NULL;
+    /* Below a .git that is a file, and so may point elsewhere, the error is another. */
+    return is_absent(root, ".git/gitdir") ? xstrdup(root) : NULL;
 }
 
 /* The resolved path that one of git's pointer files holds after prefix, or NULL. */

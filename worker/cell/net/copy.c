@@ -176,7 +176,7 @@ static _Noreturn void run_child(int host, int socket) {
     static const struct peer peer = { "the cell's keeper", routes };
     if (dup3(socket, ROLE_FD, O_CLOEXEC) < 0)
         _exit(1);
-    if (!tier_is_landlock())
+    if (host >= 0 && !tier_is_landlock())
         view_enter(host);
     close_range(ROLE_LOG_FD + 1, ~0U, 0);
     confine_to_settings();
@@ -210,7 +210,7 @@ static void on_ended(void *context, const char *cause) {
         log_debug("the network settings were not copied: %s", cause);
 }
 
-/* The child is born among the cell's processes, but is gone before the first command. */
+/* The child may be born among the cell's processes, but is gone before the first command. */
 void copy_begin(int host) {
     static const struct route routes[] = { { JOB_FACT, ANY_STATE, on_result }, { 0 } };
     static const struct peer peer = { "the reader of settings", routes, on_ended };

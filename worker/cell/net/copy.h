@@ -18,7 +18,7 @@ extern struct copy {
     struct strv results;  /* pairs: a name in NET_DIRECTORY, and the text */
 } copy;
 
-/* Starts the child, unless there is one. host is a handle on the host's root. */
+/* Starts the child, unless there is one. host is a handle on the host's root, or -1 outside. */
 void copy_begin(int host);
 /* Waits for the child to fill copy.results, and to end. */
 void copy_finish(void);

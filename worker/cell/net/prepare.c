@@ -106,8 +106,9 @@ static char *moved_directory(const char *variable, const char *usual) {
  * No variable names cargo's file. A link in the project's cache does, unless a command put its own.
  */
 static void link_cargo_settings(void) {
-    AUTO_CLOSE int cache = path_open(AT_FDCWD, copy.cargo, O_PATH | O_DIRECTORY);
-    if (plan_find(copy.cargo)->kind == PLACE_CACHE &&
+    AUTO_FREE char *cargo = moved_directory("CARGO_HOME", ".cargo");
+    AUTO_CLOSE int cache = path_open(AT_FDCWD, cargo, O_PATH | O_DIRECTORY);
+    if (plan_find(cargo)->kind == PLACE_CACHE &&
         symlinkat(NET_DIRECTORY "/cargo.toml", cache, "config.toml") < 0)
         log_debug("no new link to cargo's settings: %m");
 }
