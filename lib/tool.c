@@ -23,6 +23,9 @@ const struct tool tools[] = {
     { "scheduler_create", NULL, TOOL_IN_AGENT, "", "" },
     { "scheduler_list", NULL, TOOL_IN_AGENT, "", "" },
     { "scheduler_delete", NULL, TOOL_IN_AGENT, "", "" },
+    { "memory_search", NULL, TOOL_MEMORY, "query", "query max_results" },
+    { "memory_get", NULL, TOOL_MEMORY, "path", "path offset limit" },
+    { "memory_write", NULL, TOOL_MEMORY, "path", "path text heading old_text" },
     { "update_goal", NULL, TOOL_IN_AGENT, "status", "status reason" },
     { 0 },
 };

@@ -9,6 +9,7 @@ enum tool_kind {
     TOOL_ACCESS,
     TOOL_ASK,
     TOOL_PLAN,
+    TOOL_MEMORY,
     TOOL_IN_AGENT
 };
 

@@ -1,6 +1,6 @@
 # The programs. Each is the sources of its folders, lib/ and policy/, and its own libraries.
 
-HELPERS := keyd prune agent worker parse uplink proxy signer login sessions headless ctl tui
+HELPERS := keyd prune agent worker parse uplink proxy signer login sessions memory headless ctl tui
 
 kigi_DIRS := supervisor
 agent_DIRS := worker/agent
@@ -17,6 +17,8 @@ signer_DIRS := netproxy/signer
 login_DIRS := worker/login
 sessions_DIRS := worker/sessions
 sessions_LIBS := -lsqlite3
+memory_DIRS := worker/memory
+memory_LIBS := -lsqlite3 -lm
 headless_DIRS := ui/headless
 ctl_DIRS := ui/ctl
 tui_DIRS := ui/tui

@@ -13,6 +13,7 @@
 #include "supervisor/hook.h"
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
+#include "supervisor/memory.h"
 #include "supervisor/model.h"
 #include "supervisor/project.h"
 #include "supervisor/session.h"
@@ -151,6 +152,7 @@ static const struct route routes[] = {
     { AGENT_PICKED, ANY_STATE, on_picked },
     { AGENT_STOP_TASK, ANY_STATE, task_on_stop },
     { AGENT_SCHEDULE, ANY_STATE, durable_on_request },
+    { AGENT_MEMORY, ANY_STATE, memory_on_request },
     { AGENT_CALL, WORKING | CANCELLING, on_call },
     { AGENT_RETRY, WORKING | CANCELLING, on_retry },
     { AGENT_COMPACTING, WORKING | CANCELLING, on_compacting },
@@ -209,6 +211,7 @@ void agent_start(void) {
     send_setup();
     agent_send_model();
     agent_send_sandbox();
+    memory_tell_agent();
     journal_each(RECORD_MODEL, send_record);
     task_announce();
     durable_announce();

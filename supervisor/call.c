@@ -16,6 +16,7 @@
 #include "supervisor/job.h"
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
+#include "supervisor/memory.h"
 #include "supervisor/network.h"
 #include "supervisor/outside.h"
 #include "supervisor/plan.h"
@@ -319,6 +320,13 @@ static void on_outside_answered(void *context, const char *choice, const char *r
     on_decided(call, false, cause);
 }
 
+static void on_memory_answered(void *context, const char *choice, const char *reason) {
+    struct call *call = context;
+    AUTO_FREE char *refusal = xasprintf("Refused: %s", *reason ? reason : "the person said no");
+    call->subject = xstrdup(pairs_text(&call->arguments, call->tool->subject));
+    on_decided(call, false, streq(choice, "yes") ? NULL : refusal);
+}
+
 static void on_question_answered(void *call, const char *choice, const char *reason) {
     const char *answer = streq(choice, "no") ? reason : choice + 1;
     AUTO_FREE char *text =
@@ -351,6 +359,8 @@ static void on_hooks_done(void *context, const char *denial) {
         ask_question(call);
     } else if (call->tool->kind == TOOL_PLAN) {
         plan_ask(pairs_get(&call->arguments, "plan"), on_access_answered, call);
+    } else if (call->tool->kind == TOOL_MEMORY) {
+        memory_permit(call->tool->name, &call->arguments, on_memory_answered, call);
     } else if (call->tool->kind == TOOL_ACCESS) {
         access_request(&call->arguments, on_access_answered, call);
     } else if (call->tool->kind == TOOL_SHELL) {

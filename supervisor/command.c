@@ -8,6 +8,7 @@
 #include "supervisor/choice.h"
 #include "supervisor/launch.h"
 #include "supervisor/login.h"
+#include "supervisor/memory.h"
 #include "supervisor/model.h"
 #include "supervisor/network.h"
 #include "supervisor/plan.h"
@@ -177,6 +178,7 @@ static const struct command {
     { "plan", 1, 1, false, plan_command },
     { "background", 0, 0, false, call_detach },
     { "stop-task", 1, 1, false, task_stop_command },
+    { "memory", 1, 1, false, memory_command },
     { "model", 1, 1, true, set_model },
     { "sessions", 1, 2, false, archive_command },
     { "models", 0, 0, false, model_list },

@@ -1,6 +1,7 @@
 #include "supervisor/errand.h"
 
 #include "lib/log.h"
+#include "supervisor/agent.h"
 #include "supervisor/audit.h"
 #include "supervisor/call.h"
 #include "supervisor/job.h"
@@ -11,7 +12,7 @@
 struct errand {
     int64_t request; /* 0 for a subcommand */
     struct chan *job;
-    bool creates;
+    bool creates, by_person;
 };
 
 static struct errand *command; /* the one that can be cancelled */
@@ -20,7 +21,8 @@ static bool subcommand_done;
 static void reply(
     const struct errand *errand, enum service_state state, const char *name, struct bytes data) {
     if (errand->request)
-        SERVICE_REPLY(errand->request, state, name, 0, BYTES(data.data, data.len));
+        chan_send(errand->by_person ? ui_chan() : agent_chan(), SUP_REPLY, NUM(errand->request),
+            NUM(state), TEXT(name), NUM(0), BYTES(data.data, data.len));
     else if (state == SERVICE_FAILED)
         fatal("%s", data.data);
     else if (data.len > 0)
@@ -99,16 +101,16 @@ static const struct route routes[] = {
 };
 static const struct peer peer = { "a job", routes, on_ended };
 
-static void start(int64_t request, const char *name, const struct strv *arguments) {
+void errand_start(int64_t request, const char *name, const struct strv *arguments, bool by_person) {
     AUTO_FREE char *cause = NULL;
     struct errand *errand = xcalloc(1, sizeof(*errand));
-    struct job job = { name, arguments, .peer = &peer, .context = errand, .by_person = true };
+    struct job job = { name, arguments, .peer = &peer, .context = errand, .by_person = by_person };
     pairs_add(&job.options, "live", "true");
-    if (pairs_get(arguments, "command")) {
+    if (by_person && pairs_get(arguments, "command")) {
         AUDIT("command", "subject", pairs_get(arguments, "command"), "by", "person");
         command = errand;
     }
-    *errand = (struct errand){ request, NULL, streq(name, "write") };
+    *errand = (struct errand){ request, NULL, streq(name, "write"), by_person };
     if (!(errand->job = job_start(&job, &cause)))
         on_ended(errand, cause);
     strv_free(&job.options);
@@ -117,7 +119,7 @@ static void start(int64_t request, const char *name, const struct strv *argument
 void errand_serve(const struct service_request *request) {
     AUTO_STRV struct strv arguments = { 0 };
     strv_add_all(&arguments, request->words + 1);
-    start(request->id, request->words[0], &arguments);
+    errand_start(request->id, request->words[0], &arguments, true);
 }
 
 void errand_cancel(const struct service_request *request) {
@@ -132,7 +134,7 @@ int errand_run(const char *name) {
     STRV_EACH (operand, &launch.operands)
         pairs_add(&arguments, "arg", operand);
     subcommand_done = false;
-    start(0, name, &arguments);
+    errand_start(0, name, &arguments, true);
     session_wait(&subcommand_done);
     return 0;
 }

@@ -3,6 +3,8 @@
 
 #include "supervisor/service.h"
 
+/* Unless it is by the person, the agent asked for it and gets the SUP_REPLY. */
+void errand_start(int64_t request, const char *name, const struct strv *arguments, bool by_person);
 /* The services job and cancel. */
 void errand_serve(const struct service_request *request);
 void errand_cancel(const struct service_request *request);

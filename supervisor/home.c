@@ -14,9 +14,9 @@
 
 #define DEVICE_ID_LENGTH 12
 
-/* The first two hold other sessions' records and sockets, and are never granted. */
-static const char *const *const state_directories = WORDS("run", "sessions", "worktrees",
-    "worktree_pool", "tasks", "memory", "logs", "debug", "crash", "memtrace", "trace-exports");
+/* The first three hold sockets and what other sessions read, and are never granted. */
+static const char *const *const state_directories = WORDS("run", "sessions", "memory", "worktrees",
+    "worktree_pool", "tasks", "logs", "debug", "crash", "memtrace", "trace-exports");
 
 extern const char bundled_help[];
 __asm__(".pushsection .rodata\nbundled_help: .incbin \"supervisor/skills/help/SKILL.md\"\n"
@@ -162,7 +162,7 @@ void home_seal(struct sandbox *sandbox) {
 }
 
 bool home_may_grant(const char *path) {
-    for (const char *const *name = state_directories + 2; *name; name++) {
+    for (const char *const *name = state_directories + 3; *name; name++) {
         AUTO_FREE char *subtree = home_path(*name);
         if (path_within(path, subtree))
             return !is_forbidden_link(*name);

@@ -11,6 +11,7 @@
 #include "supervisor/config.h"
 #include "supervisor/home.h"
 #include "supervisor/launch.h"
+#include "supervisor/memory.h"
 
 static struct chan *start_in_shell_cell(struct job *job, char **cause) {
     return job_in_cell(job, boundary_cell(job->inspect_only, cause));
@@ -21,6 +22,7 @@ static const struct {
     const char *names;
     struct chan *(*start)(struct job *job, char **cause);
 } places[] = {
+    { "memory?(_*)", memory_start },
     { "*", start_in_shell_cell },
 };
 

@@ -80,6 +80,27 @@ bool model_note_picked(const char *id) {
     return true;
 }
 
+static int open_uplink(struct uplink *to, const struct strv *settings, const struct strv *routes) {
+    provider_pick(settings,
+        "*_url|api_backend|api_key_header|extra_headers.*|query_params.*|allow_http|"
+        "inference_idle_timeout_secs|ca_file|client_cert|client_key",
+        &to->options);
+    xreplace(&to->service, pairs_get(settings, "socket"));
+    to->auth = to->service ? NULL : auth_new(settings);
+    return uplink_start(to, routes, &(struct strv){ 0 }, -1);
+}
+
+void model_connect_embedder(struct chan *helper, const char *name) {
+    static struct uplink embedder;
+    AUTO_STRV struct strv own = { 0 };
+    AUTO_FREE char *cause = NULL;
+    bool known = provider_resolve(name, &own, &cause);
+    uplink_stop(&embedder);
+    AUTO_CLOSE int client = open_uplink(&embedder, known ? &own : &model,
+        &(struct strv){ (char **)WORDS("embed", "POST embeddings"), 2 });
+    chan_send(helper, SUP_EMBEDDER, TEXT(known ? pairs_get(&own, "model") : name), FD(client));
+}
+
 static int start_uplink(void) {
     AUTO_STRV struct strv routes = { 0 };
     const char *backend = pairs_text(&model, "api_backend");
@@ -88,13 +109,7 @@ static int start_uplink(void) {
         &routes, WORDS("models", is_paged ? "GET models?limit=1000" : "GET models", "infer"));
     strv_adopt(&routes,
         xasprintf("POST %s", streq(backend, "chat_completions") ? "chat/completions" : backend));
-    provider_pick(&model,
-        "*_url|api_backend|api_key_header|extra_headers.*|query_params.*|allow_http|"
-        "inference_idle_timeout_secs|ca_file|client_cert|client_key",
-        &uplink.options);
-    xreplace(&uplink.service, pairs_get(&model, "socket"));
-    uplink.auth = uplink.service ? NULL : auth_new(&model);
-    return uplink_start(&uplink, &routes, &(struct strv){ 0 }, -1);
+    return open_uplink(&uplink, &model, &routes);
 }
 
 /* An uplink also ends by itself when the resolver's files are replaced, so only a burst counts. */

@@ -7,6 +7,7 @@
 #include "supervisor/archive.h"
 #include "supervisor/launch.h"
 #include "supervisor/login.h"
+#include "supervisor/memory.h"
 #include "supervisor/model.h"
 #include "supervisor/report.h"
 #include "supervisor/run.h"
@@ -42,6 +43,8 @@ static const struct flag {
         "what runs unasked" },
     { "no-plan", NULL, 0, NULL, "never use plan mode, and end it in a resumed session" },
     { "check", "self-verify", 0, NULL, "have the model verify its work before it answers" },
+    { "experimental-memory", NULL, 0, NULL, "keep notes from one session for the next" },
+    { "no-memory", NULL, 0, NULL, "do not, whatever else says so" },
     { "allow", NULL, 0, "RULE", "approve calls that match, such as 'Bash(git *)'" },
     { "deny", NULL, 0, "RULE", "refuse calls that match" },
     { "trust", NULL, 0, NULL, "trust this project's hooks, rules and profiles as they are" },
@@ -60,7 +63,10 @@ static const struct flag {
     { "minimal", "no-alt-screen", 0, NULL, "print into the terminal's own scrollback" },
     { "fullscreen", NULL, 0, NULL, "use the whole screen" },
     { "limit", NULL, 0, "N", "sessions: show at most this many (20)" },
-    { "all", NULL, 0, NULL, "sessions: of every directory" },
+    { "all", NULL, 0, NULL, "sessions: of every directory; memory clear: both kinds" },
+    { "workspace", NULL, 0, NULL, "memory clear: this project's (the default)" },
+    { "global", NULL, 0, NULL, "memory clear: what every project shares" },
+    { "yes", NULL, 'y', NULL, "do not ask for confirmation" },
     { "json", NULL, 0, NULL, "print a subcommand's report as JSON" },
     { "help", NULL, 'h', NULL, "show this help" },
     { "version", NULL, 'V', NULL, "show the version" },
@@ -77,6 +83,7 @@ static const struct subcommand subcommands[] = {
     { "logout", "[PROVIDER]", "forget its credential, or all of them", 0, 1, logout_subcommand },
     { "sessions", "[VERB]", "list, search WORDS, export ID, rename ID TITLE or delete ID", 0, 99,
         archive_subcommand },
+    { "memory clear", "", "delete what kigi remembers", 0, 0, memory_subcommand },
     { "sandbox status", "", "show the sandbox that a new session gets", 0, 0, report_sandbox },
     { "sandbox on", "[PROFILE]", "confine sessions in this directory", 0, 1, report_turn_on },
     { "sandbox off", "", "do not confine them", 0, 0, report_turn_off },

@@ -16,6 +16,7 @@
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
 #include "supervisor/login.h"
+#include "supervisor/memory.h"
 #include "supervisor/model.h"
 #include "supervisor/network.h"
 #include "supervisor/offer.h"
@@ -59,6 +60,8 @@ void session_exit(int status, const char *error) {
 }
 
 void session_quit(int status) {
+    if (session.ending)
+        memory_end(true);
     if (!session.quitting)
         session.status = status;
     session.quitting = true;
@@ -70,8 +73,10 @@ void session_wait(const bool *done) {
         if (session.quitting && !session.ending && !agent_is_busy()) {
             bool ended = !session.started;
             session.ending = true;
-            if (session.started)
+            if (session.started) {
+                memory_end(session.status != 0);
                 hook_fire("SessionEnd", WORDS("reason", "exit"), set_flag, &ended);
+            }
             session_wait(&ended);
             session_exit(session.status, NULL);
         }

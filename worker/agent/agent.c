@@ -8,6 +8,7 @@
 #include "worker/agent/call.h"
 #include "worker/agent/conversation.h"
 #include "worker/agent/display.h"
+#include "worker/agent/memory.h"
 #include "worker/agent/schedule.h"
 #include "worker/agent/task.h"
 
@@ -60,6 +61,7 @@ static bool on_prompt(void *context, struct msg *msg) {
         return false;
     buf_add(&agent.prompt, prompt.data, prompt.len);
     agent.in_turn = true;
+    agent.abandoned = agent.in_background;
     return true;
 }
 
@@ -95,6 +97,8 @@ static const struct route routes[] = {
     { SUP_TASK, READY, task_on_message },
     { SUP_SCHEDULES, READY, schedule_on_stored },
     { SUP_HOOKS_DONE, READY, on_hooks_done },
+    { SUP_MEMORY, READY, memory_on_settings },
+    { SUP_REPLY, READY, memory_on_reply },
     { SUP_LIST_MODELS, READY, on_list_models },
     { 0 },
 };

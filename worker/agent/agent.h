@@ -15,7 +15,10 @@ struct agent {
     int next_uplink;
     struct buf prompt;
     bool in_turn, cancelled, wants_models;
-    bool on_the_side;     /* the request under way has no tools, and its reply is not shown */
+    bool on_the_side;  /* the request under way has no tools, and its reply is not shown */
+    bool side_was_cut; /* the last such reply reached the output limit */
+    /* Between turns a request gets one attempt, which is abandoned when a turn begins. */
+    bool in_background, abandoned;
     int64_t tokens_spent; /* uncached input and output, of every request so far */
 };
 

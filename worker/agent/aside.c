@@ -5,6 +5,7 @@
 #include "worker/agent/content.h"
 #include "worker/agent/conversation.h"
 #include "worker/agent/emit.h"
+#include "worker/agent/memory.h"
 #include "worker/agent/prompt.h"
 #include "worker/agent/schedule.h"
 #include "worker/agent/toolbox.h"
@@ -63,6 +64,8 @@ bool aside_on_request(void *context, struct msg *msg) {
         strv_add(&asides, msg_bytes(msg).data);
     else if (streq(verb, "shell"))
         strv_add(&outputs, msg_bytes(msg).data);
+    else if (streq(verb, "reword"))
+        memory_want_rewording(msg_bytes(msg).data);
     else
         schedule_on_request(verb, msg_bytes(msg).data);
     if (!agent.in_turn)

@@ -5,6 +5,7 @@
 #include "worker/agent/conversation.h"
 #include "worker/agent/display.h"
 #include "worker/agent/goal.h"
+#include "worker/agent/memory.h"
 #include "worker/agent/schedule.h"
 
 #define BLANKS " \t\r\n"
@@ -15,6 +16,9 @@ static const struct command {
 } commands[] = {
     { "/compact", compact_command },
     { "/goal", goal_command },
+    { "/remember", memory_remember_command },
+    { "/flush", memory_flush_command },
+    { "/dream", memory_dream_command },
     { "/loop", schedule_loop_command },
 };
 

@@ -12,6 +12,7 @@
 #include "worker/agent/display.h"
 #include "worker/agent/emit.h"
 #include "worker/agent/gauge.h"
+#include "worker/agent/memory.h"
 #include "worker/agent/model.h"
 #include "worker/agent/summary.h"
 
@@ -166,11 +167,13 @@ static bool compact(enum cause cause, int64_t size, const char *focus, struct fa
         gauge_bytes(MIN(room / 6, SUMMARY_MOST)) };
     announce("started", trigger, before, NULL);
     agent_run_compaction_hooks(false, trigger, focus);
+    memory_before_compaction(cut.start);
     if (agent.cancelled || !summary_write(order, &summary, fault)) {
         announce(agent.cancelled ? "cancelled" : "failed", trigger, before, fault->message);
         return false;
     }
     record(cut, room, buf_text(&summary), cause);
+    memory_after_compaction(cut.start);
     retry_at = 0;
     announce("completed", trigger, before, NULL);
     agent_run_compaction_hooks(true, trigger, focus);
@@ -182,6 +185,7 @@ void compact_if_full(void) {
     if (!model_refresh(&fault.message))
         return;
     int64_t used = gauge_used(), limit = threshold(window());
+    memory_note_fullness(used, limit);
     /* With next to no room, every request would be preceded by a summary. */
     if (used < MAX(limit, retry_at) || limit - gauge_fixed() < LEAST_ROOM)
         return;

@@ -174,10 +174,12 @@ static bool apply(cJSON *record) {
     if (item_is(record, "compaction"))
         return apply_compaction(record);
     if (item_is(record, "reply")) {
+        conversation.replies++;
         conversation.open_call = item_find(json_first(item_parts(record)), "call");
         JSON_EACH (part, item_parts(record))
             conversation.last_call = MAX(conversation.last_call, json_int(part, "id", 0));
     } else if (item_is(record, "result") && conversation.open_call) {
+        conversation.results++;
         conversation.open_call = item_find(conversation.open_call->next, "call");
     } else if (item_is(record, "environment")) {
         conversation.last_environment = record;

@@ -26,7 +26,8 @@ struct conversation {
     const cJSON *first_environment, *last_environment;
     const cJSON *open_call; /* the first call without a result, or NULL */
     int64_t last_call;
-    struct strv prompts; /* the text of every user record, compacted or not */
+    size_t replies, results; /* so far, compacted or not */
+    struct strv prompts;     /* the text of every user record, compacted or not */
     struct strv state;
     unsigned revision; /* rises when earlier items change */
 };

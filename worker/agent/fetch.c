@@ -79,7 +79,8 @@ void fetch_attach(int socket) {
 static void exchange(const char *route, const struct buf *body) {
     chan_send(uplink, CLIENT_REQUEST, NUM(current.id), TEXT(route),
         TEXT(body->len ? "application/json" : ""), BUF(body));
-    while (current.wants_more && !current.ended && !uplink_lost && !agent.cancelled)
+    while (current.wants_more && !current.ended && !uplink_lost && !agent.cancelled &&
+        !agent.abandoned)
         agent_wait(-1);
     if (!current.ended)
         chan_send(uplink, CLIENT_ABORT, NUM(current.id));
@@ -116,6 +117,8 @@ bool fetch_run(
 
     if (agent.cancelled)
         return false;
+    if (agent.abandoned)
+        return fault_set(fault, FAULT_FINAL, "it was given up");
     if (current.ended && (current.outcome == UPLINK_REFUSED || current.outcome == UPLINK_NO_KEY))
         return report_network(fault);
     if (fetch->status != 0 && fetch->status != 200)
@@ -143,7 +146,7 @@ bool fetch_retry(struct fault *fault, int *retries, bool patient) {
     int64_t limit = pairs_num(&model.settings, "max_retries", DEFAULT_RETRIES);
     if (fault->kind == FAULT_UNREACHABLE && !patient)
         limit = MIN(limit, UNREACHABLE_RETRIES);
-    if (agent.cancelled || *retries >= limit ||
+    if (agent.cancelled || agent.in_background || *retries >= limit ||
         (fault->kind != FAULT_TRANSIENT && fault->kind != FAULT_UNREACHABLE))
         return false;
     int64_t delay = fault->timed ? fault->wait_ms : backoff_ms(*retries);

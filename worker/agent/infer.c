@@ -137,6 +137,7 @@ bool infer_side(const char *system, const char *question, struct buf *answer, st
     agent.on_the_side = true;
     bool answered = infer_reply(&reply, false, fault);
     agent.on_the_side = false;
+    agent.side_was_cut = reply.finish == FINISH_LENGTH;
     agent.tokens_spent += reply.usage.fresh + reply.usage.output;
     if (answered && reply.finish == FINISH_REFUSAL)
         return fault_set(fault, FAULT_FINAL, "%s declined to answer", model_origin());

@@ -5,6 +5,7 @@
 #include "lib/role.h"
 #include "worker/agent/agent.h"
 #include "worker/agent/catalog.h"
+#include "worker/agent/memory.h"
 #include "worker/agent/notice.h"
 #include "worker/agent/turn.h"
 
@@ -18,6 +19,6 @@ int main(void) {
         else if (agent.wants_models)
             catalog_report();
         else
-            agent_wait(notice_idle());
+            agent_wait(memory_tend(notice_idle()));
     }
 }

@@ -30,9 +30,10 @@ static void add_entry(struct buf *out, const char *label, const char *text, size
     buf_puts(out, "\n\n");
 }
 
-static void render(struct buf *out, size_t items, size_t speech_limit, size_t tool_limit) {
+static void render(
+    struct buf *out, const struct summary_order *order, size_t speech_limit, size_t tool_limit) {
     buf_truncate(out, 0);
-    for (size_t i = 0; i < items; i++) {
+    for (size_t i = order->first; i < order->items; i++) {
         const cJSON *item = conversation.item[i];
         bool result = item_is(item, "result"), reply = item_is(item, "reply");
         const char *label = result
@@ -75,7 +76,8 @@ static bool merge(const struct summary_order *order, struct bytes piece, struct 
         piece.data, order->limit / BYTES_PER_WORD);
     if (*order->focus)
         buf_printf(&question, " The user asks of it: %s", order->focus);
-    if (!infer_side(instructions, question.data, &answer, fault))
+    if (!infer_side(order->instructions ? order->instructions : instructions, question.data,
+            &answer, fault))
         return false;
     if (text_is_blank(buf_text(&answer)))
         return fault_set(fault, FAULT_FINAL, "%s wrote no summary", model_origin());
@@ -88,11 +90,12 @@ bool summary_write(struct summary_order order, struct buf *summary, struct fault
     AUTO_BUF struct buf transcript = { 0 };
     size_t piece = MAX(gauge_bytes(order.window / 2), SMALLEST_PIECE);
     for (size_t clip = CLIP_MOST; clip >= CLIP_LEAST; clip /= 2) {
-        render(&transcript, order.items, piece / 2, MIN(clip, piece / 4));
+        render(&transcript, &order, piece / 2, MIN(clip, piece / 4));
         if (transcript.len <= piece * PIECES_WANTED)
             break;
     }
-    text_clip(summary, json_text(conversation.item[0], "summary"), order.limit);
+    if (order.instructions == NULL)
+        text_clip(summary, json_text(conversation.item[0], "summary"), order.limit);
     for (size_t at = 0; at < transcript.len;) {
         size_t len = piece_length(transcript.data + at, transcript.len - at, piece);
         if (merge(&order, (struct bytes){ transcript.data + at, len }, summary, fault)) {

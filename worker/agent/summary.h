@@ -11,6 +11,9 @@ struct summary_order {
     const char *focus; /* the person's wish, or "" */
     int64_t window;
     size_t limit; /* of the summary, in bytes */
+    /* For other notes than a hand-over: the item to begin at, and what to write. */
+    size_t first;
+    const char *instructions;
 };
 
 bool summary_write(struct summary_order order, struct buf *summary, struct fault *fault);

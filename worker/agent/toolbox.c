@@ -3,6 +3,7 @@
 #include "worker/agent/agent.h"
 #include "worker/agent/emit.h"
 #include "worker/agent/goal.h"
+#include "worker/agent/memory.h"
 #include "worker/agent/reminder.h"
 #include "worker/agent/task_tools.h"
 #include "worker/agent/todo.h"
@@ -109,6 +110,7 @@ static const struct tool_spec specs[] = {
         "and you carry the plan out, with their comments. If not, revise it and call again.",
         { { "plan", PARAMETER_STRING, REQUIRED, "The whole plan, in Markdown." } },
         .is_of_use = may_be_planning },
+    MEMORY_SPECS,
     { "update_goal", "think", "Mark the goal", "status",
         "End your work on the user's goal: it is met and you have checked that, or only the "
         "user can get you further.",

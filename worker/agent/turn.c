@@ -10,6 +10,7 @@
 #include "worker/agent/display.h"
 #include "worker/agent/goal.h"
 #include "worker/agent/infer.h"
+#include "worker/agent/memory.h"
 #include "worker/agent/model.h"
 #include "worker/agent/notice.h"
 #include "worker/agent/prompt.h"
@@ -101,6 +102,7 @@ static const char *run_round(struct turn *turn) {
     AUTO_REPLY struct reply reply = { 0 };
     aside_submit();
     compact_if_full();
+    memory_recall();
     if (agent.cancelled)
         return "Cancelled";
     prompt_note_environment();

@@ -8,10 +8,10 @@
 #include "worker/cell/gitfile.h"
 #include "worker/cell/plan.h"
 
-/* The state subtrees, less sessions and run. */
-static const char *const tool_state[] = { "worktrees", "worktree_pool", "tasks", "memory", "logs",
-    "debug", "crash", "memtrace", "trace-exports", NULL };
-static const char *const never_shown[] = { "sessions", "run", "auth.json", "config.toml",
+/* The state subtrees, less sessions, run and memory. */
+static const char *const tool_state[] = { "worktrees", "worktree_pool", "tasks", "logs", "debug",
+    "crash", "memtrace", "trace-exports", NULL };
+static const char *const never_shown[] = { "sessions", "run", "memory", "auth.json", "config.toml",
     "sandbox-events.jsonl", NULL };
 
 static bool in_kigi_entry(const char *path, const char *const *names) {

@@ -1,0 +1,97 @@
+#include "supervisor/memory.h"
+
+#include "supervisor/agent.h"
+#include "supervisor/boundary.h"
+#include "supervisor/config.h"
+#include "supervisor/errand.h"
+#include "supervisor/journal.h"
+#include "supervisor/launch.h"
+#include "supervisor/model.h"
+#include "supervisor/project.h"
+#include "supervisor/session.h"
+
+static const char *ending;
+static bool ended;
+
+static bool is_on(void) {
+    const char *choice = launch_flag("experimental-memory");
+    choice = choice ? choice : launch_variable("KIGI_MEMORY");
+    return !launch_flag("no-memory") && !launch_flag("subagent") &&
+        word_index(WORDS("1", "true", "on"), choice ? choice : config_get("memory.enabled")) >= 0;
+}
+
+static void describe(struct job *job) {
+    strv_add_all(&job->options,
+        WORDS("kigi_home", launch.kigi_home, "identity", project_identity(), "session",
+            journal_id(), "on", is_on() ? "true" : "false", ending ? "ending" : NULL, ending));
+    job_add_settings(job, FROM_PERSON, "@(memory|compaction.memory_flush).*");
+}
+
+void memory_tell_agent(void) {
+    struct job about = { 0 };
+    describe(&about);
+    chan_send(agent_chan(), SUP_MEMORY, LIST(&about.options));
+    strv_free(&about.options);
+}
+
+static bool writes_global(const char *job, const struct strv *arguments) {
+    return streq(job, "memory_write") && streq(pairs_get(arguments, "path"), "global");
+}
+
+/* Every later session reads global memory, so no mode or rule stands in for the person. */
+void memory_permit(
+    const char *tool, const struct strv *arguments, ui_answered *answered, void *call) {
+    AUTO_BUF struct buf shown = { 0 };
+    PAIRS_EACH (name, value, arguments)
+        buf_printf(&shown, "%s: %s\n", streq(name, "old_text") ? "remove" : name, value);
+    if (writes_global(tool, arguments) && ui_can_ask())
+        ui_ask("memory", "Change the memory that every project shares?",
+            (struct bytes){ buf_text(&shown), shown.len }, WORDS("yes", "Yes"), answered, call);
+    else
+        answered(
+            call, writes_global(tool, arguments) ? "no" : "yes", "nobody is here to approve it");
+}
+
+struct chan *memory_start(struct job *job, char **cause) {
+    const char *embedder = config_get("memory.embedding.model");
+    if (!job->by_person && !is_on()) {
+        fail(cause, "memory is off: turn it on with /memory on, or --experimental-memory");
+        return NULL;
+    }
+    describe(job);
+    pairs_add(&job->options, "by_person", job->by_person ? "true" : NULL);
+    struct chan *helper = job_in_helper(job, "kigi-memory");
+    if (!is_empty(embedder) && pairs_get(job->arguments, "query"))
+        model_connect_embedder(helper, embedder);
+    return helper;
+}
+
+bool memory_on_request(void *context, struct msg *msg) {
+    int64_t id = msg_num(msg);
+    const char *job = msg_text(msg);
+    const struct strv *arguments = msg_list(msg);
+    if (!has_prefix(job, "memory_") || writes_global(job, arguments))
+        return ended = ending != NULL;
+    errand_start(id, job, arguments, false);
+    return true;
+}
+
+bool memory_command(const struct strv *words, char **reply) {
+    pairs_add(&launch.flags, "experimental-memory", words->item[0]);
+    memory_tell_agent();
+    *reply = xasprintf("Memory is %s for this session%s.", is_on() ? "on" : "off",
+        launch_flag("no-memory") ? ", by --no-memory" : "");
+    return true;
+}
+
+int memory_subcommand(void) {
+    boundary_survey();
+    return errand_run("memory");
+}
+
+void memory_end(bool hurried) {
+    ended = ending || !is_on();
+    ending = hurried ? "hurried" : "calm";
+    memory_tell_agent();
+    session_wait(&ended);
+}
