@@ -171,21 +171,26 @@ void boundary_draft(struct sandbox *draft) {
     sandbox_copy(draft, &boundary.snapshot);
 }
 
+static void retire(struct cell *cell, struct strv *stopped) {
+    cell_free(boundary.retired[RETIRED_LIMIT - 1], stopped);
+    for (size_t i = RETIRED_LIMIT - 1; i > 0; i--)
+        boundary.retired[i] = boundary.retired[i - 1];
+    boundary.retired[0] = cell;
+}
+
 static void replace_cells(struct cell *shell, bool narrower) {
     AUTO_STRV struct strv stopped = { 0 };
     struct cell **retired = boundary.retired;
-    cell_free(retired[RETIRED_LIMIT - 1], &stopped);
-    for (size_t i = RETIRED_LIMIT - 1; i > 0; i--)
-        retired[i] = retired[i - 1];
-    retired[0] = boundary.shell;
+    retire(boundary.shell, &stopped);
     boundary.shell = shell;
+    /* A task such as tail -f runs there. */
+    (boundary.inspector && task_is_running() ? retire : cell_free)(boundary.inspector, &stopped);
+    boundary.inspector = NULL;
     for (size_t i = 0; i < RETIRED_LIMIT; i++)
         if (retired[i] && !sandbox_covers(&boundary.enforced, cell_sandbox(retired[i]))) {
             cell_free(retired[i], &stopped);
             retired[i] = NULL;
         }
-    cell_free(boundary.inspector, &stopped);
-    boundary.inspector = NULL;
     if (narrower)
         annex_drop(NULL, &stopped);
     STRV_EACH (command, &stopped)
