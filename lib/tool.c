@@ -13,6 +13,7 @@ const struct tool tools[] = {
     { "list_dir", NULL, TOOL_READ, "target_directory", "target_directory" },
     { "grep", NULL, TOOL_SEARCH, "path", "pattern path glob context ignore_case output_mode" },
     { "todo_write", NULL, TOOL_IN_AGENT, "todos", "todos" },
+    { "skill", NULL, TOOL_IN_AGENT, "name", "name arguments" },
     { "request_access", NULL, TOOL_ACCESS, "reason", "path write host command timeout reason" },
     { "ask_user_question", NULL, TOOL_ASK, "question", "question options" },
     { "enter_plan_mode", NULL, TOOL_PLAN, "", "" },

@@ -5,6 +5,7 @@ HELPERS := keyd prune agent worker parse uplink proxy signer login sessions memo
 kigi_DIRS := supervisor
 agent_DIRS := worker/agent
 worker_DIRS := worker/cell worker/tools worker/hooks
+worker_LIBS := -lyaml
 parse_DIRS := worker/parse
 parse_LIBS := -static-libstdc++ -static-libgcc
 uplink_DIRS := netproxy/uplink
@@ -70,4 +71,4 @@ $(foreach name,$(HELPERS),$(eval $(call program,$(name),$(BUILD)/libexec/kigi/ki
 all: $(SHARED) $(PROGRAMS)
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
-$(BUILD)/obj/supervisor/home.o: supervisor/skills/help/SKILL.md
+$(BUILD)/obj/supervisor/home.o: $(wildcard supervisor/skills/*/SKILL.md)

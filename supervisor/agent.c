@@ -13,6 +13,7 @@
 #include "supervisor/hook.h"
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
+#include "supervisor/library.h"
 #include "supervisor/memory.h"
 #include "supervisor/model.h"
 #include "supervisor/project.h"
@@ -153,6 +154,7 @@ static const struct route routes[] = {
     { AGENT_STOP_TASK, ANY_STATE, task_on_stop },
     { AGENT_SCHEDULE, ANY_STATE, durable_on_request },
     { AGENT_MEMORY, ANY_STATE, memory_on_request },
+    { AGENT_WANTS_SKILLS, ANY_STATE, library_send_skills },
     { AGENT_CALL, WORKING | CANCELLING, on_call },
     { AGENT_RETRY, WORKING | CANCELLING, on_retry },
     { AGENT_COMPACTING, WORKING | CANCELLING, on_compacting },
@@ -186,7 +188,7 @@ static void send_record(const struct record *record) {
     chan_send(agent.child.chan, SUP_REPLAY, BYTES(record->body.data, record->body.len));
 }
 
-static void send_rules(const char *path, struct bytes text) {
+void agent_send_rules(const char *path, struct bytes text) {
     chan_send(agent.child.chan, SUP_RULES, TEXT(path), BYTES(text.data, text.len));
 }
 
@@ -215,7 +217,8 @@ void agent_start(void) {
     journal_each(RECORD_MODEL, send_record);
     task_announce();
     durable_announce();
-    project_rules(boundary_cell(false, &cause), send_rules);
+    library_send_skills(NULL, NULL);
+    project_rules(boundary_cell(false, &cause), agent_send_rules);
 }
 
 void agent_stop(void) {

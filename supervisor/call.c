@@ -225,6 +225,11 @@ static bool on_notice(void *context, struct msg *msg) {
     return true;
 }
 
+static bool on_rules(void *context, struct msg *msg) {
+    agent_send_rules(msg->field[0].bytes.data, msg->field[1].bytes);
+    return true;
+}
+
 static bool on_result(void *context, struct msg *msg) {
     struct call *call = context;
     bool succeeded = msg_num(msg) == 0;
@@ -281,6 +286,7 @@ static const struct route routes[] = {
     { JOB_OUTPUT, RUNNING, on_output },
     { JOB_DETACHED, RUNNING, on_detached },
     { JOB_BLOCKED, PREPARING | RUNNING, call_on_blocked },
+    { JOB_FILE, RUNNING, on_rules },
     { JOB_NOTICE, PREPARING | RUNNING, on_notice },
     { JOB_RESULT, PREPARING | RUNNING, on_result },
     { 0 },

@@ -13,6 +13,7 @@
 #include "supervisor/environment.h"
 #include "supervisor/home.h"
 #include "supervisor/launch.h"
+#include "supervisor/library.h"
 #include "supervisor/network.h"
 #include "supervisor/store.h"
 #include "supervisor/ui.h"
@@ -260,11 +261,14 @@ struct chan *cell_job(struct cell *cell, const char *name, const struct strv *ar
     AUTO_STRV struct strv all = { 0 };
     strv_add_all(&all, strv_items(options ? options : &none));
     for (const char *const *compat =
-             WORDS("claude.rules", "claude.agents", "cursor.rules", "cursor.hooks");
+             WORDS("claude.rules", "claude.agents", "claude.skills", "claude.plugins",
+                 "claude.hooks", "claude.mcps", "cursor.rules", "cursor.hooks", "cursor.skills");
          *compat; compat++)
         pairs_add(&all, "compat", config_compat(*compat) ? *compat : NULL);
+    library_add_options(&all);
     /* Not for kigi's own jobs, so that a session starts without that cost. */
-    if (word_index(WORDS("project", "rules", "scripts", "changes", "explain"), name) < 0)
+    if (word_index(WORDS("project", "rules", "skills", "plugins", "scripts", "changes", "explain"),
+            name) < 0)
         bring_online(cell);
 
     int ends[2];

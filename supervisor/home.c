@@ -9,6 +9,7 @@
 #include "policy/glob.h"
 #include "supervisor/auth_shell.h"
 #include "supervisor/launch.h"
+#include "supervisor/library.h"
 #include "supervisor/store.h"
 #include "supervisor/ui.h"
 
@@ -18,9 +19,12 @@
 static const char *const *const state_directories = WORDS("run", "sessions", "memory", "worktrees",
     "worktree_pool", "tasks", "logs", "debug", "crash", "memtrace", "trace-exports");
 
-extern const char bundled_help[];
-__asm__(".pushsection .rodata\nbundled_help: .incbin \"supervisor/skills/help/SKILL.md\"\n"
-        ".byte 0\n.popsection");
+/* Each skill's name and then its text, as strings in a row. An empty one ends them. */
+extern const char bundled[];
+#define SKILL(name) \
+    ".asciz \"" name "\"\n.incbin \"supervisor/skills/" name "/SKILL.md\"\n.byte 0\n"
+__asm__(".pushsection .rodata\nbundled:\n" SKILL("help") SKILL("create-skill")
+        SKILL("check-work") ".byte 0\n.popsection");
 
 static struct strv sources;
 static char device_id[HASH_TEXT_SIZE];
@@ -70,22 +74,23 @@ static void mint_device_id(void) {
     hash_text(seed.data, seed.len, device_id)[DEVICE_ID_LENGTH] = '\0';
 }
 
-/* version.json holds the hash of what was extracted, so that the person's edits are kept. */
-static void extract_skills(void) {
-    AUTO_FREE char *directory = home_path("skills/help"), *stamp = home_path("version.json");
-    AUTO_FREE char *skill = xasprintf("%s/SKILL.md", directory);
+/* version.json holds the hashes of what was extracted, so that the person's edits are kept. */
+static void extract_skill(const char *name, const char *text) {
+    AUTO_FREE char *directory = xasprintf("%s/skills/%s", launch.kigi_home, name),
+                   *skill = xasprintf("%s/SKILL.md", directory), *stamp = home_path("version.json");
     AUTO_BUF struct buf present = { 0 };
-    AUTO_STRV struct strv extracted = { 0 }, current = { 0 };
+    AUTO_STRV struct strv extracted = { 0 };
     char hash[HASH_TEXT_SIZE];
-    store_read(stamp, &extracted);
-    if (file_read(AT_FDCWD, skill, 1 << 20, &present) &&
-        (streq(present.data, bundled_help) ||
-            !strv_has(&extracted, hash_text(present.data, present.len, hash))))
+    bool exists = file_read(AT_FDCWD, skill, 1 << 20, &present) || errno != ENOENT;
+    if (streq(present.data, text))
         return;
-    strv_add_all(&current,
-        WORDS("kigi", KIGI_VERSION, "skills", hash_text(bundled_help, strlen(bundled_help), hash)));
-    if (file_make_directories(directory) && file_replace(skill, bundled_help, strlen(bundled_help)))
-        store_write(stamp, &current);
+    store_read(stamp, &extracted);
+    if (exists && !strv_has(&extracted, hash_text(buf_text(&present), present.len, hash)))
+        return;
+    pairs_set(&extracted, "kigi", KIGI_VERSION);
+    pairs_set(&extracted, name, hash_text(text, strlen(text), hash));
+    if (file_make_directories(directory) && file_replace(skill, text, strlen(text)))
+        store_write(stamp, &extracted);
 }
 
 static void settle_ripgrep(void) {
@@ -113,7 +118,8 @@ void home_prepare(void) {
                 "make it a directory",
                 launch.kigi_home, *name);
     mint_device_id();
-    extract_skills();
+    for (const char *name = bundled, *text; *name; name = strchr(text, '\0') + 1)
+        extract_skill(name, text = strchr(name, '\0') + 1);
     settle_ripgrep();
 }
 
@@ -152,11 +158,12 @@ void home_seal(struct sandbox *sandbox) {
     add_paths(&sandbox->secret, launch.kigi_home,
         WORDS("config.toml", "auth.json", "projects", "/etc/kigi/managed_config.toml"), true);
     add_paths(&sandbox->sealed, launch.programs,
-        WORDS(".", "../../bin/kigi", "/etc/kigi", "~/.claude", "~/.cursor"), false);
+        WORDS(".", "../../bin/kigi", "/etc/kigi", "~/.claude", "~/.cursor", "~/.agents"), false);
     add_paths(&sandbox->sealed, launch.kigi_home,
-        WORDS("hooks", "rules", "skills", "bin", "vendor", "vendor/rg"), true);
+        WORDS("hooks", "rules", "bin", "vendor", "vendor/rg"), true);
     add_paths(&sandbox->sealed, "/", strv_items(&sources), false);
     auth_shell_seal(sandbox);
+    library_seal(sandbox);
     if (ripgrep && path_within(ripgrep, vendor))
         strv_add(&sandbox->read_only, vendor);
 }

@@ -72,6 +72,7 @@ void launch_locate(void) {
         fatal("cannot work in %s: %m", cwd ? cwd : "the current directory");
     anchor_flag("prompt-file", origin);
     anchor_flag("add-dir", origin);
+    anchor_flag("plugin-dir", origin);
     /* Only a parent gives that flag: its home, and the sockets there, must be hidden here too. */
     const char *share = launch_flag("kigi-home");
     share = share ? share : launch_variable("KIGI_SHARE_DIR");

@@ -48,6 +48,7 @@ static const struct flag {
     { "allow", NULL, 0, "RULE", "approve calls that match, such as 'Bash(git *)'" },
     { "deny", NULL, 0, "RULE", "refuse calls that match" },
     { "trust", NULL, 0, NULL, "trust this project's hooks, rules and profiles as they are" },
+    { "plugin-dir", NULL, 0, "PATH", "load the plugin in this directory, for this run" },
     { "sandbox", NULL, 0, "PROFILE", "workspace, read-only, strict, devbox, off, or your own" },
     { "network", NULL, 0, "deny|allowlist|allow", "what tools may connect to" },
     { "allow-host", NULL, 0, "ENTRY", "allow a host, *.domain, address or CIDR block" },

@@ -11,6 +11,7 @@
 #include "supervisor/boundary.h"
 #include "supervisor/choice.h"
 #include "supervisor/config.h"
+#include "supervisor/errand.h"
 #include "supervisor/home.h"
 #include "supervisor/launch.h"
 #include "supervisor/model.h"
@@ -210,7 +211,7 @@ int report_inspect(void) {
     list_grants(project_identity(), NULL);
     list_grants(NULL, NULL);
     project_rules(boundary_cell(false, &cause), show_rules_file);
-    return 0;
+    return errand_run("library");
 }
 
 static bool check(const char *name, bool passed, const char *good, const char *bad) {

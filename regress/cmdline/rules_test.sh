@@ -20,6 +20,13 @@ model_gets() {
 	atf_check -o "inline:$*\n" -x "grep -o 'RULE:.*' '$MODEL/1.text' | cut -c 6- | xargs"
 }
 
+# usage: request_has_rules N NAME...
+request_has_rules() {
+	request=$MODEL/$1.text
+	shift
+	atf_check -o "inline:$*\n" -x "sed -n 's/^RULE://p' '$request' | xargs"
+}
+
 test_case rules_come_from_the_root_down
 rules_come_from_the_root_down() {
 	rules_in ../AGENTS.md AGENTS.md CLAUDE.md .claude/CLAUDE.md .kigi/rules/b.md .kigi/rules/a.MD \
@@ -75,18 +82,25 @@ link_out_of_the_project_must_lead_to_markdown() {
 	model_gets ../common.md
 }
 
-test_case deeper_rules_are_named_once
-deeper_rules_are_named_once() {
-	rules_in lib/AGENTS.md lib/deep/file lib/.claude/rules/a.md
+test_case deeper_rules_load_once_when_work_begins_there
+deeper_rules_load_once_when_work_begins_there() {
+	git init -q
+	rules_in lib/AGENTS.md lib/CLAUDE.md lib/.claude/rules/a.md other/AGENTS.md
+	echo lib/CLAUDE.md >.gitignore
+	mkdir lib/deep
+	touch lib/deep/file
 	model <<-'END'
 		call read_file {"target_file":"lib/deep/file"}
 		call list_dir {"target_directory":"lib/deep"}
+		run echo RULE:changed >lib/AGENTS.md
+		call write {"file_path":"lib/new","content":"x"}
 		say Done.
 	END
-	atf_check -o ignore kigi -p task
-	result_has 1 'lib/AGENTS.md has instructions'
-	result_has 1 'lib/.claude/rules/a.md has instructions'
-	result_lacks 2 instructions
+	atf_check -o ignore kigi -p task --yolo
+	request_has_rules 1
+	request_has_rules 2 lib/AGENTS.md lib/.claude/rules/a.md
+	request_has_rules 3 lib/AGENTS.md lib/.claude/rules/a.md
+	request_has_rules 5 lib/AGENTS.md lib/.claude/rules/a.md changed
 }
 
 test_case unreadable_configuration_stops_the_launch

@@ -10,6 +10,7 @@
 #include "worker/agent/display.h"
 #include "worker/agent/memory.h"
 #include "worker/agent/schedule.h"
+#include "worker/agent/skill.h"
 #include "worker/agent/task.h"
 
 enum { STARTING = CHAN_FIRST_STATE, READY = 2 };
@@ -39,7 +40,7 @@ static bool on_replay(void *context, struct msg *msg) {
 static bool on_rules(void *context, struct msg *msg) {
     const char *path = msg_text(msg);
     AUTO_FREE char *text = conversation_clean(msg_bytes(msg));
-    pairs_set(&agent.rules, path, text);
+    pairs_set(agent.in_turn ? &agent.deeper_rules : &agent.rules, path, text);
     return true;
 }
 
@@ -88,6 +89,7 @@ static const struct route routes[] = {
     { SUP_AGENT_SETUP, STARTING, on_setup },
     { SUP_REPLAY, READY, on_replay },
     { SUP_RULES, READY, on_rules },
+    { SUP_SKILL, READY, skill_on_row },
     { SUP_SANDBOX, READY, on_sandbox },
     { SUP_MODEL, READY, on_model },
     { SUP_PROMPT, READY, on_prompt },

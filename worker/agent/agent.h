@@ -10,8 +10,9 @@ struct agent {
     struct event_base *base;
     struct chan *supervisor;
     struct strv setup, sandbox;
-    struct strv rules;      /* pairs of path and contents */
-    struct strv next_model; /* with next_uplink, taken up before the next request */
+    struct strv rules;        /* pairs of path and contents */
+    struct strv deeper_rules; /* the same, that calls came upon since the last request */
+    struct strv next_model;   /* with next_uplink, taken up before the next request */
     int next_uplink;
     struct buf prompt;
     bool in_turn, cancelled, wants_models;

@@ -8,6 +8,7 @@
 #include "worker/agent/memory.h"
 #include "worker/agent/prompt.h"
 #include "worker/agent/schedule.h"
+#include "worker/agent/skill.h"
 #include "worker/agent/toolbox.h"
 
 static struct strv asides, outputs;
@@ -60,6 +61,8 @@ bool aside_on_request(void *context, struct msg *msg) {
     const char *verb = msg_text(msg);
     if (streq(verb, "context"))
         describe_context();
+    else if (streq(verb, "skills"))
+        skill_reload();
     else if (streq(verb, "aside") && agent.in_turn)
         strv_add(&asides, msg_bytes(msg).data);
     else if (streq(verb, "shell"))

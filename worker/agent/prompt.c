@@ -2,6 +2,7 @@
 
 #include "worker/agent/agent.h"
 #include "worker/agent/conversation.h"
+#include "worker/agent/skill.h"
 #include "worker/agent/toolbox.h"
 
 #define LISTED_LIMIT 20
@@ -154,9 +155,8 @@ void prompt_system(struct buf *out) {
     item_join(out, item_parts(conversation.first_environment), "text", "\n");
     buf_puts(out, "\nA later <environment> block in a user message replaces this one.\n\n");
     add_rules_files(out);
-    buf_puts(out,
-        "A subdirectory may have an AGENTS.md or CLAUDE.md of its own: read it before you "
-        "change files there.\n");
+    buf_puts(out, "A subdirectory's own rules are given to you once you read a file there.\n");
+    skill_list(out);
     if (!is_empty(rules))
         buf_printf(out, "\n<human_rules>\n%s\n</human_rules>\n", rules);
 }

@@ -62,6 +62,13 @@ void reminder_refresh(void) {
     goal_describe(&goal);
     stand("plan", buf_text(&plan), "Plan mode is over: tools can change the workspace again.");
     stand("goal", buf_text(&goal), "The goal is no longer in force. Do only what the user asks.");
+    PAIRS_EACH (path, text, &agent.deeper_rules) {
+        AUTO_FREE char *rules = xasprintf("These project rules hold where you are now working, "
+                                          "over those further up.\n<rules path=\"%s\">\n%s</rules>",
+            path, text);
+        stand(path, rules, "");
+    }
+    strv_free(&agent.deeper_rules);
 }
 
 void reminder_note_result(const cJSON *call, const cJSON *result) {

@@ -5,6 +5,7 @@
 #include "worker/agent/goal.h"
 #include "worker/agent/memory.h"
 #include "worker/agent/reminder.h"
+#include "worker/agent/skill.h"
 #include "worker/agent/task_tools.h"
 #include "worker/agent/todo.h"
 
@@ -80,6 +81,10 @@ static const struct tool_spec specs[] = {
         "soon as it is really done.",
         { { "todos", PARAMETER_ARRAY, REQUIRED, "Every item, in order.", .items = TODO_SCHEMA } },
         todo_write },
+    { "skill", "read", "Use the skill", "name", SKILL_HELP,
+        { { "name", PARAMETER_STRING, REQUIRED, "Its name." },
+            { "arguments", PARAMETER_STRING, OPTIONAL, "What to apply it to." } },
+        skill_tool, skill_tool_is_of_use },
     { "request_access", "other", "Ask for access:", "reason",
         "Ask the user to open one path or one network host that the sandbox blocks and the "
         "task needs, or to run one command outside it. Give one of path, host or command, as "

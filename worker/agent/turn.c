@@ -16,6 +16,7 @@
 #include "worker/agent/prompt.h"
 #include "worker/agent/reminder.h"
 #include "worker/agent/request.h"
+#include "worker/agent/skill.h"
 
 #define CUT_OFF_LIMIT 3
 #define OVERFLOW_LIMIT 3
@@ -101,6 +102,7 @@ static bool begin_check(struct turn *turn) {
 static const char *run_round(struct turn *turn) {
     AUTO_REPLY struct reply reply = { 0 };
     aside_submit();
+    skill_prepare_request();
     compact_if_full();
     memory_recall();
     if (agent.cancelled)
@@ -142,6 +144,7 @@ static const char *run_round(struct turn *turn) {
 
 static const char *converse(struct turn *turn) {
     call_close_interrupted();
+    skill_begin_turn(command_may_be(&agent.prompt));
     if (agent.prompt.len > 0) {
         const char *stop = command_take_prompt(&agent.prompt, &turn->fault);
         if (stop)
@@ -195,6 +198,7 @@ void turn_run(void) {
     const char *stop = converse(&turn);
     notice_end_turn(stop);
     goal_end_turn();
+    skill_end_turn();
     describe_spend(&turn, &spend);
     buf_free(&agent.prompt);
     aside_drop();

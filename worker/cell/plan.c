@@ -6,6 +6,7 @@
 #include "lib/log.h"
 #include "worker/cell/grant.h"
 #include "worker/cell/home.h"
+#include "worker/cell/library.h"
 #include "worker/cell/seal.h"
 #include "worker/cell/work/cache.h"
 #include "worker/cell/work/gpu.h"
@@ -194,9 +195,11 @@ void plan_make(void) {
     put_system();
     home_hide_others();
     gpu_put();
+    library_prepare();
     grant_collect();
     cache_locate();
     home_rebuild();
+    library_put();
     seal_apply();
     grant_keep_links();
     choose_temp();

@@ -39,6 +39,9 @@ static const struct habit {
 } habits[] = {
     { "project", 0 },
     { "rules", 0 },
+    { "skills", 0 },
+    { "library", 0 },
+    { "plugins", 0 },
     { "scripts", 0 },
     { "difference", 0 },
     { "offers", 0 },

@@ -176,6 +176,17 @@ const struct setting schema[] = {
     { "permissions.defaultMode", TYPE_MODE, CLAUDE, MODES, "what unmatched calls get" },
     { "defaultMode", TYPE_MODE, CLAUDE, MODES, "what unmatched calls get" },
 
+    { "skills.paths", TYPE_LIST, USER, NULL, "more places to find skills" },
+    { "skills.ignore", TYPE_LIST, USER, NULL, "paths whose skills are hidden" },
+    { "skills.disabled", TYPE_LIST, USER, NULL, "skills that are switched off" },
+    { "plugins.paths", TYPE_LIST, USER, NULL, "more plugins, by directory" },
+    { "plugins.disabled", TYPE_LIST, USER, NULL, "plugins that are switched off" },
+    { "plugins.allowed", TYPE_LIST, FLOOR, NULL, "where plugins may come from" },
+    { "hooks.allowed_hosts", TYPE_LIST, FLOOR, NULL, "where HTTP hooks may post" },
+
+    { "compat.claude.skills", TYPE_FLAG, USER, NULL, "whether to read Claude's skills" },
+    { "compat.claude.plugins", TYPE_FLAG, USER, NULL, "whether to load Claude's plugins" },
+    { "compat.cursor.skills", TYPE_FLAG, USER, NULL, "whether to read Cursor's skills" },
     { "compat.claude.rules", TYPE_FLAG, USER, NULL, "whether to read .claude/rules" },
     { "compat.claude.agents", TYPE_FLAG, USER, NULL, "whether to read ~/.claude/CLAUDE.md" },
     { "compat.claude.hooks", TYPE_FLAG, USER, NULL, "whether to run Claude's hooks" },
@@ -186,7 +197,7 @@ const struct setting schema[] = {
     { "compat.codex.rules", TYPE_FLAG, USER, NULL, "reserved" },
     { "compat.codex.agents", TYPE_FLAG, USER, NULL, "reserved" },
     { "compat.codex.hooks", TYPE_FLAG, USER, NULL, "reserved" },
-    { "compat.*.skills", TYPE_FLAG, USER, NULL, "reserved" },
+    { "compat.codex.skills", TYPE_FLAG, USER, NULL, "reserved" },
     { "compat.*.mcps", TYPE_FLAG, USER, NULL, "reserved" },
     { "compat.*.sessions", TYPE_FLAG, USER, NULL, "reserved" },
 
@@ -230,8 +241,8 @@ const struct setting schema[] = {
 
 #define ABSENT(key) { key, TYPE_ABSENT, ANY, NULL, "" }
     ABSENT("agent"), ABSENT("compaction.pruning"), ABSENT("dashboard"), ABSENT("folder_trust"),
-    ABSENT("hints"), ABSENT("mcp"), ABSENT("mcp_servers"), ABSENT("plugins"),
-    ABSENT("skills"), ABSENT("subagents"), ABSENT("tools"), ABSENT("toolset.web_fetch"),
+    ABSENT("hints"), ABSENT("mcp"), ABSENT("mcp_servers"),
+    ABSENT("subagents"), ABSENT("tools"), ABSENT("toolset.web_fetch"),
     ABSENT("ui.notifications.hooks"), ABSENT("ui.notifications.sleep_prevention"),
     ABSENT("ui.notifications.title.items"), ABSENT("ui.group_tool_verbs"),
     ABSENT("ui.scroll_mode"), ABSENT("ui.default_selected_permission"),

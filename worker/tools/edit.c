@@ -74,7 +74,7 @@ static void write_whole(struct call *call, struct target *target, const char *te
     apply(call, target, &content);
     buf_printf(&call->text, "%s %s (%zu bytes%s).", target->fd < 0 ? "Created" : "Wrote",
         target->shown, content.len, crlf ? ", keeping its CRLF line ends" : "");
-    rules_mention(call, target->path);
+    rules_send_deeper(call, target->path);
 }
 
 void edit_write(struct call *call) {
@@ -198,7 +198,7 @@ static void replace(
     else
         buf_printf(
             &call->text, "Edited %s in %zu places, from line %zu on.", target->shown, count, line);
-    rules_mention(call, target->path);
+    rules_send_deeper(call, target->path);
 }
 
 void edit_replace(struct call *call) {

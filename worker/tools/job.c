@@ -1,5 +1,6 @@
 /* The table of jobs. */
 #include "worker/tools/call.h"
+#include "worker/tools/library/library.h"
 
 static void changes_run(struct call *call) {
     AUTO_STRV struct strv notices = { 0 };
@@ -20,6 +21,8 @@ static const struct {
     { "grep", grep_run },
     { "project", project_run },
     { "rules", rules_run },
+    { "skills", library_run_skills },
+    { "library", library_run_report },
     { "files", files_run },
     { "changes", changes_run },
     { "scripts", scripts_run },

@@ -64,5 +64,5 @@ void list_run(struct call *call) {
         call_remark(call, "The directory is empty");
     if (entries.len == ENTRY_LIMIT)
         call_remark(call, "Stopped after %d entries", ENTRY_LIMIT);
-    rules_mention(call, target.path);
+    rules_send_deeper(call, target.path);
 }

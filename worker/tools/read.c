@@ -152,5 +152,5 @@ void read_run(struct call *call) {
     else
         show_lines(call, &target, &page);
     buf_free(&page.line);
-    rules_mention(call, target.path);
+    rules_send_deeper(call, target.path);
 }

@@ -110,18 +110,16 @@ static void find_ignored(
 }
 
 /* Appends what is neither ignored, concealed, nor another name for an earlier file. */
-static void select_files(
-    struct call *call, const char *root, const struct strv *found, struct strv *selected) {
-    AUTO_STRV struct strv ignored = { 0 };
+static void select_files(struct call *call, const char *root, const struct strv *found,
+    const struct strv *ignored, struct strv *selected) {
     AUTO_STRV struct strv seen = { 0 };
-    find_ignored(call, root, found, &ignored);
     STRV_EACH (path, found) {
         struct stat info;
         AUTO_FREE char *real = path_resolve(path, "/");
         AUTO_FREE char *identity = stat(path, &info) < 0
             ? xstrdup(path)
             : xasprintf("%jx:%jx", (uintmax_t)info.st_dev, (uintmax_t)info.st_ino);
-        if (strv_has(&ignored, path)) {
+        if (strv_has(ignored, path)) {
             log_debug("skipped %s: a .gitignore names it", path);
         } else if (real && call_conceals(call, real)) {
             call_notice(call, "Skipped the rules in %s: reading it is not allowed.", path);
@@ -138,7 +136,7 @@ static void select_files(
     }
 }
 
-static void send_file(struct call *call, const char *path) {
+static bool send_file(struct call *call, const char *path) {
     AUTO_BUF struct buf content = { 0 };
     AUTO_BUF struct buf clean = { 0 };
     const char *fault = project_read(call, path, RULES_LIMIT, &content);
@@ -147,53 +145,66 @@ static void send_file(struct call *call, const char *path) {
         fault = "it is not UTF-8 text";
     if (fault) {
         call_notice(call, "Skipped the rules in %s: %s.", path, *fault ? fault : "it is gone");
-        return;
+        return false;
     }
     text += has_prefix(text, TEXT_BOM) ? strlen(TEXT_BOM) : 0;
     lines_add_lf(&clean, text, strlen(text));
     chan_send(call->chan, JOB_FILE, TEXT(path), BUF(&clean));
+    return true;
 }
 
 void rules_run(struct call *call) {
     AUTO_FREE char *root = project_root(call);
     AUTO_STRV struct strv levels = { 0 };
     AUTO_STRV struct strv found = { 0 };
-    AUTO_STRV struct strv selected = { 0 };
+    AUTO_STRV struct strv ignored = { 0 }, selected = { 0 };
     path_descend(root, call->cell->workspace, &levels);
     STRV_EACH (directory, &levels)
         find_in(call, directory, &found);
-    select_files(call, root, &found, &selected);
+    find_ignored(call, root, &found, &ignored);
+    select_files(call, root, &found, &ignored, &selected);
     STRV_EACH (path, &selected)
         send_file(call, path);
 }
 
-/* Jobs share no memory, so an empty file beside the long outputs records a mention. */
-static bool is_first_mention(const struct call *call, const char *path) {
+/*
+ * Asking git takes longer than the call, and jobs share no memory: so an empty file beside the long
+ * outputs records that a rules file was used, or left out.
+ */
+static char *verdict_path(const struct call *call, const char *path, bool used) {
     char hash[HASH_TEXT_SIZE];
-    AUTO_FREE char *record = xasprintf(
-        "%s/.mentioned-%.16s", call->cell->output_directory, hash_text(path, strlen(path), hash));
-    AUTO_CLOSE int fd = open(record, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600);
-    return fd >= 0;
+    return xasprintf("%s/.rules-%s-%.16s", call->cell->output_directory, used ? "used" : "unused",
+        hash_text(path, strlen(path), hash));
 }
 
-void rules_mention(struct call *call, const char *path) {
+static bool has_verdict(const struct call *call, const char *path, bool used) {
+    AUTO_FREE char *record = verdict_path(call, path, used);
+    return access(record, F_OK) == 0;
+}
+
+void rules_send_deeper(struct call *call, const char *path) {
     const char *workspace = call->cell->workspace;
-    AUTO_STRV struct strv levels = { 0 };
-    AUTO_STRV struct strv found = { 0 };
-    AUTO_STRV struct strv fresh = { 0 };
-    AUTO_STRV struct strv selected = { 0 };
+    AUTO_STRV struct strv levels = { 0 }, found = { 0 }, wanted = { 0 }, unknown = { 0 };
+    AUTO_STRV struct strv ignored = { 0 }, selected = { 0 };
     if (path_within(path, workspace))
         path_descend(workspace, path, &levels);
     for (size_t i = 1; i < levels.len; i++)
         find_in(call, levels.item[i], &found);
-    STRV_EACH (file, &found)
-        if (is_first_mention(call, file) && !streq(file, path))
-            strv_add(&fresh, file);
-    if (fresh.len == 0)
+    STRV_EACH (file, &found) {
+        if (has_verdict(call, file, false))
+            continue;
+        strv_add(&wanted, file);
+        if (!has_verdict(call, file, true))
+            strv_add(&unknown, file);
+    }
+    if (wanted.len == 0)
         return;
     AUTO_FREE char *root = project_root(call);
-    select_files(call, root, &fresh, &selected);
-    STRV_EACH (file, &selected)
-        call_remark(call, "%s has instructions for this part of the project. Read it.",
-            path_relative(file, workspace));
+    find_ignored(call, root, &unknown, &ignored);
+    select_files(call, root, &wanted, &ignored, &selected);
+    STRV_EACH (file, &wanted) {
+        bool used = strv_has(&selected, file) && send_file(call, file);
+        AUTO_FREE char *record = verdict_path(call, file, used);
+        cleanup_fd(&(int){ open(record, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600) });
+    }
 }

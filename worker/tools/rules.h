@@ -4,7 +4,7 @@
 #include "worker/tools/call.h"
 
 /*
- * Names, in the call's text, the rules files below the workspace that cover a resolved path and
- * that no earlier call has named.
+ * After the commit: sends the rules files below the workspace that cover a resolved path. The agent
+ * knows which of them the model already has.
  */
-void rules_mention(struct call *call, const char *path);
+void rules_send_deeper(struct call *call, const char *path);

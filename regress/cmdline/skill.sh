@@ -1,0 +1,16 @@
+# shellcheck shell=sh
+# Skills for tests.
+
+# Creates a skill whose description and body name its directory. Further lines go in its front matter.
+# usage: skill DIRECTORY [LINE...]
+skill() {
+	skill_directory=$1
+	shift
+	mkdir -p "$skill_directory"
+	printf '%s\n' --- "description: About $skill_directory." "$@" --- "BODY:$skill_directory" \
+	    >"$skill_directory/SKILL.md"
+}
+
+# usage: request_has N PATTERN; request_lacks N PATTERN (extended regular expressions)
+request_has() { atf_check -o "match:$2" cat "$MODEL/$1.text"; }
+request_lacks() { atf_check -o "not-match:$2" cat "$MODEL/$1.text"; }

@@ -1,0 +1,206 @@
+#!/usr/bin/env atf-sh
+# Skills: where they are found, how they read, and how they reach the model.
+. "$KIGI_SOURCE/regress/cmdline/lib.sh"
+. "$KIGI_SOURCE/regress/cmdline/model.sh"
+. "$KIGI_SOURCE/regress/cmdline/skill.sh"
+
+# Checks a jq expression of each skill that kigi finds, the bundled ones aside.
+# usage: skills_are EXPRESSION EXPECTED
+skills_are() {
+	atf_check -o "save:$TOP/report" -e "save:$TOP/errors" kigi inspect --json
+	atf_check -o "inline:$2\n" \
+	    jq -r "[.skills[] | select(.source != \"bundled\") | $1] | join(\" \")" "$TOP/report"
+}
+
+test_case skills_come_from_every_location_and_the_nearest_keeps_the_name
+skills_come_from_every_location_and_the_nearest_keeps_the_name() {
+	git init -q
+	echo '.claude' >.gitignore
+	for directory in src/.kigi/skills/same .kigi/skills/same .agents/skills/same .claude/skills/a \
+	    .cursor/skills/group/b ../.kigi/skills/same ../.agents/skills/c ../.claude/skills/d \
+	    ../.cursor/skills/e ../.cursor/skills/canvas ../team/deep/f ../team/wip/g; do
+		skill "$directory"
+	done
+	mkdir -p .claude/commands/web ../.kigi/commands
+	echo 'Ship it.' | tee .claude/commands/ship.md >.claude/commands/web/ship.md
+	echo 'Tidy up.' >../.kigi/commands/Tidy_Up.md
+	printf '[skills]\npaths = ["~/team"]\nignore = ["~/team/wip"]\ndisabled = ["c"]\n' | configure
+	cd src || atf_fail "no directory"
+	skills_are .name 'same repo:same a ship web:ship b user:same tidy-up c d e f'
+	atf_check -o 'inline:config\nhelp create-skill check-work\n' jq -r '(.skills[] | select(.name == "f")
+	    | .source), ([.skills[] | select(.source == "bundled") | .name] | sort | reverse | join(" "))' \
+	    "$TOP/report"
+	export KIGI_CURSOR_SKILLS_ENABLED=false
+	printf '[compat.claude]\nskills = false\n' | configure
+	skills_are 'select(.state == "disabled") | .name' 'a ship ship b c d e'
+}
+
+test_case crlf_bom_and_folded_yaml_read_like_a_clean_file
+crlf_bom_and_folded_yaml_read_like_a_clean_file() {
+	for form in clean crlf folded loose; do
+		mkdir -p "$form/.kigi/skills/x"
+	done
+	body='First line.\n\nSecond line.\n'
+	front='name: demo\ndescription: "Use when: it fits."\nwhen-to-use: always\n'
+	printf '%b' "---\n$front---\n$body" >clean/.kigi/skills/x/SKILL.md
+	{ printf '\357\273\277' && sed 's/$/\r/' clean/.kigi/skills/x/SKILL.md; } >crlf/.kigi/skills/x/SKILL.md
+	printf '%b' "--- \nname: 'Demo'\ndescription: >\n  Use when:\n  it fits.\nwhenToUse: |\n  always\n---\n\n$body" \
+	    >folded/.kigi/skills/x/SKILL.md
+	printf '%b' "---\nname: demo\ndescription: Use when: it\n  fits.\nwhen_to_use: always\n---\n$body" \
+	    >loose/.kigi/skills/x/skill.md
+	printf 'say Done.\nsay Done.\nsay Done.\nsay Done.\n' >"$TOP/script"
+	model <"$TOP/script"
+	request=0
+	for form in clean crlf folded loose; do
+		atf_check -o ignore kigi --cwd "$form" -p /demo
+		sed "s,/$form,,g" "$MODEL/$((request += 1)).text" >"$TOP/$form"
+		atf_check -o "file:$TOP/clean" cat "$TOP/$form"
+	done
+	request_has 1 '^- demo: Use when: it fits. Use when: always$'
+	request_has 1 '^Second line.$'
+}
+
+test_case malformed_skill_warns_and_spoils_no_other
+malformed_skill_warns_and_spoils_no_other() {
+	cd .. && mkdir -p project/.kigi/skills && cd project/.kigi/skills || atf_fail "no directory"
+	skill good
+	skill syntax 'tools: [a'
+	skill nested "x: $(printf '[%.0s' $(seq 5000))"
+	skill alias 'a: &a [b]' 'c: *a'
+	mkdir open wide large fifo secret
+	printf -- '---\nname: open\n' >open/SKILL.md
+	printf '\377\376-\0' >wide/SKILL.md
+	head -c 300000 /dev/zero | tr '\0' a >large/SKILL.md
+	mkfifo fifo/SKILL.md
+	echo token >"$HOME/token"
+	ln -s "$HOME/token" secret/SKILL.md
+	cd ../.. || atf_fail "no directory"
+	skills_are .name good
+	for fault in 'syntax/.*line 4 of' 'nested/.*too deeply' 'alias/.*alias' 'open/.*no closing' \
+	    'wide/.*UTF-8' 'large/.*over 256 KiB' 'fifo/.*not a regular' 'secret/.*link'; do
+		atf_check -o "match:Skipped .*/$fault" cat "$TOP/errors"
+	done
+}
+
+test_case model_gets_descriptions_and_loads_a_body_on_demand
+model_gets_descriptions_and_loads_a_body_on_demand() {
+	skill .kigi/skills/usual 'effort: high'
+	skill .kigi/skills/manual 'disable-model-invocation: True'
+	skill .kigi/skills/off
+	printf '[skills]\ndisabled = ["off"]\n' | configure
+	model <<-'END'
+		call skill {"name":"usual","arguments":"the parser"}
+		call skill {"name":"manual"}
+		call skill {"name":"off"}
+		say Done.
+		say Done.
+	END
+	atf_check -o ignore kigi -p task
+	request_has 1 '^- usual: About .kigi/skills/usual.$'
+	request_has 1 '^- check-work: '
+	request_lacks 1 'BODY:|manual|skills/off'
+	result_has 1 'BODY:.kigi/skills/usual'
+	result_has 1 "directory=\"$PWD/.kigi/skills/usual\""
+	result_has 1 'Arguments: the parser'
+	result_lacks 2 BODY
+	result_lacks 3 BODY
+	request_is 1 '.reasoning_effort == null'
+	request_is 2 '.reasoning_effort == "high"'
+	atf_check -o ignore kigi -p task --disallowed-tools skill
+	request_lacks 5 usual
+}
+
+test_case slash_command_takes_arguments_and_a_qualified_name
+slash_command_takes_arguments_and_a_qualified_name() {
+	skill .kigi/skills/same
+	skill ../.kigi/skills/same 'disable-model-invocation: true'
+	skill .kigi/skills/compact
+	skill .kigi/skills/inner 'user-invocable: false'
+	mkdir .kigi/commands
+	cat >.kigi/commands/fix.md <<-'END'
+		Fix <$2> <$1> <$ARGUMENTS[0]> of <$ARGUMENTS> for $5 in ${CLAUDE_SKILL_DIR}.
+	END
+	yes 'say Done.' | head -n 5 >"$TOP/script"
+	model <"$TOP/script"
+	for prompt in "/fix 'the bug' now" '/same please' /user:same /local:compact /inner; do
+		atf_check -o ignore kigi -p "$prompt"
+	done
+	request_has 1 "^Fix <now> <the bug> <the bug> of <'the bug' now> for .5 in $PWD/.kigi/commands"
+	request_has 2 '^BODY:.kigi/skills/same'
+	request_has 2 '^Arguments: please'
+	request_has 3 '^BODY:../.kigi/skills/same'
+	request_has 4 '^BODY:.kigi/skills/compact'
+	request_lacks 5 BODY
+}
+
+test_case many_skills_keep_the_list_bounded_and_can_be_searched
+many_skills_keep_the_list_bounded_and_can_be_searched() {
+	mkdir -p .kigi/commands
+	words=$(yes word | head -n 100 | xargs)
+	for number in $(seq 200); do
+		echo "$words needle$number." >".kigi/commands/c$number.md"
+	done
+	model <<-'END'
+		call skill {"name":"needle77."}
+		say Done.
+	END
+	atf_check -o ignore kigi -p task
+	atf_check -o 'inline:200\n' grep -c '^- c[0-9]*: word' "$MODEL/1.text"
+	atf_check test "$(grep '^- c[0-9]' "$MODEL/1.text" | wc -c)" -le 16384
+	result_has 1 '^- c77: '
+}
+
+test_case own_files_are_readable_under_strict_and_nothing_beside_them
+own_files_are_readable_under_strict_and_nothing_beside_them() {
+	cd .. || atf_fail "no home"
+	for directory in .kigi/skills/a .claude/skills/b .config/dotfiles/c; do
+		skill "$directory"
+		echo "NOTES:$directory" >"$directory/notes"
+	done
+	ln -s ../../.config/dotfiles/c .claude/skills/c
+	mkdir -p .ssh .claude/skills/planted
+	ln -s ../../../.ssh .claude/skills/planted/keys
+	echo SECRET | tee .ssh/id .config/dotfiles/token >.claude/.credentials.json
+	cd project || atf_fail "no project"
+	for tier in '' "$KIGI_BUILD/regress/standin/refuse unshare --"; do
+		model <<-'END'
+			call skill {"name":"c"}
+			run cd; cat .kigi/skills/a/notes .claude/skills/[bc]/notes .claude/skills/planted/keys/id .config/dotfiles/token .claude/.credentials.json .kigi/config.toml
+			say Done.
+		END
+		# shellcheck disable=SC2086 # perhaps a command in front
+		atf_check -o ignore -e ignore $tier kigi -p task --yolo --sandbox strict --min-tier landlock
+		result_has 1 BODY:.config/dotfiles/c
+		atf_check -o 'inline:3\n' grep -c NOTES: "$MODEL/result.2"
+		result_lacks 2 'SECRET|api_key'
+	done
+}
+
+test_case users_skills_cannot_be_changed_wherever_they_lie
+users_skills_cannot_be_changed_wherever_they_lie() {
+	skill linked
+	skill listed/one
+	skill .kigi/skills/own
+	echo text >command.md
+	mkdir -p ../.agents/skills ../.kigi/commands
+	ln -s "$PWD/linked" ../.agents/skills/linked
+	ln -s "$PWD/command.md" ../.kigi/commands/command.md
+	printf '[skills]\npaths = ["~/project/listed"]\n' | configure
+	atf_check -e 'match:linked is read-only' kigi sandbox run -- sh -c 'echo x >>.kigi/skills/own/SKILL.md'
+	for attempt in 'echo x >>linked/SKILL.md' 'mv linked other' 'echo x >>command.md' 'rm command.md' \
+	    'mkdir listed/two' 'mkdir ~/.agents/skills/new' 'echo x >>~/.kigi/skills/help/SKILL.md'; do
+		atf_check -s not-exit:0 -e ignore kigi sandbox run --add-dir "$HOME" -- sh -c "$attempt"
+	done
+}
+
+test_case released_home_gets_the_new_bundled_skills
+released_home_gets_the_new_bundled_skills() {
+	mkdir -p ../.kigi/skills/help ../.kigi/skills/check-work
+	echo old >../.kigi/skills/help/SKILL.md
+	echo mine >../.kigi/skills/check-work/SKILL.md
+	printf '{"version":1,"kigi":"0.1.0","skills":"%s"}\n' "$(echo old | sha256sum | cut -c -64)" \
+	    >../.kigi/version.json
+	atf_check -o 'match:create-skill +bundled' kigi inspect
+	atf_check -o 'match:^name: help' cat ../.kigi/skills/help/SKILL.md
+	atf_check -o 'inline:mine\n' cat ../.kigi/skills/check-work/SKILL.md
+}

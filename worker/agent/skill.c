@@ -1,0 +1,245 @@
+#include "worker/agent/skill.h"
+
+#include <sys/param.h>
+
+#include "worker/agent/agent.h"
+#include "worker/agent/command.h"
+#include "worker/agent/conversation.h"
+#include "worker/agent/model.h"
+#include "worker/agent/reminder.h"
+#include "worker/agent/template.h"
+#include "worker/agent/toolbox.h"
+
+#define FRESH_MS 500
+#define PATIENCE_MS 10000
+/* Bytes of the list in every request. Descriptions shrink to fit, and then names are left out. */
+#define LIST_LIMIT 16384
+#define SUGGESTION_LIMIT 20
+#define BLANKS " \t\r\n"
+
+/* Each skill is pairs, as worker/tools/library/definition.h has them. */
+struct skills {
+    struct strv *item;
+    size_t len;
+};
+
+static struct skills known, arriving;
+static bool awaited = true;
+static int64_t read_at;
+static char *listed;    /* as the model was last told */
+static int effort = -1; /* for the rest of the turn */
+
+#define SKILLS_EACH(skill) \
+    for (const struct strv *skill = known.item; skill && skill < known.item + known.len; skill++)
+
+static void clear(struct skills *skills) {
+    while (skills->len > 0)
+        strv_free(&skills->item[--skills->len]);
+    free(skills->item);
+    skills->item = NULL;
+}
+
+bool skill_on_row(void *context, struct msg *msg) {
+    int64_t state = msg_num(msg);
+    const struct strv *row = msg_list(msg);
+    if (state == SERVICE_PART) {
+        arriving.item = xreallocarray(arriving.item, arriving.len + 1, sizeof(struct strv));
+        arriving.item[arriving.len] = (struct strv){ 0 };
+        strv_add_all(&arriving.item[arriving.len++], strv_items(row));
+        return true;
+    }
+    if (state == SERVICE_DONE) {
+        struct skills old = known;
+        known = arriving;
+        arriving = old;
+    } else if (read_at == 0) {
+        agent_warn("cannot read the skills: %s", row->len ? row->item[0] : "the search was ended");
+    }
+    clear(&arriving);
+    awaited = false;
+    read_at = monotonic_ms();
+    command_announce();
+    return true;
+}
+
+static void ask_for_skills(void) {
+    if (!awaited)
+        chan_send(agent.supervisor, AGENT_WANTS_SKILLS);
+    awaited = true;
+}
+
+void skill_reload(void) {
+    if (monotonic_ms() - read_at >= FRESH_MS)
+        ask_for_skills();
+}
+
+void skill_begin_turn(bool is_command) {
+    static bool later;
+    int64_t until = monotonic_ms() + PATIENCE_MS;
+    if (later && is_command)
+        ask_for_skills();
+    skill_reload();
+    while (awaited && (is_command || !later) && !agent.cancelled && monotonic_ms() < until)
+        agent_wait(MAX(0, until - monotonic_ms()));
+    later = true;
+}
+
+static bool is_for(const struct strv *skill, const char *whom) {
+    return streq(pairs_get(skill, whom), "true");
+}
+
+static const struct strv *find(const char *name, const char *whom) {
+    SKILLS_EACH (skill)
+        if (is_for(skill, whom) &&
+            (strcasecmp(pairs_text(skill, "name"), name) == 0 ||
+                strcasecmp(pairs_text(skill, "qualified"), name) == 0))
+            return skill;
+    return NULL;
+}
+
+/* Appends its line, with at most limit bytes about it. */
+static void describe(struct buf *out, const struct strv *skill, size_t limit) {
+    const char *when = pairs_text(skill, "when-to-use");
+    AUTO_FREE char *about =
+        xasprintf("%s%s%s", pairs_text(skill, "description"), *when ? " Use when: " : "", when);
+    size_t len = MIN(strlen(about), limit);
+    while (len > 0 && (about[len] & 0xc0) == 0x80)
+        len--;
+    for (char *newline = about; (newline = strchr(newline, '\n'));)
+        *newline = ' ';
+    buf_printf(out, "- %s%s%.*s%s\n", pairs_text(skill, "name"), len ? ": " : "", (int)len, about,
+        len && about[len] ? "…" : "");
+}
+
+static char *make_list(void) {
+    struct buf list = { 0 };
+    size_t left_out = 1;
+    for (size_t limit = 1536; left_out > 0; limit = limit > 32 ? limit * 3 / 4 : 0) {
+        buf_truncate(&list, left_out = 0);
+        SKILLS_EACH (skill) {
+            if (is_for(skill, "modelInvocable") && list.len < LIST_LIMIT)
+                describe(&list, skill, limit);
+            else
+                left_out += is_for(skill, "modelInvocable");
+        }
+        if (limit == 0)
+            break;
+    }
+    if (left_out > 0)
+        buf_printf(&list, "There are %zu more: give the tool a word to search for.\n", left_out);
+    return buf_take(&list);
+}
+
+static void set_effort(int level) {
+    if (model.dialect == NULL || model.dialect->effort_field == EFFORT_UNSUPPORTED ||
+        model.effort == level)
+        return;
+    model.effort = level;
+    model.revision++;
+}
+
+void skill_prepare_request(void) {
+    static int64_t listed_at;
+    AUTO_FREE char *cause = NULL;
+    if (effort >= 0 && model_refresh(&cause))
+        set_effort(effort);
+    if (listed && listed_at == read_at)
+        return;
+    AUTO_FREE char *list = make_list();
+    listed_at = read_at;
+    /* The system prompt changes, and the provider's cache is lost, only if a skill did. */
+    conversation.revision += listed && !streq(listed, list);
+    xreplace(&listed, list);
+}
+
+void skill_end_turn(void) {
+    if (effort >= 0)
+        set_effort(dialect_effort(pairs_text(&model.settings, "effort")));
+    effort = -1;
+    /* The turn may have written one. */
+    if (streq(pairs_get(&agent.setup, "interactive"), "true"))
+        skill_reload();
+}
+
+bool skill_tool_is_of_use(void) {
+    if (listed == NULL && !awaited)
+        listed = make_list();
+    return !is_empty(listed);
+}
+
+void skill_list(struct buf *out) {
+    if (toolbox_find("skill"))
+        buf_printf(out,
+            "\n# Skills\nWhen one of these fits the task, load it first with the skill tool.\n%s",
+            listed);
+}
+
+void skill_add_commands(cJSON *commands) {
+    SKILLS_EACH (skill) {
+        const char *name = pairs_text(skill, "name"), *qualified = pairs_text(skill, "qualified");
+        const char *brief = pairs_get(skill, "metadata.short-description");
+        if (!is_for(skill, "userInvocable"))
+            continue;
+        cJSON *command = command_add(commands, command_is_builtin(name) ? qualified : name,
+            brief ? brief : pairs_text(skill, "description"), pairs_text(skill, "argument-hint"));
+        cJSON *meta = cJSON_AddObjectToObject(command, "_meta");
+        cJSON_AddStringToObject(meta, "qualified", qualified);
+        cJSON_AddStringToObject(meta, "source", pairs_text(skill, "source"));
+    }
+}
+
+static char *load(const struct strv *skill, const char *arguments) {
+    AUTO_STRV struct strv variables = { 0 };
+    const char *path = pairs_text(skill, "path"), *root = pairs_text(skill, "plugin-root");
+    const char *slash = strrchr(path, '/');
+    AUTO_FREE char *directory = xstrndup(path, slash ? (size_t)(slash - path) : 0);
+    struct buf text = { 0 };
+    pairs_add(&variables, "SKILL_DIR", directory);
+    pairs_add(&variables, "PLUGIN_ROOT", *root ? root : NULL);
+    pairs_add(&variables, "SESSION_ID", pairs_get(&agent.setup, "session"));
+    buf_printf(
+        &text, "<skill name=\"%s\" directory=\"%s\">\n", pairs_text(skill, "name"), directory);
+    const char *body =
+        *pairs_text(skill, "body") ? pairs_text(skill, "body") : pairs_text(skill, "description");
+    bool used = template_fill(&text, body, arguments, &variables);
+    buf_puts(&text, has_suffix(text.data, "\n") ? "</skill>" : "\n</skill>");
+    if (*arguments && !used)
+        buf_printf(&text, "\nArguments: %s", arguments);
+    if (strstr(body, "!`"))
+        buf_puts(&text, "\nEach !`command` stands for its output, and has not been run: run it.");
+    if (dialect_effort(pairs_text(skill, "effort")) >= 0)
+        effort = dialect_effort(pairs_text(skill, "effort"));
+    return buf_take(&text);
+}
+
+void skill_take_command(const char *text) {
+    if (*text++ != '/')
+        return;
+    AUTO_FREE char *name = xstrndup(text, strcspn(text, BLANKS));
+    const char *arguments = text + strlen(name);
+    const struct strv *skill = find(name, "userInvocable");
+    if (skill == NULL)
+        return;
+    AUTO_FREE char *instructions = load(skill, arguments + strspn(arguments, BLANKS));
+    AUTO_FREE char *order = xasprintf("The user ran this skill. Follow it now.\n%s", instructions);
+    reminder_add(order);
+}
+
+bool skill_tool(const cJSON *arguments, char **text) {
+    const char *name = json_text(arguments, "name");
+    const struct strv *wanted = find(name += *name == '/', "modelInvocable");
+    if (wanted) {
+        *text = load(wanted, json_text(arguments, "arguments"));
+        return true;
+    }
+    AUTO_BUF struct buf near = { 0 };
+    size_t count = 0;
+    SKILLS_EACH (skill)
+        if (is_for(skill, "modelInvocable") &&
+            (strcasestr(pairs_text(skill, "name"), name) ||
+                strcasestr(pairs_text(skill, "description"), name)) &&
+            count++ < SUGGESTION_LIMIT)
+            describe(&near, skill, 400);
+    return fail(text, "There is no skill \"%s\" for you to load.%s%s", name,
+        count ? " These mention it:\n" : "", buf_text(&near));
+}

@@ -1,0 +1,134 @@
+#include "worker/cell/library.h"
+
+#include <unistd.h>
+
+#include "lib/file.h"
+#include "worker/cell/plan.h"
+#include "worker/tools/library/shelf.h"
+#include "worker/tools/library/walk.h"
+
+static const char *const folders[] = { "skills", "commands", "agents", "plugins", NULL };
+
+static struct strv kept; /* resolved, shown and sealed */
+
+static bool lies_in(const struct strv *directories, const char *path) {
+    STRV_EACH (directory, directories)
+        if (path_within(path, directory))
+            return true;
+    return false;
+}
+
+static bool is_kigis_own(const char *path) {
+    for (const char *const *name = folders; *name; name++) {
+        AUTO_FREE char *folder = path_join(plan.kigi_home, *name);
+        if (path_within(path, folder))
+            return false;
+    }
+    return path_within(path, plan.kigi_home);
+}
+
+static void seal(const char *path) {
+    AUTO_TRAIL struct trail trail = trail_follow("/", path);
+    strv_add(&plan.sandbox.sealed, path);
+    if (plan_writes(trail.path) && lies_in(&plan.projects, trail.path) &&
+        !lies_in(&kept, trail.path))
+        strv_adopt(&plan.warnings,
+            xasprintf("%s is read-only in the sandbox, because your own skills or plugins are "
+                      "loaded from it",
+                trail.path));
+}
+
+static void show(const char *path) {
+    AUTO_TRAIL struct trail trail = trail_follow("/", path);
+    if (!trail.exists || plan_untrusted_link(&trail) || is_kigis_own(trail.path) ||
+        path_within(plan.home, trail.path))
+        return;
+    /* As a grant, it is shown even within the kigi home, and with the links that lead to it. */
+    strv_add(&plan.sandbox.read_only, path);
+    if (lies_in(&kept, trail.path) ||
+        (plan_shows(trail.path) && !path_within(trail.path, plan.kigi_home)))
+        return;
+    plan_put(trail.path, PLACE_READ, NULL)->granted = true;
+    strv_add(&kept, trail.path);
+}
+
+static void keep(const char *path) {
+    seal(path);
+    show(path);
+}
+
+/* A link may have come with somebody's skill, so it shows nothing but definitions. */
+static void keep_definitions(const char *folder, bool skills) {
+    struct walk walk = { .skills = skills };
+    walk_add(&walk, folder);
+    STRV_EACH (link, &walk.links)
+        if (!streq(link, folder))
+            seal(link);
+    STRV_EACH (file, &walk.files) {
+        if (!lies_in(&walk.links, file))
+            continue;
+        AUTO_FREE char *directory = path_parent(file), *real = path_resolve(file, "/");
+        if (real == NULL || !walk_is_markdown(real))
+            continue;
+        if (skills)
+            show(directory);
+        if (!skills || strv_has(&walk.links, file))
+            show(file);
+    }
+    walk_free(&walk);
+}
+
+/* Beside its plugins, Claude Code keeps their data and its marketplaces, which may hold tokens. */
+static void keep_plugins(const char *folder, bool foreign) {
+    AUTO_STRV struct strv children = { 0 };
+    AUTO_FREE char *index = path_join(folder, SHELF_CLAUDE_INDEX);
+    if (foreign && access(index, F_OK) == 0)
+        keep(index);
+    walk_children(folder, &children);
+    STRV_EACH (child, &children) {
+        AUTO_FREE char *manifest = foreign ? shelf_manifest(child) : NULL,
+                       *target = path_read_link(child);
+        if (foreign ? manifest || has_suffix(child, "/cache") : target != NULL)
+            keep(child);
+    }
+}
+
+static void keep_shelves(bool contents) {
+    for (const struct shelf *shelf = shelves; shelf->name; shelf++) {
+        for (const char *const *name = folders; *name; name++) {
+            AUTO_FREE char *folder = shelf_folder(shelf, NULL, *name);
+            bool plugins = streq(*name, "plugins");
+            if (folder == NULL || lstat(folder, &(struct stat){ 0 }) < 0)
+                continue;
+            if (contents && plugins)
+                keep_plugins(folder, shelf->vendor != NULL);
+            else if (contents)
+                keep_definitions(folder, streq(*name, "skills"));
+            else
+                (plugins && shelf->vendor ? seal : keep)(folder);
+        }
+    }
+}
+
+void library_prepare(void) {
+    AUTO_FREE char *data = shelf_plugin_data("");
+    STRV_EACH (path, &plan.sandbox.read_write)
+        if (path_within(path, data))
+            file_make_directories(path);
+}
+
+void library_put(void) {
+    AUTO_STRV struct strv skills = { 0 }, plugins = { 0 };
+    shelf_configured("skills.paths", &skills);
+    shelf_configured("plugins.paths", &plugins);
+    shelf_configured("plugin-dir", &plugins);
+    /* The folders first, since most links lead from one of them to another. */
+    keep_shelves(false);
+    STRV_EACH (path, &skills)
+        keep(path);
+    STRV_EACH (path, &plugins)
+        keep(path);
+    keep_shelves(true);
+    STRV_EACH (path, &skills)
+        keep_definitions(path, true);
+}

@@ -1,0 +1,8 @@
+/* The user's skills, commands, agents and plugins, which every cell can read and none can change.
+ */
+#pragma once
+
+/* Before the grants: makes the data directory of a plugin that is granted its own. */
+void library_prepare(void);
+/* Before the seals: shows those directories and what their links lead to, and has all of it sealed. */
+void library_put(void);
