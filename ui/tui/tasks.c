@@ -16,7 +16,7 @@
 struct task {
     struct task *next;
     char *id;
-    struct strv facts;  /* of SUP_TASK; a schedule has the kind schedule, rhythm, due and lines */
+    struct strv facts;  /* of SUP_TASK; a schedule has kind (its rhythm), subject and due */
     struct entry *text; /* its output, as the viewer takes it */
     int64_t started_at, ended_at, lines;
 };
@@ -80,7 +80,8 @@ static void note_end(struct task *task, struct bytes result) {
 }
 
 bool tasks_on_message(void *context, struct msg *msg) {
-    AUTO_FREE char *id = xasprintf("t%jd", msg_num(msg));
+    int64_t call = msg_num(msg);
+    AUTO_FREE char *id = xasprintf("t%jd", call);
     const char *event = msg_text(msg);
     const struct strv *facts = msg_list(msg);
     struct bytes text = msg_bytes(msg);
@@ -91,6 +92,7 @@ bool tasks_on_message(void *context, struct msg *msg) {
     task = task && !task->ended_at ? task : add(id);
     PAIRS_EACH (name, value, facts)
         pairs_set(&task->facts, name, value);
+    task->text->call = call;
     xreplace(&task->text->subject, pairs_text(&task->facts, "subject"));
     if (streq(event, "output"))
         task->lines = pairs_num(facts, "lines", task->lines + (int64_t)bytes_count_lines(text));

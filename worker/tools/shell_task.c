@@ -26,6 +26,8 @@ void shell_task_detach(struct shell_task *task) {
 /* A line costs time, and a monitor may be only so far in debt. */
 static void end_event(struct shell_task *task) {
     int64_t now = monotonic_ms();
+    if (has_suffix(buf_text(&task->line), "\r"))
+        buf_truncate(&task->line, task->line.len - 1);
     if (strspn(buf_text(&task->line), " \t\r") < task->line.len) {
         task->paid_until = MAX(task->paid_until, now) + MONITOR_LINE_INTERVAL_MS;
         task->flooded |=
