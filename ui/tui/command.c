@@ -14,7 +14,9 @@
 #include "ui/tui/tasks.h"
 #include "ui/tui/transcript.h"
 #include "ui/tui/turn.h"
+#include "ui/tui/view/memory.h"
 #include "ui/tui/view/picker.h"
+#include "ui/tui/view/remember.h"
 #include "ui/tui/welcome.h"
 
 #define EFFORTS "none minimal low medium high xhigh max"
@@ -75,6 +77,14 @@ static void loop(const char *argument) {
     tell_agent("loop", argument);
 }
 
+static void flush(const char *focus) {
+    tell_agent("flush", focus);
+}
+
+static void dream(const char *unused) {
+    tell_agent("dream", "");
+}
+
 static void go_minimal(const char *unused) {
     frame_set_minimal(true);
 }
@@ -122,6 +132,11 @@ static const struct command {
     { "tasks", "", "", "Show background tasks and schedules", tasks_open_pane },
     { "btw", "", "<message>", "Tell the model something without stopping it", turn_add_aside },
     { "compact", "", "[focus]", "Summarise the conversation to free the context", compact },
+    { "remember", "", "[note]", "Save a note for later sessions", remember_command },
+    { "memory", "mem", "[on|off]", "Browse memory, or switch it for this session", memory_command,
+        "on off" },
+    { "flush", "", "[focus]", "Save what this session has learnt to memory", flush },
+    { "dream", "", "", "Merge the logs of past sessions into the project's memory", dream },
     { "context", "", "", "Show what fills the context window", report_context },
     { "usage", "cost", "", "Show the tokens spent", report_usage },
     { "session-info", "status", "", "Show this session's details", report_session },

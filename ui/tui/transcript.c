@@ -7,6 +7,7 @@
 #include "ui/tui/report.h"
 #include "ui/tui/tasks.h"
 #include "ui/tui/turn.h"
+#include "ui/tui/view/remember.h"
 
 #define OUTPUT_LIMIT (1U << 20)
 #define OUTPUT_HEAD (64U << 10)
@@ -220,6 +221,7 @@ bool transcript_on_display(void *context, struct msg *msg) {
         { "_schedules", tasks_on_schedules },
         { "_wake", tasks_on_wake },
         { "_context", report_on_context },
+        { "_memory_note", remember_on_reworded },
     };
     struct bytes text = msg_bytes(msg);
     AUTO_JSON cJSON *update = json_parse(text.data, text.len, NULL);

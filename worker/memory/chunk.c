@@ -43,7 +43,7 @@ bool chunk_next(struct chunker *chunker) {
     chunker->passage = (struct bytes){ text, len };
     chunker->line = chunker->lines_passed + 1;
     if (text[len] && !is_heading(text + len))
-        for (size_t at = len; at > len - MIN(chunker->overlap, len / 2); at--)
+        for (size_t at = len; at >= len - MIN(chunker->overlap, len / 2); at--)
             step = text[at - 1] == '\n' ? at : step;
     advance(chunker, step);
     return len > 0;
