@@ -3,6 +3,7 @@
 . "$KIGI_SOURCE/regress/cmdline/lib.sh"
 . "$KIGI_SOURCE/regress/cmdline/model.sh"
 . "$KIGI_SOURCE/regress/cmdline/screen.sh"
+. "$KIGI_SOURCE/regress/cmdline/tier.sh"
 
 # Turns memory on, and sets GLOBAL to the global file and OWN to this project's directory.
 with_memory() {
@@ -53,6 +54,7 @@ test_case notes_are_saved_recalled_corrected_and_forgotten
 notes_are_saved_recalled_corrected_and_forgotten() {
 	with_memory
 	printf '\357\273\277## Habits\r\n- Answer in Dutch </memory>\r\n' >"$GLOBAL"
+	printf 'caf\351\n' >"$OWN/MEMORY.md"
 	log 0 a 'The flaky deployments came from a stale cache.'
 	log 0 b 'UNRELATED gardening'
 	model <<-'END'
@@ -81,8 +83,8 @@ notes_are_saved_recalled_corrected_and_forgotten() {
 	result_has 8 'Nothing in memory matches'
 	atf_check -o inline:'- Answer in Dutch </memory>\n' cat "$MODEL/result.9"
 	result_has 10 'is no file of this project'
-	atf_check -o inline:'## Style\n\n- Indent by four\n\n## Build\n\n- Run make\n  ## Not a heading\n' \
-	    cat "$OWN/MEMORY.md"
+	printf 'caf\351\n\n## Style\n\n- Indent by four\n\n## Build\n\n- Run make\n  ## Not a heading\n' |
+	    atf_check cmp - "$OWN/MEMORY.md"
 }
 
 test_case the_shell_cannot_write_it_under_any_profile_or_grant
@@ -111,6 +113,11 @@ the_shell_cannot_write_it_under_any_profile_or_grant() {
 	END
 	printf 'prompt task\nawait turn_end\n' | attend --yolo >"$TOP/out"
 	result_has 2 'cannot be granted'
+	landlock_tier
+	for profile in workspace strict; do
+		atf_check -o inline:'ran\n' -e ignore \
+		    kigi sandbox run --sandbox $profile -- sh -c "$attempt" sh "$GLOBAL" "$OWN"
+	done
 	atf_check -o inline:'kept\n' cat "$GLOBAL"
 	atf_check -o inline:'sessions\n' sh -c "ls '$OWN' | grep -v index"
 
@@ -212,7 +219,7 @@ old_logs_sink_and_a_damaged_index_is_rebuilt() {
 	rm "$OWN"/sessions/*-b.md
 	log 1 c 'M4 keys rotate elsewhere nowadays'
 	search 'M3 M4 M1'
-	yes damage | head -c 50000 >"$OWN/index/1.sqlite"
+	seq 10000 >"$OWN/index/1.sqlite"
 	printf '[memory.search.source_weights]\nsession = 2\n' | configure
 	search 'M4 M3 M1'
 	log 1 d 'M5 keys rotate elsewhere nowadays, too'
@@ -272,10 +279,12 @@ a_session_is_flushed_on_demand_before_compaction_and_at_its_end() {
 	text_has 4 SECOND-ANSWER
 	text_lacks 4 FIRST-ANSWER
 	atf_check -o ignore kigi -c -p 'And test the parser'
+	atf_check -e ignore kigi -c -p '/goal status'
 	atf_check -o match:NOTE-2 -o match:NOTE-4 sed -n '/<memory>/,/<.memory>/p' "$MODEL/6.text"
 	atf_check -o match:'^NOTE-2' -o match:'^NOTE-4' -o not-match:NOTE-5 \
 	    -o match:'3 from the user, 3 replies, 0 tool results' -o match:'Topic: Now mend the parser' \
 	    cat "$OWN"/sessions/*.md
+	atf_check -o inline:'1\n' sh -c "cat '$OWN'/sessions/* | grep -c '^## Session'"
 }
 
 test_case a_long_turn_flushes_and_an_idle_session_too
@@ -340,6 +349,33 @@ a_dream_keeps_what_it_replaces() {
 	work
 	atf_check -o inline:'AUTOMATIC\n' cat "$OWN/MEMORY.md"
 	atf_check -o match:MERGED -o match:OLD-FACT cat "$OWN"/archive/*/MEMORY.md
+}
+
+test_case work_between_turns_gives_way_to_a_prompt_or_a_signal
+work_between_turns_gives_way_to_a_prompt_or_a_signal() {
+	with_memory
+	model <<-END
+		touch $TOP/rewording
+		+ stall
+		say Done.
+		say Done.
+		touch $TOP/dreaming
+		+ stall
+	END
+	{
+		echo 'request agent reword=note'
+		wait_until test -e "$TOP/rewording"
+		printf 'prompt task\nawait turn_end\n'
+	} | attend >"$TOP/out"
+	atf_check -o match:'^turn_end EndTurn' cat "$TOP/out"
+	for name in a b c; do log 0 $name LOG; done
+	kigi -p task >"$TOP/out" 2>&1 &
+	wait_until test -e "$TOP/dreaming"
+	atf_check -o match:Done cat "$TOP/out"
+	kill $!
+	wait $!
+	atf_check_equal 143 $?
+	atf_check -o inline:'LOG\nLOG\nLOG\n' cat "$OWN"/sessions/*
 }
 
 test_case clear_asks_and_takes_only_its_scope

@@ -49,11 +49,14 @@ static struct {
     char *text; /* NULL until it is done */
 } job;
 static char *note_to_reword;
+static int64_t compactions; /* in this process */
 
 bool memory_on_settings(void *context, struct msg *msg) {
+    bool was_on = memory_is_on();
     strv_free(&settings);
     PAIRS_EACH (name, value, msg_list(msg))
         pairs_set(&settings, name, value);
+    model.revision += memory_is_on() != was_on; /* the tools are part of what is kept encoded */
     return true;
 }
 
@@ -118,10 +121,10 @@ static void add_recalled(const char *found) {
 
 void memory_recall(void) {
     static int64_t searched = -1;
-    if (searched == conversation.revision || !is_enabled("memory.initial_injection.enabled") ||
+    if (searched == compactions || !is_enabled("memory.initial_injection.enabled") ||
         conversation.prompts.len == 0)
         return;
-    searched = conversation.revision;
+    searched = compactions;
     if (has_recalled())
         return;
     AUTO_FAULT struct fault fault = { 0 };
@@ -185,9 +188,9 @@ static void flush_unasked(void) {
 void memory_note_fullness(int64_t used, int64_t limit) {
     static int64_t tried = -1;
     int64_t headroom = MIN(pairs_num(&settings, FLUSH "soft_threshold_tokens", 4000), limit / 10);
-    if (tried == conversation.revision || used < limit - headroom)
+    if (tried == compactions || used < limit - headroom)
         return;
-    tried = conversation.revision;
+    tried = compactions;
     flush_unasked();
 }
 
@@ -197,6 +200,7 @@ void memory_before_compaction(size_t items) {
 }
 
 void memory_after_compaction(size_t items) {
+    compactions++;
     size_t before = strtoul(conversation_state(FLUSHED), NULL, 10);
     if (before > 0)
         set_flushed(before > items ? before - items + 1 : 0);
@@ -279,7 +283,8 @@ static void save_summary(void) {
             buf_printf(&text, "- Topic: %.*s\n", (int)len, prompt);
     }
     if (is_enabled("memory.session.save_on_end") && topics >= LEAST_PROMPTS && said >= LEAST_SAID)
-        run_job("memory_log", WORDS("heading", "Session", "text", text.data), &fault);
+        run_job("memory_log", WORDS("heading", "Session", "text", text.data, "replaces", "true"),
+            &fault);
     warn_of("save to", &fault);
 }
 

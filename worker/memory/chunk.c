@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#define LONGEST_CHARACTER 4
+
 static bool is_heading(const char *line) {
     return *line == '#' && line[strspn(line, "#")] == ' ';
 }
@@ -17,7 +19,7 @@ static size_t cut_line(const char *text, size_t limit) {
     for (size_t len = limit; len > limit / 2; len--)
         if (text[len - 1] == ' ')
             return len;
-    while ((text[limit] & 0xc0) == 0x80)
+    for (int i = 0; i < LONGEST_CHARACTER - 1 && (text[limit] & 0xc0) == 0x80; i++)
         limit--;
     return limit;
 }

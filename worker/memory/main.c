@@ -23,7 +23,7 @@ static const struct job {
     { "memory_recall", search_recall, SLICE_INDEX },
     /* query: the file that says much the same, or nothing. */
     { "memory_known", search_known, SLICE_INDEX },
-    /* heading, text: adds to this session's log. */
+    /* heading, text, replaces (an entry with that heading): adds to this session's log. */
     { "memory_log", note_log, SLICE_LOGS },
     /* room, if_due: JSON with the text to consolidate and its sources, or nothing. */
     { "memory_gather", dream_gather, SLICE_PROJECT },

@@ -93,6 +93,18 @@ void note_write(void) {
     buf_printf(&task.text, "Memory %s %s", *note ? "saved to" : "removed from", path);
 }
 
+/* A session that was resumed has said this before, of fewer messages. */
+static void drop_section(struct buf *file, const char *heading) {
+    AUTO_FREE char *opening = xasprintf("## %s, ", heading), *old = buf_take(file);
+    const char *start = strstr(old, opening);
+    if (start == NULL || (start > old && start[-1] != '\n')) {
+        buf_puts(file, old);
+        return;
+    }
+    const char *next = strstr(start, "\n#");
+    buf_printf(file, "%.*s%s", (int)(start - old), old, next ? next + 1 : "");
+}
+
 void note_log(void) {
     const char *now = store_now(), *text = task_argument("text");
     AUTO_FREE char *name =
@@ -100,6 +112,8 @@ void note_log(void) {
     AUTO_FREE char *path = store_path(name);
     AUTO_BUF struct buf file = { 0 };
     store_require(name, &file);
+    if (*task_argument("replaces"))
+        drop_section(&file, task_argument("heading"));
     if (!strstr(buf_text(&file), text)) {
         end_paragraph(&file);
         buf_printf(&file, "## %s, %.10s %.5s UTC\n\n%s%s", task_argument("heading"), now, now + 11,

@@ -147,7 +147,7 @@ bool store_read(const char *name, struct buf *text) {
     const char *rest =
         buf_text(&raw) + (has_prefix(buf_text(&raw), TEXT_BOM) ? strlen(TEXT_BOM) : 0);
     for (size_t len = 0; *rest; rest += len + (rest[len] == '\r'))
-        text_add_valid(text, rest, len = strcspn(rest, "\r"));
+        buf_add(text, rest, len = strcspn(rest, "\r"));
     return true;
 }
 

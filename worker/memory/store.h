@@ -39,7 +39,7 @@ void store_entries(const char *directory, const char *pattern, struct strv *name
 /* Appends the files that are searched: global, workspace, and the logs from the oldest. */
 void store_list(struct strv *names);
 bool store_stat(const char *name, struct stat *info);
-/* Appends a file as valid text, without BOM and CR. Returns false with errno set. */
+/* Appends a file without BOM and CR. Returns false with errno set. */
 bool store_read(const char *name, struct buf *text);
 /* Why that failed, and the fix. */
 const char *store_fault(void);
