@@ -212,7 +212,7 @@ static const struct binding {
     { ANYWHERE, "Ctrl+V Alt+V", "Paste text or an image", paste_clipboard },
     { ANYWHERE, "Ctrl+T", "Show or hide the to-do list", frame_toggle_plan },
     { ANYWHERE, "Ctrl+G", "Move the running command to the background", tasks_move_command },
-    { ANYWHERE, "Ctrl+B", "Show background tasks", .command = "tasks" },
+    { ANYWHERE, "Ctrl+B", "With no draft, show background tasks", tasks_open_if_no_draft },
     { ANYWHERE, "Ctrl+S", "Resume a session", .command = "resume" },
     { ANYWHERE, "Ctrl+N", "Twice: start a new session", new_if_repeated },
     { ANYWHERE, "F2 Ctrl+,", "Change settings", .command = "settings" },

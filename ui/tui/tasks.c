@@ -4,6 +4,7 @@
 
 #include "ui/tui/app.h"
 #include "ui/tui/link.h"
+#include "ui/tui/prompt.h"
 #include "ui/tui/transcript.h"
 #include "ui/tui/turn.h"
 #include "ui/tui/view/view.h"
@@ -287,4 +288,11 @@ void tasks_open_pane(const char *unused) {
     pane->view = (struct view){ draw_pane, take_key, select_row, release,
         "↑↓\tmove\tEnter\tview\tx\tstop\tEsc\tclose" };
     view_open(&pane->view);
+}
+
+bool tasks_open_if_no_draft(void) {
+    if (!app.in_scrollback && !prompt_is_empty())
+        return false;
+    tasks_open_pane(NULL);
+    return true;
 }

@@ -14,5 +14,7 @@ bool tasks_take_wake(void);
 /* Adds a line, if anything runs or is scheduled. */
 void tasks_draw(struct sheet *sheet, int width);
 void tasks_open_pane(const char *unused);
+/* Ctrl+B, which in a draft is readline's. */
+bool tasks_open_if_no_draft(void);
 /* Ctrl+G */
 bool tasks_move_command(void);

@@ -117,7 +117,7 @@ static const struct {
     enum effect effect;
     editor_motion *motion;
 } bindings[] = {
-    { "Left", "Back one character", MOVE, editor_left },
+    { "Left Ctrl+B", "Back one character", MOVE, editor_left },
     { "Right Ctrl+F", "Forward one character", MOVE, editor_right },
     { "Alt+B Ctrl+Left Alt+Left", "Back one word", MOVE, word_left },
     { "Alt+F Ctrl+Right Alt+Right", "Forward one word", MOVE, word_right },
