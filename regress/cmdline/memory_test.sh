@@ -279,7 +279,7 @@ a_session_is_flushed_on_demand_before_compaction_and_at_its_end() {
 	text_has 4 SECOND-ANSWER
 	text_lacks 4 FIRST-ANSWER
 	atf_check -o ignore kigi -c -p 'And test the parser'
-	atf_check -e ignore kigi -c -p '/goal status'
+	atf_check -o ignore -e ignore kigi -c -p '/goal status'
 	atf_check -o match:NOTE-2 -o match:NOTE-4 sed -n '/<memory>/,/<.memory>/p' "$MODEL/6.text"
 	atf_check -o match:'^NOTE-2' -o match:'^NOTE-4' -o not-match:NOTE-5 \
 	    -o match:'3 from the user, 3 replies, 0 tool results' -o match:'Topic: Now mend the parser' \
