@@ -10,7 +10,6 @@ void agent_prompt(struct bytes blocks);
 void agent_cancel(void);
 struct chan *agent_chan(void);
 bool agent_is_busy(void);
-struct chan *agent_chan(void);
 void agent_send_rules(const char *path, struct bytes text);
 void agent_send_sandbox(void);
 void agent_send_request(const char *verb, struct bytes data);
