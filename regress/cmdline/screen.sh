@@ -58,10 +58,10 @@ answer() {
 	press "$@"
 }
 
-# The screen without what varies: times, the spinner, and runs of blank rows.
+# The screen without what varies: times, the spinner, the size of the prompt, and runs of blank rows.
 steady_screen() {
 	screen | sed -E 's/(in|after|…) ([0-9]+m )?[0-9]+s/\1 0s/; s/[0-9]m ago  /just now/
-	    s/⠋|⠙|⠹|⠸|⠼|⠴|⠦|⠧|⠇|⠏/*/; s/kigi [0-9.]+/kigi VERSION/' | cat -s
+	    s/⠋|⠙|⠹|⠸|⠼|⠴|⠦|⠧|⠇|⠏/*/; s/kigi [0-9.]+/kigi VERSION/; s/· [1-9]% of 200k/· N% of 200k/' | cat -s
 }
 
 is_screen() { steady_screen | cmp -s - "$1"; }
