@@ -234,20 +234,21 @@ static struct bytes bytes_of(const struct buf *buf) {
 static bool embed_batch(const struct passages *all, size_t *end, const struct buf *query,
     const char *model, int timeout_ms, char **cause) {
     struct passage *batch[BATCH];
+    size_t count = 0;
     struct buf vectors[BATCH] = { 0 };
     AUTO_STRV struct strv texts = { 0 };
-    while (*end > 0 && texts.len < BATCH) {
+    while (*end > 0 && count < BATCH) {
         struct passage *passage = &all->item[--*end];
         if (!isnan(passage->meaning))
             continue;
-        index_load(batch[texts.len] = passage);
+        index_load(batch[count++] = passage);
         strv_add(&texts, passage->text);
     }
-    if (texts.len == 0)
+    if (count == 0)
         return true;
     bool done = embed_texts(&texts, vectors, timeout_ms, cause);
     change("BEGIN IMMEDIATE", "");
-    for (size_t i = 0; i < texts.len; i++) {
+    for (size_t i = 0; i < count; i++) {
         if (done) {
             batch[i]->meaning = embed_similarity(bytes_of(query), bytes_of(&vectors[i]));
             change("REPLACE INTO vectors SELECT id, ?, ? FROM passages WHERE id = ?", "sbi", model,

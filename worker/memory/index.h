@@ -25,6 +25,6 @@ struct passages {
  * Brings the index up to date with these files, and compares each of their passages with the query.
  * A patient search spends some seconds on passages that have no vector yet; another, one request.
  */
-struct passages index_compare(const struct strv *files, const char *query, bool patient);
+struct passages index_compare(const struct strv *names, const char *query, bool patient);
 /* Fills in a passage's text. */
 void index_load(struct passage *passage);
