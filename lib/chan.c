@@ -115,7 +115,8 @@ static void dispatch(struct chan *chan, struct bytes frame) {
     struct msg msg;
     bool whole = frame_decode(frame, &chan->fds, &msg);
     const struct route *route = chan->peer->routes;
-    while (route->handle && (route->type != msg.type || !(route->states & chan->state)))
+    while (route->handle &&
+        ((route->type != msg.type && route->type != ANY_MESSAGE) || !(route->states & chan->state)))
         route++;
     if (!whole)
         end_for(chan, "a malformed frame");
@@ -245,6 +246,10 @@ void chan_send_fields(struct chan *chan, enum msg_type type, const struct field 
         write_output(chan);
     if (chan->writable == NULL)
         chan_flush(chan);
+}
+
+size_t chan_backlog(const struct chan *chan) {
+    return chan->backlog;
 }
 
 void chan_flush(struct chan *chan) {

@@ -4,6 +4,8 @@
 #include "lib/frame.h"
 
 #define ANY_STATE (~0U)
+/* In a route, for a relay. CHILD_FAILED itself is never routed. */
+#define ANY_MESSAGE CHILD_FAILED
 #define CHAN_FIRST_STATE 1U
 
 struct chan;
@@ -40,6 +42,10 @@ int chan_fd(const struct chan *chan);
 #define chan_send(chan, ...) CHAN_SEND(chan, __VA_ARGS__, (struct field){ 0 })
 #define CHAN_SEND(chan, type, ...) chan_send_fields(chan, type, (struct field[]){ __VA_ARGS__ })
 void chan_send_fields(struct chan *chan, enum msg_type type, const struct field *fields);
+/* Sends a message that has been received. */
+#define chan_forward(chan, msg) chan_send_fields(chan, (msg)->type, (msg)->field)
+/* How many bytes wait to be sent. */
+size_t chan_backlog(const struct chan *chan);
 /* Blocks until everything is sent or the peer is gone. */
 void chan_flush(struct chan *chan);
 /* Back-pressure: while sink has a backlog, source is not read. */

@@ -21,6 +21,14 @@ struct cursor {
     bool broken;
 };
 
+const char *frame_version(void) {
+    return KIGI_VERSION
+#define MESSAGE(name, fields) #name fields
+#include "lib/protocol/all.def"
+#undef MESSAGE
+        ;
+}
+
 const char *msg_name(enum msg_type type) {
     return declared[type].name;
 }
@@ -107,11 +115,12 @@ static int take_fd(struct cursor *cursor, struct fd_queue *fds) {
     return fd;
 }
 
-static void take_list(struct cursor *cursor, struct strv *list) {
+static const char *const *take_list(struct cursor *cursor, struct strv *list) {
     uint32_t count = take_size(cursor);
     cursor->broken |= count > LIST_MAX;
     while (count-- > 0 && !cursor->broken)
         strv_add(list, take_bytes(cursor, true).data);
+    return strv_items(list);
 }
 
 bool frame_decode(struct bytes frame, struct fd_queue *fds, struct msg *msg) {
@@ -131,7 +140,7 @@ bool frame_decode(struct bytes frame, struct fd_queue *fds, struct msg *msg) {
         else if (field->type == 'f')
             field->number = take_fd(&cursor, fds);
         else if (field->type == 'l')
-            take_list(&cursor, &msg->list[i]);
+            field->words = take_list(&cursor, &msg->list[i]);
         else
             field->bytes = take_bytes(&cursor, field->type == 's');
     }

@@ -42,6 +42,8 @@ struct msg {
     struct strv list[FRAME_FIELDS];
 };
 
+/* Names this release and its messages, whose numbers may change from one build to the next. */
+const char *frame_version(void);
 const char *msg_name(enum msg_type type);
 /* Appends a frame; fields ends with a zero type. Descriptors are duplicated into fds. */
 void frame_encode(

@@ -1,6 +1,6 @@
 # The programs. Each is the sources of its folders, lib/ and policy/, and its own libraries.
 
-HELPERS := keyd prune agent worker parse uplink proxy signer login sessions memory headless ctl tui
+HELPERS := hub keyd prune agent worker parse uplink proxy signer login sessions memory headless ctl tui
 
 kigi_DIRS := supervisor
 agent_DIRS := worker/agent
@@ -22,6 +22,7 @@ memory_DIRS := worker/memory
 memory_LIBS := -lsqlite3 -lm
 headless_DIRS := ui/headless
 ctl_DIRS := ui/ctl
+hub_DIRS := ui/hub
 tui_DIRS := ui/tui
 tui_LIBS := -lmd4c -lutf8proc -ltermkey -lunibilium
 

@@ -67,7 +67,7 @@ void launch_locate(void) {
         fatal("cannot find your home directory: set HOME to an absolute path");
     launch.home = path_normal(home, "/", "/");
 
-    AUTO_FREE char *origin = getcwd(NULL, 0);
+    AUTO_FREE char *origin = launch_flag("kigi-home") ? xstrdup(cwd) : getcwd(NULL, 0);
     if (origin == NULL || (cwd && chdir(cwd) < 0) || !(launch.workspace = getcwd(NULL, 0)))
         fatal("cannot work in %s: %m", cwd ? cwd : "the current directory");
     anchor_flag("prompt-file", origin);

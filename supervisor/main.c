@@ -8,10 +8,12 @@
 
 #include "lib/landlock.h"
 #include "lib/log.h"
+#include "supervisor/attach.h"
 #include "supervisor/child.h"
 #include "supervisor/config.h"
 #include "supervisor/home.h"
 #include "supervisor/launch.h"
+#include "supervisor/leader.h"
 #include "supervisor/offspring.h"
 #include "supervisor/options.h"
 #include "supervisor/report.h"
@@ -19,6 +21,8 @@
 #include "supervisor/service.h"
 #include "supervisor/session.h"
 #include "supervisor/ui.h"
+
+static bool is_adopted;
 
 static void exit_with(const char *message) {
     session_exit(1, message);
@@ -32,18 +36,22 @@ static void fill_standard_streams(void) {
     close(fd);
 }
 
+static void preload(const char *const *programs) {
+    /* The leader's client needs none of them. */
+    for (; *programs && (is_adopted || !launch_flag("leader")); programs++)
+        child_preload(*programs);
+}
+
 /* Returns whether it is one in the interface, on a terminal. */
 static bool start_session(void) {
-    const char *file = launch_flag("prompt-file");
+    const char *file = is_adopted ? NULL : launch_flag("prompt-file");
     int prompts = !!launch_flag("single") + !!launch_flag("prompt-json") + !!file;
     bool on_terminal = !prompts && service_save_terminal();
     /* The uplink takes longest to load, so it goes first. */
-    child_preload("kigi-uplink");
-    child_preload("kigi-parse");
-    child_preload("kigi-worker");
-    if (!ui_chan())
+    preload(WORDS("kigi-uplink", "kigi-parse", "kigi-worker"));
+    if (!is_adopted)
         ui_start(prompts ? FRONT_HEADLESS : FRONT_TUI);
-    child_preload("kigi-agent");
+    preload(WORDS("kigi-agent"));
     session_catch_signals();
     AUTO_CLOSE int fd = file ? launch_open(file, O_RDONLY | O_NONBLOCK) : -1;
     int cause = errno;
@@ -61,8 +69,8 @@ static void start_subcommand(const struct subcommand *command) {
         child_preload("kigi-worker");
         return;
     }
-    if (!ui_chan())
-        ui_start(FRONT_CTL);
+    if (!is_adopted)
+        ui_start(command->run == attach_dashboard ? FRONT_TUI : FRONT_CTL);
     session_catch_signals();
     if (command->run != report_log)
         ui_setup(command->name, -1);
@@ -89,12 +97,14 @@ int main(int argc, char **argv) {
     launch_take_environment();
     if (!(launch.loop = event_base_new()))
         fatal("cannot create the event loop");
-    const struct subcommand *command =
-        offspring_adopt(argv[0]) ? adopted_command() : options_parse(argc, argv);
+    is_adopted = offspring_adopt(argv[0]);
+    const struct subcommand *command = is_adopted ? adopted_command() : options_parse(argc, argv);
     launch_locate();
     log_init("kigi", launch.log_fd, exit_with);
     /* Without it, not even a front end would live to tell. */
     landlock_require();
+    if (streq(argv[0], LEADER_PROGRAM))
+        leader_run();
 
     bool on_terminal = !command && start_session();
     if (command)
@@ -106,5 +116,7 @@ int main(int argc, char **argv) {
     if (command)
         session_exit(command->run(), NULL);
     service_start(on_terminal);
+    if (launch_flag("leader") && !is_adopted)
+        attach_run(ui_can_ask() ? "open" : "single");
     session_run();
 }

@@ -2,6 +2,7 @@
 
 #include <bsd/sys/queue.h>
 #include <signal.h>
+#include <sys/stat.h>
 
 #include "lib/log.h"
 #include "lib/role.h"
@@ -55,6 +56,8 @@ static bool on_launch(void *context, struct msg *msg) {
     strv_add_all(&launch.operands, strv_items(msg_list(msg)));
     strv_add_all(&launch.environment, strv_items(msg_list(msg)));
     strv_add_all(&launch.inherited, strv_items(msg_list(msg)));
+    if (launch_flag("umask"))
+        umask((mode_t)pairs_num(&launch.flags, "umask", 0));
     enum front_end front = (enum front_end)msg_num(msg);
     ui_adopt(front, msg_fd(msg));
     return true;

@@ -5,6 +5,7 @@
 #include "lib/buf.h"
 #include "lib/log.h"
 #include "supervisor/archive.h"
+#include "supervisor/attach.h"
 #include "supervisor/launch.h"
 #include "supervisor/login.h"
 #include "supervisor/memory.h"
@@ -38,6 +39,7 @@ static const struct flag {
     { "resume", NULL, 'r', "ID", "resume that session" },
     { "session-id", NULL, 's', "UUID", "give a new session this id" },
     { "fork-session", NULL, 0, NULL, "with -c or -r: go on in a copy of the session" },
+    { "leader", NULL, 0, NULL, "run the session in the leader, where it outlives the terminal" },
     { "yolo", "always-approve", 0, NULL, "approve every call; the sandbox still holds" },
     { "permission-mode", NULL, 0, "default|acceptEdits|dontAsk|auto|bypassPermissions|plan",
         "what runs unasked" },
@@ -85,6 +87,10 @@ static const struct subcommand subcommands[] = {
     { "sessions", "[VERB]", "list, search WORDS, export ID, rename ID TITLE or delete ID", 0, 99,
         archive_subcommand },
     { "memory clear", "", "delete what kigi remembers", 0, 0, memory_subcommand },
+    { "leader", "start|status|stop", "the process that keeps sessions alive", 1, 1, attach_leader,
+        true },
+    { "dashboard", "", "show the leader's sessions, and who needs an answer", 0, 0,
+        attach_dashboard },
     { "sandbox status", "", "show the sandbox that a new session gets", 0, 0, report_sandbox },
     { "sandbox on", "[PROFILE]", "confine sessions in this directory", 0, 1, report_turn_on },
     { "sandbox off", "", "do not confine them", 0, 0, report_turn_off },

@@ -9,6 +9,7 @@
 #include "lib/file.h"
 #include "supervisor/agent.h"
 #include "supervisor/approval.h"
+#include "supervisor/attach.h"
 #include "supervisor/boundary.h"
 #include "supervisor/config.h"
 #include "supervisor/errand.h"
@@ -112,9 +113,12 @@ static bool carries_over(const char *flag, const char *value, bool resumes) {
     /* Trust is given for one launch, and a resumed session has its own sandbox and model. */
     const char *const *once = WORDS("resume", "continue", "session-id", "fork-session", "cwd",
         "trust", "plan", "yolo", "minimal", "fullscreen");
+    const char *mode = pairs_get(attach_status(), "mode");
+    bool confined =
+        mode ? streq(pairs_get(attach_status(), "enabled"), "true") : boundary_sandbox()->enabled;
     bool taken_back = streq(value, "bypassPermissions")
-        ? approval_mode() != MODE_BYPASS
-        : streq(flag, "sandbox") && streq(value, "off") && boundary_sandbox()->enabled;
+        ? !streq(mode ? mode : mode_names[approval_mode()], value)
+        : streq(flag, "sandbox") && streq(value, "off") && confined;
     return word_index(once, flag) < 0 && (!taken_back || chan_state(ui_chan()) == UI_SETTING_UP) &&
         (!resumes ||
             word_index(WORDS("sandbox", "network", "allow-host", "add-dir", "model"), flag) < 0);
@@ -124,7 +128,8 @@ static bool carries_over(const char *flag, const char *value, bool resumes) {
 static void restart(const struct service_request *request) {
     const char *const *words = request->words, *prompt = request->data.data;
     const char *demo = streq(words[0], "demo") ? launch_variable("KIGI_DEMO") : NULL;
-    bool forks = streq(words[0], "fork"), resumes = forks || streq(words[0], "resume");
+    bool forks = streq(words[0], "fork"), attaches = streq(words[0], "attach"),
+         resumes = forks || attaches || streq(words[0], "resume");
     strv_free(&next_launch);
     strv_adopt(
         &next_launch, demo ? xstrdup(demo) : xasprintf("%s/../../bin/kigi", launch.programs));
@@ -136,6 +141,10 @@ static void restart(const struct service_request *request) {
     strv_add_all(&next_launch,
         WORDS(streq(words[1], "minimal") ? "--minimal" : "--fullscreen",
             forks ? "--fork-session" : NULL));
+    if (attaches || streq(words[0], "lead"))
+        strv_add(&next_launch, "--leader");
+    if (attach_status()->len > 0)
+        strv_adopt(&next_launch, xasprintf("--cwd=%s", pairs_text(attach_status(), "cwd")));
     if (resumes || *words[2])
         strv_adopt(&next_launch, xasprintf("--%s=%s", resumes ? "resume" : "model", words[2]));
     if (*prompt)
@@ -144,9 +153,24 @@ static void restart(const struct service_request *request) {
 }
 
 void service_restart(void) {
-    if (next_launch.len > 0 && ui_front() == FRONT_TUI)
+    if (next_launch.len > 0)
         execve(
             next_launch.item[0], next_launch.item, (char *const *)strv_items(&launch.environment));
+}
+
+static void dial_leader(const struct service_request *request) {
+    const char *verb = request->words[0], *subject = request->words[1];
+    AUTO_STRV struct strv flags = { 0 };
+    AUTO_FREE char *cause = NULL;
+    for (char **flag = launch.flags.item; flag < launch.flags.item + launch_flags; flag += 2)
+        pairs_add(&flags, flag[0], carries_over(flag[0], flag[1], false) ? flag[1] : NULL);
+    pairs_add(&flags, streq(verb, "peek") ? "resume" : "model", *subject ? subject : NULL);
+    AUTO_CLOSE int fd = attach_dial(
+        streq(verb, "peek") || streq(verb, "dispatch") ? verb : "watch", &flags, &cause);
+    if (fd < 0)
+        service_finish(request->id, false, cause);
+    else
+        chan_send(ui_chan(), SUP_DIALED, NUM(request->id), FD(fd));
 }
 
 static void suspend(const struct service_request *request) {
@@ -176,6 +200,7 @@ static const struct {
     { "hooks", 0, false, list_hooks },
     { "setting", 1, false, save_setting },
     { "restart", 3, false, restart },
+    { "leader", 2, false, dial_leader },
     { "suspend", 0, false, suspend },
     { "login", 0, false, sign_in },
     { "agent", 1, true, tell_agent },
@@ -184,10 +209,16 @@ static const struct {
     { "cancel", 0, true, errand_cancel },
 };
 
+bool service_is_local(const char *name) {
+    return word_index(WORDS("restart", "leader", "suspend", "program"), name) >= 0;
+}
+
 bool service_on_request(void *context, struct msg *msg) {
     int64_t id = msg_num(msg);
     const char *name = msg_text(msg);
     const struct strv *words = msg_list(msg);
+    if (service_is_local(name) && ui_front() != FRONT_TUI)
+        return false;
     for (size_t i = 0; i < NITEMS(services); i++) {
         if (!streq(services[i].name, name) || words->len < services[i].least ||
             (services[i].needs_session && chan_state(ui_chan()) == UI_SETTING_UP))

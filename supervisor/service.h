@@ -15,6 +15,8 @@ struct service_request {
 /* Sends the interface its settings. With no model, it stays here for the set-up. */
 void service_start(bool on_terminal);
 bool service_on_request(void *context, struct msg *msg);
+/* Whether a service is for the kigi that has the terminal, wherever the session runs. */
+bool service_is_local(const char *name);
 /* Ends a request, with the text as its result or its cause. */
 void service_finish(int64_t id, bool succeeded, const char *text);
 /* Once every child has gone: becomes the next session, if the person asked for one. */

@@ -190,6 +190,10 @@ static void show_again(const struct record *record) {
         chan_send(ui_chan(), SUP_RECALL, NUM(record->call), BYTES(body.data, body.len));
 }
 
+void session_recall(void) {
+    journal_each(RECORD_ANY, show_again);
+}
+
 void session_run(void) {
     bool hooks_done = false;
     journal_choose();
@@ -208,7 +212,7 @@ void session_run(void) {
     agent_start();
     child_unload();
     if (ui_can_ask())
-        journal_each(RECORD_ANY, show_again);
+        session_recall();
 
     hook_fire("SessionStart", WORDS("source", journal_is_resumed() ? "resume" : "startup"),
         set_flag, &hooks_done);

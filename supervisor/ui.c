@@ -4,6 +4,7 @@
 
 #include "lib/log.h"
 #include "supervisor/agent.h"
+#include "supervisor/attach.h"
 #include "supervisor/child.h"
 #include "supervisor/command.h"
 #include "supervisor/launch.h"
@@ -134,6 +135,13 @@ static bool on_remote_command(void *context, struct msg *msg) {
     return true;
 }
 
+static bool on_recall(void *context, struct msg *msg) {
+    chan_send(front.chan, SUP_RECALLING, NUM(true));
+    session_recall();
+    chan_send(front.chan, SUP_RECALLING, NUM(false));
+    return true;
+}
+
 static bool on_quit(void *context, struct msg *msg) {
     session_quit(msg_num(msg) != 0);
     return true;
@@ -151,6 +159,8 @@ static void on_hung_up(void *context, const char *cause) {
 
 /* Only a front end with a person behind it may answer or give commands. */
 static const struct route attended_routes[] = {
+    { ANY_MESSAGE, UI_ATTACHED, attach_on_message },
+    { UI_RECALL, UI_IDLE | UI_BUSY, on_recall },
     { UI_ANSWER, ANY_STATE, on_answer },
     { UI_SECRET, ANY_STATE, login_on_secret },
     { UI_REQUEST, UI_IDLE | UI_BUSY | UI_SETTING_UP, service_on_request },
@@ -169,6 +179,8 @@ static const struct route remote_routes[] = {
     { 0 },
 };
 static const struct route headless_routes[] = {
+    { ANY_MESSAGE, UI_ATTACHED, attach_on_message },
+    { UI_RECALL, UI_IDLE | UI_BUSY, on_recall },
     { UI_PROMPT, UI_IDLE, on_prompt },
     { UI_CANCEL, UI_IDLE | UI_BUSY, on_cancel },
     { UI_QUIT, ANY_STATE, on_quit },

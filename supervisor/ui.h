@@ -16,7 +16,13 @@ enum front_end {
     FRONT_REMOTE,     /* also approves single calls and picks models, but loosens nothing */
     FRONT_NONE
 };
-enum ui_state { UI_STARTING = CHAN_FIRST_STATE, UI_IDLE = 2, UI_BUSY = 4, UI_SETTING_UP = 8 };
+enum ui_state {
+    UI_STARTING = CHAN_FIRST_STATE,
+    UI_IDLE = 2,
+    UI_BUSY = 4,
+    UI_SETTING_UP = 8,
+    UI_ATTACHED = 16
+};
 
 /* reason is the person's own words, or "". */
 typedef void ui_answered(void *context, const char *choice, const char *reason);

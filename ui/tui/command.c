@@ -15,6 +15,7 @@
 #include "ui/tui/transcript.h"
 #include "ui/tui/turn.h"
 #include "ui/tui/view/memory.h"
+#include "ui/tui/view/dashboard.h"
 #include "ui/tui/view/picker.h"
 #include "ui/tui/view/remember.h"
 #include "ui/tui/welcome.h"
@@ -165,6 +166,8 @@ static const struct command {
         report_terminal },
     { "docs", "howto guides", "[page]", "Read the manual", report_docs },
     { "help", "keys", "", "Show every key and command", report_help },
+    { "dashboard", "agents-dashboard sessions", "", "Show the leader's sessions", dashboard_open },
+    { "detach", "", "", "Leave, while the session goes on in the leader", dashboard_detach },
     { "home", "welcome", "", "Leave for the welcome screen", session_new },
     { "quit", "exit", "", "Leave kigi", session_quit },
 };

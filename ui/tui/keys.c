@@ -217,6 +217,7 @@ static const struct binding {
     { ANYWHERE, "Ctrl+N", "Twice: start a new session", new_if_repeated },
     { ANYWHERE, "F2 Ctrl+,", "Change settings", .command = "settings" },
     { ANYWHERE, "Ctrl+X Ctrl+. F1", "Show every key and command", .command = "help" },
+    { ANYWHERE, "Ctrl+\\", "Show the leader's sessions", .command = "dashboard" },
     { ANYWHERE, "Ctrl+L", "Redraw the screen", redraw },
     { ANYWHERE, "Ctrl+Z", "Suspend kigi", desktop_suspend },
     { ANYWHERE, "Ctrl+Q", "Twice: quit", quit_if_repeated },

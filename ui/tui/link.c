@@ -60,10 +60,15 @@ void link_command(const char *const *words) {
 
 bool link_on_reply(void *context, struct msg *msg) {
     int64_t id = msg_num(msg);
-    struct reply reply = { (enum service_state)msg_num(msg) };
-    reply.name = msg_text(msg);
-    reply.number = msg_num(msg);
-    reply.data = msg_bytes(msg);
+    struct reply reply = { SERVICE_DONE, "", 0, NO_BYTES };
+    if (msg->type == SUP_DIALED) {
+        reply.number = msg_fd(msg);
+    } else {
+        reply.state = (enum service_state)msg_num(msg);
+        reply.name = msg_text(msg);
+        reply.number = msg_num(msg);
+        reply.data = msg_bytes(msg);
+    }
     struct request *request = TAILQ_FIRST(&sent);
     while (request && request->id != id)
         request = TAILQ_NEXT(request, link);

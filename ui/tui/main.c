@@ -22,6 +22,7 @@
 #include "ui/tui/term/tty.h"
 #include "ui/tui/transcript.h"
 #include "ui/tui/turn.h"
+#include "ui/tui/view/dashboard.h"
 #include "ui/tui/view/question.h"
 #include "ui/tui/welcome.h"
 
@@ -43,7 +44,11 @@ static bool on_settings(void *context, struct msg *msg) {
     if (!has_terminal)
         return true;
     frame_open();
-    if (app.setting_up) {
+    if (streq(pairs_get(&app.flags, "command"), "dashboard")) {
+        app.setting_up = true;
+        link_release();
+        dashboard_open(NULL);
+    } else if (app.setting_up) {
         link_release();
         welcome_begin_setup();
     } else {
@@ -63,7 +68,8 @@ static bool on_status(void *context, struct msg *msg) {
     strv_add_all(&app.status, strv_items(status));
     if (!first || !has_terminal)
         return true;
-    transcript_settle();
+    if (!turn_is_running())
+        transcript_settle();
     transcript_restyle();
     if (pairs_get(&app.flags, "fork-session"))
         transcript_notice(NOTICE_INFO, "This is a fork; /resume leads back to the original.");
@@ -102,8 +108,8 @@ static bool on_exit_asked(void *context, struct msg *msg) {
                                "use kigi -p PROMPT");
     if (transcript.prompts > 0 && !session_is_switching() &&
         streq(pairs_get(&app.status, "saved"), "true"))
-        dprintf(STDOUT_FILENO, "%sTo go on with this session: kigi -r %s\n", printed ? "\n" : "",
-            pairs_text(&app.status, "session"));
+        dprintf(STDOUT_FILENO, "%sTo go on with this session: kigi%s -r %s\n", printed ? "\n" : "",
+            pairs_get(&app.flags, "leader") ? " --leader" : "", pairs_text(&app.status, "session"));
     _exit(!has_terminal);
 }
 
@@ -135,6 +141,8 @@ static const struct route routes[] = {
     { SUP_ROW, ANY_STATE, command_on_row },
     { SUP_COMMAND_DONE, ANY_STATE, command_on_done },
     { SUP_REPLY, ANY_STATE, link_on_reply },
+    { SUP_DIALED, ANY_STATE, link_on_reply },
+    { HUB_TURN, ANY_STATE, turn_on_begun },
     { SUP_EXIT, ANY_STATE, on_exit_asked },
     { 0 },
 };
@@ -146,7 +154,9 @@ static void on_input(evutil_socket_t fd, short what, void *context) {
     ssize_t got = app.lent ? 0 : read(fd, data, sizeof(data));
     if (app.lent || (got < 0 && (errno == EINTR || errno == EAGAIN)))
         return;
-    if ((hung_up = got <= 0))
+    if ((hung_up = got <= 0) && pairs_get(&app.flags, "leader") && !app.setting_up)
+        dashboard_detach(NULL);
+    else if (hung_up)
         session_quit(NULL);
     else if (key_feed(data, (size_t)got))
         app_after(&settling, SEQUENCE_MS, key_settle);

@@ -152,7 +152,7 @@ static void leave(void) {
 
 static void leave_for(const char *id) {
     xreplace(&wanted, id);
-    if (turn_is_running())
+    if (turn_is_running() && !pairs_get(&app.flags, "leader"))
         question_confirm("Leave this session?",
             "The turn that is running will be cancelled. You can resume the session later.",
             "Leave", leave);

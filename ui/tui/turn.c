@@ -226,6 +226,14 @@ static const struct entry *add_receipt(
     return receipt;
 }
 
+bool turn_on_begun(void *context, struct msg *msg) {
+    if (turn.phase == IDLE) {
+        turn.phase = RUNNING;
+        turn.started_at = monotonic_ms() - msg_num(msg);
+    }
+    return true;
+}
+
 bool turn_on_end(void *context, struct msg *msg) {
     const char *stop = msg_text(msg), *error = msg_text(msg);
     AUTO_FREE char *time = elapsed();

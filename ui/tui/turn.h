@@ -24,5 +24,7 @@ char *turn_take_last_queued(void);
 const struct strv *turn_totals(void);
 /* Adds what is going on and what waits, if anything. */
 void turn_draw(struct sheet *sheet, int width);
+/* In the leader, a turn may be another client's. */
+bool turn_on_begun(void *context, struct msg *msg);
 bool turn_on_end(void *context, struct msg *msg);
 bool turn_on_recall(void *context, struct msg *msg);

@@ -1,0 +1,17 @@
+/* The leader's client: it finds or starts the leader, and relays between it and a front end. */
+#pragma once
+
+#include "lib/frame.h"
+
+/* A connection that has said hello (see CLIENT_HELLO), or -1 with the cause. */
+int attach_dial(const char *verb, const struct strv *flags, char **cause);
+/* Relays for the front end until the leader's side ends, and exits. */
+_Noreturn void attach_run(const char *verb);
+/* Takes what a front end sends meanwhile. */
+bool attach_on_message(void *context, struct msg *msg);
+/* The last SUP_STATUS of the attached session, or an empty list. */
+const struct strv *attach_status(void);
+
+/* Subcommands. */
+int attach_leader(void);
+int attach_dashboard(void);

@@ -1,0 +1,198 @@
+#include "supervisor/leader.h"
+
+#include <bsd/sys/queue.h>
+#include <event2/event.h>
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/log.h"
+#include "supervisor/child.h"
+#include "supervisor/home.h"
+#include "supervisor/launch.h"
+#include "supervisor/offspring.h"
+#include "supervisor/session.h"
+
+#define SESSION_LIMIT 200
+#define WATCHER_BACKLOG (1U << 20)
+
+enum { GREETING = CHAN_FIRST_STATE, WATCHING = 2, ANSWERED = 4 };
+
+/* A hub, or a client that has not been handed to one. */
+struct link {
+    LIST_ENTRY(link) link;
+    struct child child;
+    struct strv brief, summary;
+};
+
+static LIST_HEAD(, link) hubs, clients;
+static int session_count;
+
+bool leader_is_own(int fd) {
+    struct ucred peer = { 0 };
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }) == 0 &&
+        peer.uid == geteuid();
+}
+
+static void drop_client(void *context, const char *cause) {
+    AUTO_FREE struct link *client = context;
+    LIST_REMOVE(client, link);
+    chan_free(client->child.chan);
+}
+
+static void refuse(struct link *client, const char *cause) {
+    log_debug("refused a client: %s", cause);
+    chan_send(client->child.chan, CHILD_FAILED, TEXT(cause));
+    drop_client(client, NULL);
+}
+
+static void announce(const char *section, const struct link *hub) {
+    struct link *client = NULL, *next = NULL;
+    LIST_FOREACH_SAFE (client, &clients, link, next)
+        if (chan_backlog(client->child.chan) > WATCHER_BACKLOG)
+            drop_client(client, NULL);
+        else if (chan_state(client->child.chan) == WATCHING)
+            chan_send(client->child.chan, SUP_ROW, TEXT(section), LIST(&hub->summary));
+}
+
+static bool on_summary(void *context, struct msg *msg) {
+    struct link *hub = context;
+    strv_free(&hub->brief);
+    strv_free(&hub->summary);
+    strv_add_all(&hub->brief, strv_items(msg_list(msg)));
+    strv_add_all(&hub->summary, strv_items(msg_list(msg)));
+    announce("sessions", hub);
+    return true;
+}
+
+static void on_hub_ended(void *context, const char *cause) {
+    AUTO_FREE struct link *hub = context;
+    log_debug("session %s has ended", pairs_text(&hub->brief, "session"));
+    LIST_REMOVE(hub, link);
+    session_count--;
+    announce("ended", hub);
+    child_stop(&hub->child, false);
+    strv_free(&hub->brief);
+    strv_free(&hub->summary);
+}
+
+static struct link *start_session(
+    const struct strv *flags, const struct strv *variables, bool attended) {
+    static const struct route routes[] = { { HUB_SUMMARY, ANY_STATE, on_summary }, { 0 } };
+    static const struct peer peer = { "kigi-hub", routes, on_hub_ended };
+    struct link *hub = xcalloc(1, sizeof(*hub));
+    int ends[2];
+    child_socketpair(ends);
+    offspring_start(&(struct offspring){ attended ? FRONT_ATTENDED : FRONT_UNATTENDED, ends[0],
+        pairs_get(flags, "directory"), flags, .environment = variables });
+    hub->child = child_start(&peer, hub, false);
+    chan_send(hub->child.chan, SUP_HUB, LIST(flags), NUM(attended), FD(ends[1]));
+    close(ends[0]);
+    close(ends[1]);
+    LIST_INSERT_HEAD(&hubs, hub, link);
+    session_count++;
+    return hub;
+}
+
+/* The live session that --resume names, or for --continue the directory's last to have changed. */
+static struct link *find_session(const struct strv *flags) {
+    struct link *hub = NULL, *found = NULL;
+    LIST_FOREACH (hub, &hubs, link) {
+        const struct strv *row = &hub->summary;
+        const char *id = pairs_get(flags, "resume");
+        if (id && (streq(id, pairs_get(row, "session")) || streq(id, pairs_get(row, "key"))))
+            return hub;
+        if (pairs_get(flags, "continue") &&
+            streq(pairs_get(flags, "directory"), pairs_get(row, "cwd")) &&
+            (!found || pairs_num(row, "time", 0) > pairs_num(&found->summary, "time", 0)))
+            found = hub;
+    }
+    return found;
+}
+
+static void hand_over(struct link *client, const char *verb, struct msg *msg) {
+    const struct strv *flags = msg_list(msg), *variables = msg_list(msg);
+    struct link *hub = pairs_get(flags, "fork-session") ? NULL : find_session(flags);
+    if (!hub && (streq(verb, "peek") || session_count >= SESSION_LIMIT)) {
+        refuse(client,
+            streq(verb, "peek") ? "that session has ended"
+                                : "the leader is full: end one of its sessions");
+        return;
+    }
+    hub = hub ? hub : start_session(flags, variables, !streq(verb, "single"));
+    chan_send(
+        hub->child.chan, SUP_HUB_CLIENT, TEXT(verb), LIST(flags), FD(chan_fd(client->child.chan)));
+    drop_client(client, NULL);
+}
+
+static void list_sessions(struct chan *client, bool once) {
+    struct link *hub = NULL;
+    AUTO_FREE char *pid = xasprintf("%d", getpid());
+    chan_send(client, SUP_ROW, TEXT(""), LIST_OF(WORDS("pid", pid, "version", KIGI_VERSION)));
+    chan_send(client, SUP_ROW, TEXT("sessions"), LIST_OF(WORDS(NULL)));
+    LIST_FOREACH (hub, &hubs, link)
+        chan_send(client, SUP_ROW, TEXT("sessions"), LIST(once ? &hub->brief : &hub->summary));
+    if (once)
+        chan_send(client, SUP_EXIT, NUM(0), TEXT(""));
+    chan_set_state(client, once ? ANSWERED : WATCHING);
+}
+
+/*
+ * A cell runs under the same uid, and one of a kigi with another home may even see the socket. But
+ * whoever can write the lock can write config.toml too, and so gains nothing here.
+ */
+static bool is_lock_for_writing(int fd) {
+    struct stat shown, held;
+    return fstat(fd, &shown) == 0 && fstat(LEADER_LOCK_FD, &held) == 0 &&
+        shown.st_dev == held.st_dev && shown.st_ino == held.st_ino &&
+        (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDWR;
+}
+
+static _Noreturn void stop(void) {
+    AUTO_FREE char *socket = home_path("run/" LEADER_SOCKET);
+    log_debug("stopping");
+    unlink(socket);
+    session_exit(0, NULL);
+}
+
+static bool on_hello(void *context, struct msg *msg) {
+    struct link *client = context;
+    const char *version = msg_text(msg), *verb = msg_text(msg);
+    if (!is_lock_for_writing((int)msg->field[4].number))
+        refuse(client, "the leader takes no client that cannot write its lock, as in a sandbox");
+    else if (streq(verb, "stop"))
+        stop();
+    else if (!streq(version, frame_version()))
+        refuse(client,
+            "the leader is of another build of kigi: `kigi leader stop` ends it, and its sessions "
+            "can be resumed");
+    else if (streq(verb, "status") || streq(verb, "watch"))
+        list_sessions(client->child.chan, streq(verb, "status"));
+    else
+        hand_over(client, verb, msg);
+    return true;
+}
+
+static void on_connection(evutil_socket_t listener, short what, void *context) {
+    static const struct route routes[] = { { CLIENT_HELLO, GREETING, on_hello }, { 0 } };
+    static const struct peer peer = { "a client", routes, drop_client };
+    int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    if (fd < 0)
+        return;
+    struct link *client = xcalloc(1, sizeof(*client));
+    client->child.chan = chan_new(fd, &peer, client, launch.loop);
+    LIST_INSERT_HEAD(&clients, client, link);
+    if (!leader_is_own(fd))
+        refuse(client, "the leader belongs to another user");
+}
+
+void leader_run(void) {
+    log_init(LEADER_PROGRAM, launch.log_fd = STDERR_FILENO, NULL);
+    log_debug("leader %s is process %d", KIGI_VERSION, getpid());
+    session_catch_signals();
+    event_add(event_new(launch.loop, LEADER_LISTENER_FD, EV_READ | EV_PERSIST, on_connection, NULL),
+        NULL);
+    for (bool never = false;;)
+        session_wait(&never);
+}
