@@ -112,7 +112,7 @@ the_editor_suspension_and_new_sessions_are_the_clients_own() {
 	enter /new
 	gone Two.
 	leader_awaits '[.sessions[].clients] | sort == ["0", "0", "1"]'
-	see '% of '
+	see 'first task'
 	enter "/resume $(leader_says '.sessions[2].session')"
 	see Two.
 	# The empty one is not kept.

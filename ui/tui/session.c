@@ -53,6 +53,8 @@ static void on_listed(const struct strv *row) {
             fill_picker(picker_find(on_chosen));
         return;
     }
+    if (streq(pairs_get(row, "id"), pairs_get(&app.status, "session")))
+        return;
     if (count == capacity)
         sessions = xreallocarray(sessions, capacity = MAX(16, capacity * 2), sizeof(*sessions));
     const char *name = pairs_text(row, "title");

@@ -76,7 +76,10 @@ static void list(void) {
     shelf_free(&shelf);
 }
 
-/* For the interface: every session that no kigi is using, and then a row with no id. */
+/*
+ * For the interface: every session that no kigi is using, and then a row with no id. A client of the
+ * leader can attach to live ones too.
+ */
 static void list_resumable(void) {
     struct shelf shelf = { 0 };
     confine(&(struct confinement){ .readable = strv_items(&request.places), .calls = "flock" });
@@ -92,7 +95,7 @@ static void list_resumable(void) {
         pairs_add(&row, "id", session->id);
         pairs_add(&row, "title", title);
         pairs_add_num(&row, "time", session->journal.st_mtime);
-        if (flock(fd, LOCK_SH | LOCK_NB) == 0)
+        if (pairs_get(&request.setup, "leader") || flock(fd, LOCK_SH | LOCK_NB) == 0)
             chan_send(request.supervisor, SESSIONS_ROW, LIST(&row));
     }
     chan_send(request.supervisor, SESSIONS_ROW, LIST_OF(WORDS("time", "0")));
