@@ -137,6 +137,8 @@ static bool on_remote_message(void *context, struct msg *msg) {
 static void on_remote_ended(void *verb, const char *cause) {
     if (cause == NULL && streq(verb, "stop"))
         session_exit(0, NULL);
+    if (cause == NULL && !heard)
+        fatal("the leader hung up: see %s/logs/leader.log", launch.kigi_home);
     fatal("%s",
         cause ? cause
               : "the leader has ended, or this client fell too far behind it: `kigi --leader -c` "

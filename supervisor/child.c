@@ -55,8 +55,11 @@ static struct spawned spawn(const char *program, bool front_end) {
     pid_t pid = 0;
     errno = posix_spawn(&pid, path, &actions, &attributes, (char *const *)WORDS(program),
         (char *const *)strv_items(&variables));
-    if (errno)
+    /* Another session that cannot start is no reason to end this one, or the leader. */
+    if (errno && word_index(WORDS(CHILD_SUPERVISOR, "kigi-hub"), program) < 0)
         fatal("cannot start %s: %m", path);
+    if (errno)
+        log_debug("cannot start %s: %m", path);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     return (struct spawned){ program, pid, ends[0] };
@@ -91,13 +94,12 @@ struct child child_start(const struct peer *peer, void *context, bool front_end)
 
 int child_stop(struct child *child, bool finishes) {
     int status = 0;
-    if (child->pid == 0)
-        return 0;
     if (child->chan)
         shutdown(chan_fd(child->chan), SHUT_RDWR);
     chan_free(child->chan);
-    kill(child->pid, finishes ? SIGCONT : SIGKILL);
-    while (waitpid(child->pid, &status, 0) < 0 && errno == EINTR)
+    if (child->pid > 0)
+        kill(child->pid, finishes ? SIGCONT : SIGKILL);
+    while (child->pid > 0 && waitpid(child->pid, &status, 0) < 0 && errno == EINTR)
         continue;
     *child = (struct child){ 0 };
     return status;

@@ -101,7 +101,8 @@ static struct link *find_session(const struct strv *flags) {
     LIST_FOREACH (hub, &hubs, link) {
         const struct strv *row = &hub->summary;
         const char *id = pairs_get(flags, "resume");
-        if (id && (streq(id, pairs_get(row, "session")) || streq(id, pairs_get(row, "key"))))
+        if (!is_empty(id) &&
+            (!strcasecmp(id, pairs_text(row, "session")) || streq(id, pairs_get(row, "key"))))
             return hub;
         if (pairs_get(flags, "continue") &&
             streq(pairs_get(flags, "directory"), pairs_get(row, "cwd")) &&

@@ -46,7 +46,8 @@ void offspring_start(const struct offspring *offspring) {
 void offspring_stop_all(void) {
     struct living *each = NULL, *next = NULL;
     LIST_FOREACH (each, &living, link)
-        kill(each->child.pid, SIGTERM);
+        if (each->child.pid > 0)
+            kill(each->child.pid, SIGTERM);
     LIST_FOREACH_SAFE (each, &living, link, next)
         reap(each, NULL);
 }

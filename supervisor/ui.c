@@ -251,5 +251,5 @@ int ui_stop(int status, const char *error) {
     chan_send(front.chan, SUP_EXIT, NUM(status), TEXT(error));
     chan_flush(front.chan);
     /* A report that could not be written is no success. */
-    return child_stop(&front, true) != 0 && status == 0 ? 1 : status;
+    return front.pid && child_stop(&front, true) != 0 && status == 0 ? 1 : status;
 }

@@ -8,7 +8,7 @@ import subprocess
 import time
 
 from agent import Agent
-from harness import OBSERVED, Figure, family, pss_mib
+from harness import OBSERVED, Figure, family, pss_mib, read_proc
 
 SESSIONS = 50
 RUNS = 15
@@ -56,6 +56,10 @@ class Leader:
         return statistics.median(once() for _ in range(RUNS))
 
 
+def children(pid):
+    return set(map(int, read_proc(pid, f"task/{pid}/children").split()))
+
+
 def hang_up(client, terminal):
     os.killpg(client.pid, signal.SIGKILL)
     client.wait()
@@ -67,9 +71,9 @@ def measure_stalls(leader, session):
     yield Figure("a turn by a new client, all calm", "ms", calm)
 
     pid = int(leader.status()["pid"])
-    others = set(family(pid))
+    others = children(pid)
     client, terminal, stalled = leader.open("Stall.")
-    processes = set(family(pid)) - others
+    processes = children(pid) - others  # its supervisor and its hub
     os.killpg(client.pid, signal.SIGSTOP)
     leader.kigi("--leader", "-r", stalled, "-p", "Flood.")
     # Its session goes on as well, with 4 MB waiting for that client.

@@ -49,6 +49,17 @@ a_dead_leaders_lock_and_socket_are_taken_over() {
 	leader_stop
 }
 
+test_case a_session_that_cannot_start_leaves_the_leader_running
+a_session_that_cannot_start_leaves_the_leader_running() {
+	echo 'say Done.' | model
+	PATH=$(dirname "$(kigi_with kigi-hub /dev/null)"):$PATH
+	leader_start
+	atf_check -s exit:1 -e match:logs/leader.log kigi --leader -p task
+	atf_check -o 'match:cannot start .*kigi-hub' cat ~/.kigi/logs/leader.log
+	leader_awaits '.sessions == []'
+	leader_stop
+}
+
 test_case discovery_prefers_run_to_the_root_of_the_home
 discovery_prefers_run_to_the_root_of_the_home() {
 	export KIGI_SHARE_DIR

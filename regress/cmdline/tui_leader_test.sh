@@ -132,7 +132,12 @@ the_dashboard_shows_who_needs_an_answer_and_leads_there() {
 	trap leader_finish EXIT
 	enter 'kigi dashboard'
 	see 'no leader is running'
+	mv ~/.kigi/config.toml "$TOP"
 	enter 'a quiet task'
+	see 'no model'
+	see '› a quiet task'
+	mv "$TOP/config.toml" ~/.kigi
+	press Enter
 	see Idle
 	enter 'a risky task'
 	see '2 sessions · 1 waiting for you'
@@ -162,6 +167,9 @@ the_dashboard_shows_who_needs_an_answer_and_leads_there() {
 	see '(this one)'
 	press "C-\\"
 	gone Dashboard
+	see Finished.
+	quit
+	see 'To go on with this session'
 	leader_stop
 }
 

@@ -17,7 +17,7 @@
 enum client_kind {
     CLIENT_INTERFACE,
     CLIENT_SINGLE,  /* kigi -p, which hears only its own turn */
-    CLIENT_VISITOR, /* a dashboard, which hears only a summary */
+    CLIENT_VISITOR, /* a dashboard, which hears a summary, and when the session is ready */
 };
 
 /* An interface gets the journal between WAITING and LIVE, and nothing live before that. */

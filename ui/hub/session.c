@@ -88,7 +88,7 @@ static void go_live(struct client *client) {
 static void bring_up_to_date(struct client *client) {
     if (client->kind == CLIENT_INTERFACE)
         chan_send(hub.session, UI_RECALL);
-    else if (client->kind == CLIENT_SINGLE)
+    else
         go_live(client);
 }
 

@@ -3,7 +3,6 @@
 #include "lib/json.h"
 #include "ui/tui/app.h"
 #include "ui/tui/link.h"
-#include "ui/tui/prompt.h"
 
 struct visit {
     struct chan *chan;
@@ -56,9 +55,10 @@ static void on_watching(void *context, const struct reply *reply) {
     static const struct route routes[] = { { SUP_ROW, ANY_STATE, on_row }, { 0 } };
     static const struct peer peer = { "the leader", routes, forget };
     dialling = false;
-    xreplace(&roster.trouble, reply->state == SERVICE_FAILED ? reply->data.data : NULL);
     if (reply->state == SERVICE_DONE)
         watched = chan_new((int)reply->number, &peer, NULL, app.loop);
+    else
+        xreplace(&roster.trouble, reply->data.data);
     if (on_change == NULL)
         roster_close();
 }
@@ -74,6 +74,7 @@ void roster_watch(void (*changed)(const char *key)) {
 void roster_close(void) {
     on_change = NULL;
     forget(NULL, NULL);
+    xreplace(&roster.trouble, NULL);
 }
 
 static void end_visit(struct visit *visit) {
@@ -82,13 +83,12 @@ static void end_visit(struct visit *visit) {
     free(visit);
 }
 
-/* What was typed is kept in the prompt. */
 static void on_visit_failed(void *context, const char *cause) {
     struct visit *visit = context;
     if (visit->action != ROSTER_LOOK)
-        app_toast("%s", cause ? cause : "that session has ended");
-    if (visit->action == ROSTER_PROMPT && *visit->text)
-        prompt_restore(visit->text);
+        xreplace(&roster.trouble, is_empty(cause) ? "that session has ended" : cause);
+    if (visit->action == ROSTER_PROMPT)
+        xreplace(&roster.unsent, visit->text);
     end_visit(visit);
 }
 
@@ -107,25 +107,34 @@ static void act(const struct visit *visit) {
         chan_send(visit->chan, UI_QUIT, NUM(0));
 }
 
-/* A hub speaks first, and so shows that the leader has handed the connection over. */
-static bool on_greeted(void *context, struct msg *msg) {
-    struct visit *visit = context;
-    if (msg->type != SUP_ROW) {
-        on_visit_failed(visit, NULL);
-        return true;
-    }
-    act(visit);
-    chan_flush(visit->chan);
-    if (visit->visited)
-        visit->visited(&msg->list[1]);
-    if (on_change)
-        roster_watch(on_change);
+static bool on_ready(void *visit, struct msg *msg) {
     end_visit(visit);
     return true;
 }
 
+static bool on_refused(void *visit, struct msg *msg) {
+    on_visit_failed(visit, msg->field[1].bytes.data);
+    return true;
+}
+
+/* A hub speaks first, and so shows that the leader has handed the connection over. */
+static bool on_greeted(void *context, struct msg *msg) {
+    struct visit *visit = context;
+    act(visit);
+    chan_flush(visit->chan);
+    if (visit->visited)
+        visit->visited(&msg->list[1]);
+    if (on_change && visit->action == ROSTER_PROMPT)
+        roster_watch(on_change);
+    /* A prompt is not safe before its session has started. */
+    if (visit->action != ROSTER_PROMPT || pairs_get(&msg->list[1], "session"))
+        end_visit(visit);
+    return true;
+}
+
 static void on_dialed(void *context, const struct reply *reply) {
-    static const struct route routes[] = { { ANY_MESSAGE, ANY_STATE, on_greeted }, { 0 } };
+    static const struct route routes[] = { { SUP_ROW, ANY_STATE, on_greeted },
+        { SUP_STATUS, ANY_STATE, on_ready }, { SUP_EXIT, ANY_STATE, on_refused }, { 0 } };
     static const struct peer peer = { "the session", routes, on_visit_failed };
     struct visit *visit = context;
     if (reply->state == SERVICE_DONE)
@@ -137,6 +146,7 @@ static void on_dialed(void *context, const struct reply *reply) {
 void roster_visit(
     const char *key, enum roster_action action, const char *text, roster_visited *visited) {
     struct visit *visit = xcalloc(1, sizeof(*visit));
+    xreplace(&roster.trouble, NULL);
     *visit = (struct visit){ NULL, action, xstrdup(text), visited };
     link_request(key ? WORDS("leader", "peek", key)
                      : WORDS("leader", "dispatch", pairs_text(&app.status, "model")),

@@ -7,7 +7,8 @@
 struct roster {
     struct strv *row;
     size_t len;
-    char *trouble; /* why there is no list, or NULL */
+    char *trouble; /* why there is no list, or why the last errand failed; or NULL */
+    char *unsent;  /* a prompt that no session took, or NULL */
 };
 
 enum roster_action { ROSTER_LOOK, ROSTER_PROMPT, ROSTER_RENAME, ROSTER_STOP };

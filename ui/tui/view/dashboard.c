@@ -168,6 +168,9 @@ static void draw(struct view *view, struct sheet *sheet, int width, int height) 
     AUTO_ROW struct row title = { 0 };
     int from = sheet->len;
     arrange();
+    if (roster.unsent)
+        editor_insert(&board->input, roster.unsent);
+    xreplace(&roster.unsent, NULL);
     const struct strv *session = roster_find(board->selected);
     sheet_add(&below);
     if (roster.trouble)
@@ -260,6 +263,7 @@ static void search(const struct key *key) {
 }
 
 static void take_key(struct view *view, const struct key *key) {
+    arrange();
     const struct strv *session = roster_find(board->selected);
     if (key_is(key, "Up Down WheelUp WheelDown") && board->input.text.len == 0)
         move(key_is(key, "Up WheelUp") ? -1 : 1);
@@ -281,7 +285,6 @@ static void take_key(struct view *view, const struct key *key) {
         roster_visit(board->selected, ROSTER_STOP, "", NULL);
     else
         editor_key(&board->input, key);
-    arrange();
 }
 
 static void choose(struct view *view, int index) {
