@@ -27,6 +27,8 @@ const struct tool tools[] = {
     { "memory_search", NULL, TOOL_MEMORY, "query", "query max_results" },
     { "memory_get", NULL, TOOL_MEMORY, "path", "path offset limit" },
     { "memory_write", NULL, TOOL_MEMORY, "path", "path text heading old_text" },
+    { "spawn_subagent", "Agent", TOOL_SUBAGENT, "description",
+        "prompt description subagent_type background capability_mode isolation resume_from cwd" },
     { "update_goal", NULL, TOOL_IN_AGENT, "status", "status reason" },
     { 0 },
 };

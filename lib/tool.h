@@ -10,6 +10,7 @@ enum tool_kind {
     TOOL_ASK,
     TOOL_PLAN,
     TOOL_MEMORY,
+    TOOL_SUBAGENT,
     TOOL_IN_AGENT
 };
 

@@ -1,6 +1,6 @@
 # The programs. Each is the sources of its folders, lib/ and policy/, and its own libraries.
 
-HELPERS := hub keyd prune agent worker parse uplink proxy signer login sessions memory headless ctl tui
+HELPERS := hub keyd prune discard agent worker parse uplink proxy signer login sessions memory headless ctl tui
 
 kigi_DIRS := supervisor
 agent_DIRS := worker/agent
@@ -13,6 +13,7 @@ uplink_LIBS := -lcurl
 proxy_DIRS := netproxy/proxy
 proxy_LIBS := -lssl -lcrypto
 keyd_DIRS := netproxy/keyd
+discard_DIRS := worker/discard
 prune_DIRS := worker/prune
 signer_DIRS := netproxy/signer
 login_DIRS := worker/login

@@ -21,6 +21,7 @@
 #include "supervisor/task.h"
 #include "supervisor/toolset.h"
 #include "supervisor/ui.h"
+#include "supervisor/worktree.h"
 
 #define RESTART_LIMIT 3
 
@@ -44,6 +45,7 @@ static void enter(enum phase phase) {
 
 static void on_stop_hooks_done(void *context, const char *unused) {
     enter(IDLE);
+    worktree_settle(&agent.spend);
     session_end_turn(agent.stop, agent.error, &agent.spend);
     strv_free(&agent.spend);
 }
@@ -172,13 +174,16 @@ static void send_setup(void) {
     AUTO_FREE char *os = xasprintf("%s %s", system.sysname, system.machine);
     strv_add_all(&setup,
         WORDS("session", journal_id(), "cwd", launch.workspace, "date", date, "os", os,
-            "interactive", ui_can_ask() ? "true" : "false"));
+            "interactive", ui_can_ask() && !launch_flag("subagent") ? "true" : "false"));
     STRV_EACH (tool, toolset_names())
         pairs_add(&setup, "tool", tool);
     pairs_add(&setup, "max_turns", launch_flag("max-turns"));
     pairs_add(&setup, "rules", launch_flag("rules"));
     pairs_add(&setup, "system_prompt", launch_flag("system-prompt-override"));
     pairs_add(&setup, "compact_percent", config_get("session.auto_compact_threshold_percent"));
+    PAIRS_EACH (flag, value, &launch.flags)
+        if (has_prefix(flag, "spawn.") || streq(flag, "subagent") || streq(flag, "role"))
+            pairs_add(&setup, flag, value);
     pairs_add(&setup, "check", launch_flag("check"));
     pairs_add_num(&setup, "timeout_ms", call_default_timeout_ms());
     chan_send(agent.child.chan, SUP_AGENT_SETUP, LIST(&setup));

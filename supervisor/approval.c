@@ -12,7 +12,9 @@
 #include "supervisor/project.h"
 #include "supervisor/session.h"
 #include "supervisor/store.h"
+#include "supervisor/subagent.h"
 #include "supervisor/ui.h"
+#include "supervisor/worktree.h"
 
 struct pending {
     LIST_ENTRY(pending) link;
@@ -40,6 +42,9 @@ static bool bypass_is_locked(void) {
 static void add_rule(enum verdict verdict, const char *text, const char *base, const char *place) {
     AUTO_FREE char *cause = NULL;
     enum rule_status status = permissions_add_rule(&permissions, verdict, text, base, &cause);
+    AUTO_FREE char *original = worktree_original(base);
+    if (original && status == RULE_ADDED)
+        permissions_add_rule(&permissions, verdict, text, original, &cause);
     if (status == RULE_MALFORMED && verdict != VERDICT_ALLOW)
         config_fault("%s: %s rule \"%s\": %s", place, verdict_names[verdict], text, cause);
     else if (status != RULE_ADDED)
@@ -129,6 +134,7 @@ bool approval_set_mode(const char *name, char **cause) {
     permissions.mode = (enum permission_mode)mode;
     /* As if given at launch, so that reloading the rules keeps it. */
     pairs_add(&launch.flags, "permission-mode", name);
+    subagent_share_mode();
     session_send_status();
     return true;
 }

@@ -17,6 +17,7 @@
 #include "supervisor/project.h"
 #include "supervisor/session.h"
 #include "supervisor/store.h"
+#include "supervisor/subagent.h"
 #include "supervisor/task.h"
 #include "supervisor/ui.h"
 
@@ -67,7 +68,8 @@ void boundary_survey(void) {
     sandbox_free(&provisional);
     sandbox_free(&enforced);
 
-    project_load(boundary.shell, NULL);
+    if (!launch_flag("subagent"))
+        project_load(boundary.shell, NULL);
 }
 
 static void record(const char *event) {
@@ -120,6 +122,10 @@ void boundary_save(void) {
         fatal("cannot save the session's sandbox: %m");
     journal_begin();
     record("profile");
+}
+
+struct sandbox *boundary_snapshot(void) {
+    return &boundary.snapshot;
 }
 
 const struct sandbox *boundary_sandbox(void) {
@@ -202,6 +208,9 @@ bool boundary_change(struct sandbox *draft, const char *event, char **cause) {
     struct cell *shell = NULL;
     derive(draft, &enforced);
     bool narrower = !sandbox_covers(&enforced, &boundary.enforced);
+    /* A new profile may have fewer hosts, and renewed rules may allow less. */
+    bool outgrown = narrower || enforced.network < boundary.enforced.network ||
+        streq(event, "profile") || (streq(event, "toggle") && enforced.enabled);
     /* Prove that it can be enforced, then persist it, and only then act on it. */
     bool done = (cell_matches(boundary.shell, &enforced) ||
                     (shell = cell_new(&enforced, CELL_SHARES_TMP, NULL, cause))) &&
@@ -218,6 +227,8 @@ bool boundary_change(struct sandbox *draft, const char *event, char **cause) {
     boundary.source = "session";
     if (narrower)
         task_stop_all(enforced.planning ? "for plan mode" : "because the sandbox narrowed");
+    if (outgrown)
+        subagent_stop_all();
     if (shell)
         replace_cells(shell, narrower);
     cell_forward(boundary.shell, &enforced.hosts);

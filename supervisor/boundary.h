@@ -7,6 +7,8 @@
 void boundary_survey(void);
 /* Then chooses the sandbox and builds its cell. Policy that cannot be enforced is fatal. */
 void boundary_choose(void);
+/* Before the session starts: for the caller to narrow, and then to call boundary_renew(). */
+struct sandbox *boundary_snapshot(void);
 /* Before the session starts: applies what the person has since allowed. */
 void boundary_renew(void);
 /* Stops the launch if the workspace holds the home directory, unless the person means that. */

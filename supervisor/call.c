@@ -130,7 +130,8 @@ static void on_deadline(evutil_socket_t unused, short what, void *call) {
 }
 
 static void set_deadline(struct call *call) {
-    int64_t ms = pairs_num(&call->arguments, "timeout", 0);
+    int64_t ms =
+        call->tool->kind == TOOL_SUBAGENT ? INT32_MAX : pairs_num(&call->arguments, "timeout", 0);
     ms = (ms > 0 ? MIN(ms, INT32_MAX) : call_default_timeout_ms()) + GRACE_MS;
     event_add(call->deadline, &(struct timeval){ .tv_sec = ms / 1000 });
 }
@@ -250,8 +251,8 @@ static bool on_result(void *context, struct msg *msg) {
 
 /* A command outside the sandbox ends with its call. Without this tool, nobody could see a task. */
 static bool may_detach(const struct call *call) {
-    return call->tool->kind == TOOL_SHELL && !call->outside &&
-        strv_has(toolset_names(), "get_command_or_subagent_output");
+    return (call->tool->kind == TOOL_SHELL || call->tool->kind == TOOL_SUBAGENT) &&
+        !call->outside && strv_has(toolset_names(), "get_command_or_subagent_output");
 }
 
 static bool on_detached(void *context, struct msg *msg) {
@@ -369,6 +370,9 @@ static void on_hooks_done(void *context, const char *denial) {
         memory_permit(call->tool->name, &call->arguments, on_memory_answered, call);
     } else if (call->tool->kind == TOOL_ACCESS) {
         access_request(&call->arguments, on_access_answered, call);
+    } else if (call->tool->kind == TOOL_SUBAGENT) {
+        call->subject = xstrdup(pairs_text(&call->arguments, call->tool->subject));
+        on_decided(call, false, NULL);
     } else if (call->tool->kind == TOOL_SHELL) {
         call->subject = xstrdup(pairs_text(&call->arguments, call->tool->subject));
         if (call->wants_outside)

@@ -2,6 +2,7 @@
 
 #include "lib/log.h"
 #include "supervisor/config.h"
+#include "supervisor/heir.h"
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
 #include "supervisor/preference.h"
@@ -63,6 +64,10 @@ static void read_snapshot(struct sandbox *sandbox) {
 void choice_provisional(struct sandbox *sandbox) {
     const char *source = NULL, *name = journal_is_resumed() ? NULL : wanted_profile(&source);
     AUTO_FREE char *refusal = NULL, *cause = NULL;
+    if (launch_flag("subagent")) {
+        heir_sandbox(sandbox);
+        return;
+    }
     if (journal_is_resumed()) {
         read_snapshot(sandbox);
         if (!profile_is_allowed(sandbox->enabled ? sandbox->profile : "off", &cause))
@@ -127,6 +132,10 @@ static const char *choose_afresh(struct sandbox *sandbox) {
 }
 
 const char *choice_make(struct sandbox *sandbox) {
+    if (launch_flag("subagent")) {
+        heir_sandbox(sandbox);
+        return "parent";
+    }
     const char *source = journal_is_resumed() ? "session" : choose_afresh(sandbox);
     char *cause = NULL;
     if (journal_is_resumed())

@@ -20,7 +20,7 @@
 
 enum { PARSER_IDLE = CHAN_FIRST_STATE, PARSER_BUSY = 2 };
 
-/* From weakest to strongest. A path that ends in a slash stands for its JSON files. */
+/* From weakest to strongest. A path that ends in a slash stands for its files. */
 static const struct source {
     const char *path, *format;
     enum origin origin;
@@ -32,6 +32,8 @@ static const struct source {
     { "/etc/kigi/hooks/", "hooks", FROM_MANAGED },
     { "~/.claude/settings.json", "claude", FROM_USER },
     { "~/.claude/settings.local.json", "claude", FROM_USER },
+    { "personas/", "persona", FROM_USER },
+    { "roles/", "persona", FROM_USER },
     { "config.toml", "config", FROM_USER },
     { "sandbox.toml", "sandbox", FROM_USER },
     { "pager.toml", "pager", FROM_USER },
@@ -189,7 +191,7 @@ void config_load(void) {
         AUTO_FREE char *path = path_normal(source->path, launch.kigi_home, launch.home);
         AUTO_STRV struct strv files = { 0 };
         if (has_suffix(source->path, "/"))
-            config_list_sources(path, ".json", &files);
+            config_list_sources(path, streq(source->format, "hooks") ? ".json" : ".toml", &files);
         else if (!source->compat || config_compat(source->compat))
             strv_add(&files, path);
         STRV_EACH (file, &files)

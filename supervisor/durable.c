@@ -2,6 +2,7 @@
 
 #include "supervisor/agent.h"
 #include "supervisor/audit.h"
+#include "supervisor/launch.h"
 #include "supervisor/project.h"
 #include "supervisor/store.h"
 #include "supervisor/ui.h"
@@ -12,7 +13,7 @@ void durable_announce(void) {
     static int64_t launched;
     AUTO_STRV struct strv stored = { 0 };
     launched = launched ? launched : monotonic_ms();
-    if (ui_can_ask())
+    if (ui_can_ask() && !launch_flag("subagent"))
         store_recall(project_identity(), "schedule", &stored);
     chan_send(agent_chan(), SUP_SCHEDULES, NUM(launched), LIST(&stored));
 }

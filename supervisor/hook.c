@@ -199,7 +199,10 @@ static void describe(const struct setting *hook, struct strv *options) {
 
 static void run_next(struct firing *firing) {
     const struct setting *hook = NULL;
-    for (size_t i = 0; i <= firing->next && (i == 0 || hook); i++)
+    /* Its parent fires SubagentStart and SubagentStop instead. */
+    bool skipped =
+        launch_flag("subagent") && !fnmatch("hook.@(Session|Stop)*", firing->setting, FNM_EXTMATCH);
+    for (size_t i = 0; !skipped && i <= firing->next && (i == 0 || hook); i++)
         hook = config_next(hook, FROM_TRUSTED, firing->setting);
     if (hook == NULL) {
         finish(firing, NULL);

@@ -6,12 +6,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "supervisor/agent_type.h"
 #include "supervisor/boundary.h"
 #include "supervisor/child.h"
 #include "supervisor/config.h"
 #include "supervisor/home.h"
 #include "supervisor/launch.h"
 #include "supervisor/memory.h"
+#include "supervisor/subagent.h"
+#include "supervisor/worktree.h"
 
 static struct chan *start_in_shell_cell(struct job *job, char **cause) {
     return job_in_cell(job, boundary_cell(job->inspect_only, cause));
@@ -23,6 +26,9 @@ static const struct {
     struct chan *(*start)(struct job *job, char **cause);
 } places[] = {
     { "memory?(_*)", memory_start },
+    { "spawn_subagent", subagent_start },
+    { "agent-types", agent_type_list },
+    { "worktree?(-discard)", worktree_start_job },
     { "*", start_in_shell_cell },
 };
 

@@ -40,6 +40,8 @@ static struct {
 char *journal_place(void) {
     struct buf name = { 0 };
     char hash[HASH_TEXT_SIZE];
+    if (launch_flag("subagent"))
+        return xstrdup(launch_flag("subagent"));
     for (const unsigned char *c = (unsigned char *)launch.workspace; *c; c++)
         buf_printf(&name, isalnum(*c) || strchr("-._~", *c) ? "%c" : "%%%02X", *c);
     if (name.len > ENCODED_LIMIT) {
@@ -173,6 +175,8 @@ static void fork_session(const char *fresh) {
 }
 
 void journal_choose(void) {
+    if (launch_flag("worktree") && (launch_flag("resume") || launch_flag("continue")))
+        pairs_add(&launch.flags, "fork-session", "true");
     const char *resume = launch_flag("resume"), *fresh = launch_flag("session-id"),
                *forks = launch_flag("fork-session");
     journal.resumed = resume || launch_flag("continue");
@@ -223,6 +227,15 @@ char *journal_path(const char *name) {
 void journal_make_directory(void) {
     if (journal.directory && !file_make_directories(journal.directory))
         stop_saving();
+}
+
+void journal_move(void) {
+    AUTO_FREE char *place = journal_place(), *old = journal.directory;
+    journal.directory =
+        old ? xasprintf("%s/sessions/%s/%s", launch.kigi_home, place, journal.id) : NULL;
+    journal_make_directory();
+    if (old && journal.directory && rename(old, journal.directory) < 0 && errno != ENOENT)
+        fatal("cannot move session %s: %m", journal.id);
 }
 
 static void write_line(const struct buf *line) {

@@ -28,6 +28,8 @@ char *journal_path(const char *name);
 /* Makes a new session's directory; then journal_begin() makes the session exist. */
 void journal_make_directory(void);
 void journal_begin(void);
+/* The workspace has changed before that: files the session under the new one. */
+void journal_move(void);
 /* Removes a new session in which nothing happened. */
 void journal_close(void);
 

@@ -11,6 +11,7 @@
 #include "supervisor/attach.h"
 #include "supervisor/child.h"
 #include "supervisor/config.h"
+#include "supervisor/heir.h"
 #include "supervisor/home.h"
 #include "supervisor/launch.h"
 #include "supervisor/leader.h"
@@ -111,7 +112,7 @@ int main(int argc, char **argv) {
         start_subcommand(command);
     if (!command || !command->standalone) {
         home_prepare();
-        config_load();
+        (launch_flag("subagent") ? heir_load : config_load)();
     }
     if (command)
         session_exit(command->run(), NULL);

@@ -13,8 +13,10 @@
 #include "supervisor/report.h"
 #include "supervisor/run.h"
 #include "supervisor/ui.h"
+#include "supervisor/worktree.h"
 
 #define FIRST_LONG 256
+#define OPTIONAL_NAME "[=NAME]"
 
 /* A value written a|b|c must be one of those, and N a positive number. */
 static const struct flag {
@@ -40,6 +42,12 @@ static const struct flag {
     { "session-id", NULL, 's', "UUID", "give a new session this id" },
     { "fork-session", NULL, 0, NULL, "with -c or -r: go on in a copy of the session" },
     { "leader", NULL, 0, NULL, "run the session in the leader, where it outlives the terminal" },
+    { "worktree", NULL, 'w', OPTIONAL_NAME, "work in a git worktree of its own" },
+    { "ref", "worktree-ref", 0, "REF", "start that worktree from this branch, tag or commit" },
+    { "agent", "agent-profile", 0, "NAME",
+        "be this type of agent, or the one that this file defines" },
+    { "agents", NULL, 0, "JSON", "define more types of agent" },
+    { "no-subagents", NULL, 0, NULL, "let the model start no subagent" },
     { "yolo", "always-approve", 0, NULL, "approve every call; the sandbox still holds" },
     { "permission-mode", NULL, 0, "default|acceptEdits|dontAsk|auto|bypassPermissions|plan",
         "what runs unasked" },
@@ -91,6 +99,7 @@ static const struct subcommand subcommands[] = {
         true },
     { "dashboard", "", "show the leader's sessions, and who needs an answer", 0, 0,
         attach_dashboard },
+    { "worktree", "[VERB]", "list, apply NAME or remove NAME", 0, 2, worktree_subcommand },
     { "sandbox status", "", "show the sandbox that a new session gets", 0, 0, report_sandbox },
     { "sandbox on", "[PROFILE]", "confine sessions in this directory", 0, 1, report_turn_on },
     { "sandbox off", "", "do not confine them", 0, 0, report_turn_off },
@@ -123,7 +132,8 @@ static int show_help(void) {
         buf_printf(&name, "--%s%s%s", flag->name, flag->alias ? ", --" : "",
             flag->alias ? flag->alias : "");
         if (flag->value)
-            buf_printf(&name, " %s", choice ? "WORD" : flag->value);
+            buf_printf(&name, streq(flag->value, OPTIONAL_NAME) ? "%s" : " %s",
+                choice ? "WORD" : flag->value);
         AUTO_FREE char *help =
             xasprintf("%s%s%s", flag->help, choice ? ": " : "", choice ? flag->value : "");
         UI_ROW("Flags", "name", name.data, "help", help);
@@ -164,11 +174,13 @@ static void read_arguments(int argc, char **argv, struct strv *words) {
     buf_puts(&letters, "-:");
     for (size_t i = 0; i < NITEMS(flags); i++) {
         int code = flags[i].letter ? flags[i].letter : FIRST_LONG + (int)i;
-        *option++ = (struct option){ flags[i].name, flags[i].value != NULL, NULL, code };
+        int takes =
+            streq(flags[i].value, OPTIONAL_NAME) ? optional_argument : flags[i].value != NULL;
+        *option++ = (struct option){ flags[i].name, takes, NULL, code };
         if (flags[i].alias)
-            *option++ = (struct option){ flags[i].alias, flags[i].value != NULL, NULL, code };
+            *option++ = (struct option){ flags[i].alias, takes, NULL, code };
         if (flags[i].letter)
-            buf_printf(&letters, "%c%s", code, flags[i].value ? ":" : "");
+            buf_printf(&letters, "%c%s", code, takes == required_argument ? ":" : "");
     }
     for (int code; (code = getopt_long(argc, argv, letters.data, options, NULL)) != -1;) {
         if (code == '?' || code == ':')
@@ -176,7 +188,7 @@ static void read_arguments(int argc, char **argv, struct strv *words) {
                 code == ':' ? "needs a value" : "is not a flag");
         for (size_t i = 0; i < NITEMS(flags); i++)
             if (code == flags[i].letter || code == FIRST_LONG + (int)i)
-                add_flag(&flags[i], flags[i].value ? optarg : "true");
+                add_flag(&flags[i], optarg ? optarg : "true");
         if (code != 1)
             continue;
         const struct subcommand *command = find_subcommand(words);

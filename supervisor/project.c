@@ -3,6 +3,7 @@
 #include "lib/file.h"
 #include "lib/log.h"
 #include "policy/glob.h"
+#include "supervisor/agent_type.h"
 #include "supervisor/approval.h"
 #include "supervisor/config.h"
 #include "supervisor/launch.h"
@@ -16,6 +17,7 @@ static const struct {
     { "/.kigi/sandbox.toml", "sandbox" },
     { "/.claude/settings.json", "claude" },
     { "/.claude/settings.local.json", "claude" },
+    { ".toml", "persona" },
     { "", "hooks" },
 };
 
@@ -36,6 +38,11 @@ const char *project_root(void) {
 const char *project_identity(void) {
     const char *identity = pairs_text(&facts, "identity");
     return *identity ? identity : project_root();
+}
+
+void project_adopt(const char *root, const char *identity) {
+    pairs_set(&facts, "identity", identity);
+    pairs_set(&facts, "root", root);
 }
 
 static void check_within_root(const char *path) {
@@ -122,6 +129,8 @@ void project_rules(struct cell *cell, cell_file_found *found) {
             found(path, (struct bytes){ buf_text(&text), text.len });
     }
     char *cause = NULL;
-    if (cell && !cell_query(cell, "rules", NULL, NULL, found, &cause))
+    AUTO_STRV struct strv types = { 0 };
+    agent_type_describe(&types);
+    if (cell && !cell_query(cell, "rules", &types, NULL, found, &cause))
         fatal("%s", cause);
 }

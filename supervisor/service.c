@@ -112,7 +112,7 @@ static void save_setting(const struct service_request *request) {
 static bool carries_over(const char *flag, const char *value, bool resumes) {
     /* Trust is given for one launch, and a resumed session has its own sandbox and model. */
     const char *const *once = WORDS("resume", "continue", "session-id", "fork-session", "cwd",
-        "trust", "plan", "yolo", "minimal", "fullscreen");
+        "worktree", "ref", "trust", "plan", "yolo", "minimal", "fullscreen");
     const char *mode = pairs_get(attach_status(), "mode");
     bool confined =
         mode ? streq(pairs_get(attach_status(), "enabled"), "true") : boundary_sandbox()->enabled;
@@ -145,6 +145,8 @@ static void restart(const struct service_request *request) {
         strv_add(&next_launch, "--leader");
     if (attach_status()->len > 0)
         strv_adopt(&next_launch, xasprintf("--cwd=%s", pairs_text(attach_status(), "cwd")));
+    if (streq(words[3], "worktree"))
+        strv_add(&next_launch, "--worktree");
     if (resumes || *words[2])
         strv_adopt(&next_launch, xasprintf("--%s=%s", resumes ? "resume" : "model", words[2]));
     if (*prompt)

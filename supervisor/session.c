@@ -8,10 +8,12 @@
 #include "lib/json.h"
 #include "lib/log.h"
 #include "supervisor/agent.h"
+#include "supervisor/agent_type.h"
 #include "supervisor/aide.h"
 #include "supervisor/approval.h"
 #include "supervisor/boundary.h"
 #include "supervisor/child.h"
+#include "supervisor/errand.h"
 #include "supervisor/hook.h"
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
@@ -26,6 +28,7 @@
 #include "supervisor/toolset.h"
 #include "supervisor/trust.h"
 #include "supervisor/ui.h"
+#include "supervisor/worktree.h"
 
 #define SIGNAL_GRACE_SECS 10
 #define RECEIPT_LIMIT 2000
@@ -78,6 +81,8 @@ void session_wait(const bool *done) {
                 hook_fire("SessionEnd", WORDS("reason", "exit"), set_flag, &ended);
             }
             session_wait(&ended);
+            if (launch_flag("discard"))
+                errand_run("worktree-discard");
             session_exit(session.status, NULL);
         }
         event_base_loop(launch.loop, EVLOOP_ONCE);
@@ -202,10 +207,14 @@ void session_run(void) {
     toolset_choose();
     model_choose(session.last_model);
     boundary_survey();
-    trust_settle();
+    if (!launch_flag("subagent"))
+        trust_settle();
     boundary_choose();
     boundary_check_workspace();
-    offer_make();
+    if (!launch_flag("subagent"))
+        offer_make();
+    agent_type_apply();
+    worktree_enter();
     boundary_save();
     STRV_EACH (call, &session.open_calls)
         JOURNAL_EVENT(strtoll(call, NULL, 10), "call_ended", "outcome", "interrupted");

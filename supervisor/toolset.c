@@ -1,8 +1,15 @@
 #include "supervisor/toolset.h"
 
 #include "lib/tool.h"
+#include "supervisor/config.h"
 #include "supervisor/launch.h"
+#include "supervisor/session.h"
 #include "supervisor/ui.h"
+
+/* Each would widen a subagent, or make it outlast its task. */
+#define PARENTS_ONLY \
+    "spawn_subagent request_access ask_user_question enter_plan_mode exit_plan_mode update_goal " \
+    "scheduler_create scheduler_list scheduler_delete"
 
 static struct strv offered, seen;
 
@@ -11,21 +18,32 @@ static void read_names(const char *wanted, struct strv *names) {
     PAIRS_EACH (flag, value, &launch.flags)
         if (streq(flag, wanted))
             strv_split(&words, value, ", ");
+    bool of_type = false; /* within Agent(...), which the job agent-type heeds */
     STRV_EACH (word, &words) {
+        bool skipped = of_type || has_prefix(word, "Agent(");
+        of_type = skipped && !has_suffix(word, ")");
         const struct tool *tool = tools;
         while (tool->name && !streq(tool->name, word) && !streq(tool->alias, word))
             tool++;
         if (tool->name)
             strv_add(names, tool->name);
-        else
-            ui_notice(NOTICE_WARNING, "--%s: there is no tool named \"%s\"", wanted, word);
+        else if (!skipped)
+            session_warn_once("--%s: there is no tool named \"%s\"", wanted, word);
     }
 }
 
 void toolset_choose(void) {
     AUTO_STRV struct strv only = { 0 }, withheld = { 0 };
+    const char *wanted = launch_variable("KIGI_SUBAGENTS");
     read_names("tools", &only);
     read_names("disallowed-tools", &withheld);
+    read_names("withheld", &withheld);
+    if (launch_flag("subagent"))
+        strv_split(&withheld, PARENTS_ONLY, " ");
+    if (launch_flag("no-subagents") ||
+        word_index(WORDS("0", "false"), wanted ? wanted : config_get("subagents.enabled")) >= 0)
+        strv_add(&withheld, "spawn_subagent");
+    strv_free(&offered);
     for (const struct tool *tool = tools; tool->name; tool++)
         if ((!launch_flag("tools") || strv_has(&only, tool->name)) &&
             !strv_has(&withheld, tool->name) && (tool->kind != TOOL_ASK || ui_can_ask()) &&

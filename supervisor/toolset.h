@@ -3,7 +3,7 @@
 
 #include "lib/strv.h"
 
-/* Applies --tools and --disallowed-tools. */
+/* Applies --tools, --disallowed-tools, and what the type of agent withholds. */
 void toolset_choose(void);
 const struct strv *toolset_names(void);
 /* Whether this is an offered tool with arguments that it takes, each at most once. */

@@ -73,14 +73,45 @@ static double amount(const struct strv *spend, const char *name) {
 }
 
 /* A partial cost is left out, so that nobody adds it up as the whole bill. */
-static void add_cost(cJSON *object, cJSON *model, const struct strv *spend) {
+static bool add_cost(cJSON *object, const struct strv *spend) {
     double ticks = amount(spend, "cost_ticks");
-    if (is_set(spend, "cost_is_partial")) {
+    if (is_set(spend, "incomplete")) {
+        cJSON_AddTrueToObject(object, "usage_is_incomplete");
+    } else if (is_set(spend, "cost_is_partial")) {
         cJSON_AddTrueToObject(object, "cost_is_partial");
     } else if (pairs_get(spend, "cost_ticks")) {
-        cJSON_AddNumberToObject(model, "costUSD", ticks / TICKS_PER_DOLLAR);
         cJSON_AddNumberToObject(object, "total_cost_usd", ticks / TICKS_PER_DOLLAR);
         cJSON_AddNumberToObject(object, "total_cost_usd_ticks", ticks);
+        return true;
+    }
+    return false;
+}
+
+static void charge(cJSON *models, const char *name, const char *field, double more) {
+    cJSON *model =
+        json_get(models, name) ? json_get(models, name) : cJSON_AddObjectToObject(models, name);
+    cJSON *sum =
+        json_get(model, field) ? json_get(model, field) : cJSON_AddNumberToObject(model, field, 0);
+    cJSON_SetNumberHelper(sum, sum->valuedouble + more);
+}
+
+/* The spend holds the subagents' too, except for their rounds. */
+static void add_models(cJSON *models, const struct strv *spend, bool priced) {
+    static const char *const fields[][2] = { { "inputTokens", "input_tokens" },
+        { "outputTokens", "output_tokens" }, { "cacheReadInputTokens", "cache_read_tokens" },
+        { "modelCalls", "rounds" }, { "costUSD", "cost_ticks" } };
+    for (size_t i = 0; i < NITEMS(fields) - !priced; i++) {
+        const char *field = fields[i][0], *name = fields[i][1];
+        double own = amount(spend, name), unit = streq(name, "cost_ticks") ? TICKS_PER_DOLLAR : 1;
+        PAIRS_EACH (kind, text, spend) {
+            AUTO_JSON cJSON *usage =
+                streq(kind, "subagent") ? json_parse(text, strlen(text), NULL) : NULL;
+            double theirs = strtod(json_text(usage, name), NULL);
+            if (usage)
+                charge(models, json_text(usage, "model"), field, theirs / unit);
+            own -= streq(name, "rounds") ? 0 : theirs;
+        }
+        charge(models, pairs_text(spend, "model"), field, own / unit);
     }
 }
 
@@ -103,12 +134,7 @@ static void add_spend(cJSON *object, const struct strv *spend) {
         cJSON_AddTrueToObject(object, "usage_is_estimated");
 
     cJSON *models = cJSON_AddObjectToObject(object, "modelUsage");
-    cJSON *model = cJSON_AddObjectToObject(models, pairs_text(spend, "model"));
-    cJSON_AddNumberToObject(model, "inputTokens", input);
-    cJSON_AddNumberToObject(model, "outputTokens", output);
-    cJSON_AddNumberToObject(model, "cacheReadInputTokens", cached);
-    cJSON_AddNumberToObject(model, "modelCalls", rounds);
-    add_cost(object, model, spend);
+    add_models(models, spend, add_cost(object, spend));
 }
 
 static void emit_error(struct output *output, const struct result *result) {

@@ -1,5 +1,6 @@
 #include "ui/tui/command.h"
 
+#include "ui/tui/agents.h"
 #include "ui/tui/app.h"
 #include "ui/tui/desktop.h"
 #include "ui/tui/frame.h"
@@ -112,7 +113,7 @@ static const struct command {
     void (*run)(const char *argument);
     const char *choices, *setting;
 } commands[] = {
-    { "new", "clear", "", "Start a new session", session_new },
+    { "new", "clear", "[--worktree]", "Start a new session", session_new },
     { "resume", "", "[id]", "Go back to an earlier session", session_resume },
     { "model", "m", "[name] [effort]", "Switch the model", choose_model },
     { "effort", "", "<level>", "Set how hard the model thinks", NULL, EFFORTS },
@@ -141,7 +142,11 @@ static const struct command {
     { "context", "", "", "Show what fills the context window", report_context },
     { "usage", "cost", "", "Show the tokens spent", report_usage },
     { "session-info", "status", "", "Show this session's details", report_session },
-    { "fork", "", "[prompt]", "Go on in a copy of this session", session_fork },
+    { "fork", "", "[--worktree] [prompt]", "Go on in a copy of this session", session_fork },
+    { "worktree", "worktrees", "[list|apply|remove] [name]", "Manage this project's worktrees",
+        agents_manage_worktrees, "list apply remove" },
+    { "agents", "config-agents", "", "List the types of subagent", agents_show },
+    { "personas", "", "", "List the personas", agents_show_personas },
     { "rename", "title", "<title>", "Name this session", session_rename },
     { "copy", "", "[n]", "Copy the last answer, or the nth from last", report_copy },
     { "export", "", "[file]", "Write the conversation to a file, or copy it", report_export },
@@ -276,6 +281,8 @@ bool command_on_done(void *context, struct msg *msg) {
                             "sessions", "hooks-trust"),
                  name) < 0)
         app_toast("/%s: done", name);
+    if (streq(name, "sessions"))
+        agents_on_exported();
     if (streq(name, "plan"))
         plan_on_answer(succeeded);
     if (app.setting_up)

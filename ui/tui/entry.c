@@ -259,7 +259,8 @@ static void draw_call(const struct drawing *drawing) {
     /* What was merely looked up is long and rarely read. */
     bool quiet = entry->subject && entry->state == STATE_DONE;
     if (drawing->fold == FOLD_OPEN || (drawing->fold == FOLD_USUAL && !quiet)) {
-        add_output(drawing, 3, 0);
+        bool running = entry->state == STATE_RUNNING; /* a subagent, whose last steps matter */
+        add_output(drawing, running ? 0 : 3, running ? 3 : 0);
     } else if (lines > 0) {
         row_clip(header, drawing->width - 16);
         row_printf(header, MUTED, " · %zu line%s", lines, lines == 1 ? "" : "s");

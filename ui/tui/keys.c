@@ -1,5 +1,6 @@
 #include "ui/tui/keys.h"
 
+#include "ui/tui/agents.h"
 #include "ui/tui/app.h"
 #include "ui/tui/command.h"
 #include "ui/tui/complete.h"
@@ -128,7 +129,9 @@ static bool copy_subject(void) {
 }
 
 static bool view_whole(void) {
-    viewer_open_entry(scrollback_selected());
+    const struct entry *entry = scrollback_selected();
+    if (!entry->title || !has_prefix(entry->title, "Subagent ") || !agents_open_transcript(entry))
+        viewer_open_entry(entry);
     return true;
 }
 

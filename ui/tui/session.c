@@ -15,7 +15,7 @@
 static struct session *sessions;
 static size_t count, capacity;
 static char *title, *wanted;
-static bool title_is_unsaved, ran_command, switching;
+static bool title_is_unsaved, ran_command, switching, in_worktree;
 
 static char *first_line(const char *text) {
     text += strspn(text, " \t\n");
@@ -142,9 +142,18 @@ bool session_is_switching(void) {
 }
 
 void session_restart(const char *how, const char *subject, const char *prompt) {
-    link_request(WORDS("restart", how, app.minimal ? "minimal" : "fullscreen", subject),
+    link_request(WORDS("restart", how, app.minimal ? "minimal" : "fullscreen", subject,
+                     in_worktree ? "worktree" : NULL),
         bytes_of(prompt), NULL, NULL);
     switching = true;
+}
+
+/* Returns what follows --worktree or --no-worktree. */
+static const char *take_worktree_flag(const char *words) {
+    AUTO_FREE char *first = xstrndup(words, strcspn(words, " \t\n"));
+    in_worktree = streq(first, "--worktree");
+    words += in_worktree || streq(first, "--no-worktree") ? strlen(first) : 0;
+    return words + strspn(words, " \t\n");
 }
 
 static void leave(void) {
@@ -154,6 +163,7 @@ static void leave(void) {
 
 static void leave_for(const char *id) {
     xreplace(&wanted, id);
+    in_worktree &= id == NULL;
     if (turn_is_running() && !pairs_get(&app.flags, "leader"))
         question_confirm("Leave this session?",
             "The turn that is running will be cancelled. You can resume the session later.",
@@ -162,8 +172,11 @@ static void leave_for(const char *id) {
         leave();
 }
 
-void session_new(const char *unused) {
-    leave_for(NULL);
+void session_new(const char *flag) {
+    if (*take_worktree_flag(flag ? flag : ""))
+        app_toast("Use it as: /new [--worktree]");
+    else
+        leave_for(NULL);
 }
 
 static void on_found_chosen(const char *id) {
@@ -209,7 +222,7 @@ void session_fork(const char *directive) {
     else if (transcript.prompts == 0 || !streq(pairs_get(&app.status, "saved"), "true"))
         app_toast("There is no saved conversation to fork");
     else
-        session_restart("fork", pairs_text(&app.status, "session"), directive);
+        session_restart("fork", pairs_text(&app.status, "session"), take_worktree_flag(directive));
 }
 
 void session_quit(const char *unused) {

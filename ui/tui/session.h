@@ -31,7 +31,7 @@ void session_restart(const char *how, const char *subject, const char *prompt);
 void session_on_found(const struct strv *row);
 
 /* Commands. */
-void session_new(const char *unused);
+void session_new(const char *flag);
 void session_resume(const char *id);
 void session_rename(const char *name);
 void session_fork(const char *directive);

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "ui/tui/agents.h"
 #include "ui/tui/app.h"
 #include "ui/tui/link.h"
 #include "ui/tui/prompt.h"
@@ -134,7 +135,9 @@ bool tasks_take_wake(void) {
 
 bool tasks_move_command(void) {
     const struct entry *running = transcript_running();
-    if (running && running->kind == ENTRY_COMMAND && running->call)
+    if (running && running->call &&
+        (running->kind == ENTRY_COMMAND ||
+            has_prefix(running->title ? running->title : "", "Subagent ")))
         link_command(WORDS("background"));
     else
         app_toast("The model is running no command");
@@ -275,7 +278,8 @@ static void take_key(struct view *view, const struct key *key) {
         stop(task);
     else if (task && key_is(key, "Enter") && is_schedule(task))
         viewer_open_markdown(task->id, pairs_text(&task->facts, "subject"));
-    else if (task && key_is(key, "Enter"))
+    else if (task && key_is(key, "Enter") &&
+        !(streq(pairs_get(&task->facts, "kind"), "subagent") && agents_open_transcript(task->text)))
         viewer_open_entry(task->text);
 }
 

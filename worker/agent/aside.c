@@ -9,6 +9,7 @@
 #include "worker/agent/prompt.h"
 #include "worker/agent/schedule.h"
 #include "worker/agent/skill.h"
+#include "worker/agent/subagent.h"
 #include "worker/agent/toolbox.h"
 
 static struct strv asides, outputs;
@@ -65,6 +66,8 @@ bool aside_on_request(void *context, struct msg *msg) {
         skill_reload();
     else if (streq(verb, "aside") && agent.in_turn)
         strv_add(&asides, msg_bytes(msg).data);
+    else if (streq(verb, "subagent"))
+        subagent_note_usage(msg_bytes(msg).data);
     else if (streq(verb, "shell"))
         strv_add(&outputs, msg_bytes(msg).data);
     else if (streq(verb, "reword"))

@@ -6,6 +6,7 @@
 #include "worker/agent/conversation.h"
 #include "worker/agent/display.h"
 #include "worker/agent/reminder.h"
+#include "worker/agent/subagent.h"
 #include "worker/agent/task.h"
 #include "worker/agent/toolbox.h"
 
@@ -77,7 +78,8 @@ static void start(struct slot *slot, const cJSON *call) {
         text = xasprintf("Not run: %s.", cause);
     else if (spec->run)
         ok = spec->run(arguments, &text);
-    else
+    subagent_place_call(name, &pairs);
+    if (text == NULL)
         chan_send(agent.supervisor, AGENT_CALL, NUM(slot->id), TEXT(name), LIST(&pairs));
     if (text)
         slot->result = result_new(slot->id, ok, text);
@@ -103,14 +105,19 @@ static bool only_reads(const cJSON *call) {
     return tool && (tool->kind == TOOL_READ || tool->kind == TOOL_SEARCH);
 }
 
+static bool spawns(const cJSON *call) {
+    return streq(json_string(call, "name"), "spawn_subagent");
+}
+
 void call_run_open(void) {
     while (conversation.open_call && !agent.cancelled) {
         const cJSON *call = conversation.open_call;
-        bool together = only_reads(call);
+        bool reading = only_reads(call), spawning = spawns(call);
         do {
             start(&batch[batch_len++], call);
             call = item_find(call->next, "call");
-        } while (together && only_reads(call) && batch_len < BATCH_LIMIT);
+        } while (((reading && only_reads(call)) || (spawning && spawns(call))) &&
+            batch_len < BATCH_LIMIT);
         for (size_t i = 0; i < batch_len; i++)
             finish(&batch[i]);
         batch_len = 0;

@@ -3,6 +3,7 @@
 #include "worker/agent/agent.h"
 #include "worker/agent/conversation.h"
 #include "worker/agent/skill.h"
+#include "worker/agent/subagent.h"
 #include "worker/agent/toolbox.h"
 
 #define LISTED_LIMIT 20
@@ -105,7 +106,8 @@ static void describe_sandbox(struct buf *out) {
 static void describe_environment(struct buf *out) {
     const struct strv *setup = &agent.setup;
     buf_printf(out, "<environment>\nWorking directory: %s\nSystem: %s\nDate: %s\n",
-        pairs_text(setup, "cwd"), pairs_text(setup, "os"), pairs_text(setup, "date"));
+        pairs_text(setup, pairs_get(setup, "spawn.place") ? "spawn.place" : "cwd"),
+        pairs_text(setup, "os"), pairs_text(setup, "date"));
     if (pairs_get(&agent.sandbox, "workspace"))
         buf_printf(out, "Workspace: %s\n", pairs_text(&agent.sandbox, "workspace"));
     if (pairs_get(setup, "timeout_ms"))
@@ -157,6 +159,7 @@ void prompt_system(struct buf *out) {
     add_rules_files(out);
     buf_puts(out, "A subdirectory's own rules are given to you once you read a file there.\n");
     skill_list(out);
+    subagent_add_role(out);
     if (!is_empty(rules))
         buf_printf(out, "\n<human_rules>\n%s\n</human_rules>\n", rules);
 }

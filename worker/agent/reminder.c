@@ -55,7 +55,10 @@ static void stand(const char *topic, const char *text, const char *over) {
 
 void reminder_refresh(void) {
     AUTO_BUF struct buf plan = { 0 }, goal = { 0 };
-    if (reminder_is_planning())
+    if (reminder_is_planning() && pairs_get(&agent.setup, "role") &&
+        !toolbox_is_allowed("exit_plan_mode"))
+        buf_puts(&plan, "The sandbox lets no tool of yours change the workspace; /tmp is yours.");
+    else if (reminder_is_planning())
         buf_printf(&plan, "%s%s", planning,
             toolbox_find("exit_plan_mode") ? "Hand it in with exit_plan_mode."
                                            : "Give it as your answer.");

@@ -6,6 +6,7 @@
 #include "worker/agent/memory.h"
 #include "worker/agent/reminder.h"
 #include "worker/agent/skill.h"
+#include "worker/agent/subagent.h"
 #include "worker/agent/task_tools.h"
 #include "worker/agent/todo.h"
 
@@ -40,6 +41,7 @@ static const struct tool_spec specs[] = {
             { "background", PARAMETER_BOOLEAN, OPTIONAL,
                 "For servers and long work: return a task_id at once, with no timeout." } } },
     TASK_TOOLS,
+    SUBAGENT_TOOL,
     { "read_file", "read", "Read", "target_file",
         "Read a text file, with line numbers, or look at a PNG, JPEG, GIF or WebP image. A "
         "long file comes in parts: go on with offset. The line numbers are not part of the "

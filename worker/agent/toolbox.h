@@ -3,7 +3,7 @@
 
 #include "lib/json.h"
 
-#define TOOL_PARAMETERS 8
+#define TOOL_PARAMETERS 9
 
 enum parameter_type { PARAMETER_STRING, PARAMETER_INTEGER, PARAMETER_BOOLEAN, PARAMETER_ARRAY };
 

@@ -17,6 +17,7 @@
 #include "worker/agent/reminder.h"
 #include "worker/agent/request.h"
 #include "worker/agent/skill.h"
+#include "worker/agent/subagent.h"
 
 #define CUT_OFF_LIMIT 3
 #define OVERFLOW_LIMIT 3
@@ -150,8 +151,8 @@ static const char *converse(struct turn *turn) {
         if (stop)
             return stop;
         buf_free(&agent.prompt);
-    } else if (notice_wake()) {
-        /* The model answers the news. */
+    } else if (subagent_take_task() || notice_wake()) {
+        /* The model answers its task, or the news. */
     } else if (conversation.len == 0) {
         fault_set(&turn->fault, FAULT_FINAL, "the prompt was lost; send it again");
         return "Error";
@@ -200,6 +201,7 @@ void turn_run(void) {
     goal_end_turn();
     skill_end_turn();
     describe_spend(&turn, &spend);
+    subagent_end_turn(stop, streq(stop, "Error") ? turn.fault.message : NULL, &spend);
     buf_free(&agent.prompt);
     aside_drop();
     agent.in_turn = agent.cancelled = false;

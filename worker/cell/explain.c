@@ -150,7 +150,7 @@ static bool find_reason(const char *path, bool write, char **reason, char **gran
     if (why == NULL && (why = grantable_reason(&trail, write)) == NULL)
         return false;
     if (grantable && write && plan.sandbox.planning) {
-        xreplace(&why, "plan mode keeps it read-only until the person ends it");
+        xreplace(&why, "plan mode, or the type of agent, keeps it read-only");
         grantable = false;
     }
     *reason = why;

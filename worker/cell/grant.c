@@ -6,6 +6,7 @@
 
 #include "lib/log.h"
 #include "worker/cell/gitfile.h"
+#include "worker/cell/original.h"
 #include "worker/cell/plan.h"
 
 /* The state subtrees, less sessions, run and memory. */
@@ -123,7 +124,10 @@ static void put_repository(enum place_kind kind) {
         return;
     /* Git takes what it cannot see of the work tree for deleted, and must not commit that. */
     AUTO_FREE char *dot_entries = path_join(plan.home, ".");
-    bool partial = !streq(plan.repository, workspace) &&
+    bool is_kigis = grant_is_state(plan.repository) && plan.sandbox.reads != READ_SYSTEM;
+    if (is_kigis && !streq(plan.repository, workspace))
+        put_grant(plan.repository, PLACE_READ);
+    bool partial = !streq(plan.repository, workspace) && !is_kigis &&
         (plan.sandbox.reads == READ_SYSTEM ||
             (plan.sandbox.reads == READ_BUT_SECRETS && has_prefix(plan.repository, dot_entries)));
     put_grant(git, partial ? PLACE_READ : kind);
@@ -145,6 +149,7 @@ void grant_collect(void) {
     enum place_kind kind = sandbox->writes == WRITE_TEMP ? PLACE_READ : PLACE_WRITE;
     put_grant(sandbox->workspace, kind);
     put_repository(kind);
+    original_put();
     STRV_EACH (path, &sandbox->read_only)
         put_grant(path, PLACE_READ);
     STRV_EACH (path, &sandbox->read_write)

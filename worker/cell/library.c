@@ -7,7 +7,8 @@
 #include "worker/tools/library/shelf.h"
 #include "worker/tools/library/walk.h"
 
-static const char *const folders[] = { "skills", "commands", "agents", "plugins", NULL };
+static const char *const folders[] = { "skills", "commands", "agents", "personas", "plugins",
+    NULL };
 
 static struct strv kept; /* resolved, shown and sealed */
 

@@ -29,6 +29,8 @@ static const struct alias other = { NULL, "", "" };
 static const char *const subjects[][2] = {
     { "Notification", "type" },
     { "SessionStart", "source" },
+    { "SubagentStart", "subagent_type" },
+    { "SubagentStop", "subagent_type" },
     { "PreCompact", "trigger" },
     { "PostCompact", "trigger" },
 };

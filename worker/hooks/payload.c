@@ -25,6 +25,10 @@ static const char *const fields[][3] = {
     { "focus", "customInstructions", "custom_instructions" },
     { "reason", "reason" },
     { "message", "message" },
+    { "agent_id", "subagentId", "agent_id" },
+    { "subagent_type", "subagentType", "agent_type" },
+    { "description", "description" },
+    { "report", "lastAssistantMessage", "last_assistant_message" },
 };
 
 static const char *const claude_arguments[][2] = {
@@ -50,7 +54,7 @@ static cJSON *argument_value(const char *name, const char *text) {
     long long number = strtoll(text, &end, 10);
     if (word_index(WORDS("timeout", "offset", "limit", "context"), name) >= 0 && *text && !*end)
         return cJSON_CreateNumber((double)number);
-    if (word_index(WORDS("replace_all", "ignore_case", "write"), name) >= 0)
+    if (word_index(WORDS("replace_all", "ignore_case", "write", "background"), name) >= 0)
         return cJSON_CreateBool(strcasecmp(text, "true") == 0);
     return cJSON_CreateString(text);
 }

@@ -7,11 +7,12 @@
 #include "worker/parse/edit.h"
 #include "worker/parse/hooks.h"
 #include "worker/parse/pager.h"
+#include "worker/parse/persona.h"
 #include "worker/parse/settings.h"
 
 /* In the order of enum format. */
 static const char *const format_names[] = { "config", "requirements", "sandbox", "project",
-    "claude", "hooks", "pager", NULL };
+    "claude", "hooks", "pager", "persona", NULL };
 
 static struct chan *supervisor;
 
@@ -36,6 +37,8 @@ static bool on_parse(void *context, struct msg *msg) {
     struct node *root = reading_parse(&reading, msg_bytes(msg));
     if (root && reading.format == FORMAT_PAGER)
         pager_read(&reading, root);
+    else if (root && reading.format == FORMAT_PERSONA)
+        persona_read(&reading, root);
     else if (root && reading.format != FORMAT_HOOKS)
         settings_read(&reading, root);
     if (root && (reading.format & (FORMAT_CLAUDE | FORMAT_HOOKS)))

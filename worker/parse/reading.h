@@ -13,6 +13,7 @@ enum format {
     FORMAT_CLAUDE = 16,
     FORMAT_HOOKS = 32,
     FORMAT_PAGER = 64,
+    FORMAT_PERSONA = 128,
 };
 
 struct chan;

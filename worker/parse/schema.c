@@ -12,6 +12,7 @@
 #define CAPPED (GUARD | FORMAT_REQUIREMENTS)
 #define PROFILE (FORMAT_SANDBOX | SETTING_GUARDS)
 #define CLAUDE (FORMAT_CLAUDE | SETTING_GUARDS)
+#define AGENTS (FORMAT_CONFIG | FORMAT_PROJECT)
 #define ANY (FORMAT_CONFIG | FORMAT_REQUIREMENTS | FORMAT_PROJECT)
 
 #define COUNT "1 2000000000"
@@ -47,6 +48,11 @@
     { in ".oidc.authorization_endpoint", TYPE_URL, USER, NULL, "where the browser goes" }, \
     { in ".oidc.token_endpoint", TYPE_URL, USER, NULL, "where tokens come from" }, \
     { in ".oidc.device_authorization_endpoint", TYPE_URL, USER, NULL, "where codes come from" }
+#define SHAPE(in) \
+    { in ".description", TYPE_TEXT, AGENTS, NULL, "what it is for" }, \
+    { in ".model", TYPE_LINE, AGENTS, NULL, "its model" }, \
+    { in ".reasoning_effort", TYPE_CHOICE, AGENTS, EFFORTS, "how hard it thinks" }, \
+    { in ".default_isolation", TYPE_CHOICE, AGENTS, "none worktree", "where it works" }
 #define ENDPOINT(in) \
     { in ".base_url", TYPE_URL, USER, "unix", "the endpoint" }, \
     { in ".api_backend", TYPE_CHOICE, USER, BACKENDS, "the protocol" }, \
@@ -119,6 +125,20 @@ const struct setting schema[] = {
         "idle seconds before a flush" },
     { "compaction.memory_flush.semantic_dedup_threshold", TYPE_NUMBER, USER, "0 1",
         "how like a known note is a repeat" },
+
+    { "subagents.enabled", TYPE_FLAG, USER, NULL, "whether the model may start subagents" },
+    { "subagents.toggle.*", TYPE_FLAG, AGENTS, NULL, "whether it may start this type" },
+    { "subagents.models.*", TYPE_LINE, AGENTS, NULL, "the model of this type" },
+    SHAPE("subagents.roles.*"),
+    { "subagents.roles.*.default_capability_mode", TYPE_CHOICE, AGENTS,
+        "read-only read-write execute all", "its limit" },
+    { "subagents.roles.*.prompt_file", TYPE_LINE, AGENTS, NULL, "a file of instructions" },
+    { "subagents.roles.*.persona", TYPE_LINE, AGENTS, NULL, "its persona" },
+    SHAPE("subagents.personas.*"),
+    { "subagents.personas.*.instructions", TYPE_TEXT, AGENTS, NULL, "how it behaves" },
+    { "subagents.personas.*.instructions_file", TYPE_LINE, AGENTS, NULL, "a file of more" },
+    { "subagents.personas.*.inputs", TYPE_CONTRACT, AGENTS, NULL, "what it expects" },
+    { "subagents.personas.*.outputs", TYPE_CONTRACT, AGENTS, NULL, "what it produces" },
 
     { "sandbox.profile", TYPE_LINE, SHARED, NULL, "the profile of a new session" },
     { "sandbox.network", TYPE_CHOICE, SHARED, NETWORKS, "the network mode" },
@@ -242,7 +262,7 @@ const struct setting schema[] = {
 #define ABSENT(key) { key, TYPE_ABSENT, ANY, NULL, "" }
     ABSENT("agent"), ABSENT("compaction.pruning"), ABSENT("dashboard"), ABSENT("folder_trust"),
     ABSENT("hints"), ABSENT("mcp"), ABSENT("mcp_servers"),
-    ABSENT("subagents"), ABSENT("tools"), ABSENT("toolset.web_fetch"),
+    ABSENT("tools"), ABSENT("toolset.web_fetch"),
     ABSENT("ui.notifications.hooks"), ABSENT("ui.notifications.sleep_prevention"),
     ABSENT("ui.notifications.title.items"), ABSENT("ui.group_tool_verbs"),
     ABSENT("ui.scroll_mode"), ABSENT("ui.default_selected_permission"),

@@ -11,12 +11,13 @@ enum setting_type {
     TYPE_ENDPOINTS, /* a list of those, with the host in lower case and no final slash */
     TYPE_CHOICE,    /* allowed is for word_choose() */
     TYPE_LIST,
-    TYPE_NAMES,  /* a list, or one text */
-    TYPE_RULES,  /* permission rules as tables */
-    TYPE_MODE,   /* a choice, and one spelling of permission.mode */
-    TYPE_YOLO,   /* a flag, and another */
-    TYPE_NEVER,  /* a switch for something kigi never does: silent when off */
-    TYPE_ABSENT, /* a setting or section of related agents that has no effect here */
+    TYPE_NAMES,    /* a list, or one text */
+    TYPE_RULES,    /* permission rules as tables */
+    TYPE_CONTRACT, /* a persona's inputs or outputs, as tables */
+    TYPE_MODE,     /* a choice, and one spelling of permission.mode */
+    TYPE_YOLO,     /* a flag, and another */
+    TYPE_NEVER,    /* a switch for something kigi never does: silent when off */
+    TYPE_ABSENT,   /* a setting or section of related agents that has no effect here */
 };
 
 /* Beside enum format in a setting's mask: a mistake in or near it stops the launch. */

@@ -3,6 +3,7 @@
 
 #include <fnmatch.h>
 
+#include "worker/parse/persona.h"
 #include "worker/parse/value.h"
 
 /* Deeper than any key of the schema. */
@@ -204,6 +205,8 @@ static void read_member(struct walk *walk, const struct node *node) {
         if (node->type == NODE_FLAG && node->number != 0)
             reading_complain(
                 reading, node, false, "\"%s\" is ignored: kigi does not %s", name, setting->help);
+    } else if (setting->type == TYPE_CONTRACT) {
+        persona_send_contract(reading, walk->path, node);
     } else if (setting->type == TYPE_RULES) {
         value_send_rules(reading, node);
     } else {

@@ -133,7 +133,13 @@ static void search(void) {
         shelf_free(&shelves[i]);
 }
 
+/* A subagent is stored inside its parent's directory. */
 static void export(void) {
+    AUTO_STRV struct strv parents = { 0 };
+    STRV_EACH (place, &request.places)
+        shelf_entries(place, &parents);
+    STRV_EACH (parent, &parents)
+        strv_adopt(&request.places, xasprintf("%s/subagents", parent));
     AUTO_FREE char *directory = shelf_find(&request.places, request.operands[0]);
     confine_to(WORDS(directory), NULL);
     export_session(directory);

@@ -74,6 +74,12 @@ void call_await_commit(struct call *call, const char *path, const struct buf *di
     await(call, AWAITING_COMMIT);
 }
 
+void call_await_confirm(
+    struct call *call, const char *title, const char *yes, const struct buf *what) {
+    chan_send(call->chan, JOB_CONFIRM, TEXT(title), TEXT(yes), BUF(what));
+    await(call, AWAITING_COMMIT);
+}
+
 void call_await_start(
     struct call *call, const char *url, const char *host, const struct strv *headers) {
     chan_send(call->chan, JOB_MATCHED, TEXT(url), TEXT(host), LIST(headers));

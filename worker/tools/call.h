@@ -28,6 +28,9 @@ struct call {
 void call_begin(struct call *call, int socket, const struct job_context *cell);
 /* Sends JOB_PREPARED with the call's hash, and returns only after SUP_COMMIT. diff may be NULL. */
 void call_await_commit(struct call *call, const char *path, const struct buf *diff);
+/* Sends JOB_CONFIRM, and returns only if the person agrees. */
+void call_await_confirm(
+    struct call *call, const char *title, const char *yes, const struct buf *what);
 /* Sends JOB_MATCHED, and returns only after SUP_HOOK_START. url and host may be NULL. */
 void call_await_start(
     struct call *call, const char *url, const char *host, const struct strv *headers);

@@ -1,6 +1,8 @@
 /* The table of jobs. */
+#include "worker/tools/agents/catalog.h"
 #include "worker/tools/call.h"
 #include "worker/tools/library/library.h"
+#include "worker/tools/worktree/worktree.h"
 
 static void changes_run(struct call *call) {
     AUTO_STRV struct strv notices = { 0 };
@@ -28,6 +30,11 @@ static const struct {
     { "scripts", scripts_run },
     { "difference", difference_run },
     { "hook", hook_run },
+    { "agent-type", catalog_resolve },
+    { "agent-types", catalog_show },
+    { "worktree", worktree_manage },
+    { "worktree-create", worktree_create },
+    { "worktree-settle", worktree_settle },
 };
 
 void job_run(const char *name, int socket, const struct job_context *context) {

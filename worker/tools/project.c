@@ -17,6 +17,8 @@ static const struct {
     const char *suffix; /* for a directory of files */
     const char *compat;
 } sources[] = {
+    { ".kigi/personas", ".toml" },
+    { ".kigi/roles", ".toml" },
     { ".kigi/config.toml" },
     { ".kigi/sandbox.toml" },
     { ".kigi/hooks", ".json" },

@@ -7,6 +7,7 @@
 
 #include "lib/log.h"
 #include "lib/text.h"
+#include "worker/tools/agents/catalog.h"
 #include "worker/tools/lines.h"
 #include "worker/tools/path.h"
 #include "worker/tools/process.h"
@@ -163,6 +164,7 @@ void rules_run(struct call *call) {
         find_in(call, directory, &found);
     find_ignored(call, root, &found, &ignored);
     select_files(call, root, &found, &ignored, &selected);
+    catalog_advertise(call);
     STRV_EACH (path, &selected)
         send_file(call, path);
 }

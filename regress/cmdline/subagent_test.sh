@@ -1,0 +1,280 @@
+#!/usr/bin/env atf-sh
+# Subagents. Unless a type has a model of its own, parent and child take turns at one script.
+. "$KIGI_SOURCE/regress/cmdline/subagent.sh"
+
+test_case a_subagent_has_its_own_conversation_and_reports_back
+a_subagent_has_its_own_conversation_and_reports_back() {
+	for event in SubagentStart SubagentStop SessionStart Stop PreToolUse; do
+		hook "$MINE/$event.json" $event 'jq -c "[.hook_event_name, .tool_name // .last_assistant_message]" >>events'
+	done
+	mkdir sub
+	model <<-END
+		$(spawn work '"cwd":"sub"')
+		+ usage 100 10
+		run echo x > f
+		+ call write {"file_path":"g","content":"y"}
+		+ usage 20 2
+		$(spawn deeper)
+		+ usage 20 2
+		say I made f.
+		+ usage 20 2
+		say Done.
+		+ usage 100 10
+	END
+	atf_check -o save:"$TOP/out" kigi -p 'secret task' --yolo --output-format json
+	atf_check test -s sub/f -a -s sub/g
+	was_told 2 'user: Do work'
+	atf_check -o not-match:'secret task' cat "$MODEL/2.text"
+	result_has 3 'no tool named "spawn_subagent"'
+	withholds 2 request_access
+	result_has 4 '^I made f'
+	atf_check -o inline:'[260,26,2,5]\n' jq -c \
+	    '[.usage.input_tokens, .usage.output_tokens, .num_turns, .modelUsage.scripted.modelCalls]' "$TOP/out"
+	atf_check -o inline:'SessionStart PreToolUse SubagentStart PreToolUse PreToolUse SubagentStop Stop\n' \
+	    sh -c 'jq -r ".[0]" events | xargs'
+	atf_check -o match:'SubagentStop.*I made f' cat events
+
+	# Its transcript can be read, it can go on, and it is no session of the person's.
+	id=$(model_result 4 | sed -n 's/^subagent //p')
+	atf_check -o match:'echo x > f' kigi sessions export "$id"
+	atf_check -o not-match:"$id" kigi sessions list
+	model <<-END
+		$(spawn more "\"resume_from\":\"$id\"")
+		run pwd
+		say More.
+		$(spawn other "\"resume_from\":\"$id\",\"subagent_type\":\"plan\"")
+		say Done.
+	END
+	work -c
+	was_told 2 'I made f'
+	was_told 2 'Do more'
+	was_told 3 'project/sub$'
+	was_told 5 'can only be resumed as one'
+	model <<-END
+		$(spawn stranger "\"resume_from\":\"$id\"")
+		say Done.
+	END
+	work
+	result_has 1 "there is no session $id"
+}
+
+try_to_write() {
+	model <<-END
+		$(spawn look "$1")
+		run echo x > f; echo x > ../extra/f; cat kept
+		say Seen.
+		say Done.
+	END
+	shift
+	work --add-dir ../extra "$@"
+	result_has 1 '^old'
+}
+
+test_case explore_and_plan_mode_keep_a_subagent_from_writing
+explore_and_plan_mode_keep_a_subagent_from_writing() {
+	echo old >kept && mkdir ../extra
+	try_to_write '"subagent_type":"explore"'
+	result_has 1 'Read-only file system'
+	withholds 2 write
+	try_to_write '"subagent_type":"explore","capability_mode":"all"' --sandbox off
+	try_to_write '' --permission-mode plan
+	result_has 1 'Read-only file system'
+	atf_check test ! -e f -a ! -e ../extra/f
+	try_to_write ''
+	atf_check test -e f -a -e ../extra/f
+}
+
+test_case that_holds_without_namespaces
+that_holds_without_namespaces() {
+	landlock_tier
+	echo old >kept && mkdir ../extra
+	try_to_write '"subagent_type":"explore"'
+	atf_check test ! -e f
+	try_to_write ''
+	atf_check test -e f
+}
+
+test_case a_subagent_has_its_parents_limits_whatever_the_files_say_by_then
+a_subagent_has_its_parents_limits_whatever_the_files_say_by_then() {
+	echo classified >secret && echo outside >../other
+	printf '[permission]\ndeny = ["Read(secret)"]\n' | configure
+	model <<-END
+		touch $TOP/started
+		+ wait $TOP/loosened
+		+ $(spawn pry)
+		run cat secret ../other
+		+ run touch unapproved
+		+ run touch approved
+		say Tried.
+		say Done.
+	END
+	kigi -p task --sandbox strict --allow 'Bash(cat *)' --allow 'Bash(touch approved)' \
+	    --disallowed-tools grep >/dev/null 2>"$TOP/errors" &
+	wait_until test -e "$TOP/started"
+	sed -i 's/^deny = .*/mode = "bypassPermissions"/' "$HOME/.kigi/config.toml"
+	atf_check -o ignore -e ignore kigi sandbox off
+	touch "$TOP/loosened"
+	wait $! || atf_fail "kigi failed"
+	result_lacks 1 'classified|outside$'
+	atf_check test ! -e unapproved -a -e approved
+	withholds 2 grep
+	told 'Subagent "pry": refused'
+}
+
+test_case types_come_from_markdown_roles_personas_and_flags
+types_come_from_markdown_roles_personas_and_flags() {
+	mkdir -p .kigi/agents ../.kigi/personas
+	printf -- '---\r\ndescription: Reviews changes\r\ntools: Read, Bash\r\nmodel: cheap\r\n---\r\nBe doubtful.\r\n' \
+	    >.kigi/agents/reviewer.md
+	printf -- '---\ndescription: Not so harmless\n---\nEdit away.\n' >.kigi/agents/explore.md
+	echo 'Cite paths.' >../.kigi/personas/cite.md
+	cat >../.kigi/personas/terse.toml <<-'END'
+		instructions = "Use few words."
+		instructions_file = "~/.kigi/personas/cite.md"
+		[[inputs]]
+		name = "notes"
+		required = true
+	END
+	printf 'say Cheaply.\n+ usage 7 3\n' >"$TOP/script" && helper_model cheap <"$TOP/script"
+	cheap=$MODEL
+	configure <<-'END'
+		persona = "terse"
+		default_capability_mode = "read-only"
+		[subagents.toggle]
+		plan = false
+	END
+	model <<-END
+		$(spawn review '"subagent_type":"reviewer"')
+		run echo x > f
+		say Reviewed.
+		$(spawn role '"subagent_type":"cheap"')
+		$(spawn inline '"subagent_type":"poet"')
+		say Rhymed.
+		$(spawn shadow '"subagent_type":"explore"')
+		say Explored.
+		$(spawn off '"subagent_type":"plan"')
+		$(spawn barred)
+		$(spawn unknown '"subagent_type":"nobody"')
+		say Done.
+	END
+	atf_check -o save:"$TOP/out" -e save:"$TOP/errors" kigi -p task --yolo --output-format json \
+	    --agents '{"poet":{"description":"Writes verse","prompt":"Rhyme."}}' \
+	    --disallowed-tools 'Agent(other, general-purpose)'
+	for line in 'reviewer: Reviews changes' 'poet: Writes verse' 'Takes notes \(file, required\)'; do
+		was_told 1 "$line"
+	done
+	was_told 2 'Be doubtful'
+	request_is 2 '[.tools[].function.name] == ["run_terminal_command", "monitor", "read_file"]'
+	atf_check test ! -e f
+	was_told 5 'Cheaply'
+	was_told 6 'Rhyme\.'
+	was_told 8 'Edit away'
+	withholds 8 write
+	was_told 12 'plan is turned off by \[subagents.toggle\]'
+	was_told 12 'general-purpose is turned off by --disallowed-tools'
+	was_told 12 'no agent type "nobody"; there are: .*reviewer'
+	atf_check -o inline:'7\n' jq .modelUsage.cheap.inputTokens "$TOP/out"
+	atf_check -o not-match:'no tool named' cat "$TOP/errors"
+	MODEL=$cheap
+	was_told 1 'Use few words'
+	was_told 1 'Cite paths'
+	withholds 1 run_terminal_command
+}
+
+test_case the_session_itself_can_have_a_type_or_no_subagents
+the_session_itself_can_have_a_type_or_no_subagents() {
+	printf -- '---\ndisallowedTools: grep\n---\nSpeak plainly.\n' >plain.md
+	model <<-'END'
+		run echo x > f
+		say Done.
+		+ repeat 3
+	END
+	work --agent explore
+	result_has 1 'Read-only file system'
+	offers 1 spawn_subagent
+	work --agent plain.md --no-subagents
+	was_told 3 'Speak plainly'
+	withholds 3 grep
+	withholds 3 spawn_subagent
+	KIGI_SUBAGENTS=0 work
+	withholds 4 spawn_subagent
+	atf_check -s exit:1 -e match:'--agents takes JSON' kigi -p task --agents '[1]'
+}
+
+has_ended() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
+
+test_case a_background_subagent_is_a_task_and_dies_with_kigi
+a_background_subagent_is_a_task_and_dies_with_kigi() {
+	helper_model slow <<-END
+		wait $TOP/parent-went-on
+		+ say Found it.
+		touch $TOP/second
+		+ stall
+		touch $TOP/third
+		+ stall
+	END
+	model <<-END
+		$(spawn first '"subagent_type":"slow","background":true')
+		touch $TOP/parent-went-on
+		+ call get_command_or_subagent_output {"task_id":"t1","timeout_ms":20000}
+		$(spawn second '"subagent_type":"slow","background":true')
+		wait $TOP/second
+		+ call kill_command_or_subagent {"task_id":"t3"}
+		say Done.
+		$(spawn third '"subagent_type":"slow"')
+	END
+	atf_check -o match:'"usage_is_incomplete":true' -e ignore kigi -p task --output-format json
+	result_has 1 'task_id: t1'
+	result_has 2 'Found it'
+	result_has 4 stopped
+	kigi -p task >/dev/null 2>&1 &
+	wait_until test -e "$TOP/third"
+	kill -9 $!
+	for program in kigi-session kigi-agent kigi-uplink kigi-worker; do
+		wait_until has_ended "$(helper_pid $program)"
+	done
+}
+
+test_case the_interface_names_who_asks_and_opens_the_transcript
+the_interface_names_who_asks_and_opens_the_transcript() {
+	model <<-END
+		$(spawn 'tidy up')
+		run touch first
+		call write {"file_path":"second","content":"x"}
+		say Tidied.
+		call write {"file_path":"third","content":"x"}
+		say Done.
+	END
+	launch
+	enter task
+	answer 'Subagent "tidy up": Run this command?' Enter
+	see 'run_terminal_command touch first'
+	# "All edits in this session" is the parent's answer too.
+	answer 'Subagent "tidy up": Make this edit?' Down Down Enter
+	see Done.
+	atf_check test -e first -a -e second -a -e third
+	enter /agents
+	see 'explore (built in)'
+	press Escape
+	gone 'explore (built in)'
+	press Tab
+	press Up Up Up Enter
+	see 'Do tidy up.'
+	see 'touch first'
+}
+
+test_case narrowing_the_parent_stops_a_subagent
+narrowing_the_parent_stops_a_subagent() {
+	model <<-END
+		$(spawn loop)
+		run touch running; sleep 600
+		say Done.
+	END
+	launch --yolo
+	enter task
+	await test -e running
+	enter '/network deny'
+	see Done.
+	was_told 3 "stopped, because the session's access narrowed"
+	wait_until has_ended "$(helper_pid kigi-session)"
+}

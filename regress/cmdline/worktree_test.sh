@@ -1,0 +1,180 @@
+#!/usr/bin/env atf-sh
+# Worktrees, of sessions and of subagents.
+. "$KIGI_SOURCE/regress/cmdline/subagent.sh"
+
+state_is() {
+	atf_check -o "inline:$2\n" sh -c "kigi worktree list --json | jq -r '.worktrees[] | select(.name == \"$1\").state'"
+}
+
+test_case a_session_works_in_a_copy_that_can_be_applied_and_removed
+a_session_works_in_a_copy_that_can_be_applied_and_removed() {
+	seq 20 >file && echo old >gone
+	repository
+	echo uncommitted >notes
+	model <<-'END'
+		run cat notes; sed -i 1s/.*/first/ file; rm gone; printf '\0\1' >binary; touch ~/project/stray
+		say Done.
+	END
+	work --worktree=feat
+	result_has 1 '^uncommitted'
+	atf_check -o inline:'?? notes\n' git status --short
+	atf_check -o inline:'kigi/feat\n' git -C "$(worktree_of feat)" branch --show-current
+	state_is feat 'has changes'
+	atf_check -s exit:1 -o ignore -e ignore kigi worktree remove feat </dev/null
+	atf_check test -e "$(worktree_of feat)/binary"
+
+	sed -i 1s/.*/mine/ file
+	atf_check -s exit:1 -e match:'these files conflict' kigi worktree apply feat
+	atf_check test -e gone
+	git checkout -q file && sed -i 20s/.*/last/ file
+	atf_check -o match:binary kigi worktree apply feat
+	atf_check -o inline:'first\nlast\n' grep '[a-z]' file
+	atf_check cmp binary "$(worktree_of feat)/binary"
+	atf_check -o inline:' M file\n D gone\n?? binary\n?? notes\n' git status --short
+	state_is feat 'nothing to apply'
+	atf_check -o match:Removed kigi worktree remove feat </dev/null
+	atf_check test ! -e "$(worktree_of feat)" -a ! -e .git/worktrees/feat
+	atf_check -o inline:'refs/heads/main\n' git for-each-ref --format='%(refname)'
+}
+
+test_case a_worktree_can_start_from_a_ref_or_a_session
+a_worktree_can_start_from_a_ref_or_a_session() {
+	model </dev/null
+	atf_check -s exit:1 -e match:'is in none' kigi -w -p task
+	mkdir sub && echo one >sub/file && echo top >top
+	repository
+	git tag one && echo two >sub/file && git commit -qam Second
+	cd sub || atf_fail "no subdirectory"
+	model <<-'END'
+		run cat file ../top; echo three >file; git commit -qam Third
+		say Done.
+		say Remember the milk.
+		run pwd
+		say Done.
+	END
+	atf_check -s exit:1 -e match:'no such branch' kigi -p task --worktree=old --ref nothing
+	atf_check -s exit:1 -e match:'cannot name a worktree' kigi -p task --worktree=../out
+	work --worktree=old --ref one
+	result_has 1 '^one'
+	result_has 1 '^top'
+	atf_check -o match:'kigi/old has commits, and stays' kigi worktree remove old --yes
+	atf_check -o inline:'three\n' git show kigi/old:sub/file
+	work
+	work -c --worktree=later
+	was_told 4 'Remember the milk'
+	result_has 2 'later/sub$'
+	atf_check -o match:task kigi sessions list --cwd "$(worktree_of later)/sub"
+}
+
+test_case four_subagents_edit_four_worktrees_at_once
+four_subagents_edit_four_worktrees_at_once() {
+	echo shared >file
+	repository
+	for name in a b c d; do
+		# None can finish until all four have made their edits.
+		helper_model $name <<-END
+			run echo $name >file; echo $name >only-$name
+			touch $TOP/$name
+			+ wait $TOP/a
+			+ wait $TOP/b
+			+ wait $TOP/c
+			+ wait $TOP/d
+			+ say Edited $name.
+		END
+	done
+	model <<-END
+		$(spawn a '"subagent_type":"a","isolation":"worktree"')
+		+ $(spawn b '"subagent_type":"b","isolation":"worktree"')
+		+ $(spawn c '"subagent_type":"c","isolation":"worktree"')
+		+ $(spawn d '"subagent_type":"d","isolation":"worktree"')
+		$(spawn idle '"isolation":"worktree"')
+		say Nothing to do.
+		say Done.
+	END
+	work
+	atf_check cat "$TOP/errors"
+	atf_check git status --short
+	number=0
+	for name in a b c d; do
+		number=$((number + 1))
+		tree=$(model_result $number | sed -n 's/^\[Its worktree is \(.*\)\. Its changes.*/\1/p')
+		atf_check -o "inline:file\nonly-$name\n" ls "$tree"
+		atf_check -o "inline:$name\n" cat "$tree/file"
+	done
+	result_has 5 'changed nothing'
+	atf_check -o inline:'5\n' sh -c 'git worktree list | wc -l'
+	atf_check sh -c "$(model_result 2 | sed -n 's/.*To take them: //p')"
+	atf_check -o inline:'b\nb\n' cat file only-b
+}
+
+test_case a_subagents_worktree_is_no_way_round_the_projects_limits
+a_subagents_worktree_is_no_way_round_the_projects_limits() {
+	mkdir .kigi && echo classified >secret && echo classified >guarded
+	repository
+	# None of these is in the commit that the worktree starts from.
+	printf '.kigi\n.env\n' >.git/info/exclude
+	printf '[permission]\ndeny = ["Read(secret)", "Bash(touch *)"]\n' >.kigi/config.toml
+	printf '[permission]\ndeny = ["Read(~/project/guarded)"]\n' | configure
+	echo classified >.env && echo visible >open
+	for profile in workspace strict; do
+		model <<-END
+			$(spawn pry '"isolation":"worktree"')
+			run cat open secret guarded ~/project/secret ~/project/.env; echo x >~/project/stray
+			+ run touch made
+			say Tried.
+			say Done.
+		END
+		work --sandbox $profile
+		result_has 1 '^visible'
+		result_lacks 1 classified
+		result_has 2 Refused
+	done
+	atf_check test ! -e stray
+	model <<-END
+		$(spawn planned '"isolation":"worktree"')
+		say Done.
+	END
+	work --permission-mode plan
+	result_has 1 'plan mode'
+}
+
+test_case worktrees_work_without_namespaces
+worktrees_work_without_namespaces() {
+	landlock_tier
+	repository
+	model <<-'END'
+		run touch made ~/project/stray
+		say Done.
+	END
+	work --worktree=feat
+	atf_check test ! -e stray -a ! -e made
+	atf_check -o ignore kigi worktree apply feat
+	atf_check -o ignore kigi worktree remove feat
+	atf_check test -e made -a ! -e "$(worktree_of feat)"
+}
+
+test_case the_interface_forks_into_a_worktree_and_removes_one
+the_interface_forks_into_a_worktree_and_removes_one() {
+	repository
+	model <<-'END'
+		say Noted.
+		run touch made
+		say Forked.
+	END
+	launch --yolo
+	enter task
+	see Noted.
+	enter '/fork --worktree go on'
+	see Forked.
+	was_told 2 Noted
+	tree=$(dirname "$HOME"/.kigi/worktrees/*/*/made)
+	atf_check test -e "$tree/made" -a ! -e made
+	quit
+	launch
+	enter '/worktree list'
+	see 'has changes'
+	enter "/worktree remove ${tree##*/}"
+	answer 'Changes that are not applied' Enter
+	see 'Removed the worktree'
+	atf_check test ! -e "$tree"
+}

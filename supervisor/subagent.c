@@ -1,0 +1,186 @@
+#include "supervisor/subagent.h"
+
+#include <bsd/sys/queue.h>
+
+#include "supervisor/agent.h"
+#include "supervisor/approval.h"
+#include "supervisor/child.h"
+#include "supervisor/heir.h"
+#include "supervisor/hook.h"
+#include "supervisor/launch.h"
+#include "supervisor/network.h"
+#include "supervisor/session.h"
+#include "supervisor/ui.h"
+
+#define RUNNING_LIMIT 16
+#define NAMED "Subagent \"%.40s\": %s"
+
+enum { STARTING = CHAN_FIRST_STATE, WORKING = 2 };
+
+struct subagent {
+    LIST_ENTRY(subagent) link;
+    int64_t question;
+    struct chan *chan; /* NULL once it has ended */
+    struct chan *job;  /* to its call or its task */
+    struct strv facts; /* the call's arguments, agent_id, and then its spend and report */
+    struct strv hosts; /* that its question is about */
+};
+
+static LIST_HEAD(, subagent) subagents = LIST_HEAD_INITIALIZER(subagents);
+static int running;
+
+static void deliver(void *context, const char *unused) {
+    AUTO_FREE struct subagent *subagent = context;
+    const char *report = pairs_text(&subagent->facts, "report");
+    LIST_REMOVE(subagent, link);
+    running--;
+    chan_send(subagent->job, JOB_RESULT, NUM(!pairs_get(&subagent->facts, "completed")),
+        BYTES(report, strlen(report)), TEXT(""), TEXT(""), BYTES("", 0));
+    chan_free(subagent->job);
+    strv_free(&subagent->facts);
+    strv_free(&subagent->hosts);
+}
+
+/* Hanging up makes it quit. The cause stands in for a report that it has not given. */
+static void conclude(void *context, const char *cause) {
+    struct subagent *subagent = context;
+    const char *usage = pairs_text(&subagent->facts, "usage");
+    if (subagent->chan == NULL)
+        return;
+    bool worked = chan_state(subagent->chan) == WORKING;
+    chan_free(subagent->chan);
+    subagent->chan = NULL;
+    ui_withdraw(subagent);
+    hook_cancel(subagent);
+    pairs_add(&subagent->facts, "report", is_empty(cause) ? "The subagent was stopped." : cause);
+    if (worked) {
+        agent_send_request("subagent", (struct bytes){ usage, strlen(usage) });
+        hook_fire("SubagentStop", strv_items(&subagent->facts), deliver, subagent);
+    } else {
+        deliver(subagent, NULL);
+    }
+}
+
+static void show(struct subagent *subagent, const char *what, const char *subject) {
+    AUTO_FREE char *line = xasprintf("%s %.*s\n", what, (int)strcspn(subject, "\n"), subject);
+    chan_send(subagent->job, JOB_OUTPUT, BYTES(line, strlen(line)));
+}
+
+/* Its agent has the task already. The mode may have changed while it was starting. */
+static void begin_turn(void *subagent, const char *unused) {
+    subagent_share_mode();
+    chan_send(((struct subagent *)subagent)->chan, UI_PROMPT, BYTES("", 0));
+}
+
+/* An answer that outlasts its call is given to this session too, so the child is no wider. */
+static void on_answer(void *context, const char *choice, const char *reason) {
+    struct subagent *subagent = context;
+    AUTO_FREE char *cause = NULL;
+    if (subagent->hosts.len > 0 && !streq(choice, "no") && !streq(choice, "once"))
+        network_grant(strv_items(&subagent->hosts), choice, &cause);
+    if (word_index(mode_names, choice) >= 0)
+        approval_set_mode(choice, &cause);
+    chan_send(subagent->chan, UI_ANSWER, NUM(subagent->question), TEXT(cause ? "no" : choice),
+        TEXT(cause ? cause : reason));
+}
+
+static bool on_ask(void *context, struct msg *msg) {
+    struct subagent *subagent = context;
+    AUTO_STRV struct strv choices = { 0 };
+    subagent->question = msg_num(msg);
+    const char *kind = msg_text(msg);
+    AUTO_FREE char *title =
+        xasprintf(NAMED, pairs_text(&subagent->facts, "description"), msg_text(msg));
+    struct bytes request = msg_bytes(msg);
+    strv_free(&subagent->hosts);
+    strv_split(&subagent->hosts, streq(kind, "host") ? request.data : "", "\n");
+    PAIRS_EACH (choice, label, &msg->list[4])
+        if (!streq(choice, "no") && (subagent->hosts.len > 0 || !streq(choice, "session")))
+            pairs_add(&choices, choice, label);
+    ui_ask(kind, title, request, strv_items(&choices), on_answer, subagent);
+    return true;
+}
+
+static bool on_ready(void *context, struct msg *msg) {
+    struct subagent *subagent = context;
+    chan_set_state(subagent->chan, WORKING);
+    pairs_add(&subagent->facts, "agent_id", pairs_text(msg_list(msg), "session"));
+    show(subagent, "subagent", pairs_text(&subagent->facts, "agent_id"));
+    hook_fire("SubagentStart", strv_items(&subagent->facts), begin_turn, subagent);
+    return true;
+}
+
+static bool on_turn_end(void *context, struct msg *msg) {
+    strv_add_all(&((struct subagent *)context)->facts, strv_items(&msg->list[2]));
+    PAIRS_EACH (kind, what, &msg->list[3])
+        session_add_to_receipt(kind, what);
+    conclude(context, NULL);
+    return true;
+}
+
+/* While it starts, its notices are those that this session gave already. */
+static bool on_other(void *context, struct msg *msg) {
+    struct subagent *subagent = context;
+    const char *text = msg->field[1].bytes.data;
+    if (msg->type == SUP_CALL_STARTED)
+        show(subagent, text, msg->field[2].bytes.data);
+    else if (msg->type == SUP_NOTICE && chan_state(subagent->chan) == WORKING)
+        ui_notice((enum notice_level)msg_num(msg), NAMED,
+            pairs_text(&subagent->facts, "description"), text);
+    else if (msg->type == SUP_ASK_WITHDRAWN)
+        ui_withdraw(subagent);
+    else if (msg->type == SUP_EXIT)
+        conclude(subagent, text);
+    return true;
+}
+
+static bool detach(void *context, struct msg *unused) {
+    struct subagent *subagent = context;
+    chan_send(subagent->job, JOB_DETACHED, LIST(&subagent->facts));
+    return true;
+}
+
+static const struct route routes[] = {
+    { SUP_STATUS, STARTING, on_ready },
+    { SUP_ASK, ANY_STATE, on_ask },
+    { SUP_TURN_END, WORKING, on_turn_end },
+    { ANY_MESSAGE, ANY_STATE, on_other },
+    { 0 },
+};
+static const struct route job_routes[] = { { SUP_DETACH, ANY_STATE, detach }, { 0 } };
+static const struct peer peer = { "a subagent", routes, conclude },
+                         job_peer = { "its call", job_routes, conclude };
+
+struct chan *subagent_start(struct job *job, char **cause) {
+    int ends[2];
+    if (running == RUNNING_LIMIT) {
+        fail(cause, "%d subagents are running, which is the limit. Wait for one.", running);
+        return NULL;
+    }
+    struct subagent *subagent = xcalloc(1, sizeof(*subagent));
+    child_socketpair(ends);
+    subagent->job = chan_new(ends[0], &job_peer, subagent, launch.loop);
+    subagent->chan = chan_new(heir_start(job->arguments), &peer, subagent, launch.loop);
+    strv_add_all(&subagent->facts,
+        WORDS("kind", "subagent", "subject", pairs_text(job->arguments, "prompt")));
+    strv_add_all(&subagent->facts, strv_items(job->arguments));
+    LIST_INSERT_HEAD(&subagents, subagent, link);
+    running++;
+    if (streq(pairs_get(job->arguments, "background"), "true") && pairs_get(&job->options, "tasks"))
+        detach(subagent, NULL);
+    return chan_new(ends[1], job->peer, job->context, launch.loop);
+}
+
+void subagent_stop_all(void) {
+    struct subagent *subagent = NULL, *next = NULL;
+    LIST_FOREACH_SAFE (subagent, &subagents, link, next)
+        conclude(subagent, "The subagent was stopped, because the session's access narrowed.");
+}
+
+void subagent_share_mode(void) {
+    struct subagent *each = NULL;
+    LIST_FOREACH (each, &subagents, link)
+        if (each->chan && chan_state(each->chan) == WORKING && ui_can_ask())
+            chan_send(
+                each->chan, UI_COMMAND, TEXT("mode"), LIST_OF(WORDS(mode_names[approval_mode()])));
+}

@@ -1,0 +1,18 @@
+/* kigi's git worktrees, under worktrees/ in its home. Git itself runs only in a cell. */
+#pragma once
+
+#include "supervisor/job.h"
+
+/*
+ * Given the flag worktree: makes it, and moves the session there before it is saved. It keeps the
+ * sandbox and settings of the place that it leaves, which then bind both trees. Failure is fatal.
+ */
+void worktree_enter(void);
+/* Where path lies in the tree that this session has left, or NULL. The caller frees it. */
+char *worktree_original(const char *path);
+/* A subagent's turn is over: commits its work, and adds to the report in its spend. */
+void worktree_settle(struct strv *spend);
+/* The place of the jobs worktree and worktree-discard. */
+struct chan *worktree_start_job(struct job *job, char **cause);
+/* kigi worktree. */
+int worktree_subcommand(void);
