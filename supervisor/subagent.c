@@ -164,6 +164,7 @@ struct chan *subagent_start(struct job *job, char **cause) {
     strv_add_all(&subagent->facts,
         WORDS("kind", "subagent", "subject", pairs_text(job->arguments, "prompt")));
     strv_add_all(&subagent->facts, strv_items(job->arguments));
+    pairs_add(&subagent->facts, "subagent_type", "general-purpose");
     LIST_INSERT_HEAD(&subagents, subagent, link);
     running++;
     if (streq(pairs_get(job->arguments, "background"), "true") && pairs_get(&job->options, "tasks"))
