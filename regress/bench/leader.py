@@ -83,7 +83,7 @@ def measure_stalls(leader, session):
     for process in processes:
         os.kill(process, signal.SIGSTOP)
     waiting = subprocess.Popen(["kigi", "--leader", "-r", stalled, "-p", "Go."],
-                               stdin=subprocess.DEVNULL, **leader.where)
+                               stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **leader.where)
     try:
         yield Figure("  beside a stalled session", "ms", leader.turn_ms(session), "calm", calm,
                      at_most=1.5 * calm)

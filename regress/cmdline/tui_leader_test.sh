@@ -55,6 +55,27 @@ a_turn_finishes_after_its_terminal_is_killed() {
 	leader_stop
 }
 
+test_case a_background_task_wakes_a_session_that_has_no_client
+a_background_task_wakes_a_session_that_has_no_client() {
+	model <<-'END'
+		call run_terminal_command {"command":"until [ -e go ]; do sleep 0.02; done","background":true}
+		say Started.
+		say It has finished.
+	END
+	begin
+	launch --leader --yolo
+	enter 'start it'
+	see 'Done in'
+	enter /detach
+	leader_awaits '.sessions[0] | .clients == "0" and .state == "working"'
+	touch go
+	wait_until test -e "$MODEL/3.json"
+	leader_awaits '.sessions[0].state == "idle"'
+	launch --leader -c
+	see 'It has finished.'
+	leader_stop
+}
+
 test_case several_clients_share_a_session_and_the_first_answer_counts
 several_clients_share_a_session_and_the_first_answer_counts() {
 	model <<-'END'

@@ -61,8 +61,10 @@ void client_pass(struct client *client, const struct msg *msg) {
         return;
     chan_forward(client->chan, msg);
     size_t growth = chan_backlog(client->chan) - before;
-    client->allowance = client->phase == CLIENT_RECALLING ? client->allowance + growth
-                                                          : MAX(client->allowance, growth);
+    /* Between turns, displays are the journal again, as after a rewind. */
+    bool is_history = client->phase == CLIENT_RECALLING ||
+        (!turn_is_running() && (msg->type == SUP_DISPLAY || msg->type == SUP_RECALL));
+    client->allowance = is_history ? client->allowance + growth : MAX(client->allowance, growth);
 }
 
 static void forget_command(size_t index) {
@@ -110,13 +112,16 @@ static bool on_command(void *context, struct msg *msg) {
 static bool on_request(void *context, struct msg *msg) {
     const struct client *client = context;
     const char *const *words = msg->field[2].words, *cause = obstacle();
+    bool renames = streq(msg->field[1].bytes.data, "file") && streq(words[0], "write") &&
+        streq(words[1], "title");
+    if (client->kind == CLIENT_VISITOR && !renames)
+        return false;
     if (cause) {
         chan_send(client->chan, SUP_REPLY, msg->field[0], NUM(SERVICE_FAILED), TEXT(""), NUM(0),
             BYTES(cause, strlen(cause)));
         return true;
     }
-    if (streq(msg->field[1].bytes.data, "file") && streq(words[0], "write") &&
-        streq(words[1], "title"))
+    if (renames)
         summary_note_title(msg->field[3].bytes);
     last_commander = client->kind == CLIENT_INTERFACE ? client->serial : last_commander;
     msg->field[0].number = client->serial << SERIAL_SHIFT | (msg->field[0].number & REQUEST_MASK);
@@ -144,7 +149,7 @@ static bool on_quit(void *context, struct msg *msg) {
     int64_t status = msg->type == UI_QUIT ? msg->field[0].number : 0;
     bool is_guest = client_count() > 1 || (client->kind == CLIENT_SINGLE && hub.attended);
     if (msg->type == UI_QUIT && (client->kind == CLIENT_VISITOR || !is_guest))
-        chan_forward(hub.session, msg);
+        hub_quit(status);
     else
         client_dismiss(client, status, "");
     return true;
@@ -183,7 +188,7 @@ void client_join(const char *verb, const struct strv *flags, int fd) {
     client->chan = chan_new(fd, &peer, client, hub.loop);
     chan_set_state(client->chan, 1U << client->kind);
     LIST_INSERT_HEAD(&clients, client, link);
-    if (hub.ended)
+    if (hub.quitting || hub.ended)
         client_dismiss(client, 1, "that session has just ended");
     else if (client->kind == CLIENT_VISITOR)
         summary_show(client->chan);

@@ -9,11 +9,12 @@ struct hub {
     struct strv flags;  /* that the session was started with */
     struct strv status; /* empty until the session is ready */
     bool attended;      /* else kigi -p began it, and it takes only prompts */
-    bool ended;
+    bool quitting, ended;
 };
 
 extern struct hub hub;
 
+void hub_quit(int64_t status);
 /* Tells the clients, and exits once they have heard or have had their time. */
 void hub_end(int64_t status, const char *error);
 /* Ends a session that nobody is attached to and nobody would come back for. */

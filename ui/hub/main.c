@@ -23,6 +23,11 @@ static void on_parting_over(evutil_socket_t unused, short what, void *context) {
     _exit(0);
 }
 
+void hub_quit(int64_t status) {
+    hub.quitting = true;
+    chan_send(hub.session, UI_QUIT, NUM(status));
+}
+
 void hub_end(int64_t status, const char *error) {
     hub.ended = true;
     /* First, so that a client that comes straight back does not find this hub. */
@@ -40,7 +45,7 @@ void hub_settle(void) {
     if (hub.ended)
         _exit(0);
     if (!turn_is_pending() && (!hub.attended || !summary_has_history()))
-        chan_send(hub.session, UI_QUIT, NUM(0));
+        hub_quit(0);
 }
 
 static bool on_session(void *context, struct msg *msg) {

@@ -10,6 +10,8 @@ enum { LIVE = CHAN_FIRST_STATE, RECALLING = 2 };
 
 /* Updates that describe a state, of which the journal has no record. */
 static const char *const *const standing_updates = WORDS("available_commands_update", "_schedules");
+/* Those that answer one client's request. */
+static const char *const *const requested_updates = WORDS("_context", "_memory_note");
 
 static struct memo warnings; /* from before the session was ready */
 static struct memo standing, tasks;
@@ -194,13 +196,18 @@ static bool on_event(void *context, struct msg *msg) {
     if (word_index(standing_updates, kind) >= 0)
         memo_keep(&standing, kind, msg);
     /* The hub answers that itself, or each client would. */
-    if (!streq(kind, "_wake"))
-        CLIENTS_EACH (client)
-            if (hears(client))
-                client_pass(client, msg);
+    if (streq(kind, "_wake")) {
+        turn_note_wake(cJSON_IsTrue(json_get(update, "pending")));
+        return true;
+    }
+    if (word_index(requested_updates, kind) >= 0)
+        return on_outcome(context, msg);
     /* Before that, it is the journal, which each client is sent anew. */
     if (hub.status.len == 0)
         return true;
+    CLIENTS_EACH (client)
+        if (hears(client))
+            client_pass(client, msg);
     turn_observe(msg, update);
     summary_observe(msg, update);
     turn_advance();
@@ -238,6 +245,7 @@ static const struct route routes[] = {
     { SUP_REPLY, LIVE, on_reply },
     { SUP_COMMAND_DONE, LIVE, on_outcome },
     { SUP_ROW, LIVE, on_outcome },
+    { SUP_OUTPUT, LIVE, on_outcome },
     { SUP_ASK_SECRET, LIVE, on_outcome },
     { SUP_TASK, LIVE, on_task },
     { ANY_MESSAGE, LIVE, on_event },

@@ -20,7 +20,7 @@ static const char *const *const chunks = WORDS("agent_thought_chunk", "agent_mes
 static TAILQ_HEAD(, prompt) queue = TAILQ_HEAD_INITIALIZER(queue);
 static struct {
     bool running;
-    bool wake; /* a task or a schedule has news for the model */
+    bool wake;
     int queued;
     int64_t owner, began_at, call;
     struct buf reply[2], output;
@@ -63,7 +63,7 @@ void turn_announce(struct chan *chan) {
 
 void turn_advance(void) {
     struct prompt *next = TAILQ_FIRST(&queue);
-    if (turn.running || hub.status.len == 0 || (next == NULL && !turn.wake))
+    if (turn.running || hub.status.len == 0 || hub.quitting || (next == NULL && !turn.wake))
         return;
     turn.running = true;
     turn.wake = false;
@@ -76,6 +76,11 @@ void turn_advance(void) {
         if (client->kind == CLIENT_INTERFACE && client->phase == CLIENT_LIVE)
             turn_announce(client->chan);
     summary_note_turn();
+}
+
+void turn_note_wake(bool pending) {
+    turn.wake = pending && hub.attended;
+    turn_advance();
 }
 
 bool turn_is_pending(void) {
@@ -108,8 +113,6 @@ static void observe_update(const cJSON *update) {
     int chunk = word_index(chunks, kind);
     if (chunk >= 0)
         add_bounded(&turn.reply[chunk], (struct bytes){ text, strlen(text) }, REPLY_LIMIT);
-    else if (streq(kind, "_wake"))
-        turn.wake = cJSON_IsTrue(json_get(update, "pending"));
     /* These follow a whole reply, which the journal then has. */
     else if (word_index(WORDS("tool_call", "usage_update", "user_message_chunk"), kind) >= 0)
         forget_reply();
@@ -117,7 +120,7 @@ static void observe_update(const cJSON *update) {
 
 void turn_observe(const struct msg *msg, const cJSON *update) {
     bool same_call = msg->field[0].number == turn.call;
-    if (update)
+    if (update && turn.running)
         observe_update(update);
     if (msg->type == SUP_RETRY || msg->type == SUP_TURN_END)
         forget_reply();

@@ -12,6 +12,8 @@ bool turn_enqueue(const struct client *client, struct bytes blocks);
 void turn_cancel(struct client *client);
 /* Begins the next turn, if one waits and the session can take it. */
 void turn_advance(void);
+/* A task or a schedule has news, for which a turn begins with or without a client. */
+void turn_note_wake(bool pending);
 /* Whether one is running or waiting. */
 bool turn_is_pending(void);
 bool turn_is_running(void);
