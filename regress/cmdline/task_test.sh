@@ -15,13 +15,13 @@ tasks_can_be_read_awaited_and_stopped() {
 	model messages <<-'END'
 		call run_terminal_command {"command":"echo early; (setsid flock lock sh -c 'echo >ready; exec sleep 600' &); sleep 600","background":true}
 		call run_terminal_command {"command":"read -r x <go; echo late; exit 3","background":true,"description":"the build"}
-		run cat ready
+		call run_terminal_command {"command":"cat ready","timeout":60000}
 		call wait_commands_or_subagents {"task_ids":["t1","t2"],"timeout_ms":1200}
-		run echo >go
+		call run_terminal_command {"command":"echo >go","timeout":60000}
 		+ call wait_commands_or_subagents {"task_ids":["t1","t2"],"mode":"wait_any"}
-		run flock -n lock true
+		call run_terminal_command {"command":"flock -n lock true","timeout":60000}
 		call kill_command_or_subagent {"task_id":"t1"}
-		run flock -n lock echo free
+		call run_terminal_command {"command":"flock -n lock echo free","timeout":60000}
 		call kill_command_or_subagent {"task_id":"t2"}
 		call get_command_or_subagent_output {"task_id":"t9"}
 		call run_terminal_command {"command":"sleep 600","background":true,"timeout":50}
@@ -76,9 +76,9 @@ an_ending_wakes_an_idle_session_once() {
 
 test_case a_monitor_sends_lines_until_it_floods
 a_monitor_sends_lines_until_it_floods() {
-	mkfifo go
+	mkfifo go more
 	model responses <<-'END'
-		call monitor {"command":"read -r x <go; printf 'ERROR one\\n\\nERROR t' >&2; read -r x <go; echo wo; seq 100000; sleep 600","description":"the log"}
+		call monitor {"command":"read -r x <go; printf 'ERROR one\\n\\nERROR t' >&2; read -r x <more; echo wo; seq 100000; sleep 600","description":"the log"}
 		run echo >go
 		say Watching.
 		say Seen.
@@ -86,7 +86,7 @@ a_monitor_sends_lines_until_it_floods() {
 	END
 	kigi -p watch --yolo >"$TOP/out" 2>"$TOP/errors" &
 	wait_until grep -q 'Monitor t1 (the log): ERROR one' "$TOP/errors"
-	echo >go
+	echo >more
 	wait $! || atf_fail "kigi failed"
 	last=$(model_count)
 	request_has "$last" '^> ERROR one'
