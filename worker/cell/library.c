@@ -1,8 +1,10 @@
 #include "worker/cell/library.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "lib/file.h"
+#include "worker/cell/grant.h"
 #include "worker/cell/plan.h"
 #include "worker/tools/library/shelf.h"
 #include "worker/tools/library/walk.h"
@@ -28,7 +30,15 @@ static bool is_kigis_own(const char *path) {
     return path_within(path, plan.kigi_home);
 }
 
+static bool is_plain(const char *path) {
+    AUTO_CLOSE int fd = path_open(AT_FDCWD, path, O_PATH);
+    return fd >= 0;
+}
+
 static void seal(const char *path) {
+    /* The kigi home is sealed whole, but for its state. */
+    if (path_within(path, plan.kigi_home) && !grant_is_state(path) && is_plain(path))
+        return;
     AUTO_TRAIL struct trail trail = trail_follow("/", path);
     strv_add(&plan.sandbox.sealed, path);
     if (plan_writes(trail.path) && lies_in(&plan.projects, trail.path) &&
@@ -94,19 +104,15 @@ static void keep_plugins(const char *folder, bool foreign) {
     }
 }
 
-static void keep_shelves(bool contents) {
+/* Appends pairs: each folder of the user's that exists, and the vendor that it belongs to or "". */
+static void find_folders(struct strv *found) {
     for (const struct shelf *shelf = shelves; shelf->name; shelf++) {
-        for (const char *const *name = folders; *name; name++) {
+        AUTO_FREE char *top = shelf_folder(shelf, NULL, "");
+        bool exists = shelf == shelves || access(top, F_OK) == 0;
+        for (const char *const *name = folders; exists && *name; name++) {
             AUTO_FREE char *folder = shelf_folder(shelf, NULL, *name);
-            bool plugins = streq(*name, "plugins");
-            if (folder == NULL || lstat(folder, &(struct stat){ 0 }) < 0)
-                continue;
-            if (contents && plugins)
-                keep_plugins(folder, shelf->vendor != NULL);
-            else if (contents)
-                keep_definitions(folder, streq(*name, "skills"));
-            else
-                (plugins && shelf->vendor ? seal : keep)(folder);
+            if (folder && lstat(folder, &(struct stat){ 0 }) == 0)
+                pairs_add(found, folder, shelf->vendor ? shelf->vendor : "");
         }
     }
 }
@@ -119,17 +125,23 @@ void library_prepare(void) {
 }
 
 void library_put(void) {
-    AUTO_STRV struct strv skills = { 0 }, plugins = { 0 };
+    AUTO_STRV struct strv found = { 0 }, skills = { 0 }, plugins = { 0 };
+    find_folders(&found);
     shelf_configured("skills.paths", &skills);
     shelf_configured("plugins.paths", &plugins);
     shelf_configured("plugin-dir", &plugins);
     /* The folders first, since most links lead from one of them to another. */
-    keep_shelves(false);
+    PAIRS_EACH (folder, vendor, &found)
+        (*vendor && has_suffix(folder, "/plugins") ? seal : keep)(folder);
     STRV_EACH (path, &skills)
         keep(path);
     STRV_EACH (path, &plugins)
         keep(path);
-    keep_shelves(true);
+    PAIRS_EACH (folder, vendor, &found)
+        if (has_suffix(folder, "/plugins"))
+            keep_plugins(folder, *vendor);
+        else
+            keep_definitions(folder, has_suffix(folder, "/skills"));
     STRV_EACH (path, &skills)
         keep_definitions(path, true);
 }

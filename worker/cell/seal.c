@@ -71,7 +71,7 @@ static void hide_secret(const char *given, const struct trail *trail) {
             drop_place(place);
     }
     /* A mask is better than an empty place, whose files git would take for deleted. */
-    if (holds_grants)
+    if (holds_grants && plan_find(trail->path)->kind != PLACE_EMPTY)
         plan_put(trail->path, PLACE_EMPTY, NULL);
     else if (plan_shows(trail->path))
         strv_add_once(&plan.hidden, trail->path);
