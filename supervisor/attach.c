@@ -69,7 +69,8 @@ static _Noreturn void become_leader(int listener, int lock, int log) {
 
 /* The kernel frees a dead leader's lock, so a socket without a holder is known to be stale. */
 static bool start_leader(char **cause) {
-    AUTO_FREE char *run = home_state_directory("run"), *logs = home_state_directory("logs");
+    AUTO_FREE char *run = home_state_directory("run");
+    free(home_state_directory("logs"));
     AUTO_CLOSE int directory = open_place("run"), log_directory = open_place("logs"), found = -1;
     int flags = O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC;
     /* Of two that start at once, the second waits here and then finds the first's socket. */

@@ -17,6 +17,8 @@
 #define SESSION_LIMIT 200
 #define WATCHER_BACKLOG (1U << 20)
 
+_Static_assert(CLIENT_HELLO == 1, "any kigi must be able to stop any leader");
+
 enum { GREETING = CHAN_FIRST_STATE, WATCHING = 2, ANSWERED = 4 };
 
 /* A hub, or a client that has not been handed to one. */

@@ -1,8 +1,6 @@
 # shellcheck shell=sh
 # Looking at the leader. It is in a session of its own, so a test that starts one must stop it.
 
-LEADER_CLIENT=$KIGI_BUILD/regress/standin/leaderclient
-
 leader_start() {
 	trap leader_finish EXIT
 	atf_check -o match:pid kigi leader start

@@ -5,6 +5,8 @@
 . "$KIGI_SOURCE/regress/cmdline/tier.sh"
 . "$KIGI_SOURCE/regress/cmdline/leader.sh"
 
+LEADER_CLIENT=$KIGI_BUILD/regress/standin/leaderclient
+
 test_case one_leader_starts_reports_and_stops
 one_leader_starts_reports_and_stops() {
 	atf_check -s exit:1 -e 'match:no leader is running' kigi leader status

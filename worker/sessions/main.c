@@ -77,8 +77,8 @@ static void list(void) {
 }
 
 /*
- * For the interface: every session that no kigi is using, and then a row with no id. A client of the
- * leader can attach to live ones too.
+ * For the interface: every session that no kigi is using, and then a row with no id. A client of
+ * the leader can attach to live ones too.
  */
 static void list_resumable(void) {
     struct shelf shelf = { 0 };
