@@ -4,7 +4,7 @@ HELPERS := hub keyd prune discard agent worker parse uplink proxy signer login s
 
 kigi_DIRS := supervisor
 agent_DIRS := worker/agent
-worker_DIRS := worker/cell worker/tools worker/hooks
+worker_DIRS := worker/cell worker/tools worker/hooks worker/checkpoint
 parse_DIRS := worker/parse
 parse_LIBS := -static-libstdc++ -static-libgcc
 uplink_DIRS := netproxy/uplink

@@ -7,6 +7,7 @@
 #include "supervisor/annex.h"
 #include "supervisor/boundary.h"
 #include "supervisor/call.h"
+#include "supervisor/checkpoint.h"
 #include "supervisor/child.h"
 #include "supervisor/config.h"
 #include "supervisor/durable.h"
@@ -54,18 +55,22 @@ static void on_failure_hooks_done(void *context, const char *unused) {
     hook_fire("Stop", WORDS("reason", agent.stop), on_stop_hooks_done, &agent);
 }
 
+static void on_changes_known(void) {
+    JOURNAL_EVENT(0, "turn_ended", "stop", agent.stop);
+    if (call_take_may_have_written())
+        boundary_report_changes();
+    if (*agent.error)
+        hook_fire("StopFailure", WORDS("error", agent.error), on_failure_hooks_done, &agent);
+    else
+        on_failure_hooks_done(NULL, NULL);
+}
+
 static void end_turn(const char *stop, const char *error) {
     enter(CLOSING);
     call_cancel_all();
     xreplace(&agent.stop, stop);
     xreplace(&agent.error, error);
-    JOURNAL_EVENT(0, "turn_ended", "stop", stop);
-    if (call_take_may_have_written())
-        boundary_report_changes();
-    if (*error)
-        hook_fire("StopFailure", WORDS("error", error), on_failure_hooks_done, &agent);
-    else
-        on_failure_hooks_done(NULL, NULL);
+    checkpoint_end_turn(on_changes_known);
 }
 
 static bool on_record(void *context, struct msg *msg) {
@@ -185,6 +190,7 @@ static void send_setup(void) {
         if (has_prefix(flag, "spawn.") || streq(flag, "subagent") || streq(flag, "role"))
             pairs_add(&setup, flag, value);
     pairs_add(&setup, "check", launch_flag("check"));
+    pairs_add_num(&setup, "last_call", journal_last_call());
     pairs_add_num(&setup, "timeout_ms", call_default_timeout_ms());
     chan_send(agent.child.chan, SUP_AGENT_SETUP, LIST(&setup));
 }
@@ -235,6 +241,7 @@ static void on_prompt_hooks_done(void *context, const char *unused) {
     enter(WORKING);
     chan_send(agent.child.chan, SUP_PROMPT, BUF(&agent.prompt));
     boundary_scan();
+    checkpoint_begin_turn();
 }
 
 void agent_prompt(struct bytes blocks) {

@@ -203,6 +203,21 @@ static void replace_cells(struct cell *shell, bool narrower) {
         ui_notice(NOTICE_WARNING, "stopped, because it ran with more access: %s", command);
 }
 
+void boundary_stop_commands(void) {
+    AUTO_STRV struct strv stopped = { 0 };
+    AUTO_FREE char *cause = NULL;
+    for (size_t i = 0; i <= RETIRED_LIMIT; i++) {
+        struct cell **slot = i < RETIRED_LIMIT ? &boundary.retired[i] : &boundary.shell;
+        cell_free(*slot, &stopped);
+        *slot = NULL;
+    }
+    annex_drop(NULL, &stopped);
+    STRV_EACH (command, &stopped)
+        ui_notice(NOTICE_WARNING, "stopped, so that it cannot disturb the rewind: %s", command);
+    if (!boundary_cell(false, &cause))
+        fatal("%s", cause);
+}
+
 bool boundary_change(struct sandbox *draft, const char *event, char **cause) {
     struct sandbox enforced = { 0 };
     struct cell *shell = NULL;

@@ -26,6 +26,8 @@ struct cell *boundary_cell(bool inspect_only, char **cause);
 void boundary_scan(void);
 /* A turn ends: tells the person which files that other programs run unasked have changed. */
 void boundary_report_changes(void);
+/* Ends whatever runs in a cell that can write, and names it. */
+void boundary_stop_commands(void);
 
 /*
  * Fills a zeroed sandbox with the snapshot, for the caller to alter and hand to boundary_change().

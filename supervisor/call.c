@@ -11,6 +11,7 @@
 #include "supervisor/approval.h"
 #include "supervisor/audit.h"
 #include "supervisor/boundary.h"
+#include "supervisor/checkpoint.h"
 #include "supervisor/config.h"
 #include "supervisor/hook.h"
 #include "supervisor/job.h"
@@ -44,6 +45,7 @@ struct call {
     const char *outcome;
     bool confined; /* when it was put to the decision */
     bool wants_outside;
+    bool held; /* allowed, and waiting for the checkpoint */
     struct cell *outside;
 };
 
@@ -150,6 +152,9 @@ static void on_decided(void *context, bool inspect_only, const char *refusal) {
         decide(call);
         return;
     }
+    bool reads = inspect_only || call->tool->kind == TOOL_READ || call->tool->kind == TOOL_SEARCH;
+    if ((call->held = !reads && !checkpoint_admit()))
+        return;
     JOURNAL_EVENT(call->id, "call_started", "tool", call->tool->name, "subject", call->subject,
         call->diff.len ? "diff" : NULL, call->diff.data);
     if (call->tool->kind == TOOL_SHELL || call->tool->kind == TOOL_EDIT) {
@@ -164,6 +169,13 @@ static void on_decided(void *context, bool inspect_only, const char *refusal) {
         return;
     chan_set_state(call->job, RUNNING);
     set_deadline(call);
+}
+
+void call_resume_held(void) {
+    struct call *call = NULL, *next = NULL;
+    LIST_FOREACH_SAFE (call, &calls, link, next)
+        if (call->held && call->outcome == NULL)
+            on_decided(call, false, NULL);
 }
 
 static void decide(struct call *call) {

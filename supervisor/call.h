@@ -6,6 +6,8 @@
 /* Returns false if the agent had no right to ask this. */
 bool call_begin(int64_t id, const char *tool, const struct strv *arguments);
 bool call_is_running(void);
+/* Starts the calls that have waited for the checkpoint. */
+void call_resume_held(void);
 /* Ends every open call, with a result that says so. */
 void call_cancel_all(void);
 /* Tells the person, the log and, with the next result, the model what the sandbox refused. */

@@ -1,12 +1,17 @@
 #include "supervisor/errand.h"
 
+#include <event2/event.h>
+
 #include "lib/log.h"
 #include "supervisor/agent.h"
 #include "supervisor/audit.h"
+#include "supervisor/boundary.h"
 #include "supervisor/call.h"
+#include "supervisor/checkpoint.h"
 #include "supervisor/job.h"
 #include "supervisor/launch.h"
 #include "supervisor/session.h"
+#include "supervisor/task.h"
 #include "supervisor/ui.h"
 
 struct errand {
@@ -16,6 +21,7 @@ struct errand {
 };
 
 static struct errand *command; /* the one that can be cancelled */
+static struct errand *rewinding;
 static bool subcommand_done;
 
 static void reply(
@@ -31,6 +37,7 @@ static void reply(
 
 static void drop(struct errand *errand) {
     command = errand == command ? NULL : command;
+    rewinding = errand == rewinding ? NULL : rewinding;
     subcommand_done = true;
     ui_withdraw(errand);
     chan_free(errand->job);
@@ -66,6 +73,30 @@ static bool on_confirm(void *errand, struct msg *msg) {
     return true;
 }
 
+/* A task takes a moment to end what it started. */
+static void go_on_once_quiet(evutil_socket_t unused, short what, void *context) {
+    if (rewinding && task_is_running())
+        event_base_once(
+            launch.loop, -1, EV_TIMEOUT, go_on_once_quiet, NULL, &(struct timeval){ 0, 5000 });
+    else if (rewinding)
+        chan_send(rewinding->job, SUP_COMMIT);
+}
+
+static bool on_rewind(void *errand, struct msg *msg) {
+    if (agent_is_busy()) {
+        on_ended(errand, "a rewind must wait until the turn is over");
+    } else if (msg->type == JOB_REWIND) {
+        session_rewind(msg_list(msg));
+        chan_send(((struct errand *)errand)->job, SUP_COMMIT);
+    } else {
+        rewinding = errand;
+        task_stop_all("for a rewind");
+        boundary_stop_commands();
+        go_on_once_quiet(-1, 0, NULL);
+    }
+    return true;
+}
+
 static bool on_progress(void *context, struct msg *msg) {
     struct errand *errand = context;
     const char *text = msg->field[0].bytes.data;
@@ -92,6 +123,8 @@ static bool on_result(void *errand, struct msg *msg) {
 static const struct route routes[] = {
     { JOB_PREPARED, ANY_STATE, on_prepared },
     { JOB_CONFIRM, ANY_STATE, on_confirm },
+    { JOB_STOP_WRITERS, CHECKPOINT_JOB, on_rewind },
+    { JOB_REWIND, CHECKPOINT_JOB, on_rewind },
     { JOB_OUTPUT, ANY_STATE, on_progress },
     { JOB_ROW, ANY_STATE, on_progress },
     { JOB_BLOCKED, ANY_STATE, on_progress },

@@ -8,6 +8,7 @@
 
 #include "supervisor/agent_type.h"
 #include "supervisor/boundary.h"
+#include "supervisor/checkpoint.h"
 #include "supervisor/child.h"
 #include "supervisor/config.h"
 #include "supervisor/home.h"
@@ -29,6 +30,7 @@ static const struct {
     { "spawn_subagent", subagent_start },
     { "agent-types", agent_type_list },
     { "worktree?(-discard)", worktree_start_job },
+    { "@(rewind|diff)", checkpoint_start_job },
     { "*", start_in_shell_cell },
 };
 

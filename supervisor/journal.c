@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <time.h>
@@ -25,7 +26,6 @@
 #define HOLDER_NAME "holder"
 #define HOLDER_LIMIT 256
 #define HEADER_START "{\"version\":1,"
-#define ENVELOPE_LIMIT 192
 #define ENCODED_LIMIT 200
 
 static const char *const kind_names[] = { "model", "display", "authority", NULL };
@@ -33,7 +33,7 @@ static const char *const kind_names[] = { "model", "display", "authority", NULL 
 static struct {
     char *id, *directory;
     int fd;
-    int64_t sequence, turn;
+    int64_t sequence, turn, last_call;
     bool resumed, spoken, unborn; /* the last is a fork whose launch may yet fail */
 } journal = { .fd = -1 };
 
@@ -94,46 +94,79 @@ static char *find_journal(const char *sessions, const char *place, const char *i
     return newest;
 }
 
-/* Reads only the envelope, whose shape is fixed, so that no body can pose as one. */
-static bool read_envelope(struct bytes line, struct record *record) {
-    char head[ENVELOPE_LIMIT], number[3][20], kind[16];
-    int used = 0;
-    snprintf(head, sizeof(head), "%.*s", (int)(line.len < sizeof(head) ? line.len : sizeof(head)),
-        line.data);
-    if (sscanf(head,
-            "{\"seq\":%19[0-9],\"author\":\"%*[a-z]\",\"turn\":%19[0-9],\"call\":%19[0-9],"
-            "\"kind\":\"%15[a-z]\",\"body\":%n",
-            number[0], number[1], number[2], kind, &used) != 4 ||
-        used == 0 || word_index(kind_names, kind) < 0 || line.data[line.len - 1] != '}')
+static bool skip(struct bytes *rest, const char *text) {
+    size_t len = strlen(text);
+    if (rest->len < len || memcmp(rest->data, text, len) != 0)
         return false;
-    journal.sequence = strtoll(number[0], NULL, 10);
-    journal.turn = strtoll(number[1], NULL, 10);
-    *record = (struct record){ word_index(kind_names, kind), strtoll(number[2], NULL, 10),
-        { line.data + used, line.len - (size_t)used - 1 } };
+    *rest = (struct bytes){ rest->data + len, rest->len - len };
     return true;
+}
+
+/* The line's newline ends any run of digits. */
+static bool skip_number(struct bytes *rest, const char *before, int64_t *number) {
+    char *end = NULL;
+    if (!skip(rest, before) || !isdigit((unsigned char)*rest->data))
+        return false;
+    *number = strtoll(rest->data, &end, 10);
+    *rest = (struct bytes){ end, rest->len - (size_t)(end - rest->data) };
+    return true;
+}
+
+/* Reads only the envelope, whose shape is fixed, so that no body can pose as one. */
+static bool read_envelope(struct bytes rest, struct record *record) {
+    int64_t turn = 0;
+    *record = (struct record){ 0 };
+    if (!skip_number(&rest, "{\"seq\":", &record->sequence) ||
+        !(skip_number(&rest, ",\"author\":\"agent\",\"turn\":", &turn) ||
+            skip_number(&rest, ",\"author\":\"supervisor\",\"turn\":", &turn)) ||
+        !skip_number(&rest, ",\"call\":", &record->call) || !skip(&rest, ",\"kind\":\""))
+        return false;
+    while (kind_names[record->kind] && !skip(&rest, kind_names[record->kind]))
+        record->kind++;
+    if (record->kind == RECORD_ANY || !skip(&rest, "\",\"body\":") ||
+        rest.data[rest.len - 1] != '}')
+        return false;
+    record->body = (struct bytes){ rest.data, rest.len - 1 };
+    journal.sequence = record->sequence;
+    journal.turn = MAX(turn, journal.turn);
+    journal.last_call = MAX(record->call, journal.last_call);
+    return true;
+}
+
+/* From the end, a rewind passes over the records since its target, earlier rewinds included. */
+static void visit_live(struct record *records, size_t count, enum record_kind kind,
+    void (*visit)(const struct record *record)) {
+    int64_t below = INT64_MAX, target = 0;
+    for (size_t i = count; i-- > 0;) {
+        struct bytes body = records[i].body;
+        if (records[i].sequence >= below)
+            records[i].body.data = NULL;
+        else if (records[i].kind == RECORD_AUTHORITY &&
+            skip_number(&body, "{\"event\":\"rewound\",\"to\":\"", &target) && target > 0)
+            below = target;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (records[i].body.data && (records[i].kind == kind || kind == RECORD_ANY))
+            visit(&records[i]);
 }
 
 void journal_each(enum record_kind kind, void (*visit)(const struct record *record)) {
     off_t size = lseek(journal.fd, 0, SEEK_END), at = 0;
     char *text = size > 0 ? mmap(NULL, (size_t)size, PROT_READ, MAP_PRIVATE, journal.fd, 0) : NULL;
+    AUTO_FREE struct record *records = NULL;
+    size_t count = 0;
     if (text == MAP_FAILED)
         fatal("cannot read session %s: %m", journal.id);
-    int64_t turn = journal.turn;
-    for (int number = 1; text && at < size; number++) {
-        const char *end = memchr(text + at, '\n', (size_t)(size - at));
-        if (end == NULL)
-            break;
+    for (const char *end; text && (end = memchr(text + at, '\n', (size_t)(size - at)));
+         at = end - text + 1) {
         struct bytes line = { text + at, (size_t)(end - text - at) };
-        struct record record;
-        if (number == 1 ? strncmp(text, HEADER_START, strlen(HEADER_START)) != 0
-                        : !read_envelope(line, &record))
-            fatal("%s/" JOURNAL_NAME ":%d is damaged or from a later kigi", journal.directory,
-                number);
-        if (number > 1 && (record.kind == kind || kind == RECORD_ANY))
-            visit(&record);
-        at = end - text + 1;
+        if ((count & (count - 1)) == 0)
+            records = xreallocarray(records, count * 2 + 1, sizeof(*records));
+        if (at == 0 ? !skip(&line, HEADER_START) : !read_envelope(line, &records[count++]))
+            fatal("%s/" JOURNAL_NAME ":%zu is damaged or from a later kigi", journal.directory,
+                count + 1);
     }
-    journal.turn = turn > journal.turn ? turn : journal.turn;
+    visit_live(records, count, kind, visit);
     if (text)
         munmap(text, (size_t)size);
     /* What follows the last newline is a record torn by a crash, which nothing acted on. */
@@ -276,6 +309,10 @@ void journal_close(void) {
 
 void journal_next_turn(void) {
     journal.turn++;
+}
+
+int64_t journal_last_call(void) {
+    return journal.last_call;
 }
 
 void journal_sync(void) {

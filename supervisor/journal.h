@@ -10,7 +10,7 @@ enum record_kind { RECORD_MODEL, RECORD_DISPLAY, RECORD_AUTHORITY, RECORD_ANY };
 
 struct record {
     enum record_kind kind;
-    int64_t call;
+    int64_t sequence, call;
     struct bytes body;
 };
 
@@ -34,9 +34,12 @@ void journal_move(void);
 void journal_close(void);
 
 void journal_next_turn(void);
+/* The highest call id that journal_each() has met, rewound or not. */
+int64_t journal_last_call(void);
 void journal_sync(void);
 /* Returns false unless body is one JSON object on one line. A failed write is fatal. */
 bool journal_append(enum record_kind kind, int64_t call, struct bytes body);
 /* An authority record. */
 void journal_event(int64_t call, const char *const *pairs);
+/* Visits the records of that kind, but for those that a rewind has taken back. */
 void journal_each(enum record_kind kind, void (*visit)(const struct record *record));

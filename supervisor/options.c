@@ -6,6 +6,7 @@
 #include "lib/log.h"
 #include "supervisor/archive.h"
 #include "supervisor/attach.h"
+#include "supervisor/checkpoint.h"
 #include "supervisor/launch.h"
 #include "supervisor/login.h"
 #include "supervisor/memory.h"
@@ -94,6 +95,10 @@ static const struct subcommand subcommands[] = {
     { "logout", "[PROVIDER]", "forget its credential, or all of them", 0, 1, logout_subcommand },
     { "sessions", "[VERB]", "list, search WORDS, export ID, rename ID TITLE or delete ID", 0, 99,
         archive_subcommand },
+    { "sessions rewind", "ID [N|undo]", "list its prompts, or go back to before one", 1, 3,
+        checkpoint_rewind },
+    { "sessions diff", "ID [N]", "show how files have changed since a prompt", 1, 2,
+        checkpoint_diff },
     { "memory clear", "", "delete what kigi remembers", 0, 0, memory_subcommand },
     { "leader", "start|status|stop", "the process that keeps sessions alive", 1, 1, attach_leader,
         true },

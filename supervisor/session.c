@@ -199,11 +199,30 @@ void session_recall(void) {
     journal_each(RECORD_ANY, show_again);
 }
 
-void session_run(void) {
-    bool hooks_done = false;
+void session_open(void) {
     journal_choose();
     if (journal_is_resumed())
         journal_each(RECORD_AUTHORITY, recall);
+}
+
+void session_rewind(const struct strv *facts) {
+    static const char replay[] = "{\"event\":\"replay\"}";
+    JOURNAL_EVENT(0, "rewound", "to", pairs_text(facts, "to"), "from", pairs_text(facts, "from"),
+        "tree", pairs_text(facts, "tree"), "note", pairs_text(facts, "note"));
+    journal_sync();
+    if (!session.started)
+        return;
+    agent_stop();
+    journal_each(RECORD_AUTHORITY, recall);
+    agent_start();
+    chan_send(ui_chan(), SUP_RECALL, NUM(0), BYTES(replay, strlen(replay)));
+    session_recall();
+    session_send_status();
+}
+
+void session_run(void) {
+    bool hooks_done = false;
+    session_open();
     toolset_choose();
     model_choose(session.last_model);
     boundary_survey();

@@ -7,6 +7,10 @@
 void session_catch_signals(void);
 /* Runs the event loop until *done. If kigi is told to quit meanwhile, it exits from here. */
 void session_wait(const bool *done);
+/* Chooses the session, and takes from a resumed one's journal what the supervisor must know. */
+void session_open(void);
+/* Records a rewind, and starts the agent and the display afresh from what is left. */
+void session_rewind(const struct strv *facts);
 void session_run(void) __attribute__((noreturn));
 /* Asks for an exit, once the turn in progress has been cancelled. */
 void session_quit(int status);

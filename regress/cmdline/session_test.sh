@@ -119,6 +119,8 @@ damaged_or_later_journal_is_refused_and_kept() {
 
 test_case crashed_helpers_are_restarted_mid_turn
 crashed_helpers_are_restarted_mid_turn() {
+	# So that the latest worker is the shell's.
+	printf '[checkpoints]\nenabled = false\n' | configure
 	for helper in kigi-agent kigi-uplink kigi-worker; do
 		rm -f runs "$TOP/thinking" "$TOP/go"
 		model <<-END

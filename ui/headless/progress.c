@@ -93,6 +93,8 @@ void progress_receipt(const struct strv *spend, const struct strv *receipt) {
         PAIRS_EACH (name, subject, receipt)
             if (streq(name, *kind))
                 strv_add(&subjects, within_workspace(subject));
+        if (streq(*kind, "edited") && pairs_get(receipt, "unlisted"))
+            strv_adopt(&subjects, xasprintf("and %s more", pairs_text(receipt, "unlisted")));
         AUTO_FREE char *list = strv_join(&subjects, ", ");
         if (subjects.len > 0)
             show("%s: %s", *kind, list);

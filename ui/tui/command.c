@@ -9,6 +9,7 @@
 #include "ui/tui/plan.h"
 #include "ui/tui/prompt.h"
 #include "ui/tui/report.h"
+#include "ui/tui/rewind.h"
 #include "ui/tui/scrollback.h"
 #include "ui/tui/session.h"
 #include "ui/tui/settings.h"
@@ -142,6 +143,9 @@ static const struct command {
     { "context", "", "", "Show what fills the context window", report_context },
     { "usage", "cost", "", "Show the tokens spent", report_usage },
     { "session-info", "status", "", "Show this session's details", report_session },
+    { "rewind", "", "[n|undo] [files|conversation]", "Go back to before a prompt, files included",
+        rewind_command, "undo" },
+    { "diff", "", "[n]", "Show how files have changed, or since the nth prompt", rewind_diff },
     { "fork", "", "[--worktree] [prompt]", "Go on in a copy of this session", session_fork },
     { "worktree", "worktrees", "[list|apply|remove] [name]", "Manage this project's worktrees",
         agents_manage_worktrees, "list apply remove" },
@@ -296,6 +300,8 @@ bool command_on_row(void *context, struct msg *msg) {
     const struct strv *row = msg_list(msg);
     if (streq(section, "sessions"))
         session_on_found(row);
+    if (streq(section, "prompts"))
+        rewind_on_row(row);
     const char *name = pairs_text(row, "name"), *title = pairs_text(row, "title");
     AUTO_FREE char *detail =
         xasprintf("%s%s", streq(name, pairs_get(&app.status, "model")) ? "in use · " : "",

@@ -306,7 +306,7 @@ static void draw_notice(const struct drawing *drawing) {
 /* Names one thing and counts several. With a limit of 0, it counts a single one too. */
 static void add_tally(
     struct row *row, const struct strv *facts, const char *const *words, int limit, enum ink ink) {
-    size_t count = 0;
+    size_t count = streq(words[0], "edited") ? (size_t)pairs_num(facts, "unlisted", 0) : 0;
     PAIRS_EACH (kind, what, facts)
         count += streq(kind, words[0]);
     AUTO_FREE char *first = app_short_path(pairs_text(facts, words[0]));
@@ -329,10 +329,10 @@ static void draw_receipt(const struct drawing *drawing) {
     for (int limit = 48; limit >= 0 && (row->len == 0 || row->len > drawing->width); limit -= 8) {
         row->len = 0;
         row_puts(row, MUTED, entry->title);
-        /* Nobody knows what a command has changed. */
+        /* Without a checkpoint, nobody knows what a command has changed. */
         add_tally(row, &entry->facts,
             WORDS("edited", " file",
-                pairs_get(&entry->facts, "ran") ? "no direct edits" : "no edits"),
+                pairs_get(&entry->facts, "unchecked") ? "no direct edits" : "no edits"),
             limit, INK_TEXT);
         add_tally(row, &entry->facts, WORDS("contacted", " host", "no hosts"), limit, INK_TEXT);
         add_tally(

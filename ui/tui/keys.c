@@ -9,6 +9,7 @@
 #include "ui/tui/mouse.h"
 #include "ui/tui/plan.h"
 #include "ui/tui/prompt.h"
+#include "ui/tui/rewind.h"
 #include "ui/tui/scrollback.h"
 #include "ui/tui/session.h"
 #include "ui/tui/settings.h"
@@ -39,7 +40,11 @@ static bool interrupt(void) {
 }
 
 static bool escape(void) {
-    if (scrollback_end_search() || turn_cancel() || app.in_scrollback || prompt_is_empty())
+    if (scrollback_end_search() || turn_cancel())
+        return true;
+    if (prompt_is_empty() && transcript.prompts > 0 && app_pressed_again("rewind"))
+        rewind_command("");
+    if (app.in_scrollback || prompt_is_empty())
         return true;
     return app_pressed_again("clear the prompt") && prompt_clear();
 }
@@ -203,7 +208,7 @@ static const struct binding {
     { SCROLLBACK, "Space", "Back to the prompt", switch_focus, .vim_keys = "i" },
 
     { ANYWHERE, "Tab", "Move between the prompt and the scrollback", switch_focus },
-    { ANYWHERE, "Esc", "Cancel the turn; twice, clear the draft", escape },
+    { ANYWHERE, "Esc", "Cancel the turn; twice, clear the draft or rewind", escape },
     { ANYWHERE, "Ctrl+C", "Cancel the turn, else clear the draft; twice, quit", interrupt },
     { ANYWHERE, "PageUp", "Scroll up a page", NULL, scrollback_page, -2 },
     { ANYWHERE, "PageDown", "Scroll down a page", NULL, scrollback_page, 2 },

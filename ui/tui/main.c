@@ -67,6 +67,9 @@ static bool on_status(void *context, struct msg *msg) {
         transcript.window = 0;
     strv_free(&app.status);
     strv_add_all(&app.status, strv_items(status));
+    if (transcript.replaying)
+        transcript_settle();
+    transcript.replaying = false;
     if (!first || !has_terminal)
         return true;
     if (!turn_is_running())

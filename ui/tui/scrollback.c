@@ -72,6 +72,14 @@ void scrollback_follow(void) {
     view.adrift = false;
 }
 
+void scrollback_start_over(void) {
+    view.top = view.match = view.printed = (struct place){ 0 };
+    view.selected = view.last_in_sight = 0;
+    view.printed_text = 0;
+    view.adrift = app.in_scrollback = false;
+    xreplace(&view.sought, NULL);
+}
+
 static void reveal(int index) {
     struct place start = { index, 0 }, end = { index + 1, 0 };
     /* One row more, for the prompt that is pinned over the first. */

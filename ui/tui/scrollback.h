@@ -17,6 +17,8 @@ void scrollback_scroll(int rows);
 void scrollback_page(int halves);
 /* Goes to the end, and stays there as it grows. */
 void scrollback_follow(void);
+/* Forgets every place, since the entries have gone. */
+void scrollback_start_over(void);
 
 /* Gives the keys to the scrollback, with that entry selected, or with -1 the last in sight. */
 void scrollback_select(int index);

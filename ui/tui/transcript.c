@@ -5,6 +5,7 @@
 #include "lib/json.h"
 #include "ui/tui/app.h"
 #include "ui/tui/report.h"
+#include "ui/tui/scrollback.h"
 #include "ui/tui/tasks.h"
 #include "ui/tui/turn.h"
 #include "ui/tui/view/remember.h"
@@ -16,8 +17,13 @@
 struct transcript transcript;
 
 /* Where the reply that is streaming begins, and the entry that takes its next piece. */
-static int reply_start;
+static int reply_start, settled;
 static struct entry *streaming;
+
+/* Whether what comes is from the journal. */
+static bool is_replay(void) {
+    return app.status.len == 0 || transcript.replaying;
+}
 
 static struct entry *last_entry(void) {
     return transcript.len ? transcript.entry[transcript.len - 1] : NULL;
@@ -31,7 +37,7 @@ struct entry *transcript_add(enum entry_kind kind) {
     }
     const struct entry *last = last_entry();
     struct entry *entry = xcalloc(1, sizeof(*entry));
-    *entry = (struct entry){ kind, .time = app.status.len ? time(NULL) : 0,
+    *entry = (struct entry){ kind, .time = is_replay() ? 0 : time(NULL),
         .attached = !last || (last->kind == kind && (kind == ENTRY_CALL || kind == ENTRY_NOTICE)) };
     return transcript.entry[transcript.len++] = entry;
 }
@@ -71,8 +77,8 @@ static void add_text(struct buf *out, const char *text) {
 }
 
 static void add_chunk(enum entry_kind kind, const cJSON *update) {
-    /* Before the session is ready, each is a whole message from the journal. */
-    if (streaming && (streaming->kind != kind || app.status.len == 0))
+    /* The journal has whole messages. */
+    if (streaming && (streaming->kind != kind || is_replay()))
         end_stream();
     if (streaming == NULL)
         streaming = transcript_add(kind);
@@ -97,7 +103,7 @@ static void on_prompt(const cJSON *update) {
     end_reply();
     if (has_prefix(uri, SHELL_SCHEME)) {
         /* It was seen as it ran, unless that was in an earlier run. */
-        if (app.status.len == 0) {
+        if (is_replay()) {
             entry = transcript_add(ENTRY_COMMAND);
             entry->subject = xstrdup(uri + strlen(SHELL_SCHEME));
             add_text(&entry->text, json_text(resource, "text"));
@@ -297,17 +303,24 @@ bool transcript_on_call_ended(void *context, struct msg *msg) {
     return true;
 }
 
-bool transcript_turn_ran_command(void) {
-    for (int i = transcript.len - 1; i >= 0 && transcript.entry[i]->kind != ENTRY_RECEIPT; i--) {
-        const struct entry *entry = transcript.entry[i];
-        if (entry->kind == ENTRY_COMMAND && entry->call && entry->state != STATE_REFUSED)
-            return true;
+/* The entries are emptied rather than freed, since a view may still show one. */
+void transcript_start_over(void) {
+    transcript_settle();
+    while (transcript.len > 1) {
+        struct entry *entry = transcript.entry[--transcript.len];
+        buf_free(&entry->text);
+        buf_free(&entry->diff);
+        entry_forget(entry);
     }
-    return false;
+    reply_start = settled = transcript.len;
+    strv_free(&transcript.plan);
+    transcript.used = transcript.prompts = 0;
+    transcript.replaying = true;
+    entry_touch(transcript.entry[0]);
+    scrollback_start_over();
 }
 
 void transcript_settle(void) {
-    static int settled;
     end_reply();
     for (; settled < transcript.len; settled++) {
         struct entry *entry = transcript.entry[settled];

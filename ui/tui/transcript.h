@@ -13,7 +13,7 @@ struct transcript {
     struct strv plan;     /* the latest to-do list: pairs of status and item */
     int64_t used, window; /* tokens of context */
     int prompts;
-    bool compacting;
+    bool compacting, replaying;
 };
 
 extern struct transcript transcript;
@@ -25,8 +25,8 @@ void transcript_report(const char *markdown);
 void transcript_add_output(struct entry *entry, struct bytes output);
 void transcript_start_call(int64_t call, const char *subject, struct bytes diff);
 void transcript_end_call(int64_t call, const char *outcome);
-/* Whether the model has run a command since the last receipt. */
-bool transcript_turn_ran_command(void);
+/* After a rewind: drops all but the welcome, for the journal to be shown again. */
+void transcript_start_over(void);
 /* Nothing of the model's is under way any longer. */
 void transcript_settle(void);
 /* Has every entry laid out again. */

@@ -9,6 +9,7 @@
 #include "ui/tui/link.h"
 #include "ui/tui/plan.h"
 #include "ui/tui/prompt.h"
+#include "ui/tui/rewind.h"
 #include "ui/tui/session.h"
 #include "ui/tui/settings.h"
 #include "ui/tui/shell.h"
@@ -74,7 +75,7 @@ static void on_prepared(cJSON *message) {
 }
 
 void turn_advance(void) {
-    if (turn.phase != IDLE || app.status.len == 0 || shell_is_running())
+    if (turn.phase != IDLE || app.status.len == 0 || shell_is_running() || rewind_is_running())
         return;
     if (turn.queue.len == 0 && tasks_take_wake()) {
         turn.phase = RUNNING;
@@ -213,7 +214,6 @@ static const struct entry *add_receipt(
         "Refusal", "Refused by the provider");
     int ending = word_index(endings, stop);
     const char *word = ending >= 0 && ending % 2 == 0 ? endings[ending + 1] : "Failed";
-    bool ran = transcript_turn_ran_command();
     struct entry *receipt = transcript_add(ENTRY_RECEIPT);
     receipt->title =
         time ? xasprintf("%s %s %s", word, ending == 0 ? "in" : "after", time) : xstrdup(word);
@@ -221,8 +221,6 @@ static const struct entry *add_receipt(
     strv_add_all(&receipt->facts, strv_items(facts));
     PAIRS_EACH (kind, what, facts)
         buf_printf(&receipt->text, "%-9s %s\n", kind, what);
-    pairs_add(&receipt->facts, "ran", ran ? "true" : NULL);
-    buf_puts(&receipt->text, ran ? "Files that a command changed are not listed.\n" : "");
     return receipt;
 }
 
@@ -258,6 +256,11 @@ bool turn_on_recall(void *context, struct msg *msg) {
     const char *event = json_text(record, "event");
     if (streq(event, "turn_started")) {
         strv_free(&facts);
+    } else if (streq(event, "replay")) {
+        transcript_start_over();
+        tasks_take_wake(); /* the agent that wanted a turn has gone */
+    } else if (streq(event, "rewound")) {
+        transcript_notice(NOTICE_INFO, "%s", json_text(record, "note"));
     } else if (streq(event, "receipt")) {
         pairs_add(&facts, json_text(record, "kind"), json_text(record, "what"));
     } else if (streq(event, "call_started")) {

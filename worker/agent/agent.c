@@ -26,6 +26,8 @@ static void take_list(struct strv *list, struct msg *msg) {
 
 static bool on_setup(void *context, struct msg *msg) {
     take_list(&agent.setup, msg);
+    /* A call that was rewound keeps its id, by which its task may still be known. */
+    conversation.last_call = pairs_num(&agent.setup, "last_call", 0);
     chan_set_state(agent.supervisor, READY);
     return true;
 }

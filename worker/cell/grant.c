@@ -8,6 +8,7 @@
 #include "worker/cell/gitfile.h"
 #include "worker/cell/original.h"
 #include "worker/cell/plan.h"
+#include "worker/checkpoint/store.h"
 
 /* The state subtrees, less sessions, run and memory. */
 static const char *const tool_state[] = { "worktrees", "worktree_pool", "tasks", "logs", "debug",
@@ -25,7 +26,7 @@ static bool in_kigi_entry(const char *path, const char *const *names) {
 }
 
 bool grant_is_state(const char *path) {
-    return in_kigi_entry(path, tool_state);
+    return in_kigi_entry(path, tool_state) || streq(path, plan.checkpoints);
 }
 
 static void check_grant(const char *given, const struct trail *trail, bool write) {
@@ -136,6 +137,17 @@ static void put_repository(enum place_kind kind) {
         plan_show("/", plan.repository);
 }
 
+/* For the cell in which only kigi's own jobs run: the store, and the session's journal to read. */
+static void put_checkpoints(const char *session) {
+    AUTO_FREE char *journal = path_join(session, "journal.jsonl");
+    plan.checkpoints = store_path(session);
+    if (!file_make_directories(plan.checkpoints))
+        fatal("cannot create %s: %m", plan.checkpoints);
+    plan_put(plan.checkpoints, PLACE_WRITE, NULL)->granted = true;
+    plan_put(journal, PLACE_READ, NULL)->granted = true;
+    xreplace(&plan.sandbox.cache, NULL);
+}
+
 void grant_collect(void) {
     const struct sandbox *sandbox = &plan.sandbox;
     if (access(sandbox->workspace, X_OK) < 0)
@@ -154,6 +166,8 @@ void grant_collect(void) {
         put_grant(path, PLACE_READ);
     STRV_EACH (path, &sandbox->read_write)
         put_grant(path, PLACE_WRITE);
+    if (pairs_get(&sandbox->settings, "checkpoints"))
+        put_checkpoints(pairs_get(&sandbox->settings, "checkpoints"));
 }
 
 static void keep_links(const char *const *paths) {

@@ -206,7 +206,7 @@ void plan_make(void) {
     protect_ways();
     /* Only now, so that every cell of a session refuses the same policies. */
     for (size_t i = 0; (plan.sandbox.inspect_only || plan.sandbox.planning) && i < plan.count; i++)
-        if (plan.places[i].kind == PLACE_WRITE)
+        if (plan.places[i].kind == PLACE_WRITE && !streq(plan.places[i].path, plan.checkpoints))
             plan.places[i].kind = PLACE_READ;
     qsort(plan.places, plan.count, sizeof(*plan.places), compare_places);
 }

@@ -37,6 +37,7 @@ extern struct plan {
     const char *temp;       /* where the session's temporary files are */
     char *repository;       /* the top of the work tree that holds the workspace, or NULL */
     char *git_directory;    /* the one that its worktrees share, or NULL */
+    char *checkpoints;      /* their store, in the one cell that has it, or NULL */
     struct strv projects;   /* the workspace and writable grants, which get the guards */
     struct strv sealed, secret, protect, deny; /* as written, and resolved */
     struct strv held;                          /* links on the way to a sealed path */

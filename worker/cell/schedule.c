@@ -50,6 +50,8 @@ static const struct habit {
     { "grep", FOREVER },
     { "explain", FOREVER },
     { "changes", FOREVER },
+    { "checkpoint", FOREVER },
+    { "diff", FOREVER },
     { NULL, FOREVER, true },
 };
 

@@ -163,6 +163,10 @@ const struct setting schema[] = {
     { "sandbox.min_tier", TYPE_CHOICE, CAPPED, "landlock full", "the weakest enforcement" },
 
     { "session.load_envrc", TYPE_FLAG, USER, NULL, "whether to offer and run an .envrc" },
+    { "checkpoints.enabled", TYPE_FLAG, USER, NULL, "whether each prompt's files are kept" },
+    { "checkpoints.keep_days", TYPE_INTEGER, USER, "1 36500", "days that a checkpoint is kept" },
+    { "checkpoints.max_file_mb", TYPE_INTEGER, USER, "1 1024", "the largest file that one holds" },
+    { "checkpoints.max_store_mb", TYPE_INTEGER, USER, "1 1048576", "a directory's, together" },
     { "session.keep_days", TYPE_INTEGER, FLOOR, "1 36500", "days that an unused session is kept" },
     { "audit.syslog", TYPE_FLAG, FLOOR, NULL, "whether the audit log also goes to syslog" },
 

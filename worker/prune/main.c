@@ -16,6 +16,7 @@
 #include "lib/role.h"
 
 #define JOURNAL "journal.jsonl"
+#define CHECKPOINTS ".checkpoints.1"
 #define SESSION_NAME "[0-9a-f]*-*-*-*-*[0-9a-f]"
 #define DAY_SECS 86400
 #define NICENESS 10
@@ -86,7 +87,12 @@ static void prune_session(int project, const char *name) {
 }
 
 static void prune_project(int sessions, const char *name) {
+    AUTO_CLOSE int project = open_directory(sessions, name);
+    struct stat info;
     each_entry(sessions, name, prune_session);
+    /* Checkpoints that are in use are pruned as they are taken. */
+    if (fstatat(project, CHECKPOINTS, &info, AT_SYMLINK_NOFOLLOW) == 0 && info.st_mtime < cutoff)
+        remove_tree(project, CHECKPOINTS);
 }
 
 static bool on_prune(void *context, struct msg *msg) {

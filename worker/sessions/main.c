@@ -198,7 +198,7 @@ static void serve(void) {
     size_t count = request.words.len - 1;
     while (!streq(verb->name, request.words.item[0]))
         if (++verb == verbs + NITEMS(verbs))
-            fatal("\"%s\" is not one of list, search, export, rename and delete",
+            fatal("\"%s\" is not one of list, search, export, diff, rewind, rename and delete",
                 request.words.item[0]);
     if (count < verb->least || count > verb->most)
         fatal("usage: kigi sessions %s %s", verb->name, verb->usage);

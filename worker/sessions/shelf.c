@@ -104,6 +104,13 @@ void shelf_delete(const char *directory) {
     close(lock);
     remove_tree(directory);
     remove_tree(indexes);
+
+    AUTO_FREE char *place = xstrndup(directory, (size_t)(id - directory));
+    AUTO_FREE char *checkpoints = xasprintf("%s" CHECKPOINT_DIRECTORY, place);
+    AUTO_STRV struct strv others = { 0 };
+    shelf_entries(place, &others);
+    if (others.len == 0)
+        remove_tree(checkpoints);
 }
 
 /* A record that is half written goes along, and the supervisor drops it. */

@@ -8,6 +8,7 @@
 #define JOURNAL_NAME "journal.jsonl"
 #define TITLE_NAME "title.json"
 #define INDEX_DIRECTORY ".index"
+#define CHECKPOINT_DIRECTORY ".checkpoints.1"
 
 struct stored {
     char *directory;
@@ -30,7 +31,10 @@ void shelf_sort(struct shelf *shelf);
 void shelf_free(struct shelf *shelf);
 /* The directory of the session with that id in any of the places. Having none is fatal. */
 char *shelf_find(const struct strv *places, const char *id);
-/* Removes a session, and the indexes that may hold its words. A failure is fatal. */
+/*
+ * Removes a session, the indexes that may hold its words and, with a directory's last session, its
+ * checkpoints. A failure is fatal.
+ */
 void shelf_delete(const char *directory);
 /* Fills a new directory with a fork of a session, which may be in use. A failure is fatal. */
 void shelf_copy(const char *parent, const char *child);

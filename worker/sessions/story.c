@@ -10,6 +10,7 @@
 #define TITLE_FILE_LIMIT 65536
 #define BODY_MARK "\"body\":"
 #define DISPLAY_MARK "\"kind\":\"display\"," BODY_MARK
+#define REWIND_MARK "\"kind\":\"authority\"," BODY_MARK "{\"event\":\"rewound\""
 #define KIND_MARK "{\"sessionUpdate\":\""
 
 bool story_open(struct story *story, const char *directory) {
@@ -33,11 +34,26 @@ static bool is_wanted(const char *body, const char *const *kinds) {
     return false;
 }
 
+/* What was rewound stays in the story, so the story has to say that it was. */
+static cJSON *note_rewind(const char *body, const char *end) {
+    AUTO_JSON cJSON *record = json_parse(body, (size_t)(end - body), NULL);
+    cJSON *note = cJSON_CreateObject();
+    cJSON_AddStringToObject(note, "sessionUpdate", "_note");
+    cJSON_AddStringToObject(note, "text", json_text(record, "note"));
+    return note;
+}
+
 const cJSON *story_next(struct story *story, const char *const *kinds) {
     for (ssize_t len; (len = getline(&story->line, &story->capacity, story->file)) > 0;) {
         /* The first kind on a line is the envelope's. A torn last line has no end. */
         const char *kind = strstr(story->line, "\"kind\":"), *end = story->line + len - 2;
-        if (kind == NULL || !has_prefix(kind, DISPLAY_MARK) || !streq(end, "}\n"))
+        if (kind == NULL || !streq(end, "}\n"))
+            continue;
+        if (kinds == NULL && has_prefix(kind, REWIND_MARK)) {
+            cJSON_Delete(story->update);
+            return story->update = note_rewind(strchr(kind, '{'), end);
+        }
+        if (!has_prefix(kind, DISPLAY_MARK))
             continue;
         const char *body = kind + strlen(DISPLAY_MARK);
         if (!is_wanted(body, kinds))

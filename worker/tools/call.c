@@ -80,6 +80,10 @@ void call_await_confirm(
     await(call, AWAITING_COMMIT);
 }
 
+void call_await_go(struct call *call) {
+    await(call, AWAITING_COMMIT);
+}
+
 void call_await_start(
     struct call *call, const char *url, const char *host, const struct strv *headers) {
     chan_send(call->chan, JOB_MATCHED, TEXT(url), TEXT(host), LIST(headers));

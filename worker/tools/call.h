@@ -31,6 +31,8 @@ void call_await_commit(struct call *call, const char *path, const struct buf *di
 /* Sends JOB_CONFIRM, and returns only if the person agrees. */
 void call_await_confirm(
     struct call *call, const char *title, const char *yes, const struct buf *what);
+/* Returns only after SUP_COMMIT, for a job that has put its own question. */
+void call_await_go(struct call *call);
 /* Sends JOB_MATCHED, and returns only after SUP_HOOK_START. url and host may be NULL. */
 void call_await_start(
     struct call *call, const char *url, const char *host, const struct strv *headers);

@@ -1,4 +1,5 @@
 /* The table of jobs. */
+#include "worker/checkpoint/checkpoint.h"
 #include "worker/tools/agents/catalog.h"
 #include "worker/tools/call.h"
 #include "worker/tools/library/library.h"
@@ -35,6 +36,9 @@ static const struct {
     { "worktree", worktree_manage },
     { "worktree-create", worktree_create },
     { "worktree-settle", worktree_settle },
+    { "checkpoint", checkpoint_run },
+    { "rewind", rewind_run },
+    { "diff", patch_run },
 };
 
 void job_run(const char *name, int socket, const struct job_context *context) {
