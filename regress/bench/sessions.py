@@ -58,7 +58,7 @@ def measure(scratch):
     agent = Agent(scratch, "kigi", ".kigi")
     (agent.where["cwd"] / "file").write_text("a line of twenty b.\n" * 40)
     agent.run(TURN)
-    session, = agent.config_path.parent.glob("sessions/*/*/")
+    session, = agent.config_path.parent.glob("sessions/*/[0-9a-f]*/")
     for number in range(1, SESSIONS):
         shutil.copytree(session, session.with_name(f"{session.name[:-12]}{number:012d}"))
 

@@ -256,10 +256,10 @@ the_interface_rewinds_and_stops_what_still_writes() {
 	enter 'make a mess'
 	see 'edited 2 files'
 	enter /diff
-	see '▌ kept'
+	see 'deleted file mode'
 	see '- old'
 	press q
-	gone '▌ kept'
+	gone 'deleted file mode'
 
 	press Escape
 	see 'Press again to rewind'

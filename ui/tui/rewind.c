@@ -1,5 +1,7 @@
 #include "ui/tui/rewind.h"
 
+#include <ctype.h>
+
 #include "ui/tui/app.h"
 #include "ui/tui/complete.h"
 #include "ui/tui/link.h"
@@ -9,6 +11,8 @@
 #include "ui/tui/turn.h"
 #include "ui/tui/view/picker.h"
 #include "ui/tui/view/viewer.h"
+
+#define FILE_MARK "diff --git "
 
 static bool running;
 static struct strv offered; /* of each prompt: its number, its words and a remark */
@@ -75,30 +79,40 @@ void rewind_on_row(const struct strv *row) {
     }
 }
 
-/* A block for each file, so that its first lines are not taken for changes. */
+static void add_literally(struct buf *markdown, const char *text, const char *end) {
+    for (; text < end; text++)
+        buf_printf(markdown, ispunct((unsigned char)*text) ? "\\%c" : "%c", *text);
+}
+
+/* The two names are of one length, and a space parts them. */
+static void add_heading(struct buf *markdown, const char *names, const char *end) {
+    const char *name = end - (end - names) / 2;
+    bool quoted = *name == '"';
+    buf_puts(markdown, quoted ? "\n\n### \"" : "\n\n### ");
+    add_literally(markdown, name + quoted + strlen("b/"), end);
+    buf_putc(markdown, '\n');
+}
+
 static void show_patch(const char *patch) {
     AUTO_BUF struct buf page = { 0 }, fence = { 0 };
-    bool in_hunk = false;
+    bool in_hunks = false;
     buf_puts(&fence, "```");
     for (const char *at = patch; (at = strstr(at, fence.data));)
         buf_putc(&fence, '`');
     for (const char *line = patch, *end; (end = strchr(line, '\n')); line = end + 1) {
-        bool heading = has_prefix(line, "diff --git ") || has_prefix(line, "# ");
-        int len = (int)(end - line);
-        in_hunk = !heading && (in_hunk || has_prefix(line, "@@ "));
-        if (heading)
-            buf_printf(&page, "%s\n%sdiff\n", page.len ? fence.data : "", fence.data);
-        if (has_prefix(line, "diff --git ")) {
-            /* The two names are one length, and the second follows a space. */
-            const char *name = end - (len - (int)strlen("diff --git ")) / 2;
-            bool quoted = *name == '"';
-            name += quoted + strlen("b/");
-            buf_printf(&page, "▌ %s%.*s\n", quoted ? "\"" : "", (int)(end - name), name);
-        } else if (in_hunk || (!has_prefix(line, "--- ") && !has_prefix(line, "+++ "))) {
-            buf_printf(&page, "%.*s\n", len, line);
+        bool was_in_hunks = in_hunks;
+        in_hunks = has_prefix(line, "@@ ") || (in_hunks && strchr(" +-\\", *line));
+        if (in_hunks != was_in_hunks)
+            buf_printf(&page, "%s%s\n", fence.data, in_hunks ? "diff" : "");
+        if (in_hunks) {
+            buf_add(&page, line, (size_t)(end + 1 - line));
+        } else if (has_prefix(line, FILE_MARK)) {
+            add_heading(&page, line + strlen(FILE_MARK), end);
+        } else if (!has_prefix(line, "--- ") && !has_prefix(line, "+++ ")) {
+            add_literally(&page, line, end);
+            buf_puts(&page, "\n\n");
         }
     }
-    buf_puts(&page, fence.data);
     viewer_open_markdown("Changes", page.data);
 }
 
