@@ -2,6 +2,7 @@
 import json
 import os
 import random
+import resource
 import signal
 import statistics
 import subprocess
@@ -46,6 +47,20 @@ def search_ms(agent, runs):
         (later.arrived - earlier.answered) * 1000 for earlier, later in zip(requests, requests[1:]))
 
 
+def processor_ms(action):
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    result = action()
+    return result, 1000 * (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
+
+
+def figures(name, agent):
+    """Other load hardly changes the second, which sums all of kigi's processes."""
+    elapsed, busy = processor_ms(lambda: search_ms(agent, RUNS))
+    _, overhead = processor_ms(lambda: agent.run("say Done."))
+    yield Figure(name, "ms", elapsed, at_most=50)
+    yield Figure("  its processor time", "ms", (busy - overhead) / RUNS)
+
+
 def measure(scratch):
     agent = Agent(scratch, "kigi", ".kigi",
                   "[memory.initial_injection]\nenabled = false\n[memory.dream]\nenabled = false\n"
@@ -54,7 +69,7 @@ def measure(scratch):
     project, = agent.config_path.parent.glob("memory/*/")
     fill(project)
     yield Figure("index 10,000 chunks of memory", "ms", search_ms(agent, 1))
-    yield Figure("search them by words", "ms", search_ms(agent, RUNS), at_most=50)
+    yield from figures("search them by words", agent)
 
     records = scratch / "embedder"
     url = subprocess.check_output(
@@ -64,7 +79,6 @@ def measure(scratch):
         search_ms(agent, 1)
         while len(set((records / "inputs").read_text().splitlines())) < CHUNKS + 2:
             search_ms(agent, 1)
-        yield Figure("search them by words and 1,024-wide vectors", "ms", search_ms(agent, RUNS),
-                     at_most=50)
+        yield from figures("by words and 1,024-wide vectors", agent)
     finally:
         os.kill(int((records / "pid").read_text()), signal.SIGTERM)
