@@ -1,6 +1,6 @@
 # The programs. Each is the sources of its folders, lib/ and policy/, and its own libraries.
 
-HELPERS := hub keyd prune discard agent worker parse uplink proxy signer login sessions memory headless ctl tui
+HELPERS := hub keyd prune discard agent worker parse uplink proxy signer login sessions memory headless acp ws ctl tui
 
 kigi_DIRS := supervisor
 agent_DIRS := worker/agent
@@ -21,6 +21,9 @@ sessions_LIBS := -lsqlite3
 memory_DIRS := worker/memory
 memory_LIBS := -lsqlite3 -lm
 headless_DIRS := ui/headless
+acp_DIRS := ui/acp
+ws_DIRS := netproxy/ws
+ws_LIBS := -lwslay -lcurl -lcrypto
 ctl_DIRS := ui/ctl
 hub_DIRS := ui/hub
 tui_DIRS := ui/tui

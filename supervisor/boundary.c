@@ -7,6 +7,7 @@
 #include "supervisor/audit.h"
 #include "supervisor/choice.h"
 #include "supervisor/config.h"
+#include "supervisor/guest.h"
 #include "supervisor/home.h"
 #include "supervisor/hook.h"
 #include "supervisor/journal.h"
@@ -84,8 +85,11 @@ static void record(const char *event) {
 }
 
 void boundary_choose(void) {
+    char *cause = NULL;
     approval_load();
     boundary.source = choice_make(&boundary.snapshot);
+    if (!guest_may_have(&boundary.snapshot, &cause))
+        fatal("%s", cause);
     boundary_renew();
 }
 
@@ -227,8 +231,9 @@ bool boundary_change(struct sandbox *draft, const char *event, char **cause) {
     bool outgrown = narrower || enforced.network < boundary.enforced.network ||
         streq(event, "profile") || (streq(event, "toggle") && enforced.enabled);
     /* Prove that it can be enforced, then persist it, and only then act on it. */
-    bool done = (cell_matches(boundary.shell, &enforced) ||
-                    (shell = cell_new(&enforced, CELL_SHARES_TMP, NULL, cause))) &&
+    bool done = guest_may_have(draft, cause) &&
+        (cell_matches(boundary.shell, &enforced) ||
+            (shell = cell_new(&enforced, CELL_SHARES_TMP, NULL, cause))) &&
         (write_snapshot(draft) ||
             fail(cause, "the sandbox is unchanged, because it cannot be saved: %m"));
     sandbox_free(done ? &boundary.snapshot : draft);

@@ -6,6 +6,7 @@
 #include "supervisor/boundary.h"
 #include "supervisor/call.h"
 #include "supervisor/choice.h"
+#include "supervisor/guest.h"
 #include "supervisor/launch.h"
 #include "supervisor/login.h"
 #include "supervisor/memory.h"
@@ -201,7 +202,7 @@ bool command_run(const char *name, const struct strv *words) {
                 words->len < command->least ? "an argument" : "fewer arguments");
         else if (command->between_turns && agent_is_busy())
             fail(&reply, "/%s must wait until the turn is over", name);
-        else
+        else if (guest_may_run(name, words, &reply))
             done = command->run(words, &reply);
         chan_send(ui_chan(), SUP_COMMAND_DONE, TEXT(name), NUM(done), TEXT(reply));
         return true;

@@ -14,7 +14,7 @@ static struct {
     struct strv model;
     const char *method;
     struct flow *flow;
-    bool is_subcommand;
+    bool is_subcommand, succeeded;
 } login;
 
 void login_cancel(void) {
@@ -32,11 +32,13 @@ static void finish(void *unused, const struct strv *entry, const char *failure) 
         ? xasprintf("signed in to %s (%s)", pairs_text(&login.model, "account"), origin)
         : xasprintf("cannot sign in: %s", cause ? cause : failure);
     login_cancel();
-    if (stored && login.is_subcommand)
-        ui_notice(NOTICE_INFO, "%s", text);
+    login.succeeded = stored;
+    if (login.is_subcommand && !stored)
+        session_exit(1, text);
     if (login.is_subcommand)
-        session_exit(!stored, stored ? NULL : text);
-    chan_send(ui_chan(), SUP_COMMAND_DONE, TEXT("sign-in"), NUM(stored), TEXT(text));
+        ui_notice(NOTICE_INFO, "%s", text);
+    else
+        chan_send(ui_chan(), SUP_COMMAND_DONE, TEXT("sign-in"), NUM(stored), TEXT(text));
 }
 
 bool login_on_secret(void *context, struct msg *msg) {
@@ -111,8 +113,8 @@ bool login_forget(const struct strv *words, char **reply) {
 int login_subcommand(void) {
     login.is_subcommand = true;
     login_begin(&launch.operands, NULL);
-    session_wait(&(bool){ false });
-    return 1;
+    session_wait(&login.succeeded);
+    return 0;
 }
 
 int logout_subcommand(void) {

@@ -4,6 +4,7 @@
 #include "supervisor/boundary.h"
 #include "supervisor/config.h"
 #include "supervisor/environment.h"
+#include "supervisor/launch.h"
 #include "supervisor/project.h"
 #include "supervisor/store.h"
 #include "supervisor/ui.h"
@@ -11,7 +12,8 @@
 void offer_make(void) {
     AUTO_STRV struct strv known = { 0 }, names = { 0 }, offers = { 0 }, asked = { 0 };
     AUTO_FREE char *path = store_project_path(project_identity()), *cause = NULL;
-    if (!ui_can_ask() || !boundary_sandbox()->enabled)
+    /* An editor can be asked nothing before its session exists, and a "no" would be remembered. */
+    if (!ui_can_ask() || launch_flag("acp") || !boundary_sandbox()->enabled)
         return;
     /* The job learns the names of the variables that hold no key, and none of their values. */
     environment_for_tools(false, &known);

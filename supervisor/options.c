@@ -7,6 +7,7 @@
 #include "supervisor/archive.h"
 #include "supervisor/attach.h"
 #include "supervisor/checkpoint.h"
+#include "supervisor/gateway.h"
 #include "supervisor/launch.h"
 #include "supervisor/login.h"
 #include "supervisor/memory.h"
@@ -72,6 +73,11 @@ static const struct flag {
     { "oauth", NULL, 0, NULL, "login: in the browser, with the configured issuer" },
     { "device-auth", "device-code", 0, NULL, "login: with a code, on another device" },
     { "api-key", NULL, 0, NULL, "login: by pasting a key" },
+    { "reauth", NULL, 0, NULL, "agent: sign in first" },
+    { "bind", NULL, 0, "ADDRESS:PORT", "agent serve: where to listen (127.0.0.1:2419)" },
+    { "secret", NULL, 0, "SECRET", "agent serve, headless: what a client must present" },
+    { "allow-origin", NULL, 0, "ORIGIN", "agent serve: accept web pages from there" },
+    { "kigi-ws-url", NULL, 0, "URL", "agent headless: the relay to connect to" },
     { "minimal", "no-alt-screen", 0, NULL, "print into the terminal's own scrollback" },
     { "fullscreen", NULL, 0, NULL, "use the whole screen" },
     { "limit", NULL, 0, "N", "sessions: show at most this many (20)" },
@@ -105,6 +111,7 @@ static const struct subcommand subcommands[] = {
     { "dashboard", "", "show the leader's sessions, and who needs an answer", 0, 0,
         attach_dashboard },
     { "worktree", "[VERB]", "list, apply NAME or remove NAME", 0, 2, worktree_subcommand },
+    { "agent", "stdio|serve|headless", "serve editors and other ACP clients", 1, 1, gateway_run },
     { "sandbox status", "", "show the sandbox that a new session gets", 0, 0, report_sandbox },
     { "sandbox on", "[PROFILE]", "confine sessions in this directory", 0, 1, report_turn_on },
     { "sandbox off", "", "do not confine them", 0, 0, report_turn_off },
@@ -148,6 +155,10 @@ static int show_help(void) {
 
 static void add_flag(const struct flag *flag, const char *value) {
     AUTO_STRV struct strv choices = { 0 };
+    if (word_index(WORDS("secret", "kigi-ws-url"), flag->name) >= 0) {
+        gateway_conceal(flag->name, optarg);
+        return;
+    }
     strv_split(&choices, flag->value ? flag->value : "", "|");
     if (choices.len > 1 && !strv_has(&choices, value))
         fatal("--%s takes one of %s, not \"%s\"", flag->name, flag->value, value);

@@ -252,7 +252,7 @@ bool provider_resolve(const char *name, struct strv *model, char **cause) {
 
 bool model_is_key_variable(const char *name) {
     AUTO_STRV struct strv names = { 0 };
-    strv_add(&names, "KIGI_API_KEY");
+    strv_add_all(&names, WORDS("KIGI_API_KEY", "KIGI_AGENT_SECRET"));
     for (size_t i = 0; i < NITEMS(providers); i++)
         strv_split(&names, providers[i].variables, " ");
     CONFIG_EACH (setting, FROM_PERSON, NULL)

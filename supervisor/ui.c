@@ -47,7 +47,7 @@ static void drop_question(struct question *question) {
 
 /* Whether a yes would outlast its call, or reach beyond the sandbox or the launch's plan mode. */
 static bool loosens(const char *kind, const char *choice) {
-    if (word_index(WORDS("command", "edit", "read", "hook"), kind) >= 0)
+    if (word_index(WORDS("command", "edit", "read", "hook", "mcp"), kind) >= 0)
         return !streq(choice, "once");
     if (streq(kind, "plan"))
         return launch_flag("plan") != NULL;
@@ -126,15 +126,6 @@ static bool on_command(void *context, struct msg *msg) {
     return command_run(name, msg_list(msg));
 }
 
-static bool on_remote_command(void *context, struct msg *msg) {
-    const char *name = msg->field[0].bytes.data;
-    if (word_index(WORDS("model", "models", "effort"), name) >= 0)
-        return on_command(context, msg);
-    chan_send(front.chan, SUP_COMMAND_DONE, TEXT(name), NUM(false),
-        TEXT("a remote client cannot change that"));
-    return true;
-}
-
 static bool on_recall(void *context, struct msg *msg) {
     chan_send(front.chan, SUP_RECALLING, NUM(true));
     session_recall();
@@ -172,7 +163,7 @@ static const struct route attended_routes[] = {
 };
 static const struct route remote_routes[] = {
     { UI_ANSWER, ANY_STATE, on_answer },
-    { UI_COMMAND, UI_IDLE | UI_BUSY, on_remote_command },
+    { UI_COMMAND, UI_IDLE | UI_BUSY, on_command },
     { UI_PROMPT, UI_IDLE, on_prompt },
     { UI_CANCEL, UI_IDLE | UI_BUSY, on_cancel },
     { UI_QUIT, ANY_STATE, on_quit },

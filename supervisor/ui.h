@@ -13,7 +13,7 @@ enum front_end {
     FRONT_CTL,
     FRONT_ATTENDED,   /* may send what the interface may, but for the terminal's services */
     FRONT_UNATTENDED, /* prompts, cancels and quits, and is asked nothing */
-    FRONT_REMOTE,     /* also approves single calls and picks models, but loosens nothing */
+    FRONT_REMOTE,     /* also approves single calls and gives commands, within guest.h */
     FRONT_NONE
 };
 enum ui_state {

@@ -168,6 +168,8 @@ const struct setting schema[] = {
     { "checkpoints.max_file_mb", TYPE_INTEGER, USER, "1 1024", "the largest file that one holds" },
     { "checkpoints.max_store_mb", TYPE_INTEGER, USER, "1 1048576", "a directory's, together" },
     { "session.keep_days", TYPE_INTEGER, FLOOR, "1 36500", "days that an unused session is kept" },
+    { "acp.allow_serve", TYPE_FLAG, FLOOR, NULL, "whether `kigi agent serve` may run" },
+    { "acp.allow_headless", TYPE_FLAG, FLOOR, NULL, "whether `kigi agent headless` may run" },
     { "audit.syslog", TYPE_FLAG, FLOOR, NULL, "whether the audit log also goes to syslog" },
 
     { "credentials.*.api_key", TYPE_LINE, USER, NULL, "a host's token" },

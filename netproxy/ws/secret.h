@@ -1,0 +1,10 @@
+/* The secret that every client must present. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Takes the person's, or for NULL makes one and has it printed. */
+void secret_setup(const char *given);
+const char *secret_text(void);
+/* Takes as long for any text of one length, whatever the secret is. Accepts NULL. */
+bool secret_matches(const char *text);

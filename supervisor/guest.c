@@ -1,0 +1,56 @@
+#include "supervisor/guest.h"
+
+#include "supervisor/approval.h"
+#include "supervisor/boundary.h"
+#include "supervisor/launch.h"
+#include "supervisor/trust.h"
+#include "supervisor/ui.h"
+
+void guest_fix_ceiling(void) {
+    struct sandbox snapshot = { 0 };
+    AUTO_STRV struct strv pairs = { 0 };
+    boundary_survey();
+    trust_settle();
+    boundary_choose();
+    boundary_check_workspace();
+    boundary_draft(&snapshot);
+    sandbox_to_pairs(&snapshot, &pairs);
+    sandbox_free(&snapshot);
+    cell_free_all();
+    STRV_EACH (word, &pairs)
+        pairs_add(&launch.flags, "ceiling", word);
+    const char *mode = mode_names[approval_mode()];
+    strv_add_all(
+        &launch.flags, WORDS("ceiling-mode", mode, "permission-mode", mode, "allow-home", "true"));
+}
+
+bool guest_may_have(const struct sandbox *snapshot, char **cause) {
+    struct sandbox ceiling = { 0 };
+    AUTO_STRV struct strv pairs = { 0 };
+    if (ui_front() != FRONT_REMOTE)
+        return true;
+    PAIRS_EACH (flag, word, &launch.flags)
+        if (streq(flag, "ceiling"))
+            strv_add(&pairs, word);
+    bool within = pairs.len && sandbox_from_pairs(&ceiling, &pairs) &&
+        sandbox_covers(&ceiling, snapshot) && ceiling.planning <= snapshot->planning &&
+        (!ceiling.enabled || snapshot->network <= ceiling.network);
+    STRV_EACH (host, &snapshot->hosts)
+        within &= !ceiling.enabled || strv_has(&ceiling.hosts, host);
+    sandbox_free(&ceiling);
+    return within || fail(cause, "a remote client cannot have a wider sandbox than the server's");
+}
+
+bool guest_may_run(const char *command, const struct strv *words, char **cause) {
+    const char *const *modes =
+        WORDS("dontAsk", "default", "acceptEdits", "auto", "bypassPermissions");
+    const char *first = strv_items(words)[0];
+    /* What these do to the sandbox, guest_may_have() vets. None of it outlasts the session. */
+    return ui_front() != FRONT_REMOTE ||
+        word_index(WORDS("model", "models", "effort", "plan"), command) >= 0 ||
+        (streq(command, "sandbox") && strv_has(words, "--session")) ||
+        (streq(command, "network") && words->len == 1) ||
+        (streq(command, "mode") &&
+            word_index(modes, first) <= word_index(modes, launch_flag("ceiling-mode"))) ||
+        fail(cause, "a remote client cannot loosen the policy that the server was started with");
+}
