@@ -98,8 +98,7 @@ another_version_or_a_client_without_the_lock_is_refused() {
 check_no_cell_reaches_it() {
 	export KIGI_SHARE_DIR="$HOME/share"
 	probe="$LEADER_CLIENT $KIGI_SHARE_DIR/run/leader.sock $KIGI_SHARE_DIR/run/leader.lock"
-	mkdir "$KIGI_SHARE_DIR" "$TOP/other"
-	ln -s "$KIGI_SHARE_DIR" "$TOP/link"
+	mkdir -p "$KIGI_SHARE_DIR" "$TOP/other/.kigi"
 	model <<-END
 		run cd $KIGI_SHARE_DIR/run; $LEADER_CLIENT leader.sock leader.lock
 		say Done.
@@ -115,8 +114,11 @@ check_no_cell_reaches_it() {
 		atf_check -s exit:1 -e 'match:unreachable|cannot write its lock' \
 		    env -u KIGI_SHARE_DIR kigi sandbox run -- $probe
 	}
+	# A client with another home altogether, from which the leader is only linked.
+	ln -s "$KIGI_SHARE_DIR/run/leader.sock" "$TOP/other/.kigi"
+	ln "$KIGI_SHARE_DIR/run/leader.lock" "$TOP/other/.kigi"
 	atf_check -o inline:'Done.\n' -e ignore \
-	    env HOME="$TOP/other" KIGI_SHARE_DIR="$TOP/link" kigi --leader -p task --yolo
+	    env -u KIGI_SHARE_DIR HOME="$TOP/other" kigi --leader -p task --yolo
 	result_has 1 unreachable
 	leader_stop
 }
