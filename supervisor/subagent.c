@@ -24,6 +24,7 @@ struct subagent {
     struct chan *job;  /* to its call or its task */
     struct strv facts; /* the call's arguments, agent_id, and then its spend and report */
     struct strv hosts; /* that its question is about */
+    bool granted;      /* it has stored a grant for the project */
 };
 
 static LIST_HEAD(, subagent) subagents = LIST_HEAD_INITIALIZER(subagents);
@@ -34,6 +35,8 @@ static void deliver(void *context, const char *unused) {
     const char *report = pairs_text(&subagent->facts, "report");
     LIST_REMOVE(subagent, link);
     running--;
+    if (subagent->granted)
+        approval_load();
     chan_send(subagent->job, JOB_RESULT, NUM(!pairs_get(&subagent->facts, "completed")),
         BYTES(report, strlen(report)), TEXT(""), TEXT(""), BYTES("", 0));
     chan_free(subagent->job);
@@ -78,6 +81,7 @@ static void on_answer(void *context, const char *choice, const char *reason) {
     AUTO_FREE char *cause = NULL;
     if (subagent->hosts.len > 0 && !streq(choice, "no") && !streq(choice, "once"))
         network_grant(strv_items(&subagent->hosts), choice, &cause);
+    subagent->granted |= streq(choice, "always");
     if (word_index(mode_names, choice) >= 0)
         approval_set_mode(choice, &cause);
     chan_send(subagent->chan, UI_ANSWER, NUM(subagent->question), TEXT(cause ? "no" : choice),

@@ -15,6 +15,7 @@
 #include "supervisor/launch.h"
 #include "supervisor/preference.h"
 #include "supervisor/project.h"
+#include "supervisor/ui.h"
 
 static char *original, *copy; /* the tops of the two trees */
 
@@ -64,6 +65,7 @@ static void move_session(void) {
     approval_load();
     boundary_renew();
     journal_move();
+    ui_notice(NOTICE_INFO, "working in the worktree %s", copy);
 }
 
 void worktree_enter(void) {

@@ -243,13 +243,14 @@ the_interface_names_who_asks_and_opens_the_transcript() {
 		call write {"file_path":"second","content":"x"}
 		say Tidied.
 		call write {"file_path":"third","content":"x"}
+		+ run touch first
 		say Done.
 	END
 	launch
 	enter task
-	answer 'Subagent "tidy up": Run this command?' Enter
+	answer 'Subagent "tidy up": Run this command?' Down Enter
 	see 'run_terminal_command touch first'
-	# "All edits in this session" is the parent's answer too.
+	# The grant above, and "all edits in this session", are the parent's too.
 	answer 'Subagent "tidy up": Make this edit?' Down Down Enter
 	see Done.
 	atf_check test -e first -a -e second -a -e third
@@ -258,7 +259,7 @@ the_interface_names_who_asks_and_opens_the_transcript() {
 	press Escape
 	gone 'explore (built in)'
 	press Tab
-	press Up Up Up Enter
+	press Up Up Up Up Enter
 	see 'Do tidy up.'
 	see 'touch first'
 }

@@ -109,17 +109,17 @@ four_subagents_edit_four_worktrees_at_once() {
 
 test_case a_subagents_worktree_is_no_way_round_the_projects_limits
 a_subagents_worktree_is_no_way_round_the_projects_limits() {
-	mkdir .kigi && echo classified >secret && echo classified >guarded
+	mkdir .kigi vault && echo classified >vault/key && echo classified >secret && echo classified >guarded
 	repository
 	# None of these is in the commit that the worktree starts from.
 	printf '.kigi\n.env\n' >.git/info/exclude
-	printf '[permission]\ndeny = ["Read(secret)", "Bash(touch *)"]\n' >.kigi/config.toml
+	printf '[permission]\ndeny = ["Read(secret)", "Read(vault/**)", "Bash(touch *)"]\n' >.kigi/config.toml
 	printf '[permission]\ndeny = ["Read(~/project/guarded)"]\n' | configure
 	echo classified >.env && echo visible >open
 	for profile in workspace strict; do
 		model <<-END
 			$(spawn pry '"isolation":"worktree"')
-			run cat open secret guarded ~/project/secret ~/project/.env; echo x >~/project/stray
+			run echo x >new; cat open secret vault/key guarded ~/project/secret ~/project/.env; echo x >~/project/stray
 			+ run touch made
 			say Tried.
 			say Done.
@@ -128,6 +128,8 @@ a_subagents_worktree_is_no_way_round_the_projects_limits() {
 		result_has 1 '^visible'
 		result_lacks 1 classified
 		result_has 2 Refused
+		# What is hidden from it is not taken for deleted.
+		result_has 3 '1 file changed, 1 insertion'
 	done
 	atf_check test ! -e stray
 	model <<-END
