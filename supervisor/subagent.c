@@ -141,6 +141,8 @@ static bool on_other(void *context, struct msg *msg) {
 static bool detach(void *context, struct msg *unused) {
     struct subagent *subagent = context;
     chan_send(subagent->job, JOB_DETACHED, LIST(&subagent->facts));
+    if (pairs_get(&subagent->facts, "agent_id"))
+        show(subagent, "subagent", pairs_text(&subagent->facts, "agent_id"));
     return true;
 }
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env atf-sh
 # Subagents. Unless a type has a model of its own, parent and child take turns at one script.
 . "$KIGI_SOURCE/regress/cmdline/subagent.sh"
+. "$KIGI_SOURCE/regress/cmdline/origin.sh"
 
 test_case a_subagent_has_its_own_conversation_and_reports_back
 a_subagent_has_its_own_conversation_and_reports_back() {
@@ -264,18 +265,38 @@ the_interface_names_who_asks_and_opens_the_transcript() {
 	see 'touch first'
 }
 
-test_case narrowing_the_parent_stops_a_subagent
-narrowing_the_parent_stops_a_subagent() {
+test_case a_host_is_granted_to_the_parent_too_and_narrowing_stops_a_subagent
+a_host_is_granted_to_the_parent_too_and_narrowing_stops_a_subagent() {
+	origins
+	allow "127.0.0.1:$HTTP"
 	model <<-END
-		$(spawn loop)
-		run touch running; sleep 600
-		say Done.
+		$(spawn fetch)
+		run curl -s http://a.example.test:$HTTP/child; touch running; sleep 600
+		run curl -s http://a.example.test:$HTTP/parent
+		say Waiting.
+		say Noted.
 	END
-	launch --yolo
+	terminal 80 24
+	enter 'with_etc kigi --yolo'
+	see '% of '
 	enter task
+	answer 'Subagent "fetch": Let tools connect' Down Enter
 	await test -e running
+	press C-g
+	see Waiting.
+	origin_saw /child
+	origin_saw /parent
+	press C-b
+	see Tasks
+	press Enter
+	see 'Do fetch.'
+	see 'sleep 600'
+	press q
+	see Tasks
+	press q
+	gone Tasks
 	enter '/network deny'
-	see Done.
-	was_told 3 "stopped, because the session's access narrowed"
+	see Noted.
+	was_told 5 "stopped, because the session's access narrowed"
 	wait_until has_ended "$(helper_pid kigi-session)"
 }

@@ -44,7 +44,7 @@ static void add_entry(struct list *list, const struct strv *row) {
         if (list == &flags ? *word != '-' : !islower((unsigned char)*word))
             xreplace(&entry->value, word);
         else if (!streq(word, "kigi"))
-            strv_adopt(&entry->names, xstrndup(word, strcspn(word, ",")));
+            strv_adopt(&entry->names, xstrndup(word, strcspn(word, ",[")));
     }
     entry->choices = choices_of(entry->value, entry->help);
     entry->is_path = has_prefix(entry->value, "PATH") || has_prefix(entry->value, "COMMAND");

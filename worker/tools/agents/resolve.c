@@ -158,7 +158,7 @@ static void choose_place(const struct resolution *it) {
     if (directory)
         choose_directory(it, directory);
     /* One that can change nothing needs no copy. */
-    if (it->may_write)
+    if (it->may_write || resumed)
         tell(it, "worktree",
             resumed                            ? catalog_setting(it->call, "worktree")
                 : streq(isolation, "worktree") ? fresh
