@@ -31,6 +31,6 @@ bool subagent_take_task(void);
 /* Appends the instructions of this session's agent type, if it has one. */
 void subagent_add_role(struct buf *system);
 /* The child: makes a call's arguments start from the directory that it was given. */
-void subagent_place_call(const char *tool, struct strv *arguments);
+void subagent_place_call(const char *name, struct strv *arguments);
 /* A turn ends: adds its subagents' spend to its own, or in a child its report. */
 void subagent_end_turn(const char *stop, const char *error, struct strv *spend);
