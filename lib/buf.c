@@ -35,7 +35,8 @@ void buf_puts(struct buf *buf, const char *text) {
 }
 
 void buf_putc(struct buf *buf, char byte) {
-    buf_add(buf, &byte, 1);
+    *buf_reserve(buf, 1) = byte;
+    buf_commit(buf, 1);
 }
 
 void buf_printf(struct buf *buf, const char *format, ...) {

@@ -28,7 +28,7 @@ struct chan {
     struct event *readable, *writable;
     struct buf input;
     struct fd_queue fds;
-    TAILQ_HEAD(, outgoing) output;
+    TAILQ_HEAD(queue, outgoing) output;
     size_t backlog;
     struct chan *waits_for;
     bool dead, dispatching, freed;
@@ -237,12 +237,19 @@ int chan_fd(const struct chan *chan) {
 void chan_send_fields(struct chan *chan, enum msg_type type, const struct field *fields) {
     if (chan == NULL || chan->dead)
         return;
-    struct outgoing *out = xcalloc(1, sizeof(*out));
-    bool idle = TAILQ_EMPTY(&chan->output);
+    struct outgoing *out = TAILQ_LAST(&chan->output, queue);
+    /* Frames that wait anyway share a write, but descriptors must arrive with their own. */
+    bool apart = out == NULL || out->fds.len > 0 || out->frame.len > READ_SIZE / 2;
+    for (const struct field *field = fields; field->type; field++)
+        apart |= field->type == 'f';
+    if (apart) {
+        out = xcalloc(1, sizeof(*out));
+        TAILQ_INSERT_TAIL(&chan->output, out, link);
+    }
+    chan->backlog -= out->frame.len;
     frame_encode(&out->frame, &out->fds, type, fields);
-    TAILQ_INSERT_TAIL(&chan->output, out, link);
     chan->backlog += out->frame.len;
-    if (idle)
+    if (apart)
         write_output(chan);
     if (chan->writable == NULL)
         chan_flush(chan);

@@ -43,7 +43,7 @@ cJSON *json_parse(const char *data, size_t len, size_t *fault) {
     buf_reserve(&text, len);
     text_add_valid(&text, data, len);
     const char *end = memchr(text.data, '\0', text.len);
-    if (end == NULL)
+    if (end == NULL && strstr(text.data, "\\u"))
         end = mend_escapes(text.data);
     cJSON *json = end ? NULL : cJSON_ParseWithOpts(text.data, &end, true);
     if (json == NULL && fault)
@@ -56,7 +56,10 @@ void json_cleanup(cJSON **json) {
 }
 
 cJSON *json_get(const cJSON *object, const char *name) {
-    return cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, name) : NULL;
+    JSON_EACH (member, object)
+        if (member->string && *member->string == *name && strcmp(member->string, name) == 0)
+            return member;
+    return NULL;
 }
 
 cJSON *json_first(const cJSON *parent) {

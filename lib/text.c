@@ -1,5 +1,8 @@
 #include "lib/text.h"
 
+/* Of eight bytes, which are all ASCII if none is set. */
+#define HIGH_BITS UINT64_C(0x8080808080808080)
+
 size_t text_decode(const char *data, size_t len, uint32_t *codepoint) {
     static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
     const unsigned char *byte = (const unsigned char *)data;
@@ -32,8 +35,11 @@ bool text_is_deceptive(uint32_t codepoint) {
 static void add_text(struct buf *out, const char *data, size_t len, bool visible) {
     size_t copied = 0;
     for (size_t at = 0; at < len;) {
+        uint64_t word = UINT64_MAX;
+        if (!visible && len - at >= sizeof(word))
+            memcpy(&word, data + at, sizeof(word));
         uint32_t c = 0;
-        size_t size = text_decode(data + at, len - at, &c);
+        size_t size = word & HIGH_BITS ? text_decode(data + at, len - at, &c) : sizeof(word);
         if (size && !(visible && text_is_deceptive(c))) {
             at += size;
             continue;

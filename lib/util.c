@@ -65,7 +65,7 @@ bool fail(char **cause, const char *format, ...) {
 }
 
 bool streq(const char *a, const char *b) {
-    return a && b && strcmp(a, b) == 0;
+    return a && b && *a == *b && strcmp(a, b) == 0;
 }
 
 bool is_empty(const char *text) {

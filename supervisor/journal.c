@@ -94,7 +94,7 @@ static char *find_journal(const char *sessions, const char *place, const char *i
     return newest;
 }
 
-static bool skip(struct bytes *rest, const char *text) {
+static inline bool skip(struct bytes *rest, const char *text) {
     size_t len = strlen(text);
     if (rest->len < len || memcmp(rest->data, text, len) != 0)
         return false;
@@ -103,12 +103,11 @@ static bool skip(struct bytes *rest, const char *text) {
 }
 
 /* The line's newline ends any run of digits. */
-static bool skip_number(struct bytes *rest, const char *before, int64_t *number) {
-    char *end = NULL;
+static inline bool skip_number(struct bytes *rest, const char *before, int64_t *number) {
     if (!skip(rest, before) || !isdigit((unsigned char)*rest->data))
         return false;
-    *number = strtoll(rest->data, &end, 10);
-    *rest = (struct bytes){ end, rest->len - (size_t)(end - rest->data) };
+    for (*number = 0; isdigit((unsigned char)*rest->data) && *number < INT64_MAX / 10; rest->len--)
+        *number = *number * 10 + (*rest->data++ - '0');
     return true;
 }
 
@@ -152,7 +151,9 @@ static void visit_live(struct record *records, size_t count, enum record_kind ki
 
 void journal_each(enum record_kind kind, void (*visit)(const struct record *record)) {
     off_t size = lseek(journal.fd, 0, SEEK_END), at = 0;
-    char *text = size > 0 ? mmap(NULL, (size_t)size, PROT_READ, MAP_PRIVATE, journal.fd, 0) : NULL;
+    char *text = size > 0
+        ? mmap(NULL, (size_t)size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, journal.fd, 0)
+        : NULL;
     AUTO_FREE struct record *records = NULL;
     size_t count = 0;
     if (text == MAP_FAILED)

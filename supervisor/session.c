@@ -169,6 +169,9 @@ void session_end_turn(const char *stop, const char *error, const struct strv *sp
 }
 
 static void recall(const struct record *record) {
+    /* Of a long session's many events, few need parsing. */
+    if (record->call == 0 && !has_prefix(record->body.data, "{\"event\":\"turn_started\""))
+        return;
     AUTO_JSON cJSON *body = json_parse(record->body.data, record->body.len, NULL);
     AUTO_FREE char *call = xasprintf("%lld", (long long)record->call);
     const char *event = json_text(body, "event");

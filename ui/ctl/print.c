@@ -46,8 +46,9 @@ size_t print_width(const char *text, size_t len) {
     size_t width = 0;
     for (size_t at = 0; at < len;) {
         uint32_t codepoint = 0;
-        size_t size = text_decode(text + at, len - at, &codepoint);
-        int columns = wcwidth((wchar_t)codepoint);
+        bool plain = text[at] >= ' ' && text[at] <= '~';
+        size_t size = plain ? 1 : text_decode(text + at, len - at, &codepoint);
+        int columns = plain ? 1 : wcwidth((wchar_t)codepoint);
         width += columns < 0 ? 1 : (size_t)columns;
         at += size ? size : 1;
     }

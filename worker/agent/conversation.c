@@ -128,6 +128,11 @@ static void clip_result(cJSON *result, size_t limit) {
     }
 }
 
+static void note_topic(const cJSON *item) {
+    if (json_string(item, "topic"))
+        pairs_set(&conversation.standing, json_text(item, "topic"), json_text(item, "holds"));
+}
+
 static bool apply_compaction(cJSON *record) {
     size_t keep = (size_t)json_int(record, "keep", -1), end = conversation.len;
     int64_t clip = json_int(record, "clip", 0);
@@ -143,7 +148,9 @@ static bool apply_compaction(cJSON *record) {
     memmove(conversation.item + 1, conversation.item + end - keep, keep * sizeof(cJSON *));
     conversation.item[0] = record;
     conversation.len = keep + 1;
+    strv_free(&conversation.standing);
     for (size_t i = 1; i <= keep; i++) {
+        note_topic(conversation.item[i]);
         cJSON_DeleteItemFromObjectCaseSensitive(conversation.item[i], "context");
         if (clip > 0 && item_is(conversation.item[i], "result"))
             clip_result(conversation.item[i], (size_t)clip);
@@ -192,12 +199,14 @@ static bool apply(cJSON *record) {
     } else if (!item_is(record, "reminder")) {
         return false;
     }
+    note_topic(record);
     append(record);
     return true;
 }
 
 bool conversation_replay(struct bytes record) {
     cJSON *json = json_parse(record.data, record.len, NULL);
+    conversation.replayed_bytes += record.len;
     if (apply(json))
         return true;
     cJSON_Delete(json);

@@ -26,10 +26,12 @@ struct conversation {
     const cJSON *first_environment, *last_environment;
     const cJSON *open_call; /* the first call without a result, or NULL */
     int64_t last_call;
+    size_t replayed_bytes;
     size_t replies, results; /* so far, compacted or not */
     struct strv prompts;     /* the text of every user record, compacted or not */
     struct strv state;
-    unsigned revision; /* rises when earlier items change */
+    struct strv standing; /* pairs: a topic, and what its last reminder among the items holds */
+    unsigned revision;    /* rises when earlier items change */
 };
 
 extern struct conversation conversation;

@@ -1,14 +1,22 @@
 #include "worker/agent/emit.h"
 
+/* Adds the template up to its next conversion, and returns where that is. */
+static const char *add_literal(struct buf *out, const char *template) {
+    size_t len = (size_t)(strchrnul(template, '%') - template);
+    char *to = buf_reserve(out, len);
+    for (size_t i = 0; i < len; i++)
+        to[i] = (char)(template[i] == '\'' ? '"' : template[i]);
+    buf_commit(out, len);
+    return template + len;
+}
+
 void emit(struct buf *out, const char *template, ...) {
     va_list args;
     va_start(args, template);
     if (*template == ',' && out->len > 0 && strchr("[{", out->data[out->len - 1]))
         template ++;
-    for (const char *at = template; *at; at++) {
-        if (*at != '%') {
-            buf_putc(out, (char)(*at == '\'' ? '"' : *at));
-        } else if (*++at == 's') {
+    for (const char *at = add_literal(out, template); *at; at = add_literal(out, at + 1)) {
+        if (*++at == 's') {
             const char *text = va_arg(args, const char *);
             json_quote(out, text, strlen(text));
         } else if (*at == 'p') {

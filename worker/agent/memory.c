@@ -98,10 +98,7 @@ static void warn_of(const char *what, const struct fault *fault) {
 }
 
 static bool has_recalled(void) {
-    for (size_t i = 0; i < conversation.len; i++)
-        if (streq(json_string(conversation.item[i], "topic"), "memory"))
-            return true;
-    return false;
+    return pairs_get(&conversation.standing, "memory") != NULL;
 }
 
 static void add_recalled(const char *found) {

@@ -41,11 +41,7 @@ bool reminder_is_planning(void) {
 
 /* Each replaces the one before on its topic, and over is what to say when nothing holds. */
 static void stand(const char *topic, const char *text, const char *over) {
-    const char *told = "";
-    for (size_t i = 0; i < conversation.len; i++)
-        if (streq(json_string(conversation.item[i], "topic"), topic))
-            told = json_text(conversation.item[i], "holds");
-    if (streq(told, text))
+    if (streq(pairs_text(&conversation.standing, topic), text))
         return;
     cJSON *record = reminder_new(*text ? text : over);
     cJSON_AddStringToObject(record, "topic", topic);

@@ -35,6 +35,8 @@ static void start_over(void) {
     draft = (struct draft){ .model_revision = model.revision,
         .conversation_revision = conversation.revision,
         .open_items = SIZE_MAX };
+    /* Growing would copy and wipe megabytes, while room that is not used costs nothing. */
+    buf_reserve(&draft.body, conversation.replayed_bytes);
     prompt_system(&system);
     model.wire->head(&draft.body, buf_text(&system));
     draft.len = draft.text = draft.body.len;

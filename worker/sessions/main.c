@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <sys/file.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "lib/confine.h"
 #include "lib/file.h"
@@ -21,6 +22,12 @@
 #define DEFAULT_LIMIT 20
 
 struct request request;
+static struct buf unsent;
+
+/* Rows go out together, so that the supervisor is not woken for each. */
+static void queue_row(const char *const *row) {
+    frame_encode(&unsent, NULL, SESSIONS_ROW, (struct field[]){ LIST_OF(row), { 0 } });
+}
 
 /* Both are lists of directories, or NULL. */
 static void confine_to(const char *const *readable, const char *const *writable) {
@@ -56,16 +63,23 @@ static void send_row(const struct stored *session, const char *excerpt) {
     pairs_add(&row, "cwd", json_string(story.header, "cwd"));
     pairs_add(&row, "title", title);
     pairs_add(&row, "match", excerpt);
-    chan_send(request.supervisor, SESSIONS_ROW, LIST(&row));
+    queue_row(strv_items(&row));
 }
 
 /* The section is there in JSON even when it is empty. */
 static void begin_rows(void) {
-    chan_send(request.supervisor, SESSIONS_ROW, LIST(&(struct strv){ 0 }));
+    queue_row(WORDS(NULL));
+}
+
+/* A thousand sessions are three thousand look-ups, which then need not start at the root. */
+static void enter_place(void) {
+    if (request.places.len == 1 && chdir(request.places.item[0]) == 0)
+        xreplace(&request.places.item[0], ".");
 }
 
 static void list(void) {
     struct shelf shelf = { 0 };
+    enter_place();
     confine_to(strv_items(&request.places), NULL);
     STRV_EACH (place, &request.places)
         shelf_add(&shelf, place);
@@ -82,6 +96,7 @@ static void list(void) {
  */
 static void list_resumable(void) {
     struct shelf shelf = { 0 };
+    enter_place();
     confine(&(struct confinement){ .readable = strv_items(&request.places), .calls = "flock" });
     STRV_EACH (place, &request.places)
         shelf_add(&shelf, place);
@@ -96,9 +111,9 @@ static void list_resumable(void) {
         pairs_add(&row, "title", title);
         pairs_add_num(&row, "time", session->journal.st_mtime);
         if (pairs_get(&request.setup, "leader") || flock(fd, LOCK_SH | LOCK_NB) == 0)
-            chan_send(request.supervisor, SESSIONS_ROW, LIST(&row));
+            queue_row(strv_items(&row));
     }
-    chan_send(request.supervisor, SESSIONS_ROW, LIST_OF(WORDS("time", "0")));
+    queue_row(WORDS("time", "0"));
     shelf_free(&shelf);
 }
 
@@ -203,6 +218,7 @@ static void serve(void) {
     if (count < verb->least || count > verb->most)
         fatal("usage: kigi sessions %s %s", verb->name, verb->usage);
     verb->run();
+    file_write_fd(ROLE_FD, unsent.data, unsent.len);
     chan_send(request.supervisor, SESSIONS_DONE);
 }
 

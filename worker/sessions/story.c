@@ -17,6 +17,7 @@ bool story_open(struct story *story, const char *directory) {
     AUTO_FREE char *path = xasprintf("%s/" JOURNAL_NAME, directory);
     ssize_t len = 0;
     if (!(story->file = fopen(path, "re")) ||
+        setvbuf(story->file, story->buffer, _IOFBF, sizeof(story->buffer)) != 0 ||
         (len = getline(&story->line, &story->capacity, story->file)) <= 0)
         return false;
     story->header = json_parse(story->line, (size_t)len, NULL);

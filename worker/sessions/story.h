@@ -13,6 +13,7 @@ struct story {
     cJSON *header, *update;
     char *line;
     size_t capacity;
+    char buffer[4096]; /* spares the stream an allocation and a stat */
 };
 
 /* Returns false if the journal is unreadable, damaged at its start or from a later kigi. */
