@@ -47,6 +47,7 @@ check_shell() {
 	offers "$1" 'kigi --prompt-file n' notes.txt
 	offers "$1" 'kigi sandbox o' on off
 	offers "$1" 'kigi sandbox on st' strict
+	offers "$1" 'kigi leader st' start status stop
 	offers "$1" 'kigi completions ' bash fish zsh
 }
 

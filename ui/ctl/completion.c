@@ -31,6 +31,8 @@ static char *choices_of(const char *value, const char *help) {
         return xstrdup("bash zsh fish");
     if (streq(value, "WORD"))
         strv_split(&words, strrchr(help, ' '), "| ");
+    else if (islower((unsigned char)*value))
+        strv_split(&words, value, "|");
     return strv_join(&words, " ");
 }
 
@@ -41,7 +43,7 @@ static void add_entry(struct list *list, const struct strv *row) {
     AUTO_STRV struct strv words = { 0 };
     strv_split(&words, pairs_text(row, "name"), " ");
     STRV_EACH (word, &words) {
-        if (list == &flags ? *word != '-' : !islower((unsigned char)*word))
+        if (list == &flags ? *word != '-' : !islower((unsigned char)*word) || strchr(word, '|'))
             xreplace(&entry->value, word);
         else if (!streq(word, "kigi"))
             strv_adopt(&entry->names, xstrndup(word, strcspn(word, ",[")));
