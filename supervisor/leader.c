@@ -102,12 +102,12 @@ static struct link *find_session(const struct strv *flags) {
     struct link *hub = NULL, *found = NULL;
     LIST_FOREACH (hub, &hubs, link) {
         const struct strv *row = &hub->summary;
-        const char *id = pairs_get(flags, "resume");
+        const char *id = pairs_get(flags, "resume"), *here = pairs_get(flags, "directory");
         if (!is_empty(id) &&
             (!strcasecmp(id, pairs_text(row, "session")) || streq(id, pairs_get(row, "key"))))
             return hub;
         if (pairs_get(flags, "continue") &&
-            streq(pairs_get(flags, "directory"), pairs_get(row, "cwd")) &&
+            (streq(here, pairs_get(row, "cwd")) || streq(here, pairs_get(row, "directory"))) &&
             (!found || pairs_num(row, "time", 0) > pairs_num(&found->summary, "time", 0)))
             found = hub;
     }

@@ -76,6 +76,22 @@ a_background_task_wakes_a_session_that_has_no_client() {
 	leader_stop
 }
 
+test_case a_session_in_a_worktree_is_found_from_where_it_began
+a_session_in_a_worktree_is_found_from_where_it_began() {
+	echo 'say In the copy.' | model
+	git init -q .
+	git -c user.name=Test -c user.email=test@example.test commit -q --allow-empty -m First
+	begin
+	launch --leader --worktree
+	enter task
+	see 'In the copy.'
+	enter /detach
+	leader_awaits '.sessions[0] | .clients == "0" and (.cwd | contains("worktrees"))'
+	launch --leader -c
+	see 'In the copy.'
+	leader_stop
+}
+
 test_case several_clients_share_a_session_and_the_first_answer_counts
 several_clients_share_a_session_and_the_first_answer_counts() {
 	model <<-'END'

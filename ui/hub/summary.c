@@ -49,6 +49,7 @@ static void describe(struct strv *row) {
     pairs_add_num(row, "key", getpid());
     pairs_add(row, "session", pairs_get(&hub.status, "session"));
     pairs_add(row, "cwd", cwd ? cwd : pairs_get(&hub.flags, "directory"));
+    pairs_add(row, "directory", pairs_get(&hub.flags, "directory"));
     pairs_add(row, "title", summary.title);
     pairs_add(row, "state", summary.state);
     if (summary.question)

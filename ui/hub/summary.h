@@ -1,7 +1,8 @@
 /*
  * The session in a line, which is all that the leader learns of it. The pairs are key (constant,
- * from the start), session, cwd, title, state (needs-input, working, starting, idle or failed),
- * activity, clients, model, mode, and time: of the last change of state, in milliseconds.
+ * from the start), session, cwd, directory (where it began, before any worktree), title, state
+ * (needs-input, working, starting, idle or failed), activity, clients, model, mode, and time: of
+ * the last change of state, in milliseconds.
  */
 #pragma once
 
