@@ -12,9 +12,10 @@
 #include "supervisor/offspring.h"
 #include "supervisor/session.h"
 
-/* What a client may add to a launch. An editor is the person; a remote client only words things. */
-#define REMOTE_FLAGS "@(resume|rules|system-prompt-override|json|limit)=*|subcommand=sessions"
-#define EDITOR_FLAGS REMOTE_FLAGS "|@(cwd|all|sandbox|add-dir|agent|agents|mcp-servers)=*"
+/* What a client may add to a launch. An editor is the person; a remote client can only narrow. */
+#define REMOTE_FLAGS \
+    "@(resume|rules|system-prompt-override|agent|agents|json|limit)=*|subcommand=sessions"
+#define EDITOR_FLAGS REMOTE_FLAGS "|@(cwd|all|sandbox|add-dir|mcp-servers)=*"
 
 static struct child translator, transport;
 static struct strv concealed;

@@ -1,5 +1,6 @@
 #include "supervisor/guest.h"
 
+#include "supervisor/agent_type.h"
 #include "supervisor/approval.h"
 #include "supervisor/boundary.h"
 #include "supervisor/launch.h"
@@ -7,15 +8,15 @@
 #include "supervisor/ui.h"
 
 void guest_fix_ceiling(void) {
-    struct sandbox snapshot = { 0 };
     AUTO_STRV struct strv pairs = { 0 };
     boundary_survey();
     trust_settle();
     boundary_choose();
     boundary_check_workspace();
-    boundary_draft(&snapshot);
-    sandbox_to_pairs(&snapshot, &pairs);
-    sandbox_free(&snapshot);
+    /* What the launch's type withholds becomes a flag, which outlasts a client's own type. */
+    agent_type_apply();
+    pairs_add(&launch.flags, "plan", boundary_snapshot()->planning ? "plan" : NULL);
+    sandbox_to_pairs(boundary_snapshot(), &pairs);
     cell_free_all();
     STRV_EACH (word, &pairs)
         pairs_add(&launch.flags, "ceiling", word);

@@ -9,6 +9,7 @@
 
 /* A peer that falls this far behind is dropped. It can reconnect, and holds up no other. */
 #define BACKLOG_LIMIT (96U << 20)
+#define BACKLOG_MESSAGES 500000U
 /* What is read from one peer before the others have their turn. */
 #define TURN_SIZE (1U << 20)
 
@@ -81,12 +82,18 @@ static void drop(struct link *link) {
     free(link);
 }
 
+/* Answers to pings count too, which wslay queues by itself. */
+static bool is_behind(const struct link *link) {
+    return wslay_event_get_queued_msg_length(link->frames) > BACKLOG_LIMIT ||
+        wslay_event_get_queued_msg_count(link->frames) > BACKLOG_MESSAGES;
+}
+
 static void on_ready(evutil_socket_t fd, short what, void *context) {
     struct link *link = context;
     link->read_this_turn = 0;
     bool broken = wslay_event_recv(link->frames) < 0 || wslay_event_send(link->frames) < 0;
     bool reads = wslay_event_want_read(link->frames), writes = wslay_event_want_write(link->frames);
-    if (broken || link->overrun ||
+    if (broken || link->overrun || is_behind(link) ||
         (!writes && (!reads || wslay_event_get_close_sent(link->frames)))) {
         drop(link);
         return;
@@ -140,7 +147,8 @@ void link_forward(const struct link *link, struct bytes text) {
 void link_send(struct link *link, struct bytes text) {
     const struct wslay_event_msg message = { WSLAY_TEXT_FRAME, (const uint8_t *)text.data,
         text.len };
-    link->overrun |= wslay_event_get_queued_msg_length(link->frames) + text.len > BACKLOG_LIMIT;
+    /* A message is left out only if the link is then dropped, so that none goes missing unseen. */
+    link->overrun |= is_behind(link);
     if (!link->overrun)
         wslay_event_queue_msg(link->frames, &message);
     event_active(link->writable, EV_WRITE, 0);

@@ -186,3 +186,65 @@ the_end_of_input_answers_what_was_asked_and_ends_every_process() {
 	atf_check -s exit:1 -e match:'kigi trust' kigi agent --trust stdio
 	atf_check -s exit:1 -e match:'stdio|serve|headless' kigi agent sdtio
 }
+
+test_case a_client_gives_an_agent_type_and_is_offered_skills
+a_client_gives_an_agent_type_and_is_offered_skills() {
+	mkdir -p "$HOME/.kigi/skills/greet"
+	printf -- '---\ndescription: Greets\n---\nSay good morning.\n' >"$HOME/.kigi/skills/greet/SKILL.md"
+	model <<-'END'
+		say Done.
+	END
+	editor <<-END
+		$INITIALIZE
+		call named session/new {"cwd":"@cwd","mcpServers":{},"_meta":{"agentProfile":"explore"}}
+		call typo session/new {"cwd":"@cwd","_meta":{"agentProfile":"exploer"}}
+		call new session/new {"cwd":"@cwd","_meta":{"agentProfile":{"prompt":"You only read.","tools":["read_file"]}}}
+		prompt turn /greet
+		wait turn
+	END
+	option named mode plan
+	refused typo -32603 exploer
+	seen '["greet", "compact", "sandbox"] - [updates[].availableCommands[]?.name] == []'
+	request_is 1 '[.tools[].function.name] == ["read_file"]'
+	atf_check -o match:'You only read' -o match:'Say good morning' cat "$MODEL/1.json"
+}
+
+test_case a_background_task_starts_a_turn_which_a_prompt_waits_for
+a_background_task_starts_a_turn_which_a_prompt_waits_for() {
+	model <<-END
+		call run_terminal_command {"command":"until [ -e go ]; do sleep 0.02; done","background":true}
+		say Started.
+		touch $TOP/woken
+		+ wait $TOP/asked
+		+ say Noticed.
+		say Answered.
+	END
+	editor --yolo <<-END
+		$INITIALIZE
+		$NEW
+		prompt first task
+		wait first
+		touch go
+		exists $TOP/woken
+		prompt second more
+		call sync session/list
+		touch $TOP/asked
+		wait second
+	END
+	seen '.[at(.id == "first"):at(.id == "second")] | said | endswith("Noticed.Answered.")'
+}
+
+test_case reauth_signs_in_before_the_first_message
+reauth_signs_in_before_the_first_message() {
+	model <<-'END'
+		say Done.
+	END
+	sed -i "s/^api_key = .*/auth_provider_command = \"echo $MODEL_KEY\"/" "$HOME/.kigi/config.toml"
+	{
+		echo scripted
+		echo '{"jsonrpc":"2.0","id":"init","method":"initialize","params":{"protocolVersion":1}}'
+	} >"$TOP/input"
+	atf_check -o save:"$TOP/seen" -e match:'signed in to' kigi agent --reauth stdio <"$TOP/input"
+	result init '.protocolVersion == 1'
+	atf_check test -s "$HOME/.kigi/auth.json"
+}

@@ -121,7 +121,6 @@ a_remote_client_can_narrow_but_not_loosen() {
 		call directory session/new {"cwd":"@cwd/sub"}
 		call extra $new,"additionalDirectories":["$HOME/extra"]}
 		call program $new,"mcpServers":[{"name":"x","command":"true","args":[],"env":[]}]}
-		call profile $new,"_meta":{"agentProfile":{"permissionMode":"bypassPermissions"}}}
 		call meta $new,"_meta":{"sandbox":"off"}}
 		call stored session/load {"sessionId":"$loose","cwd":"@cwd"}
 		call narrow $new,"_meta":{"sandbox":"read-only"}}
@@ -141,7 +140,6 @@ a_remote_client_can_narrow_but_not_loosen() {
 	refused directory -32602 'only in'
 	refused extra -32602 additionalDirectories
 	refused program -32602 mcpServers
-	refused profile -32602 agentProfile
 	refused meta -32602 'wider sandbox'
 	refused stored -32603 'wider sandbox'
 	refused devbox -32602 'wider sandbox'
@@ -155,6 +153,25 @@ a_remote_client_can_narrow_but_not_loosen() {
 	result_has 1 'remote client cannot'
 	result_has 2 'remote client cannot'
 	atf_check test -e inside -a ! -e "$HOME/outside"
+}
+
+test_case a_remote_agent_type_only_narrows_the_servers
+a_remote_agent_type_only_narrows_the_servers() {
+	model <<-'END'
+		say Done.
+	END
+	serve kigi --secret "$SECRET" --agent explore
+	remote <<-END
+		$INITIALIZE
+		call new session/new {"cwd":"@cwd","_meta":{"agentProfile":{"tools":["write","grep"],"permissionMode":"bypassPermissions"}}}
+		call leave session/set_mode {"sessionId":"@session","modeId":"default"}
+		prompt turn task
+		wait turn
+	END
+	stop_server
+	option new mode plan
+	refused leave -32602 'wider sandbox'
+	request_is 1 '[.tools[].function.name] == ["grep"]'
 }
 
 test_case the_supervisors_hold_the_policy_against_any_front_end

@@ -12,8 +12,6 @@
 static const char *const parameters[][2] = {
     { "add-dir", "additionalDirectories" },
     { "mcp-servers", "mcpServers" },
-    { "agent", "_meta.agentProfile" },
-    { "agents", "_meta.agentProfile" },
 };
 
 /* Clients act on these codes: they offer a sign-in, or fall back to a new session. */
