@@ -135,7 +135,8 @@ static void add_row(
         count--;
     for (size_t i = 0, at = 0; i < count; i++) {
         size_t start = i > 0 && at + GAP > starts[i] ? at + GAP : starts[i];
-        buf_printf(out, "%*s", (int)(start - at), "");
+        memset(buf_reserve(out, start - at), ' ', start - at);
+        buf_commit(out, start - at);
         if (i + 1 < count)
             print_add(out, style_of(cells[i]), cells[i]);
         else

@@ -20,13 +20,21 @@
 #include "worker/sessions/story.h"
 
 #define DEFAULT_LIMIT 20
+#define BATCH_SIZE 8192
 
 struct request request;
 static struct buf unsent;
 
-/* Rows go out together, so that the supervisor is not woken for each. */
+static void flush_rows(void) {
+    file_write_fd(ROLE_FD, unsent.data, unsent.len);
+    buf_truncate(&unsent, 0);
+}
+
+/* Rows go out in batches, so that the supervisor is not woken for each. */
 static void queue_row(const char *const *row) {
     frame_encode(&unsent, NULL, SESSIONS_ROW, (struct field[]){ LIST_OF(row), { 0 } });
+    if (unsent.len >= BATCH_SIZE)
+        flush_rows();
 }
 
 /* Both are lists of directories, or NULL. */
@@ -218,7 +226,7 @@ static void serve(void) {
     if (count < verb->least || count > verb->most)
         fatal("usage: kigi sessions %s %s", verb->name, verb->usage);
     verb->run();
-    file_write_fd(ROLE_FD, unsent.data, unsent.len);
+    flush_rows();
     chan_send(request.supervisor, SESSIONS_DONE);
 }
 

@@ -8,19 +8,23 @@
 
 #define VERSION 1
 #define TITLE_FILE_LIMIT 65536
+#define HEADER_MARK "{\"version\":1,"
 #define BODY_MARK "\"body\":"
 #define DISPLAY_MARK "\"kind\":\"display\"," BODY_MARK
 #define REWIND_MARK "\"kind\":\"authority\"," BODY_MARK "{\"event\":\"rewound\""
 #define KIND_MARK "{\"sessionUpdate\":\""
 
-bool story_open(struct story *story, const char *directory) {
+static bool read_first_line(struct story *story, const char *directory) {
     AUTO_FREE char *path = xasprintf("%s/" JOURNAL_NAME, directory);
-    ssize_t len = 0;
-    if (!(story->file = fopen(path, "re")) ||
-        setvbuf(story->file, story->buffer, _IOFBF, sizeof(story->buffer)) != 0 ||
-        (len = getline(&story->line, &story->capacity, story->file)) <= 0)
+    return (story->file = fopen(path, "re")) &&
+        setvbuf(story->file, story->buffer, _IOFBF, sizeof(story->buffer)) == 0 &&
+        getline(&story->line, &story->capacity, story->file) > 0;
+}
+
+bool story_open(struct story *story, const char *directory) {
+    if (!read_first_line(story, directory))
         return false;
-    story->header = json_parse(story->line, (size_t)len, NULL);
+    story->header = json_parse(story->line, strlen(story->line), NULL);
     return json_int(story->header, "version", 0) == VERSION;
 }
 
@@ -96,7 +100,7 @@ char *story_title(const char *directory) {
         return story_headline(json_text(given, "title"));
 
     AUTO_STORY struct story story = { 0 };
-    if (!story_open(&story, directory))
+    if (!read_first_line(&story, directory) || !has_prefix(story.line, HEADER_MARK))
         return xstrdup("(damaged, or from a later kigi)");
     for (const cJSON *update; (update = story_next(&story, WORDS("user_message_chunk")));)
         if (*story_text(update))
