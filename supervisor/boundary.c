@@ -14,6 +14,7 @@
 #include "supervisor/launch.h"
 #include "supervisor/network.h"
 #include "supervisor/offer.h"
+#include "supervisor/plugin.h"
 #include "supervisor/profile.h"
 #include "supervisor/project.h"
 #include "supervisor/session.h"
@@ -69,6 +70,8 @@ void boundary_survey(void) {
     sandbox_free(&provisional);
     sandbox_free(&enforced);
 
+    if (*cell_fact(boundary.shell, "plugins"))
+        plugin_load(boundary.shell);
     if (!launch_flag("subagent"))
         project_load(boundary.shell, NULL);
 }

@@ -267,7 +267,8 @@ struct chan *cell_job(struct cell *cell, const char *name, const struct strv *ar
         pairs_add(&all, "compat", config_compat(*compat) ? *compat : NULL);
     library_add_options(&all);
     /* Not for kigi's own jobs, so that a session starts without that cost. */
-    if (word_index(WORDS("project", "rules", "skills", "plugins", "scripts", "changes", "explain"),
+    if (word_index(WORDS("project", "rules", "skills", "library", "plugins", "plugin_needs",
+                       "scripts", "changes", "explain"),
             name) < 0)
         bring_online(cell);
 

@@ -7,12 +7,14 @@
 #include "supervisor/call.h"
 #include "supervisor/choice.h"
 #include "supervisor/guest.h"
+#include "supervisor/import.h"
 #include "supervisor/launch.h"
 #include "supervisor/login.h"
 #include "supervisor/memory.h"
 #include "supervisor/model.h"
 #include "supervisor/network.h"
 #include "supervisor/plan.h"
+#include "supervisor/plugin.h"
 #include "supervisor/preference.h"
 #include "supervisor/profile.h"
 #include "supervisor/project.h"
@@ -186,6 +188,8 @@ static const struct command {
     { "effort", 1, 1, true, set_effort },
     { "login", 0, 2, true, login_begin },
     { "logout", 0, 1, true, login_forget },
+    { "switch", 3, 3, false, plugin_switch },
+    { "import-claude", 0, 0, false, import_command },
     { "hooks-trust", 0, 0, true, review_trust },
     { "hooks-untrust", 0, 0, true, revoke_trust },
 };

@@ -10,6 +10,7 @@
 #include "supervisor/checkpoint.h"
 #include "supervisor/job.h"
 #include "supervisor/launch.h"
+#include "supervisor/plugin.h"
 #include "supervisor/session.h"
 #include "supervisor/task.h"
 #include "supervisor/ui.h"
@@ -125,6 +126,8 @@ static const struct route routes[] = {
     { JOB_CONFIRM, ANY_STATE, on_confirm },
     { JOB_STOP_WRITERS, CHECKPOINT_JOB, on_rewind },
     { JOB_REWIND, CHECKPOINT_JOB, on_rewind },
+    { JOB_FILE, PLUGIN_STATE, plugin_on_settings },
+    { JOB_INSTALL, PLUGIN_STATE, plugin_on_install },
     { JOB_OUTPUT, ANY_STATE, on_progress },
     { JOB_ROW, ANY_STATE, on_progress },
     { JOB_BLOCKED, ANY_STATE, on_progress },

@@ -142,6 +142,13 @@ static bool on_matched(void *context, struct msg *msg) {
         strv_add(&routes, "event");
         strv_adopt(&routes, xasprintf("POST %s", msg_text(msg)));
         const char *host = msg_text(msg);
+        AUTO_STRV struct strv allowed = { 0 };
+        config_values(FROM_REQUIREMENTS, "hooks.allowed_hosts", &allowed);
+        if (config_required("hooks.allowed_hosts") && !host_entries_cover(&allowed, host)) {
+            conclude(firing, HOOK_FAILED,
+                "/etc/kigi/requirements.toml does not let a hook post to that host");
+            return true;
+        }
         /* In their own file, the person has named this host. A project's faces the allowlist. */
         if (is_users(firing) && !host_entry_fault(host) && !strpbrk(host, "*/"))
             strv_add(&hosts, host);

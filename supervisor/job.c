@@ -14,6 +14,7 @@
 #include "supervisor/home.h"
 #include "supervisor/launch.h"
 #include "supervisor/memory.h"
+#include "supervisor/plugin.h"
 #include "supervisor/subagent.h"
 #include "supervisor/worktree.h"
 
@@ -31,6 +32,7 @@ static const struct {
     { "agent-types", agent_type_list },
     { "worktree?(-discard)", worktree_start_job },
     { "@(rewind|diff)", checkpoint_start_job },
+    { "plugin", plugin_start },
     { "*", start_in_shell_cell },
 };
 

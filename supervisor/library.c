@@ -23,7 +23,7 @@ void library_seal(struct sandbox *sandbox) {
 }
 
 void library_add_options(struct strv *options) {
-    add_settings(options, FROM_PERSON | FROM_REQUIREMENTS, "@(skills|plugins).*");
+    add_settings(options, FROM_PERSON | FROM_REQUIREMENTS, "@(skills|plugins|hooks).*");
 }
 
 static void finish(enum service_state state, const char *cause) {

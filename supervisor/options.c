@@ -8,10 +8,12 @@
 #include "supervisor/attach.h"
 #include "supervisor/checkpoint.h"
 #include "supervisor/gateway.h"
+#include "supervisor/import.h"
 #include "supervisor/launch.h"
 #include "supervisor/login.h"
 #include "supervisor/memory.h"
 #include "supervisor/model.h"
+#include "supervisor/plugin.h"
 #include "supervisor/report.h"
 #include "supervisor/run.h"
 #include "supervisor/ui.h"
@@ -84,7 +86,8 @@ static const struct flag {
     { "all", NULL, 0, NULL, "sessions: of every directory; memory clear: both kinds" },
     { "workspace", NULL, 0, NULL, "memory clear: this project's (the default)" },
     { "global", NULL, 0, NULL, "memory clear: what every project shares" },
-    { "yes", NULL, 'y', NULL, "do not ask for confirmation" },
+    { "yes", "confirm", 'y', NULL, "do not ask for confirmation" },
+    { "keep-data", NULL, 0, NULL, "plugin uninstall: leave its data" },
     { "json", NULL, 0, NULL, "print a subcommand's report as JSON" },
     { "help", NULL, 'h', NULL, "show this help" },
     { "version", NULL, 'V', NULL, "show the version" },
@@ -112,6 +115,10 @@ static const struct subcommand subcommands[] = {
         attach_dashboard },
     { "worktree", "[VERB]", "list, apply NAME or remove NAME", 0, 2, worktree_subcommand },
     { "agent", "stdio|serve|headless", "serve editors and other ACP clients", 1, 1, gateway_run },
+    { "plugin", "[VERB]", "list, install, details, update, enable, disable, uninstall or validate",
+        0, 2, plugin_subcommand },
+    { "import-claude", "", "copy Claude Code's permission rules and MCP servers", 0, 0,
+        import_subcommand },
     { "sandbox status", "", "show the sandbox that a new session gets", 0, 0, report_sandbox },
     { "sandbox on", "[PROFILE]", "confine sessions in this directory", 0, 1, report_turn_on },
     { "sandbox off", "", "do not confine them", 0, 0, report_turn_off },

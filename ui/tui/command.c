@@ -6,6 +6,8 @@
 #include "ui/tui/frame.h"
 #include "ui/tui/history.h"
 #include "ui/tui/keys.h"
+#include "ui/tui/library.h"
+#include "ui/tui/offered.h"
 #include "ui/tui/plan.h"
 #include "ui/tui/prompt.h"
 #include "ui/tui/report.h"
@@ -167,8 +169,12 @@ static const struct command {
     { "settings", "config preferences prefs", "", "Change settings", settings_open },
     { "minimal", "", "", "Print into the terminal's own scrollback", go_minimal },
     { "fullscreen", "full", "", "Use the whole screen", go_fullscreen },
-    { "hooks", "", "[trust|untrust]", "List hooks, or review the project's", report_hooks,
+    { "hooks", "", "[trust|untrust]", "List hooks, or review the project's", library_hooks,
         "trust untrust" },
+    { "plugins", "plugin", "[verb] [name]", "List, install or remove plugins", library_plugins,
+        "install update uninstall enable disable details" },
+    { "skills", "", "", "List skills, and switch them on or off", library_skills },
+    { "import-claude", "", "", "Copy Claude Code's rules and MCP servers to kigi's settings" },
     { "login", "", "[provider]", "Sign in, or paste a key" },
     { "logout", "", "[provider]", "Forget stored credentials" },
     { "terminal-setup", "terminal-check terminal-info", "", "Check what this terminal can do",
@@ -181,6 +187,11 @@ static const struct command {
     { "quit", "exit", "", "Leave kigi", session_quit },
 };
 
+static bool is_hidden(const struct command *command) {
+    return (command->run == library_hooks || command->run == library_plugins) &&
+        setting_flag("pager.disable_plugins");
+}
+
 static const struct command *find_command(const char *name) {
     for (const struct command *command = commands; command < commands + NITEMS(commands);
          command++) {
@@ -188,7 +199,7 @@ static const struct command *find_command(const char *name) {
         strv_add(&names, command->name);
         strv_split(&names, command->aliases, " ");
         STRV_EACH (known, &names)
-            if (strcasecmp(known, name) == 0)
+            if (strcasecmp(known, name) == 0 && !is_hidden(command))
                 return command;
     }
     return NULL;
@@ -201,7 +212,12 @@ bool command_run(const char *line) {
     for (size_t len = strlen(argument); len > 0 && strchr(" \t\n", argument[len - 1]);)
         argument[--len] = '\0';
     const struct command *command = find_command(name);
+    if (command == NULL && offered_has(name)) {
+        tell_agent(name, argument);
+        return true;
+    }
     if (command == NULL) {
+        offered_refresh();
         app_toast("There is no /%s. To send this as a message, begin with a space", name);
         return false;
     }
@@ -234,8 +250,12 @@ static void add_to_menu(struct menu *menu, const struct command *command, bool w
         xasprintf("%s%s%.*s", command->help, *key ? " · " : "", (int)strcspn(key, " "), key);
     AUTO_FREE char *terms =
         xasprintf("/%s %s %s", command->name, command->aliases, with_keys ? command->help : "");
-    if (command->run != (app.minimal ? go_minimal : go_fullscreen))
+    if (command->run != (app.minimal ? go_minimal : go_fullscreen) && !is_hidden(command))
         menu_add(menu, label, detail, command->name, terms);
+}
+
+static bool is_builtin(const char *name) {
+    return find_command(name) != NULL;
 }
 
 void command_list(struct menu *menu, bool with_keys) {
@@ -245,6 +265,7 @@ void command_list(struct menu *menu, bool with_keys) {
     for (const struct command *command = commands; command < commands + NITEMS(commands); command++)
         if (!strv_has(history_commands(), command->name))
             add_to_menu(menu, command, with_keys);
+    offered_list(menu, is_builtin);
 }
 
 void command_list_arguments(struct menu *menu, const char *name) {
@@ -282,7 +303,7 @@ bool command_on_done(void *context, struct msg *msg) {
     if (*text)
         transcript_notice(succeeded ? NOTICE_INFO : NOTICE_ERROR, "%s", text);
     else if (word_index(WORDS("login", "models", "mode", "plan", "background", "stop-task",
-                            "sessions", "hooks-trust"),
+                            "sessions", "hooks-trust", "switch", "import-claude"),
                  name) < 0)
         app_toast("/%s: done", name);
     if (streq(name, "sessions"))
@@ -298,6 +319,7 @@ bool command_on_row(void *context, struct msg *msg) {
     const char *section = msg_text(msg);
     struct picker *picker = streq(section, "models") ? picker_find(on_model_chosen) : NULL;
     const struct strv *row = msg_list(msg);
+    library_on_row(section, row);
     if (streq(section, "sessions"))
         session_on_found(row);
     if (streq(section, "prompts"))

@@ -6,6 +6,7 @@
 #include "ui/tui/app.h"
 #include "ui/tui/command.h"
 #include "ui/tui/link.h"
+#include "ui/tui/offered.h"
 #include "ui/tui/text/menu.h"
 
 #define FILES_PER_FRAME 2500
@@ -28,8 +29,9 @@ static struct {
     enum subject subject;
     struct listing *listing;
     struct menu words;
-    size_t start; /* of what an answer replaces */
-    bool moved;   /* the person has chosen with the arrows */
+    size_t start;    /* of what an answer replaces */
+    bool in_command; /* a command is being typed, whether or not any matches yet */
+    bool moved;      /* the person has chosen with the arrows */
 } open;
 
 static struct menu *current_menu(void) {
@@ -102,12 +104,15 @@ static void offer_words(enum subject subject, const char *text, size_t start, si
     AUTO_FREE char *name = xstrndup(text + 1, strcspn(text + 1, " ")),
                    *query = xstrndup(text + start, cursor - start);
     menu_free(&open.words);
+    if (streq(text, "/"))
+        offered_refresh();
     if (subject == COMMAND)
         command_list(&open.words, false);
     else
         command_list_arguments(&open.words, name);
     menu_search(&open.words, query);
     open.subject = menu_value(&open.words) ? subject : NOTHING;
+    open.in_command = subject == COMMAND;
     open.start = start;
 }
 
@@ -118,7 +123,7 @@ void complete_update(const struct editor *editor) {
     while (start > 0 && !isspace((unsigned char)text[start - 1]))
         start--;
     open.subject = NOTHING;
-    open.moved = false;
+    open.moved = open.in_command = false;
     if (text[start] == '@' && cursor > start && text[start + 1] != '"' &&
         !memchr(text + start, ':', cursor - start)) {
         bool hidden = text[start + 1] == '!' && cursor > start + 1;
@@ -135,7 +140,18 @@ void complete_update(const struct editor *editor) {
     }
 }
 
+void complete_renew_commands(void) {
+    AUTO_FREE char *query = open.in_command ? xstrdup(open.words.query) : NULL;
+    if (query == NULL)
+        return;
+    menu_free(&open.words);
+    command_list(&open.words, false);
+    menu_search(&open.words, query);
+    open.subject = menu_value(&open.words) ? COMMAND : NOTHING;
+}
+
 void complete_dismiss(void) {
+    open.in_command = false;
     open.subject = NOTHING;
 }
 

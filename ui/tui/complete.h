@@ -9,6 +9,8 @@ enum completion { COMPLETION_IGNORED, COMPLETION_TOOK_KEY, COMPLETION_SUBMITS };
 
 /* The draft or its cursor has changed. */
 void complete_update(const struct editor *editor);
+/* The commands have changed. */
+void complete_renew_commands(void);
 void complete_dismiss(void);
 bool complete_is_open(void);
 enum completion complete_key(struct editor *editor, const struct key *key);

@@ -74,8 +74,11 @@ static bool toggle_always_approve(void) {
 
 static bool redraw(void) {
     /* VS Code keeps Ctrl+Enter for itself. */
-    if (!streq(getenv("TERM_PROGRAM"), "vscode") || !prompt_send_now())
+    bool in_vscode = streq(getenv("TERM_PROGRAM"), "vscode");
+    if (!in_vscode || !prompt_send_now())
         tty_resize();
+    if (!in_vscode && !view_top() && !app.setting_up && !setting_flag("pager.disable_plugins"))
+        command_run("plugins");
     return true;
 }
 
@@ -226,7 +229,7 @@ static const struct binding {
     { ANYWHERE, "F2 Ctrl+,", "Change settings", .command = "settings" },
     { ANYWHERE, "Ctrl+X Ctrl+. F1", "Show every key and command", .command = "help" },
     { ANYWHERE, "Ctrl+\\", "Show the leader's sessions", .command = "dashboard" },
-    { ANYWHERE, "Ctrl+L", "Redraw the screen", redraw },
+    { ANYWHERE, "Ctrl+L", "Redraw the screen, and show the extensions", redraw },
     { ANYWHERE, "Ctrl+Z", "Suspend kigi", desktop_suspend },
     { ANYWHERE, "Ctrl+Q", "Twice: quit", quit_if_repeated },
 };

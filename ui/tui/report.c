@@ -146,33 +146,6 @@ void report_terminal(const char *unused) {
     transcript_report(text.data);
 }
 
-static void on_hook(void *context, const struct reply *reply) {
-    static struct buf rows;
-    if (reply->state == SERVICE_PART) {
-        const char *end = strchrnul(reply->data.data, '\n');
-        AUTO_FREE char *file = xstrndup(reply->data.data, (size_t)(end - reply->data.data)),
-                       *shown = app_short_path(file);
-        buf_puts(&rows, rows.len ? "| " : "| Event | Runs | From |\n|---|---|---|\n| ");
-        add_literal(&rows, reply->name);
-        buf_puts(&rows, " | ");
-        add_literal(&rows, end + !!*end);
-        buf_puts(&rows, " | ");
-        add_literal(&rows, shown);
-        buf_puts(&rows, reply->number ? " |\n" : " **(not trusted: `/hooks trust`)** |\n");
-        return;
-    }
-    transcript_report(
-        rows.len ? rows.data : "There are no hooks. `/docs hooks` says how to add one.");
-    buf_free(&rows);
-}
-
-void report_hooks(const char *word) {
-    if (streq(word, "trust") || streq(word, "untrust"))
-        link_command(WORDS(streq(word, "trust") ? "hooks-trust" : "hooks-untrust"));
-    else
-        link_request(WORDS("hooks"), NO_BYTES, on_hook, NULL);
-}
-
 static struct strv pages; /* pairs of name and text */
 
 static void show_page(const char *name) {

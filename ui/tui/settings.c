@@ -39,6 +39,7 @@ static const struct setting {
     { "toolset.ask_user_question.timeout_secs", "1800", .least = 1, .most = 2000000 },
 
     { "pager.terminal.alt_screen", "auto", "auto always never" },
+    { "pager.disable_plugins", "false", FLAG },
     { "pager.terminal.minimal", "false", FLAG },
     { "pager.animation.fps", "30", .least = 1, .most = 60 },
     { "pager.prompt.show_prefix", "true", FLAG },

@@ -4,6 +4,7 @@
 
 #include "lib/json.h"
 #include "ui/tui/app.h"
+#include "ui/tui/offered.h"
 #include "ui/tui/report.h"
 #include "ui/tui/scrollback.h"
 #include "ui/tui/tasks.h"
@@ -222,6 +223,7 @@ bool transcript_on_display(void *context, struct msg *msg) {
         { "tool_call_update", on_result },
         { "plan", on_plan },
         { "usage_update", on_usage },
+        { "available_commands_update", offered_on_update },
         { "_note", on_note },
         { "_compaction", on_compaction },
         { "_schedules", tasks_on_schedules },

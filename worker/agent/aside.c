@@ -63,7 +63,7 @@ bool aside_on_request(void *context, struct msg *msg) {
     if (streq(verb, "context"))
         describe_context();
     else if (streq(verb, "skills"))
-        skill_reload();
+        skill_reload(true);
     else if (streq(verb, "aside") && agent.in_turn)
         strv_add(&asides, msg_bytes(msg).data);
     else if (streq(verb, "subagent"))

@@ -25,6 +25,7 @@ struct skills {
 
 static struct skills known, arriving;
 static bool awaited = true;
+static bool outdated; /* the awaited reading began before the latest reason for one */
 static int64_t read_at;
 static char *listed;    /* as the model was last told */
 static int effort = -1; /* for the rest of the turn */
@@ -59,26 +60,23 @@ bool skill_on_row(void *context, struct msg *msg) {
     awaited = false;
     read_at = monotonic_ms();
     command_announce();
+    skill_reload(outdated);
     return true;
 }
 
-static void ask_for_skills(void) {
-    if (!awaited)
-        chan_send(agent.supervisor, AGENT_WANTS_SKILLS);
+void skill_reload(bool forced) {
+    outdated |= awaited && forced;
+    if (awaited || (!forced && monotonic_ms() - read_at < FRESH_MS))
+        return;
+    chan_send(agent.supervisor, AGENT_WANTS_SKILLS);
     awaited = true;
-}
-
-void skill_reload(void) {
-    if (monotonic_ms() - read_at >= FRESH_MS)
-        ask_for_skills();
+    outdated = false;
 }
 
 void skill_begin_turn(bool is_command) {
     static bool later;
     int64_t until = monotonic_ms() + PATIENCE_MS;
-    if (later && is_command)
-        ask_for_skills();
-    skill_reload();
+    skill_reload(later && is_command);
     while (awaited && (is_command || !later) && !agent.cancelled && monotonic_ms() < until)
         agent_wait(MAX(0, until - monotonic_ms()));
     later = true;
@@ -158,7 +156,7 @@ void skill_end_turn(void) {
     effort = -1;
     /* The turn may have written one. */
     if (streq(pairs_get(&agent.setup, "interactive"), "true"))
-        skill_reload();
+        skill_reload(false);
 }
 
 bool skill_tool_is_of_use(void) {

@@ -7,8 +7,8 @@
 #define SKILL_HELP "Load a skill's instructions, by its name in the list of skills."
 
 bool skill_on_row(void *context, struct msg *msg);
-/* Has them read again, unless that has just been done. */
-void skill_reload(void);
+/* Has them read again, if forced or if that has not just been done. */
+void skill_reload(bool forced);
 /* As a turn begins. It waits only for the first reading, or if a command may name a new skill. */
 void skill_begin_turn(bool is_command);
 /* Before each request: takes up the latest reading, and the effort that a skill asked for. */

@@ -13,6 +13,7 @@ static const char *const folders[] = { "skills", "commands", "agents", "personas
     NULL };
 
 static struct strv kept; /* resolved, shown and sealed */
+static bool has_plugins;
 
 static bool lies_in(const struct strv *directories, const char *path) {
     STRV_EACH (directory, directories)
@@ -96,10 +97,10 @@ static void keep_plugins(const char *folder, bool foreign) {
     if (foreign && access(index, F_OK) == 0)
         keep(index);
     walk_children(folder, &children);
+    has_plugins |= children.len > 0;
     STRV_EACH (child, &children) {
-        AUTO_FREE char *manifest = foreign ? shelf_manifest(child) : NULL,
-                       *target = path_read_link(child);
-        if (foreign ? manifest || has_suffix(child, "/cache") : target != NULL)
+        AUTO_FREE char *target = path_read_link(child);
+        if (foreign ? shelf_has_manifest(child) || has_suffix(child, "/cache") : target != NULL)
             keep(child);
     }
 }
@@ -119,6 +120,10 @@ static void find_folders(struct strv *found) {
 
 void library_prepare(void) {
     AUTO_FREE char *data = shelf_plugin_data("");
+    AUTO_FREE char *plugins = shelf_folder(shelves, NULL, "plugins");
+    /* Only what exists can be shown, and the person may install their first one meanwhile. */
+    if (pairs_get(&plan.sandbox.settings, "attended"))
+        mkdir(plugins, 0700);
     STRV_EACH (path, &plan.sandbox.read_write)
         if (path_within(path, data))
             file_make_directories(path);
@@ -144,4 +149,9 @@ void library_put(void) {
             keep_definitions(folder, has_suffix(folder, "/skills"));
     STRV_EACH (path, &skills)
         keep_definitions(path, true);
+    has_plugins |= plugins.len > 0;
+}
+
+bool library_may_have_plugins(void) {
+    return has_plugins || !plan.sandbox.enabled;
 }

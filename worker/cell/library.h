@@ -2,7 +2,12 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 /* Before the grants: makes the data directory of a plugin that is granted its own. */
 void library_prepare(void);
-/* Before the seals: shows those directories and what their links lead to, and has all of it sealed. */
+/* Before the seals: shows those directories and what their links lead to, and has all of it sealed.
+ */
 void library_put(void);
+/* False spares a launch the job that reads them. */
+bool library_may_have_plugins(void);

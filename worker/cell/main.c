@@ -21,6 +21,7 @@
 #include "worker/cell/environment.h"
 #include "worker/cell/guard.h"
 #include "worker/cell/init.h"
+#include "worker/cell/library.h"
 #include "worker/cell/net/copy.h"
 #include "worker/cell/net/net.h"
 #include "worker/cell/plan.h"
@@ -212,6 +213,7 @@ static bool on_cell(void *context, struct msg *msg) {
     pairs_add(&enforced, "tier", limits ? "landlock" : full ? "full" : "none");
     pairs_add(&enforced, "limits", limits);
     pairs_add(&enforced, "plain_root", root);
+    pairs_add(&enforced, "plugins", library_may_have_plugins() ? "true" : NULL);
     pairs_add_num(&enforced, "landlock_abi", landlock_abi());
     chan_set_state(supervisor, SERVING);
     chan_send(supervisor, CELL_READY, LIST(&enforced), FD(view.temp));

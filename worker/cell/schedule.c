@@ -42,6 +42,7 @@ static const struct habit {
     { "skills", 0 },
     { "library", 0 },
     { "plugins", 0 },
+    { "plugin_needs", 0 },
     { "scripts", 0 },
     { "difference", 0 },
     { "offers", 0 },

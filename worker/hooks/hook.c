@@ -46,6 +46,17 @@ static void set_variables(struct hook *hook) {
     pairs_set(&hook->variables, "CURSOR_PROJECT_DIR", hook->project);
 }
 
+/* The extensions view names a hook in the same way. The administrator's cannot be switched off. */
+static bool is_disabled(const struct hook *hook) {
+    char hash[HASH_TEXT_SIZE];
+    AUTO_FREE char *text = xasprintf("%s\n%s", hook->file, hook->action),
+                   *id = xasprintf("%s:%.12s", hook->event, hash_text(text, strlen(text), hash));
+    PAIRS_EACH (name, value, &hook->call->options)
+        if (streq(name, "hooks.disabled") && streq(value, id))
+            return !has_prefix(hook->file, "/etc/kigi/");
+    return false;
+}
+
 void hook_run(struct call *call) {
     const char *base = pairs_get(&call->options, "base");
     struct hook hook = {
@@ -58,7 +69,7 @@ void hook_run(struct call *call) {
         .guards = streq(call_text(call, "event"), "PreToolUse"),
         .timeout_ms = (int64_t)(strtod(pairs_text(&call->options, "timeout"), NULL) * 1000),
     };
-    if (!matcher_applies(&hook))
+    if (!matcher_applies(&hook) || is_disabled(&hook))
         return;
     set_variables(&hook);
     if (streq(pairs_get(&call->options, "type"), "http"))

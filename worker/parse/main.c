@@ -6,8 +6,10 @@
 #include "lib/role.h"
 #include "worker/parse/edit.h"
 #include "worker/parse/hooks.h"
+#include "worker/parse/merge.h"
 #include "worker/parse/pager.h"
 #include "worker/parse/persona.h"
+#include "worker/parse/plugin.h"
 #include "worker/parse/settings.h"
 
 /* In the order of enum format. */
@@ -29,20 +31,30 @@ static bool finish(struct reading *reading) {
     return true;
 }
 
+static void read_document(struct reading *reading, const struct node *root) {
+    if (reading->format == FORMAT_PAGER) {
+        pager_read(reading, root);
+    } else if (reading->format == FORMAT_PERSONA) {
+        persona_read(reading, root);
+    } else if (reading->format == FORMAT_HOOKS) {
+        (plugin_is_file(reading->file) ? plugin_read : hooks_read)(reading, root);
+    } else if (reading->format == FORMAT_CLAUDE) {
+        settings_read(reading, root);
+        hooks_read(reading, root);
+        plugin_read_enabled(reading, root);
+    } else {
+        settings_read(reading, root);
+    }
+}
+
 static bool on_parse(void *context, struct msg *msg) {
     int format = word_index(format_names, msg_text(msg));
     if (format < 0)
         return false;
     struct reading reading = { 1U << format, msg_text(msg), supervisor };
     struct node *root = reading_parse(&reading, msg_bytes(msg));
-    if (root && reading.format == FORMAT_PAGER)
-        pager_read(&reading, root);
-    else if (root && reading.format == FORMAT_PERSONA)
-        persona_read(&reading, root);
-    else if (root && reading.format != FORMAT_HOOKS)
-        settings_read(&reading, root);
-    if (root && (reading.format & (FORMAT_CLAUDE | FORMAT_HOOKS)))
-        hooks_read(&reading, root);
+    if (root)
+        read_document(&reading, root);
     node_cleanup(&root);
     return finish(&reading);
 }
@@ -52,7 +64,8 @@ static bool on_edit(void *context, struct msg *msg) {
     struct bytes contents = msg_bytes(msg);
     const struct strv *key = msg_list(msg);
     AUTO_BUF struct buf edited = { 0 };
-    if (edit_setting(&reading, contents, key, msg_list(msg), &edited))
+    if ((merge_is_asked(key) ? merge_edit : edit_setting)(
+            &reading, contents, key, msg_list(msg), &edited))
         chan_send(supervisor, PARSE_EDITED, BUF(&edited));
     return finish(&reading);
 }

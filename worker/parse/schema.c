@@ -208,6 +208,7 @@ const struct setting schema[] = {
     { "plugins.paths", TYPE_LIST, USER, NULL, "more plugins, by directory" },
     { "plugins.disabled", TYPE_LIST, USER, NULL, "plugins that are switched off" },
     { "plugins.allowed", TYPE_LIST, FLOOR, NULL, "where plugins may come from" },
+    { "hooks.disabled", TYPE_LIST, USER, NULL, "hooks that are switched off" },
     { "hooks.allowed_hosts", TYPE_LIST, FLOOR, NULL, "where HTTP hooks may post" },
 
     { "compat.claude.skills", TYPE_FLAG, USER, NULL, "whether to read Claude's skills" },

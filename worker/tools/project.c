@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "worker/tools/library/compose.h"
 #include "worker/tools/path.h"
 
 #define CONFIG_LIMIT (1U << 20)
@@ -16,7 +17,10 @@ static const struct {
     const char *name;
     const char *suffix; /* for a directory of files */
     const char *compat;
+    bool of_plugins;
 } sources[] = {
+    { ".kigi/plugins", .of_plugins = true },
+    { ".claude/plugins", .of_plugins = true },
     { ".kigi/personas", ".toml" },
     { ".kigi/roles", ".toml" },
     { ".kigi/config.toml" },
@@ -125,20 +129,25 @@ static void send_file(struct call *call, const char *path) {
         call_fail(call, "cannot read %s: %s", path, fault);
 }
 
-static void send_level(struct call *call, const char *directory) {
+/* Returns whether the level has plugins. */
+static bool send_level(struct call *call, const char *directory) {
+    bool has_plugins = false;
     for (size_t i = 0; i < NITEMS(sources); i++) {
         if (!call_compat(call, sources[i].compat) ||
             project_is_users(call, directory, sources[i].name))
             continue;
         AUTO_FREE char *path = path_join(directory, sources[i].name);
         AUTO_STRV struct strv files = { 0 };
-        if (sources[i].suffix == NULL)
+        if (sources[i].of_plugins)
+            has_plugins |= !is_absent(directory, sources[i].name);
+        else if (sources[i].suffix == NULL)
             strv_add(&files, path);
         else if (!path_list(path, sources[i].suffix, &files) && errno != ENOENT && errno != ENOTDIR)
             call_fail(call, "cannot read %s: %m", path);
         STRV_EACH (file, &files)
             send_file(call, file);
     }
+    return has_plugins;
 }
 
 void project_run(struct call *call) {
@@ -151,6 +160,9 @@ void project_run(struct call *call) {
     }
     AUTO_STRV struct strv levels = { 0 };
     path_descend(root, call->cell->workspace, &levels);
+    bool has_plugins = false;
     STRV_EACH (directory, &levels)
-        send_level(call, directory);
+        has_plugins |= send_level(call, directory);
+    if (has_plugins)
+        compose_send_all(call, PLUGINS_OF_PROJECT);
 }

@@ -188,7 +188,8 @@ void rules_send_deeper(struct call *call, const char *path) {
     const char *workspace = call->cell->workspace;
     AUTO_STRV struct strv levels = { 0 }, found = { 0 }, wanted = { 0 }, unknown = { 0 };
     AUTO_STRV struct strv ignored = { 0 }, selected = { 0 };
-    if (path_within(path, workspace))
+    /* Only the model's calls have a timeout. What the person attaches brings no rules. */
+    if (path_within(path, workspace) && pairs_get(&call->options, "timeout_ms"))
         path_descend(workspace, path, &levels);
     for (size_t i = 1; i < levels.len; i++)
         find_in(call, levels.item[i], &found);

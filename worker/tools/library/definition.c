@@ -227,7 +227,7 @@ static void load_plugin(struct finder *finder, const struct plugin *plugin) {
     AUTO_FREE char *source = xasprintf("plugin: %s", plugin->name);
     for (const char *const *name = folders_of(finder); *name; name++) {
         AUTO_STRV struct strv paths = { 0 };
-        plugin_paths(plugin, *name, &paths);
+        plugin_paths(plugin, *name, *name, &paths);
         STRV_EACH (path, &paths)
             load_folder(finder, &(struct origin){ plugin->name, source, .plugin = plugin }, path,
                 !streq(*name, "skills"));

@@ -1,7 +1,9 @@
 #include "worker/tools/library/library.h"
 
+#include "worker/tools/library/compose.h"
 #include "worker/tools/library/definition.h"
 #include "worker/tools/library/front.h"
+#include "worker/tools/library/inventory.h"
 
 static void add_switches(struct strv *row, const struct strv *fields) {
     pairs_add(row, "userInvocable", front_flag(fields, "user-invocable", true) ? "true" : "false");
@@ -38,6 +40,18 @@ static void send_summary(struct call *call, const struct strv *fields, void *sec
 }
 
 void library_run_report(struct call *call) {
-    definition_find_all(call, DEFINE_SKILLS, send_summary, "skills");
-    definition_find_all(call, DEFINE_AGENTS, send_summary, "agents");
+    const char *only = pairs_get(&call->arguments, "only");
+    if (only == NULL || streq(only, "skills"))
+        definition_find_all(call, DEFINE_SKILLS, send_summary, "skills");
+    if (only == NULL)
+        definition_find_all(call, DEFINE_AGENTS, send_summary, "agents");
+    if (only == NULL || streq(only, "plugins"))
+        inventory_report(call, call_flag(call, "json"));
+    PAIRS_EACH (name, id, &call->options)
+        if (streq(only, "disabled_hooks") && streq(name, "hooks.disabled"))
+            chan_send(call->chan, JOB_ROW, TEXT(only), LIST_OF(WORDS("id", id)));
+}
+
+void library_run_plugins(struct call *call) {
+    compose_send_all(call, PLUGINS_OF_USER);
 }

@@ -1,5 +1,6 @@
 #include "worker/tools/library/plugin.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/stat.h>
@@ -20,13 +21,25 @@ struct search {
     size_t count;
 };
 
+/* As project_read(). */
+static const char *read_file(
+    struct call *call, const struct plugin *plugin, const char *file, struct buf *text) {
+    AUTO_FREE char *path = (plugin->tree ? path_clean : path_resolve)(file, plugin->root);
+    if (path == NULL || !path_within(path, plugin->root))
+        return "it lies outside the plugin";
+    if (plugin->tree == NULL)
+        return project_read(call, path, JSON_LIMIT, text);
+    struct bytes held = tree_get(plugin->tree, path_relative(path, plugin->root));
+    if (held.data == NULL || held.len > JSON_LIMIT)
+        return held.data ? strerror(EFBIG) : "";
+    buf_add(text, held.data, held.len);
+    return NULL;
+}
+
 cJSON *plugin_read_json(
     struct call *call, const struct plugin *plugin, const char *file, char **cause) {
     AUTO_BUF struct buf text = { 0 };
-    AUTO_FREE char *path = path_resolve(file, plugin->root);
-    const char *fault = path && path_within(path, plugin->root)
-        ? project_read(call, path, JSON_LIMIT, &text)
-        : "it lies outside the plugin";
+    const char *fault = read_file(call, plugin, file, &text);
     file = path_relative(file, plugin->root);
     if (fault) {
         if (*fault)
@@ -49,18 +62,21 @@ static bool is_name(const char *name) {
         name[strspn(name, NAME_LETTERS)] == '\0';
 }
 
-struct plugin *plugin_open(struct call *call, const char *directory, const char *fallback) {
+struct plugin *plugin_open(
+    struct call *call, const char *directory, const char *fallback, const struct tree *tree) {
     struct plugin *plugin = xcalloc(1, sizeof(*plugin));
     struct stat info;
     if (!(plugin->root = path_resolve(directory, "/")))
         plugin->root = xstrdup(directory);
-    AUTO_FREE char *manifest = shelf_manifest(plugin->root);
+    plugin->entry = xstrdup(directory);
+    plugin->tree = tree;
     if (stat(plugin->root, &info) < 0)
         fail(&plugin->fault, "cannot read it: %m");
     else if (!S_ISDIR(info.st_mode))
         fail(&plugin->fault, "it is not a directory");
-    else if (manifest)
-        plugin->manifest = plugin_read_json(call, plugin, manifest, &plugin->fault);
+    for (const char *const *file = shelf_manifests; *file && !plugin->manifest && !plugin->fault;
+         file++)
+        plugin->manifest = plugin_read_json(call, plugin, *file, &plugin->fault);
     const char *name = json_string(plugin->manifest, "name");
     name = name ? name : fallback;
     if (!is_name(name))
@@ -77,6 +93,7 @@ void plugin_free_all(struct plugin *plugins) {
     for (struct plugin *next; plugins; plugins = next) {
         next = plugins->next;
         free(plugins->name);
+        free(plugins->entry);
         free(plugins->root);
         free(plugins->shelf);
         free(plugins->fault);
@@ -110,7 +127,7 @@ static struct plugin *add(
         call_notice(search->call, "Only the first %d plugins are loaded.", COUNT_LIMIT);
     if (search->count > COUNT_LIMIT)
         return NULL;
-    struct plugin *plugin = plugin_open(search->call, directory, name);
+    struct plugin *plugin = plugin_open(search->call, directory, name, NULL);
     for (const struct plugin *other = search->first; other; other = other->next)
         if (streq(other->name, plugin->name)) {
             plugin_free_all(plugin);
@@ -170,9 +187,8 @@ static void add_shelves(struct search *search, const char *level) {
         walk_children(folder, &children);
         STRV_EACH (child, &children) {
             /* Claude Code keeps its own stores beside the plugins. */
-            AUTO_FREE char *manifest = shelf_manifest(child);
             bool foreign = shelf->vendor && level == NULL;
-            struct plugin *plugin = foreign && manifest == NULL
+            struct plugin *plugin = foreign && !shelf_has_manifest(child)
                 ? NULL
                 : add(search, child, path_name(child),
                       level         ? "project"
@@ -205,10 +221,11 @@ struct plugin *plugin_find_all(struct call *call, enum plugin_scopes scopes) {
     return search.first;
 }
 
-void plugin_paths(const struct plugin *plugin, const char *part, struct strv *paths) {
+void plugin_paths(
+    const struct plugin *plugin, const char *key, const char *usual, struct strv *paths) {
     AUTO_STRV struct strv names = { 0 };
-    strv_add_all(&names, WORDS(part, json_string(plugin->manifest, part)));
-    json_strings(plugin->manifest, part, &names);
+    strv_add_all(&names, WORDS(usual, json_string(plugin->manifest, key)));
+    json_strings(plugin->manifest, key, &names);
     STRV_EACH (name, &names) {
         AUTO_FREE char *path = path_clean(name, plugin->root);
         strv_add_once(paths, path);

@@ -30,16 +30,16 @@ void shelf_configured(const char *setting, struct strv *paths) {
             strv_adopt(paths, path_normal(value, plan.sandbox.kigi_home, plan.sandbox.home));
 }
 
-char *shelf_manifest(const char *root) {
-    for (const char *const *name =
-             WORDS("plugin.json", ".kigi-plugin/plugin.json", ".claude-plugin/plugin.json");
-         *name; name++) {
-        char *path = path_join(root, *name);
+const char *const shelf_manifests[] = { ".kigi-plugin/plugin.json", ".claude-plugin/plugin.json",
+    "plugin.json", NULL };
+
+bool shelf_has_manifest(const char *root) {
+    for (const char *const *name = shelf_manifests; *name; name++) {
+        AUTO_FREE char *path = path_join(root, *name);
         if (access(path, F_OK) == 0)
-            return path;
-        free(path);
+            return true;
     }
-    return NULL;
+    return false;
 }
 
 char *shelf_plugin_data(const char *name) {

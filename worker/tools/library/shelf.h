@@ -19,7 +19,8 @@ extern const struct shelf shelves[];
 char *shelf_folder(const struct shelf *shelf, const char *level, const char *folder);
 /* Appends the paths that a setting such as skills.paths lists, with ~ expanded. */
 void shelf_configured(const char *setting, struct strv *paths);
-/* A plugin's manifest, or NULL if it has none. */
-char *shelf_manifest(const char *root);
+/* Where a plugin's manifest may be, in order, ending with NULL. */
+extern const char *const shelf_manifests[];
+bool shelf_has_manifest(const char *root);
 /* Where one of the user's plugins may write. With "", what holds all of those. */
 char *shelf_plugin_data(const char *name);

@@ -1,0 +1,281 @@
+#!/usr/bin/env atf-sh
+# Plugins: installing and updating them, what they may do, and who has a say.
+. "$KIGI_SOURCE/regress/cmdline/hook.sh"
+. "$KIGI_SOURCE/regress/cmdline/forge.sh"
+. "$KIGI_SOURCE/regress/cmdline/screen.sh"
+. "$KIGI_SOURCE/regress/cmdline/skill.sh"
+
+INSTALLED=../.kigi/plugins/demo
+
+# Makes the plugin demo, in Claude's layout, whose hook notes in the file "hooked" that it ran.
+# usage: plugin DIRECTORY [MANIFEST-MEMBERS]
+plugin() {
+	skill "$1/skills/deploy"
+	mkdir -p "$1/.claude-plugin" "$1/agents"
+	printf '\357\273\277{"name":"demo",\r\n"version":"1.0"%s}\r\n' "${2:+,$2}" \
+	    >"$1/.claude-plugin/plugin.json"
+	printf -- '---\nname: critic\ndescription: Finds fault.\n---\nBe harsh.\n' >"$1/agents/a.md"
+	# shellcheck disable=SC2016 # for the hook's shell
+	hook "$1/hooks/hooks.json" SessionStart '"${CLAUDE_PLUGIN_ROOT}"/bin/note'
+	# shellcheck disable=SC2016 # the same
+	script "$1/bin/note" 'echo first >hooked; echo "$KIGI_PLUGIN_ROOT" >"$CLAUDE_PLUGIN_DATA/kept"'
+}
+
+talkative_model() {
+	yes 'say Done.' | head -n 9 >"$TOP/script"
+	model <"$TOP/script"
+}
+
+# Checks what the plugin's hook wrote in a session, or with "" that it did not run.
+# usage: hook_writes TEXT [FLAG...]
+hook_writes() {
+	expected=$1
+	shift
+	: >hooked
+	work "$@"
+	atf_check_equal "$expected" "$(cat hooked)"
+}
+
+test_case install_shows_what_would_run_and_waits_for_a_yes
+install_shows_what_would_run_and_waits_for_a_yes() {
+	# shellcheck disable=SC2016 # for kigi to expand
+	plugin ../.source '"mcpServers":{"far":{"url":"https://far.invalid/${FAR_TOKEN}","disabled":true}}'
+	hook ../.source/more.json Stop true '{"sandbox":{"Read_Write":["~/notes"],"allowed_hosts":["a.invalid"]}}'
+	sed -i 's/"version"/"hooks":"more.json",&/' ../.source/.claude-plugin/plugin.json
+	atf_check -s exit:1 -e 'match:unknown key "Read_Write"' kigi plugin install ../.source --trust
+	sed -i s/Read_Write/read_only/ ../.source/more.json
+	ln -s bin/note ../.source/link
+	atf_check -s exit:1 -e "save:$TOP/errors" kigi plugin install ../.source </dev/null
+	for line in 'demo 1.0' '  deploy' '  critic' 'hook SessionStart: .*/bin/note' 'MCP server far' \
+	    'connects to a.invalid' 'reads ~/notes' 'gets your variable FAR_TOKEN' 'nothing was changed'; do
+		told "$line"
+	done
+	atf_check -o empty ls -A ../.kigi/plugins
+	echo y | atf_check -o 'inline:Installed demo.\n' -e ignore kigi plugin install ../.source
+	atf_check diff -r -x .kigi-install.json ../.source $INSTALLED
+	atf_check test -x $INSTALLED/link -a ! -L $INSTALLED/link
+	atf_check -o 'inline:demo 1.0 user enabled\n' -x \
+	    "kigi plugin list --json | jq -r '.plugins[] | [.name, .version, .scope, .state] | join(\" \")'"
+	atf_check -o 'match:critic +plugin: demo' -o 'match:hook.SessionStart' kigi inspect
+}
+
+test_case installed_plugin_runs_confined_until_disabled_or_removed
+installed_plugin_runs_confined_until_disabled_or_removed() {
+	data=$HOME/.local/state/kigi-plugin-data/demo
+	plugin source
+	echo '# mine' | configure
+	atf_check -o 'match:It runs' kigi plugin install ./source --trust
+	model <<-'END'
+		run cat ~/.kigi/plugins/demo/bin/note; echo x >>~/.kigi/plugins/demo/bin/note; cat ~/.local/state/kigi-plugin-data/demo/kept
+		say Done.
+		say Done.
+		say Done.
+	END
+	hook_writes first --sandbox strict
+	request_has 1 '^- deploy: '
+	atf_check -o "inline:$HOME/.kigi/plugins/demo\n" cat "$data/kept"
+	result_has 1 'echo first'
+	result_has 1 'kept: No such file'
+	atf_check cmp source/bin/note $INSTALLED/bin/note
+
+	atf_check kigi plugin disable demo
+	hook_writes ''
+	request_lacks 3 '^- deploy: '
+	atf_check -s exit:1 -e 'match:no plugin "dome"' kigi plugin enable dome
+	atf_check kigi plugin enable demo
+	hook_writes first
+	atf_check -o 'match:^# mine' cat ../.kigi/config.toml
+
+	echo '{' >$INSTALLED/hooks/hooks.json
+	atf_check -s exit:1 -e 'match:hooks.json:2: .*kigi plugin disable demo' kigi -p task
+	atf_check -s exit:1 -e 'match:nothing was changed' kigi plugin rm demo --trust </dev/null
+	atf_check -o 'inline:Uninstalled demo.\n' kigi plugin rm demo --confirm
+	atf_check -o empty ls -A ../.kigi/plugins
+	atf_check test ! -e "$data/kept"
+}
+
+test_case git_source_is_fetched_through_the_proxy_and_pinned
+git_source_is_fetched_through_the_proxy_and_pinned() {
+	ORIGIN=$TOP/origin
+	git config --global user.name Tester
+	git config --global user.email tester@example.test
+	git config --global init.defaultBranch main
+	forge_repository
+	script "$ORIGIN/git/repo.git/hooks/post-update" 'git update-server-info'
+	/usr/bin/python3 -u -m http.server -b 127.0.0.1 -d "$ORIGIN" 0 >"$TOP/served" 2>&1 &
+	trap 'kill $!' EXIT
+	wait_until grep -q http:// "$TOP/served"
+	plugin "$TOP/seed/inner"
+	git -C "$TOP/seed" add .
+	forge_commit second
+	url=http://localhost$(grep -o ':[0-9][0-9]*/' "$TOP/served")git/repo.git
+	atf_check -s exit:1 -e 'match:cannot fetch' kigi plugin install "$url#inner" --trust --network deny
+	atf_check -o "match:commit $(git -C "$TOP/seed" rev-parse --short=12 HEAD)" \
+	    kigi plugin install "$url@main#inner" --trust
+	atf_check -o 'match:connection.*localhost' kigi sandbox log
+	atf_check -o 'inline:demo is up to date.\n' kigi plugin update
+
+	hook "$TOP/seed/inner/hooks/hooks.json" Stop 'curl elsewhere'
+	git -C "$TOP/seed" add .
+	forge_commit third
+	atf_check -s exit:1 -e 'match:\+ hook Stop: curl elsewhere' -e 'match:- hook SessionStart' \
+	    -e 'match:~ hooks/hooks.json' kigi plugin update demo </dev/null
+	atf_check -o match:SessionStart -o not-match:Stop kigi plugin details demo
+	atf_check -o 'match:Updated demo' kigi plugin update --trust
+	atf_check -o "match:commit +$(git -C "$TOP/seed" rev-parse HEAD)" -o match:Stop kigi plugin details demo
+}
+
+test_case faulty_or_grasping_plugin_is_refused_with_the_cause
+faulty_or_grasping_plugin_is_refused_with_the_cause() {
+	refused() { atf_check -s exit:1 -e "match:$1" kigi plugin "${2:-install}" "${3:-./source}" --trust; }
+	plugin source
+	atf_check -o 'match:hook SessionStart' kigi plugin validate source
+	echo private >../notes.md
+	ln -s ../../notes.md source/notes.md
+	refused 'notes.md is a link that leads out'
+	rm source/notes.md
+	skill source/skills/bad 'a: [b'
+	refused 'skills/bad/SKILL.md: line' validate
+	echo '{"name":"../../hooks"}' >source/.claude-plugin/plugin.json
+	refused 'its name'
+	echo '{"hooks":"../../.kigi/config.toml"}' >source/.claude-plugin/plugin.json
+	refused 'outside the plugin'
+	mkdir empty
+	refused 'has no skill' install ./empty
+	refused 'without a password' install https://me:secret@forge.invalid/a.git
+	refused usage frobnicate
+	atf_check -o empty ls -A ../.kigi/plugins
+}
+
+test_case projects_plugin_runs_only_while_its_files_are_as_trusted
+projects_plugin_runs_only_while_its_files_are_as_trusted() {
+	plugin .kigi/plugins/demo '"lspServers":{"c":{"command":"cc-lsp","args":["-v"],"settings":{"a":1}}}'
+	talkative_model
+	hook_writes ''
+	told 'plugin:demo: hook.SessionStart'
+	request_has 1 '^- deploy: '
+	hook_writes first --trust
+	hook_writes first
+	atf_check -o 'match:lsp_servers.c.args +-v' -o 'match:lsp_servers.c.settings +\{"a":1\}' kigi inspect
+	echo data >.kigi/plugins/demo/unmentioned
+	hook_writes ''
+	told plugin.files
+}
+
+test_case plugin_dir_and_claudes_plugins_load_and_cannot_be_changed
+plugin_dir_and_claudes_plugins_load_and_cannot_be_changed() {
+	plugin tool
+	talkative_model
+	hook_writes ''
+	hook_writes first --plugin-dir tool
+	atf_check -s not-exit:0 -e 'match:tool is read-only' \
+	    kigi sandbox run --plugin-dir tool -- touch tool/bin/note
+	atf_check -s exit:1 -e 'match:cannot load the plugin in .*/typo' kigi -p task --plugin-dir ../typo
+
+	cached=$HOME/.claude/plugins/cache/market/demo/1.0
+	plugin "$cached"
+	jq -n --arg path "$cached" '{version: 2, plugins: {"demo@market": [{scope: "user", installPath: $path}]}}' \
+	    >../.claude/plugins/installed_plugins.json
+	hook_writes ''
+	echo '{"enabledPlugins":{"demo@market":true}}' >../.claude/settings.json
+	hook_writes first
+	export KIGI_CLAUDE_PLUGINS_ENABLED=0
+	hook_writes ''
+}
+
+test_case requirements_restrict_plugins_and_http_hooks
+requirements_restrict_plugins_and_http_hooks() {
+	prepare_etc
+	plugin good/demo
+	plugin bad/demo
+	printf '[plugins]\nallowed = ["%s/good/*"]\n[hooks]\nallowed_hosts = []\n' "$PWD" \
+	    >"$TOP/etc-kigi/requirements.toml"
+	atf_check -s exit:1 -e 'match:does not allow plugins' with_etc kigi plugin install ./bad/demo --trust
+	atf_check -o ignore kigi plugin install ./bad/demo --trust
+	talkative_model
+	atf_check -o ignore -e 'match:does not allow plugins' with_etc kigi -p task
+	atf_check test ! -e hooked
+	atf_check -o ignore with_etc kigi plugin install ./good/demo --trust
+
+	origins
+	hook $MINE/post.json Stop '' "{\"type\":\"http\",\"url\":\"http://127.0.0.1:$HTTP/hello\"}"
+	atf_check -o ignore -e 'match:does not let a hook post' with_etc kigi -p task
+	atf_check -o match:first cat hooked
+	origin_missed accepted
+	sed -i "s/\[\]/[\"127.0.0.1:$HTTP\"]/" "$TOP/etc-kigi/requirements.toml"
+	atf_check -o ignore -e 'not-match:does not let' with_etc kigi -p task
+	origin_saw /hello
+}
+
+test_case import_copies_claudes_settings_once_and_keeps_the_rest
+import_copies_claudes_settings_once_and_keeps_the_rest() {
+	atf_check -s exit:1 -e 'match:no permission rule' kigi import-claude
+	mkdir ../.claude
+	echo '{"permissions":{"allow":["Bash(make *)"],"deny":["Bash(rm *)"],"defaultMode":"acceptEdits"}}' \
+	    >../.claude/settings.json
+	printf '# mine\r\n[permission]\r\nallow = ["Read"]\r\n' | configure
+	cp ../.kigi/config.toml before
+	atf_check -s exit:1 -e 'match:permission.deny: Bash\(rm' kigi import-claude </dev/null
+	atf_check cmp before ../.kigi/config.toml
+	for copy in first second; do
+		echo y | atf_check -e match:Copied kigi import-claude
+		cp ../.kigi/config.toml $copy
+	done
+	atf_check cmp first second
+	rm -r ../.claude
+	atf_check -o match:Read -o 'match:Bash\(make' -o 'match:deny +Bash\(rm' -o 'match:mode +acceptEdits' kigi inspect
+	atf_check -o 'match:^# mine' cat first
+}
+
+test_case extensions_view_installs_and_switches_without_a_restart
+extensions_view_installs_and_switches_without_a_restart() {
+	plugin source
+	# shellcheck disable=SC2016 # for the hook's shell
+	hook source/hooks/hooks.json UserPromptSubmit 'echo >>$CLAUDE_PROJECT_DIR/prompts'
+	talkative_model
+	terminal 100 30
+	launch
+	press C-l
+	see 'There are no plugins'
+	press a
+	see 'Add a plugin'
+	enter ./source
+	see 'hook UserPromptSubmit: echo'
+	answer 'Install the plugin demo?' 1
+	see '1.0 · user'
+	press Enter
+	see critic
+	press Tab
+	see 'plugin: demo'
+	write /check
+	gone deploy
+	press Enter Space
+	see '[disabled]'
+	press Escape
+	see deploy
+	press Escape
+	gone 'plugin: demo'
+
+	write /dep
+	see 'plugin: demo · About'
+	enter 'loy now'
+	see 'Done in'
+	request_has 1 '^BODY:source/skills/deploy'
+	request_lacks 1 '^- check-work'
+	enter /hooks
+	see 'UserPromptSubmit  echo'
+	press Space
+	see '[disabled]'
+	press Escape
+	gone '[disabled]'
+
+	mkdir -p .kigi/commands
+	echo 'Fresh orders.' >.kigi/commands/help.md
+	write /
+	write local:
+	see 'Fresh orders'
+	press Enter
+	await test -e "$MODEL/2.text"
+	request_has 2 '^Fresh orders'
+	atf_check -o 'inline:\n' cat prompts
+}

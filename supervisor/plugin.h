@@ -1,0 +1,18 @@
+/* The user's plugins: their settings, and the writing that no confined process may do. */
+#pragma once
+
+#include "supervisor/job.h"
+
+/* The state of the channel of the job plugin, in which alone its two messages are taken. */
+#define PLUGIN_STATE 0x100U
+
+/* Has a cell read their hooks and servers into the configuration, in place of earlier ones. */
+void plugin_load(struct cell *cell);
+/* Starts the job plugin in a cell that reaches what the person named. */
+struct chan *plugin_start(struct job *job, char **cause);
+/* The handlers of an errand's JOB_FILE and JOB_INSTALL. */
+bool plugin_on_settings(void *errand, struct msg *msg);
+bool plugin_on_install(void *errand, struct msg *msg);
+/* The command switch: skills, plugins or hooks; enable or disable; and a name. */
+bool plugin_switch(const struct strv *words, char **reply);
+int plugin_subcommand(void);

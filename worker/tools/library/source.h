@@ -1,0 +1,23 @@
+/* Where a plugin is installed from: a directory, or a git repository. */
+#pragma once
+
+#include "worker/tools/call.h"
+
+#define AUTO_SOURCE __attribute__((cleanup(source_free)))
+
+struct source {
+    char *text;      /* as it is recorded, to be read again for an update */
+    char *url;       /* or for a directory, its path */
+    char *directory; /* on this machine, to be read; or NULL */
+    char *host;      /* host:port to be reached, or NULL */
+    char *ref, *inner;
+    bool is_git;
+    /* Once fetched. */
+    char *top, *commit;
+};
+
+/* Reads PATH, or OWNER/REPO or a git URL with an optional @REF and #SUBDIRECTORY. */
+bool source_parse(const struct call *call, const char *text, struct source *source, char **cause);
+bool source_fetch(struct call *call, struct source *source, char **cause);
+/* Also removes what was fetched. */
+void source_free(struct source *source);
