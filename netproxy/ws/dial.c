@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/param.h>
 
 #include "lib/confine.h"
 #include "lib/file.h"
@@ -12,6 +13,7 @@
 #include "policy/host.h"
 
 #define BUNDLE_LIMIT (16U << 20)
+#define RECORD_SIZE 16384
 
 static struct {
     char *name, *authority, *target, *url;
@@ -78,8 +80,11 @@ ssize_t dial_read(void *curl, void *data, size_t len) {
 }
 
 ssize_t dial_write(void *curl, const void *data, size_t len) {
+    /* OpenSSL wants a write that it put off tried again from the same address. */
+    static char record[RECORD_SIZE];
     size_t sent = 0;
-    CURLcode code = curl_easy_send(curl, data, len, &sent);
+    len = MIN(len, sizeof(record));
+    CURLcode code = curl_easy_send(curl, memcpy(record, data, len), len, &sent);
     errno = code == CURLE_AGAIN ? EAGAIN : EIO;
     return code == CURLE_OK ? (ssize_t)sent : -1;
 }

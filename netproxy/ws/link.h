@@ -24,7 +24,7 @@ struct carrier {
 extern struct event_base *link_loop;
 
 /* Takes the socket to kigi-acp. */
-void link_setup(int translator);
+void link_setup(int fd);
 /* Has kigi-acp print a line on standard error. */
 void link_remark(const char *format, ...) PRINTF(1, 2);
 

@@ -4,4 +4,4 @@
 #include "lib/strv.h"
 
 /* Binds, and confines the process. The settings must stay. */
-void serve_start(const struct strv *settings);
+void serve_start(const struct strv *given);

@@ -215,9 +215,12 @@ a_relay_is_verified_and_its_clients_need_the_secret() {
 	model <<-'END'
 		flood 3000 word
 	END
-	certificate localhost
+	certificate relay.test
+	prepare_etc
+	echo "127.0.0.1 relay.test" >>"$TOP/hosts"
+	company
 	hello="initialize {\"protocolVersion\":1,\"_meta\":{\"secret\":\"$SECRET\"}}"
-	"$ACP_CLIENT" --relay "$TOP/localhost.both" "$TOP/port" >"$TOP/seen" <<-END &
+	"$ACP_CLIENT" --relay "$TOP/relay.test.both" "$TOP/port" >"$TOP/seen" <<-END &
 		call unasked session/list
 		call wrong initialize {"protocolVersion":1,"_meta":{"secret":"guess"}}
 		call init $hello
@@ -233,14 +236,15 @@ a_relay_is_verified_and_its_clients_need_the_secret() {
 	END
 	relay=$!
 	wait_until test -s "$TOP/port"
-	set -- agent headless --secret "$SECRET" --kigi-ws-url "wss://localhost:$(cat "$TOP/port")/ws?room=dummy"
-	atf_check -s exit:1 -e match:'cannot connect.*SSL_CERT_FILE' -e not-match:room kigi "$@"
-	SSL_CERT_FILE=$TOP/localhost.pem kigi "$@" 2>"$TOP/server" &
+	set -- agent headless --secret "$SECRET" --kigi-ws-url "wss://relay.test:$(cat "$TOP/port")/ws?room=dummy"
+	atf_check -s exit:1 -e match:'cannot connect.*SSL_CERT_FILE' -e not-match:room with_etc kigi "$@"
+	https_proxy=http://127.0.0.1:$PORT SSL_CERT_FILE=$TOP/relay.test.pem kigi "$@" 2>"$TOP/server" &
 	SERVER=$!
 	wait $relay || atf_fail "the relay failed: $(cat "$TOP/server")"
 	atf_check -o not-match:room tr '\0' ' ' <"/proc/$SERVER/cmdline"
 	stop_server
 	seen ".[0].head | startswith(\"GET /ws?room=dummy \") and contains(\"Bearer $SECRET\")"
+	atf_check -o match:'^CONNECT relay.test' -o "not-match:$SECRET" cat "$COMPANY/log"
 	for id in unasked wrong forgotten; do refused $id -32000 secret; done
 	seen 'any(.error.code == -32700)'
 	seen '.[at(.id == "again"):] | said == "word" * 3000'

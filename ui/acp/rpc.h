@@ -20,13 +20,13 @@ struct request {
     char *id; /* as JSON */
 };
 
-void rpc_receive(int64_t client, struct bytes message);
+void rpc_receive(int64_t client, struct bytes text);
 /* Absent, null, [] or {}: Lua, and so Neovim, cannot tell the last two apart. */
 bool rpc_is_empty(const cJSON *value);
 /* What a client said in its initialize, or NULL. */
-const cJSON *rpc_capabilities(int64_t client);
-void rpc_remember(int64_t client, cJSON *capabilities);
-void rpc_forget(int64_t client);
+const cJSON *rpc_capabilities(int64_t number);
+void rpc_remember(int64_t number, cJSON *capabilities);
+void rpc_forget(int64_t number);
 
 /* Both leave the request answered, and do nothing to one that is. A NULL result is empty. */
 void rpc_reply(struct request *request, cJSON *result);
