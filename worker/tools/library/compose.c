@@ -2,8 +2,8 @@
 
 #include <ctype.h>
 
+#include "worker/tools/library/bundle.h"
 #include "worker/tools/library/shelf.h"
-#include "worker/tools/library/tree.h"
 #include "worker/tools/path.h"
 
 static const struct part {
@@ -215,15 +215,15 @@ void compose_send(struct call *call, const struct plugin *plugin, const cJSON *g
 /* A server runs more than the files that its settings name, so the person trusts them all. */
 static bool add_digest(
     struct call *call, const struct plugin *plugin, cJSON *document, char **cause) {
-    AUTO_TREE struct tree tree = { 0 };
+    AUTO_BUNDLE struct bundle bundle = { 0 };
     AUTO_FREE char *project = path_parent(plugin->shelf);
     char digest[HASH_TEXT_SIZE];
     if (!path_within(plugin->root, project) || !is_plain_word(path_relative(plugin->root, project)))
         return fail(
             cause, "it must lie in the project, under a name without spaces or punctuation");
-    if (!tree_read(call, plugin->root, project, &tree, cause))
+    if (!bundle_read(call, plugin->root, project, &bundle, cause))
         return false;
-    cJSON_AddStringToObject(document, "digest", tree_digest(&tree, digest));
+    cJSON_AddStringToObject(document, "digest", bundle_digest(&bundle, digest));
     return true;
 }
 

@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include "worker/cell/trail.h"
+#include "worker/tools/library/bundle.h"
 #include "worker/tools/library/compose.h"
 #include "worker/tools/library/inventory.h"
 #include "worker/tools/library/shelf.h"
 #include "worker/tools/library/source.h"
-#include "worker/tools/library/tree.h"
 
 #define CHANGES_SHOWN 40
 #define SHORT_COMMIT 12
@@ -15,7 +15,7 @@
 /* A plugin that was fetched and read, and may be installed. */
 struct candidate {
     struct source source;
-    struct tree tree;
+    struct bundle bundle;
     struct plugin *plugin;
     struct strv inventory;
     size_t faults;
@@ -23,7 +23,7 @@ struct candidate {
 
 static void candidate_free(struct candidate *candidate) {
     source_free(&candidate->source);
-    tree_free(&candidate->tree);
+    bundle_free(&candidate->bundle);
     plugin_free_all(candidate->plugin);
     strv_free(&candidate->inventory);
 }
@@ -37,7 +37,7 @@ static bool check_contents(struct call *call, struct candidate *candidate, char 
         return false;
     candidate->faults = inventory_list(call, plugin, gathered, &candidate->inventory);
     if (candidate->inventory.len == 0 &&
-        tree_get(&candidate->tree, ".claude-plugin/marketplace.json").data)
+        bundle_get(&candidate->bundle, ".claude-plugin/marketplace.json").data)
         return fail(cause, "it is a marketplace; name one of its plugins, with #SUBDIRECTORY");
     if (candidate->inventory.len == 0)
         return fail(cause, "it has no skill, command, agent, hook or server");
@@ -57,8 +57,8 @@ static bool prepare(struct call *call, struct candidate *candidate, char **cause
     AUTO_FREE char *name = xstrndup(named, strlen(named) - (has_suffix(named, ".git") ? 4 : 0));
     if (root == NULL || access(root, F_OK) < 0)
         return fail(cause, "cannot read %s: %m", source->text);
-    if (tree_read(call, root, source->top, &candidate->tree, &fault)) {
-        candidate->plugin = plugin_open(call, root, name, &candidate->tree);
+    if (bundle_read(call, root, source->top, &candidate->bundle, &fault)) {
+        candidate->plugin = plugin_open(call, root, name, &candidate->bundle);
         check_contents(call, candidate, &fault);
     }
     return fault == NULL || fail(cause, "%s is not a usable plugin: %s", source->text, fault);
@@ -79,15 +79,15 @@ static void add_heading(struct buf *out, const struct candidate *candidate) {
 /* Describes it against what it would replace. Returns whether any file differs. */
 static bool add_changes(
     struct call *call, struct buf *out, const struct candidate *candidate, const char *path) {
-    AUTO_TREE struct tree tree = { 0 };
+    AUTO_BUNDLE struct bundle bundle = { 0 };
     AUTO_STRV struct strv inventory = { 0 }, changes = { 0 };
     AUTO_FREE char *cause = NULL;
     struct plugin *old = plugin_open(call, path, candidate->plugin->name, NULL);
     AUTO_JSON cJSON *gathered = compose_gather(call, old, &cause);
     inventory_list(call, old, gathered, &inventory);
     inventory_print(out, &candidate->inventory, &inventory);
-    tree_read(call, old->root, old->root, &tree, &cause);
-    tree_compare(&tree, &candidate->tree, &changes);
+    bundle_read(call, old->root, old->root, &bundle, &cause);
+    bundle_compare(&bundle, &candidate->bundle, &changes);
     plugin_free_all(old);
     buf_printf(out, "It replaces %s%s\n", path, changes.len ? ", in these files:" : ".");
     for (size_t i = 0; i < changes.len && i < CHANGES_SHOWN; i++)
@@ -107,16 +107,16 @@ static void add_record(struct candidate *candidate) {
         cJSON_AddStringToObject(record, "commit", candidate->source.commit);
     json_print(&text, record);
     buf_putc(&text, '\n');
-    tree_add(&candidate->tree, PLUGIN_RECORD, &text, false);
+    bundle_add(&candidate->bundle, PLUGIN_RECORD, &text, false);
 }
 
 /* Returns only if the person agreed and it was done. */
 static void offer(struct call *call, const char *name, const char *verb, const struct buf *shown,
-    const struct tree *tree) {
+    const struct bundle *bundle) {
     AUTO_FREE char *title = xasprintf("%s the plugin %s?", verb, name),
                    *yes = xasprintf("%s it", verb);
     chan_send(call->chan, JOB_INSTALL, TEXT(name), TEXT(title), TEXT(yes), BUF(shown),
-        LIST(&tree->files), BUF(&tree->bytes));
+        LIST(&bundle->files), BUF(&bundle->bytes));
     call_await_go(call);
 }
 
@@ -148,8 +148,8 @@ bool install_from(struct call *call, const char *source, const struct plugin *ol
     add_record(&candidate);
     /* A refusal ends this process. */
     if (candidate.source.is_git)
-        tree_remove(candidate.source.top);
-    offer(call, name, old ? "Update" : "Install", &shown, &candidate.tree);
+        bundle_remove(candidate.source.top);
+    offer(call, name, old ? "Update" : "Install", &shown, &candidate.bundle);
     buf_printf(&call->text, "%s%s %s.\n", call_flag(call, "trust") ? shown.data : "",
         old ? "Updated" : "Installed", name);
     return true;
@@ -160,9 +160,9 @@ void install_remove(struct call *call, const struct plugin *plugin) {
     AUTO_FREE char *data = shelf_plugin_data(plugin->name);
     bool with_data = !call_flag(call, "keep-data");
     buf_printf(&shown, "%s\n%s", plugin->entry, with_data ? data : "");
-    offer(call, path_name(plugin->entry), "Uninstall", &shown, &(struct tree){ 0 });
+    offer(call, path_name(plugin->entry), "Uninstall", &shown, &(struct bundle){ 0 });
     if (with_data)
-        tree_remove(data);
+        bundle_remove(data);
     buf_printf(&call->text, "Uninstalled %s.\n", plugin->name);
 }
 

@@ -24,12 +24,12 @@ struct search {
 /* As project_read(). */
 static const char *read_file(
     struct call *call, const struct plugin *plugin, const char *file, struct buf *text) {
-    AUTO_FREE char *path = (plugin->tree ? path_clean : path_resolve)(file, plugin->root);
+    AUTO_FREE char *path = (plugin->bundle ? path_clean : path_resolve)(file, plugin->root);
     if (path == NULL || !path_within(path, plugin->root))
         return "it lies outside the plugin";
-    if (plugin->tree == NULL)
+    if (plugin->bundle == NULL)
         return project_read(call, path, JSON_LIMIT, text);
-    struct bytes held = tree_get(plugin->tree, path_relative(path, plugin->root));
+    struct bytes held = bundle_get(plugin->bundle, path_relative(path, plugin->root));
     if (held.data == NULL || held.len > JSON_LIMIT)
         return held.data ? strerror(EFBIG) : "";
     buf_add(text, held.data, held.len);
@@ -63,13 +63,13 @@ static bool is_name(const char *name) {
 }
 
 struct plugin *plugin_open(
-    struct call *call, const char *directory, const char *fallback, const struct tree *tree) {
+    struct call *call, const char *directory, const char *fallback, const struct bundle *bundle) {
     struct plugin *plugin = xcalloc(1, sizeof(*plugin));
     struct stat info;
     if (!(plugin->root = path_resolve(directory, "/")))
         plugin->root = xstrdup(directory);
     plugin->entry = xstrdup(directory);
-    plugin->tree = tree;
+    plugin->bundle = bundle;
     if (stat(plugin->root, &info) < 0)
         fail(&plugin->fault, "cannot read it: %m");
     else if (!S_ISDIR(info.st_mode))

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/json.h"
-#include "worker/tools/library/tree.h"
+#include "worker/tools/library/bundle.h"
 
 /* Beside an installed plugin's files: version (1), source, url, commit. */
 #define PLUGIN_RECORD ".kigi-install.json"
@@ -13,20 +13,20 @@ enum plugin_scopes { PLUGINS_OF_USER = 1, PLUGINS_OF_PROJECT = 2, PLUGINS_ALL = 
 struct plugin {
     struct plugin *next;
     char *name;
-    char *entry;              /* its directory, as it was found */
-    const struct tree *tree;  /* if set, its settings are read from here */
-    char *root;               /* resolved */
-    char *shelf;              /* of a project's: the .kigi or .claude that holds it */
-    const char *scope;        /* cli, user, claude, custom path or project */
-    const char *state;        /* enabled, disabled, forbidden or broken */
-    char *fault;              /* why it is broken */
-    cJSON *manifest, *record; /* either may be NULL */
+    char *entry;                 /* its directory, as it was found */
+    const struct bundle *bundle; /* if set, its settings are read from here */
+    char *root;                  /* resolved */
+    char *shelf;                 /* of a project's: the .kigi or .claude that holds it */
+    const char *scope;           /* cli, user, claude, custom path or project */
+    const char *state;           /* enabled, disabled, forbidden or broken */
+    char *fault;                 /* why it is broken */
+    cJSON *manifest, *record;    /* either may be NULL */
 };
 
-/* Reads the plugin in a directory. Its name is fallback, unless its manifest has one. tree may be
+/* Reads the plugin in a directory. Its name is fallback, unless its manifest has one. bundle may be
  * NULL. */
 struct plugin *plugin_open(
-    struct call *call, const char *directory, const char *fallback, const struct tree *tree);
+    struct call *call, const char *directory, const char *fallback, const struct bundle *bundle);
 /* The plugins, the strongest first, with one for each name. */
 struct plugin *plugin_find_all(struct call *call, enum plugin_scopes scopes);
 void plugin_free_all(struct plugin *plugins);

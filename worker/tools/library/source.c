@@ -5,7 +5,7 @@
 
 #include "policy/glob.h"
 #include "policy/host.h"
-#include "worker/tools/library/tree.h"
+#include "worker/tools/library/bundle.h"
 #include "worker/tools/path.h"
 #include "worker/tools/process.h"
 
@@ -120,7 +120,7 @@ bool source_fetch(struct call *call, struct source *source, char **cause) {
 
 void source_free(struct source *source) {
     if (source->is_git && source->top)
-        tree_remove(source->top);
+        bundle_remove(source->top);
     free(source->text);
     free(source->url);
     free(source->directory);

@@ -1,4 +1,4 @@
-#include "worker/tools/library/tree.h"
+#include "worker/tools/library/bundle.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -16,7 +16,7 @@
 struct reader {
     struct call *call;
     const char *top, *bounds;
-    struct tree *tree;
+    struct bundle *bundle;
     size_t visited;
     char **cause;
 };
@@ -25,22 +25,22 @@ static size_t size_of(const char *form) {
     return strtoul(form + (*form == 'x'), NULL, 10);
 }
 
-void tree_add(struct tree *tree, const char *name, const struct buf *contents, bool runs) {
-    strv_add(&tree->files, name);
-    strv_adopt(&tree->files, xasprintf("%s%zu", runs ? "x" : "", contents->len));
-    buf_add(&tree->bytes, buf_text(contents), contents->len);
+void bundle_add(struct bundle *bundle, const char *name, const struct buf *contents, bool runs) {
+    strv_add(&bundle->files, name);
+    strv_adopt(&bundle->files, xasprintf("%s%zu", runs ? "x" : "", contents->len));
+    buf_add(&bundle->bytes, buf_text(contents), contents->len);
 }
 
 static bool read_file(struct reader *reader, const char *path, const char *name, bool runs) {
     AUTO_BUF struct buf contents = { 0 };
-    size_t room = ((size_t)SIZE_LIMIT_MIB << 20) - reader->tree->bytes.len;
+    size_t room = ((size_t)SIZE_LIMIT_MIB << 20) - reader->bundle->bytes.len;
     errno = 0;
     const char *fault = project_read(reader->call, path, room, &contents);
     if (fault && errno == EFBIG)
         return fail(reader->cause, "it is over %d MiB", SIZE_LIMIT_MIB);
     if (fault)
         return fail(reader->cause, "cannot read %s: %s", name, fault);
-    tree_add(reader->tree, name, &contents, runs);
+    bundle_add(reader->bundle, name, &contents, runs);
     return true;
 }
 
@@ -76,14 +76,14 @@ static bool read_entry(struct reader *reader, const char *path, int depth) {
     return read;
 }
 
-bool tree_read(
-    struct call *call, const char *top, const char *bounds, struct tree *tree, char **cause) {
-    return read_entry(&(struct reader){ call, top, bounds, tree, 0, cause }, top, 0);
+bool bundle_read(
+    struct call *call, const char *top, const char *bounds, struct bundle *bundle, char **cause) {
+    return read_entry(&(struct reader){ call, top, bounds, bundle, 0, cause }, top, 0);
 }
 
-struct bytes tree_get(const struct tree *tree, const char *name) {
-    const char *at = buf_text(&tree->bytes);
-    PAIRS_EACH (file, form, &tree->files) {
+struct bytes bundle_get(const struct bundle *bundle, const char *name) {
+    const char *at = buf_text(&bundle->bytes);
+    PAIRS_EACH (file, form, &bundle->files) {
         if (streq(file, name))
             return (struct bytes){ at, size_of(form) };
         at += size_of(form);
@@ -92,24 +92,24 @@ struct bytes tree_get(const struct tree *tree, const char *name) {
 }
 
 /* Appends a line for each file: its name, two slashes, which no name has, its form and its hash. */
-static void list_files(const struct tree *tree, struct strv *lines) {
-    const char *at = buf_text(&tree->bytes);
+static void list_files(const struct bundle *bundle, struct strv *lines) {
+    const char *at = buf_text(&bundle->bytes);
     char hash[HASH_TEXT_SIZE];
-    PAIRS_EACH (file, form, &tree->files) {
+    PAIRS_EACH (file, form, &bundle->files) {
         strv_adopt(lines, xasprintf("%s//%s %s", file, form, hash_text(at, size_of(form), hash)));
         at += size_of(form);
     }
     strv_sort(lines);
 }
 
-char *tree_digest(const struct tree *tree, char digest[HASH_TEXT_SIZE]) {
+char *bundle_digest(const struct bundle *bundle, char digest[HASH_TEXT_SIZE]) {
     AUTO_STRV struct strv lines = { 0 };
-    list_files(tree, &lines);
+    list_files(bundle, &lines);
     AUTO_FREE char *text = strv_join(&lines, "\n");
     return hash_text(text, strlen(text), digest);
 }
 
-void tree_compare(const struct tree *old, const struct tree *new, struct strv *changes) {
+void bundle_compare(const struct bundle *old, const struct bundle *new, struct strv *changes) {
     AUTO_STRV struct strv before = { 0 }, after = { 0 };
     list_files(old, &before);
     list_files(new, &after);
@@ -131,9 +131,9 @@ void tree_compare(const struct tree *old, const struct tree *new, struct strv *c
     }
 }
 
-void tree_free(struct tree *tree) {
-    strv_free(&tree->files);
-    buf_free(&tree->bytes);
+void bundle_free(struct bundle *bundle) {
+    strv_free(&bundle->files);
+    buf_free(&bundle->bytes);
 }
 
 static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place) {
@@ -141,6 +141,6 @@ static int remove_entry(const char *path, const struct stat *info, int type, str
     return 0;
 }
 
-void tree_remove(const char *path) {
+void bundle_remove(const char *path) {
     nftw(path, remove_entry, DEPTH_LIMIT, FTW_DEPTH | FTW_PHYS);
 }
