@@ -16,6 +16,9 @@ enum { LISTEN_PROXY = 0, LISTEN_NAMES = -1, LISTEN_SSH_AGENT = -2 };
 /* What a cell holds in place of any host's credential. */
 #define CREDENTIAL_PLACEHOLDER "kigi-placeholder-credential"
 
+/* How many requests to one MCP server can be under way. */
+#define MCP_UPLINKS 6
+
 enum notice_level { NOTICE_INFO, NOTICE_WARNING, NOTICE_ERROR };
 
 /* The status of a hook job. For an event that cannot be refused, a failure is only reported. */

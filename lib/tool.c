@@ -29,6 +29,9 @@ const struct tool tools[] = {
     { "memory_write", NULL, TOOL_MEMORY, "path", "path text heading old_text" },
     { "spawn_subagent", "Agent", TOOL_SUBAGENT, "description",
         "prompt description subagent_type background capability_mode isolation resume_from cwd" },
+    { "search_tool", NULL, TOOL_IN_AGENT, "", "" },
+    { "use_tool", NULL, TOOL_MCP, "tool_name", "tool_name tool_input" },
+    { "mcp_prompt", NULL, TOOL_MCP, "tool_name", "tool_name tool_input" },
     { "update_goal", NULL, TOOL_IN_AGENT, "status", "status reason" },
     { 0 },
 };

@@ -11,6 +11,7 @@ enum tool_kind {
     TOOL_PLAN,
     TOOL_MEMORY,
     TOOL_SUBAGENT,
+    TOOL_MCP,
     TOOL_IN_AGENT
 };
 

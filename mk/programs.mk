@@ -1,6 +1,6 @@
 # The programs. Each is the sources of its folders, lib/ and policy/, and its own libraries.
 
-HELPERS := hub keyd prune discard agent worker parse uplink proxy signer login sessions memory headless acp ws ctl tui
+HELPERS := hub keyd prune discard agent worker parse uplink proxy signer login mcp sessions memory headless acp ws ctl tui
 
 kigi_DIRS := supervisor
 agent_DIRS := worker/agent
@@ -16,6 +16,7 @@ discard_DIRS := worker/discard
 prune_DIRS := worker/prune
 signer_DIRS := netproxy/signer
 login_DIRS := worker/login
+mcp_DIRS := worker/mcp
 sessions_DIRS := worker/sessions
 sessions_LIBS := -lsqlite3
 memory_DIRS := worker/memory

@@ -15,6 +15,7 @@
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
 #include "supervisor/library.h"
+#include "supervisor/mcp.h"
 #include "supervisor/memory.h"
 #include "supervisor/model.h"
 #include "supervisor/project.h"
@@ -162,6 +163,7 @@ static const struct route routes[] = {
     { AGENT_SCHEDULE, ANY_STATE, durable_on_request },
     { AGENT_MEMORY, ANY_STATE, memory_on_request },
     { AGENT_WANTS_SKILLS, ANY_STATE, library_send_skills },
+    { AGENT_WANTS_SERVERS, ANY_STATE, mcp_wake },
     { AGENT_CALL, WORKING | CANCELLING, on_call },
     { AGENT_RETRY, WORKING | CANCELLING, on_retry },
     { AGENT_COMPACTING, WORKING | CANCELLING, on_compacting },
@@ -229,6 +231,7 @@ void agent_start(void) {
     task_announce();
     durable_announce();
     library_send_skills(NULL, NULL);
+    mcp_renew(false);
     project_rules(boundary_cell(false, &cause), agent_send_rules);
 }
 

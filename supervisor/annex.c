@@ -35,6 +35,7 @@ struct cell *annex_cell(
     PAIRS_EACH (name, value, grants) {
         if (streq(name, "allowed_hosts") && !host_entry_fault(value))
             strv_add(&hosts, value);
+        pairs_add(&sandbox.settings, name, streq(name, "own_cache") ? value : NULL);
         if (streq(name, "read_only") || streq(name, "read_write"))
             strv_adopt(streq(name, "read_write") ? &sandbox.read_write : &sandbox.read_only,
                 path_normal(value, launch.workspace, launch.home));

@@ -30,6 +30,7 @@ static const struct {
     [ACTION_READ] = { "read", "Read this path?", "reading" },
     [ACTION_GREP] = { "read", "Search this path?", "searching" },
     [ACTION_EDIT] = { "edit", "Make this edit?", "editing" },
+    [ACTION_MCP] = { "mcp", "Use this tool of an MCP server?", "the tool" },
 };
 
 static struct permissions permissions;

@@ -68,6 +68,8 @@ static bool on_wants_uplink(void *context, struct msg *msg) {
         WORDS(
             "confidential", "true", "idle_secs", "30", "extra_headers.Accept", "application/json"));
     provider_pick(flow->model, "ca_file|client_cert|client_key", &flow->uplink.options);
+    /* An MCP server names these addresses, so the session's network binds them. */
+    xreplace(&flow->uplink.tunnel_to, pairs_get(flow->model, "mcp_url") ? url : NULL);
     AUTO_CLOSE int client = uplink_start(&flow->uplink, &route, &(struct strv){ 0 }, -1);
     chan_send(flow->login.chan, SUP_UPLINK, FD(client));
     return true;
@@ -143,5 +145,6 @@ void flow_free(struct flow *flow) {
     }
     child_stop(&flow->login, false);
     uplink_stop(&flow->uplink);
+    free(flow->uplink.tunnel_to);
     free(flow);
 }

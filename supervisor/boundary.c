@@ -12,6 +12,7 @@
 #include "supervisor/hook.h"
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
+#include "supervisor/mcp.h"
 #include "supervisor/network.h"
 #include "supervisor/offer.h"
 #include "supervisor/plugin.h"
@@ -258,6 +259,7 @@ bool boundary_change(struct sandbox *draft, const char *event, char **cause) {
     network_update();
     record(event);
     agent_send_sandbox();
+    mcp_renew(shell != NULL);
     session_send_status();
     return true;
 }

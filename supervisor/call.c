@@ -54,6 +54,7 @@ static const enum action actions[] = {
     [TOOL_READ] = ACTION_READ,
     [TOOL_SEARCH] = ACTION_GREP,
     [TOOL_EDIT] = ACTION_EDIT,
+    [TOOL_MCP] = ACTION_MCP,
 };
 
 static LIST_HEAD(, call) calls = LIST_HEAD_INITIALIZER(calls);
@@ -135,7 +136,8 @@ static void set_deadline(struct call *call) {
     int64_t ms =
         call->tool->kind == TOOL_SUBAGENT ? INT32_MAX : pairs_num(&call->arguments, "timeout", 0);
     ms = (ms > 0 ? MIN(ms, INT32_MAX) : call_default_timeout_ms()) + GRACE_MS;
-    event_add(call->deadline, &(struct timeval){ .tv_sec = ms / 1000 });
+    if (call->tool->kind != TOOL_MCP) /* whose client no server can stop */
+        event_add(call->deadline, &(struct timeval){ .tv_sec = ms / 1000 });
 }
 
 static bool start_job(struct call *call, bool inspect_only);
@@ -181,10 +183,14 @@ void call_resume_held(void) {
 static void decide(struct call *call) {
     AUTO_FREE char *named = path_normal(
         pairs_text(&call->arguments, call->tool->subject), launch.workspace, launch.home);
-    struct request request = { actions[call->tool->kind], call->subject,
-        call->tool->kind == TOOL_SHELL ? NULL : named, boundary_sandbox()->enabled };
+    struct request request = { actions[call->tool->kind], call->subject, call->hash ? named : NULL,
+        boundary_sandbox()->enabled };
     call->confined = request.confined;
-    approval_seek(&request, (struct bytes){ call->diff.data, call->diff.len }, on_decided, call);
+    const char *input = pairs_get(&call->arguments, "tool_input");
+    approval_seek(&request,
+        input ? (struct bytes){ input, strlen(input) }
+              : (struct bytes){ call->diff.data, call->diff.len },
+        on_decided, call);
 }
 
 static bool on_prepared(void *context, struct msg *msg) {
@@ -389,6 +395,13 @@ static void on_hooks_done(void *context, const char *denial) {
         call->subject = xstrdup(pairs_text(&call->arguments, call->tool->subject));
         if (call->wants_outside)
             outside_ask(call->subject, on_outside_answered, call);
+        else
+            decide(call);
+    } else if (call->tool->kind == TOOL_MCP) {
+        call->subject = xstrdup(pairs_text(&call->arguments, call->tool->subject));
+        /* A prompt is fetched for the person's slash command; the model has no such tool. */
+        if (streq(call->tool->name, "mcp_prompt"))
+            on_decided(call, false, NULL);
         else
             decide(call);
     } else {

@@ -260,9 +260,9 @@ struct chan *cell_job(struct cell *cell, const char *name, const struct strv *ar
     const struct strv none = { 0 };
     AUTO_STRV struct strv all = { 0 };
     strv_add_all(&all, strv_items(options ? options : &none));
-    for (const char *const *compat =
-             WORDS("claude.rules", "claude.agents", "claude.skills", "claude.plugins",
-                 "claude.hooks", "claude.mcps", "cursor.rules", "cursor.hooks", "cursor.skills");
+    for (const char *const *compat = WORDS("claude.rules", "claude.agents", "claude.skills",
+             "claude.plugins", "claude.hooks", "claude.mcps", "cursor.rules", "cursor.hooks",
+             "cursor.skills", "cursor.mcps");
          *compat; compat++)
         pairs_add(&all, "compat", config_compat(*compat) ? *compat : NULL);
     library_add_options(&all);
@@ -272,11 +272,7 @@ struct chan *cell_job(struct cell *cell, const char *name, const struct strv *ar
             name) < 0)
         bring_online(cell);
 
-    int ends[2];
-    child_socketpair(ends);
-    chan_send(cell->child.chan, SUP_SPAWN, TEXT(name), FD(ends[1]));
-    close(ends[1]);
-    struct chan *job = chan_new(ends[0], peer, context, launch.loop);
+    struct chan *job = child_spawn_job(cell->child.chan, name, peer, context);
     chan_send(job, SUP_JOB, LIST(arguments ? arguments : &none), LIST(&all));
     return job;
 }

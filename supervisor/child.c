@@ -92,6 +92,15 @@ struct child child_start(const struct peer *peer, void *context, bool front_end)
     return child_start_as(peer->name, peer, context, front_end);
 }
 
+struct chan *child_spawn_job(
+    struct chan *child, const char *name, const struct peer *peer, void *context) {
+    int ends[2];
+    child_socketpair(ends);
+    chan_send(child, SUP_SPAWN, TEXT(name), FD(ends[1]));
+    close(ends[1]);
+    return chan_new(ends[0], peer, context, launch.loop);
+}
+
 int child_stop(struct child *child, bool finishes) {
     int status = 0;
     if (child->chan)

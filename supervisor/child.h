@@ -20,6 +20,9 @@ void child_preload(const char *program);
 struct child child_start(const struct peer *peer, void *context, bool front_end);
 struct child child_start_as(
     const char *program, const struct peer *peer, void *context, bool front_end);
+/* Sends SUP_SPAWN, and returns the channel of that job. */
+struct chan *child_spawn_job(
+    struct chan *child, const char *name, const struct peer *peer, void *context);
 /* Hangs up, and returns its wait status. Unless it has work to finish first, it is killed. */
 int child_stop(struct child *child, bool finishes);
 /* Ends the preloaded programs that were never needed. */

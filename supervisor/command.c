@@ -10,6 +10,7 @@
 #include "supervisor/import.h"
 #include "supervisor/launch.h"
 #include "supervisor/login.h"
+#include "supervisor/mcp.h"
 #include "supervisor/memory.h"
 #include "supervisor/model.h"
 #include "supervisor/network.h"
@@ -190,6 +191,7 @@ static const struct command {
     { "logout", 0, 1, true, login_forget },
     { "switch", 3, 3, false, plugin_switch },
     { "import-claude", 0, 0, false, import_command },
+    { "mcp", 0, 999, false, mcp_command },
     { "hooks-trust", 0, 0, true, review_trust },
     { "hooks-untrust", 0, 0, true, revoke_trust },
 };

@@ -39,6 +39,8 @@ static const struct source {
     { "pager.toml", "pager", FROM_USER },
     { "hooks/", "hooks", FROM_USER },
     { "~/.cursor/hooks.json", "hooks", FROM_USER, "cursor.hooks" },
+    { "~/.cursor/mcp.json", "mcp", FROM_USER, "cursor.mcps" },
+    { "~/.claude.json", "mcp", FROM_USER, "claude.mcps" },
 };
 
 static struct setting *settings, **last_link = &settings;
@@ -175,6 +177,21 @@ void config_list(const char *directory, const char *suffix, struct strv *paths) 
     free(entries);
 }
 
+void config_load_servers(const char *name) {
+    AUTO_FREE char *path = path_normal(name, launch.kigi_home, launch.home);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    home_note_source(path);
+    CONFIG_EACH (old, FROM_USER, NULL)
+        if (streq(old->file, path) && has_prefix(old->name, "mcp_servers."))
+            old->origin = FROM_NOWHERE;
+    config_drop(FROM_NOWHERE);
+    parser.child = parser.child.chan ? parser.child : child_start(&peer, NULL, false);
+    chan_send(parser.child.chan, SUP_PARSE_FROM, TEXT(launch.workspace), FD(fd));
+    config_parse(FROM_USER, "mcp", path, (struct bytes){ "", 0 });
+}
+
 static void load_file(const struct source *source, const char *path) {
     AUTO_BUF struct buf text = { 0 };
     struct stat info;
@@ -195,8 +212,14 @@ void config_load(void) {
         else if (!source->compat || config_compat(source->compat))
             strv_add(&files, path);
         STRV_EACH (file, &files)
-            load_file(source, file);
+            if (streq(source->format, "mcp"))
+                config_load_servers(file);
+            else
+                load_file(source, file);
     }
+    const char *given = launch_flag("mcp-servers");
+    if (given)
+        config_parse(FROM_USER, "mcp", "the editor", (struct bytes){ given, strlen(given) });
     config_end_parser();
     no_claude_hooks = !config_compat("claude.hooks");
     no_claude_rules = !config_compat("claude.permissions");

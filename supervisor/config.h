@@ -36,6 +36,8 @@ struct setting {
 void config_load(void);
 /* Adds a file's settings. The parser lives until config_end_parser(). */
 void config_parse(enum origin origin, const char *format, const char *file, struct bytes text);
+/* Reads the MCP servers of a user-level file, in place of those that it gave before. */
+void config_load_servers(const char *name);
 void config_end_parser(void);
 /* A fault in a file: fatal, unless config_excuse points at a place for the first one. */
 void config_fault(const char *format, ...) PRINTF(1, 2);

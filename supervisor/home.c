@@ -158,7 +158,9 @@ void home_seal(struct sandbox *sandbox) {
     add_paths(&sandbox->secret, launch.kigi_home,
         WORDS("config.toml", "auth.json", "projects", "/etc/kigi/managed_config.toml"), true);
     add_paths(&sandbox->sealed, launch.programs,
-        WORDS(".", "../../bin/kigi", "/etc/kigi", "~/.claude", "~/.cursor", "~/.agents"), false);
+        WORDS(".", "../../bin/kigi", "/etc/kigi", "~/.claude", "~/.claude.json", "~/.cursor",
+            "~/.agents"),
+        false);
     add_paths(&sandbox->sealed, launch.kigi_home,
         WORDS("hooks", "rules", "bin", "vendor", "vendor/rg"), true);
     add_paths(&sandbox->sealed, "/", strv_items(&sources), false);

@@ -13,6 +13,7 @@
 #include "supervisor/config.h"
 #include "supervisor/home.h"
 #include "supervisor/launch.h"
+#include "supervisor/mcp.h"
 #include "supervisor/memory.h"
 #include "supervisor/plugin.h"
 #include "supervisor/subagent.h"
@@ -33,6 +34,7 @@ static const struct {
     { "worktree?(-discard)", worktree_start_job },
     { "@(rewind|diff)", checkpoint_start_job },
     { "plugin", plugin_start },
+    { "@(use_tool|mcp_prompt)", mcp_start_job },
     { "*", start_in_shell_cell },
 };
 

@@ -11,6 +11,7 @@
 #include "supervisor/import.h"
 #include "supervisor/launch.h"
 #include "supervisor/login.h"
+#include "supervisor/mcp.h"
 #include "supervisor/memory.h"
 #include "supervisor/model.h"
 #include "supervisor/plugin.h"
@@ -119,6 +120,8 @@ static const struct subcommand subcommands[] = {
         0, 2, plugin_subcommand },
     { "import-claude", "", "copy Claude Code's permission rules and MCP servers", 0, 0,
         import_subcommand },
+    { "mcp", "[VERB]", "MCP servers: list, add, remove, doctor, login or logout", 0, -1,
+        mcp_subcommand },
     { "sandbox status", "", "show the sandbox that a new session gets", 0, 0, report_sandbox },
     { "sandbox on", "[PROFILE]", "confine sessions in this directory", 0, 1, report_turn_on },
     { "sandbox off", "", "do not confine them", 0, 0, report_turn_off },

@@ -18,6 +18,8 @@ static const struct {
     { "/.claude/settings.json", "claude" },
     { "/.claude/settings.local.json", "claude" },
     { ".toml", "persona" },
+    { "/.mcp.json", "mcp" },
+    { "/.cursor/mcp.json", "mcp" },
     { "", "hooks" },
 };
 

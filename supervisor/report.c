@@ -188,13 +188,19 @@ static void show_setting(const struct setting *setting) {
     bool secret =
         fnmatch("*@(api_key|headers.*|query_params.*|secret*)", setting->name, FNM_EXTMATCH) == 0 ||
         (has_suffix(setting->name, "_url") && strpbrk(setting->value, "?@"));
+    const char *shown = pairs_get(&setting->detail, "shown");
     const char *state = trust_is_skipped(setting) ? "skipped" : setting->held ? "held" : "";
     strv_add_all(&row,
-        WORDS("name", setting->name, "value", secret ? "(hidden)" : setting->value, "file",
-            setting->file, "state", state));
+        WORDS("name", setting->name, "value",
+            secret      ? "(hidden)"
+                : shown ? shown
+                        : setting->value,
+            "file", setting->file, "state", state));
     pairs_add_num(&row, "line", setting->line);
     PAIRS_EACH (name, value, &setting->detail)
-        pairs_add(&row, name, streq(name, "env") || streq(name, "header") ? NULL : value);
+        pairs_add(&row, name,
+            word_index(WORDS("env", "header", "arg", "oidc.client_secret"), name) >= 0 ? NULL
+                                                                                       : value);
     send_pairs("setting", &row);
 }
 

@@ -18,6 +18,7 @@
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
 #include "supervisor/login.h"
+#include "supervisor/mcp.h"
 #include "supervisor/memory.h"
 #include "supervisor/model.h"
 #include "supervisor/network.h"
@@ -50,6 +51,7 @@ void session_exit(int status, const char *error) {
     login_cancel();
     offspring_stop_all();
     agent_stop();
+    mcp_stop_all();
     network_collect_reports();
     network_stop();
     aide_stop_all();

@@ -45,7 +45,8 @@ void toolset_choose(void) {
         strv_add(&withheld, "spawn_subagent");
     strv_free(&offered);
     for (const struct tool *tool = tools; tool->name; tool++)
-        if ((!launch_flag("tools") || strv_has(&only, tool->name)) &&
+        if ((!launch_flag("tools") || strv_has(&only, tool->name) || tool->kind == TOOL_MCP ||
+                streq(tool->name, "search_tool")) &&
             !strv_has(&withheld, tool->name) && (tool->kind != TOOL_ASK || ui_can_ask()) &&
             (!streq(tool->name, "monitor") || strv_has(&offered, "run_terminal_command")) &&
             (tool->kind != TOOL_PLAN || !launch_flag("no-plan")))

@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include "lib/log.h"
+#include "policy/host.h"
 #include "supervisor/auth.h"
 #include "supervisor/environment.h"
 #include "supervisor/launch.h"
+#include "supervisor/network.h"
 #include "supervisor/site.h"
 
 static bool on_wants_key(void *context, struct msg *msg) {
@@ -18,17 +20,26 @@ static bool on_wants_key(void *context, struct msg *msg) {
     return true;
 }
 
+static int open_tunnel(const char *url) {
+    AUTO_STRV struct strv parts = { 0 }, hosts = { 0 };
+    strv_split(&parts, url, "/?#");
+    if (parts.len > 1 && !host_entry_fault(parts.item[1]) && !strchr(parts.item[1], '*'))
+        strv_add(&hosts, parts.item[1]);
+    return network_connect(&hosts);
+}
+
 static bool on_wants_service(void *context, struct msg *msg) {
     struct uplink *uplink = context;
-    AUTO_CLOSE int fd =
-        site_connect(uplink->service ? uplink->service : "/", SOCK_STREAM | SOCK_NONBLOCK);
+    AUTO_CLOSE int fd = uplink->tunnel_to
+        ? open_tunnel(uplink->tunnel_to)
+        : site_connect(uplink->service ? uplink->service : "/", SOCK_STREAM | SOCK_NONBLOCK);
     chan_send(uplink->child.chan, SUP_SERVICE, FD(fd), NUM(errno));
-    return uplink->service != NULL;
+    return uplink->service || uplink->tunnel_to;
 }
 
 static void on_ended(void *context, const char *cause) {
     struct uplink *uplink = context;
-    if (cause)
+    if (cause && !uplink->tunnel_to)
         fatal("%s", cause);
     uplink_stop(uplink);
     if (uplink->crashed)
@@ -46,6 +57,7 @@ int uplink_start(
     strv_add_all(&uplink->options, WORDS("home", launch.home, "kigi_home", launch.kigi_home));
     environment_add_proxy_options(&uplink->options);
     pairs_add(&uplink->options, "socket", uplink->service);
+    pairs_add(&uplink->options, "tunnels", uplink->tunnel_to ? "true" : NULL);
     uplink->child = child_start(&peer, uplink, false);
     chan_send(uplink->child.chan, SUP_ENDPOINT, LIST(routes), LIST(headers), LIST(&uplink->options),
         FD(ends[1]), FD(proxy));

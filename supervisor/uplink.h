@@ -10,6 +10,7 @@ struct uplink {
     struct strv options; /* of SUP_ENDPOINT; the person's proxy and CA variables are added */
     struct auth *auth;   /* adopted */
     char *service;       /* the socket of a shared key, which replaces the network */
+    char *tunnel_to;     /* a URL: it connects through the proxy, which allows it that host */
     void (*crashed)(void);
 };
 

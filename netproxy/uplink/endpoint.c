@@ -74,6 +74,22 @@ static bool adopt_route(struct endpoint *endpoint, const char *route, bool *loop
     return true;
 }
 
+char *endpoint_follow(const struct endpoint *endpoint, const char *route, const char *reference) {
+    AUTO_URL CURLU *url = curl_url();
+    const char *address = strchr(route, ' ') + 1;
+    if (curl_url_set(url, CURLUPART_URL, address, 0) != CURLUE_OK ||
+        curl_url_set(url, CURLUPART_URL, reference, 0) != CURLUE_OK)
+        return NULL;
+    AUTO_FREE char *whole = url_part(url, CURLUPART_URL, 0);
+    char *followed = xasprintf("%.*s%s", (int)(address - route), route, whole ? whole : "");
+    struct endpoint trial = { .origin = xstrdup(endpoint->origin) };
+    if (!adopt_route(&trial, followed, &(bool){ false }))
+        xreplace(&followed, NULL);
+    free(trial.origin);
+    free(trial.fault);
+    return followed;
+}
+
 /* Adds the options query_params.NAME to each route. The first of a name counts. */
 static void add_query(struct endpoint *endpoint, const struct strv *options) {
     PAIRS_EACH (option, value, options) {
@@ -166,7 +182,7 @@ static void set_up_tls(
 static curl_socket_t hand_over_tunnel(
     void *context, curlsocktype purpose, struct curl_sockaddr *address) {
     struct endpoint *endpoint = context;
-    int tunnel = endpoint->tunnel;
+    int tunnel = endpoint->open_tunnel ? endpoint->open_tunnel() : endpoint->tunnel;
     endpoint->tunnel = CURL_SOCKET_BAD;
     return tunnel;
 }
@@ -210,7 +226,7 @@ bool endpoint_is_stale(const struct endpoint *endpoint) {
 }
 
 void endpoint_open(struct endpoint *endpoint, CURL *curl, const struct strv *options) {
-    bool loopback = false, tunnelled = endpoint->tunnel >= 0;
+    bool loopback = false, tunnelled = endpoint->tunnel >= 0 || endpoint->open_tunnel;
     PAIRS_EACH (name, route, &endpoint->routes)
         if (!adopt_route(endpoint, route, &loopback))
             break;
@@ -219,7 +235,7 @@ void endpoint_open(struct endpoint *endpoint, CURL *curl, const struct strv *opt
     int64_t idle_secs = pairs_num(options, "inference_idle_timeout_secs", IDLE_SECS);
     endpoint->idle_ms = MIN(pairs_num(options, "idle_secs", idle_secs), INT32_MAX) * 1000;
     endpoint->confidential = pairs_get(options, "confidential") != NULL;
-    if (endpoint->idle_ms <= 0)
+    if (endpoint->idle_ms <= 0 || endpoint->steerable) /* whose client keeps time */
         endpoint->idle_ms = INT64_MAX / 2;
     learn_headers(endpoint);
     add_query(endpoint, options);

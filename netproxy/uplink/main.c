@@ -37,6 +37,11 @@ static bool on_request(void *context, struct msg *msg) {
     return transfer_request(&transfer, id, route, content_type, msg_bytes(msg));
 }
 
+static bool on_steer(void *context, struct msg *msg) {
+    const char *target = msg_text(msg);
+    return transfer_steer(&transfer, target, msg_list(msg));
+}
+
 static bool on_abort(void *context, struct msg *msg) {
     transfer_abort(&transfer, msg_num(msg));
     return true;
@@ -44,10 +49,13 @@ static bool on_abort(void *context, struct msg *msg) {
 
 static const struct route client_routes[] = {
     { CLIENT_REQUEST, ANY_STATE, on_request },
+    { CLIENT_STEER, ANY_STATE, on_steer },
     { CLIENT_ABORT, ANY_STATE, on_abort },
     { 0 },
 };
 static const struct peer client_peer = { "the uplink's client", client_routes, on_end };
+
+static int connect_service(void);
 
 static bool on_endpoint(void *context, struct msg *msg) {
     strv_add_all(&transfer.endpoint.routes, strv_items(msg_list(msg)));
@@ -55,6 +63,7 @@ static bool on_endpoint(void *context, struct msg *msg) {
     const struct strv *options = msg_list(msg);
     transfer.client = chan_new(msg_fd(msg), &client_peer, NULL, NULL);
     transfer.endpoint.tunnel = msg_fd(msg);
+    transfer.endpoint.open_tunnel = pairs_get(options, "tunnels") ? connect_service : NULL;
     transfer.meter = pairs_get(options, "metered") ? supervisor : NULL;
     if (pairs_get(options, "socket")) {
         strv_add_all(&shared.options, strv_items(options));

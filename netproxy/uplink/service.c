@@ -19,8 +19,16 @@ void service_expand(struct endpoint *endpoint, const struct strv *options) {
             ? xasprintf("GET %s", list)
             : join(route, base);
     }
+    for (const char *const *method = WORDS("GET", "POST"); *method && pairs_get(options, "mcp_url");
+         method++) {
+        strv_add(&endpoint->routes, *method);
+        strv_adopt(&endpoint->routes, xasprintf("%s %s", *method, pairs_get(options, "mcp_url")));
+        endpoint->steerable = true;
+    }
     PAIRS_EACH (name, value, options)
-        if (has_prefix(name, "extra_headers."))
+        if (streq(name, "header"))
+            strv_add(&endpoint->headers, value);
+        else if (has_prefix(name, "extra_headers."))
             strv_adopt(&endpoint->headers, xasprintf("%s: %s", strchr(name, '.') + 1, value));
     xreplace(&key_header, pairs_get(options, "api_key_header"));
     speaks_messages = streq(pairs_get(options, "api_backend"), "messages");

@@ -1,6 +1,7 @@
 #include "netproxy/uplink/transfer.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <poll.h>
 #include <sys/param.h>
@@ -25,6 +26,8 @@ static void request_clear(struct request *request) {
     free(request->content_type);
     free(request->route_name);
     buf_free(&request->body);
+    free(request->target);
+    strv_free(&request->headers);
     *request = (struct request){ 0 };
 }
 
@@ -69,7 +72,7 @@ static bool key_was_renewed(struct transfer *transfer) {
 static bool end_head(struct transfer *transfer, long status) {
     const char *location = pairs_get(&transfer->reply_headers, "location");
     log_debug("%s answered %ld", transfer->endpoint.origin, status);
-    if (status / 100 == 3 && location)
+    if (status / 100 == 3 && location && !transfer->endpoint.steerable)
         return fail(&transfer->refusal,
             "%s redirects to %.*s, and kigi follows no redirect: configure the final "
             "address",
@@ -164,9 +167,12 @@ static bool build_headers(struct transfer *transfer) {
         (transfer->key.len > 0 || endpoint->has_secrets || endpoint->confidential))
         return fail(&transfer->refusal,
             "not sending a credential to %s over plain HTTP: use https%s", endpoint->origin,
-            endpoint->confidential ? "" : ", or set allow_http = true in the model's entry");
+            endpoint->confidential ? "" : ", or set allow_http = true in its entry");
     curl_slist_free_all(transfer->headers);
     transfer->headers = NULL;
+    STRV_EACH (line, &transfer->current.headers)
+        if (!add_header(transfer, line))
+            return false;
     STRV_EACH (line, &endpoint->headers)
         if (!add_header(transfer, line))
             return false;
@@ -178,13 +184,21 @@ static bool build_headers(struct transfer *transfer) {
 
 static void submit(struct transfer *transfer) {
     const struct request *request = &transfer->current;
+    AUTO_FREE char *followed = request->target && !transfer->refusal
+        ? endpoint_follow(&transfer->endpoint, request->route, request->target)
+        : NULL;
+    const char *route = followed ? followed : request->route;
+    if (request->target && !followed && !transfer->refusal)
+        fail(&transfer->refusal,
+            "%s points to another origin: configure that address if you trust it",
+            transfer->endpoint.origin);
     if (transfer->refusal || !build_headers(transfer)) {
         send_end(transfer, UPLINK_REFUSED, transfer->refusal);
         return;
     }
-    AUTO_FREE char *method = xstrndup(request->route, strcspn(request->route, " "));
+    AUTO_FREE char *method = xstrndup(route, strcspn(route, " "));
     CURL *curl = transfer->curl;
-    curl_easy_setopt(curl, CURLOPT_URL, request->route + strlen(method) + 1);
+    curl_easy_setopt(curl, CURLOPT_URL, route + strlen(method) + 1);
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, transfer->headers);
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.len);
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, buf_text(&request->body));
@@ -219,7 +233,7 @@ static void begin_next(struct transfer *transfer) {
     request_clear(&transfer->current);
     transfer->current = transfer->next;
     transfer->next = (struct request){ 0 };
-    transfer->repeated = false;
+    transfer->repeated = transfer->keyless = false;
     xreplace(&transfer->refusal, transfer->endpoint.fault);
     if (transfer->refusal == NULL)
         fetch_key(transfer, false);
@@ -361,6 +375,21 @@ void transfer_abort(struct transfer *transfer, int64_t id) {
     transfer->deadline = monotonic_ms() + (transfer->head_done ? DRAIN_MS : 0);
 }
 
+bool transfer_steer(struct transfer *transfer, const char *target, const struct strv *headers) {
+    const struct endpoint *endpoint = &transfer->endpoint;
+    const char *allowed = endpoint->steerable
+        ? "@(Accept|Mcp-Session-Id|Mcp-Protocol-Version|Last-Event-ID): *"
+        : endpoint->confidential ? "Authorization: Basic *"
+                                 : "";
+    STRV_EACH (line, headers)
+        if (fnmatch(allowed, line, FNM_EXTMATCH) != 0)
+            return false;
+    request_clear(&transfer->steering);
+    xreplace(&transfer->steering.target, *target ? target : NULL);
+    strv_add_all(&transfer->steering.headers, strv_items(headers));
+    return endpoint->steerable || *target == '\0';
+}
+
 bool transfer_request(struct transfer *transfer, int64_t id, const char *route_name,
     const char *content_type, struct bytes body) {
     const char *route = pairs_get(&transfer->endpoint.routes, route_name);
@@ -368,7 +397,9 @@ bool transfer_request(struct transfer *transfer, int64_t id, const char *route_n
         return false;
     transfer_abort(transfer, transfer->current.id);
     request_clear(&transfer->next);
-    transfer->next = (struct request){ id, route, xstrdup(content_type), xstrdup(route_name) };
+    transfer->next = (struct request){ id, route, xstrdup(content_type), xstrdup(route_name),
+        .target = transfer->steering.target, .headers = transfer->steering.headers };
+    transfer->steering = (struct request){ 0 };
     buf_add(&transfer->next.body, body.data, body.len);
     return true;
 }

@@ -17,6 +17,8 @@ struct request {
     const char *route; /* "METHOD URL", or NULL if this is no request */
     char *content_type, *route_name;
     struct buf body;
+    char *target;        /* from CLIENT_STEER, or NULL */
+    struct strv headers; /* the same */
 };
 
 struct transfer {
@@ -30,7 +32,7 @@ struct transfer {
     struct chan *meter;  /* gets UPLINK_USED, if it is not NULL */
 
     enum phase phase;
-    struct request current, next;
+    struct request current, next, steering;
     struct buf key;
     struct curl_slist *headers;
     struct strv reply_headers;
@@ -48,6 +50,8 @@ void transfer_init(struct transfer *transfer);
 /* Queues a request, aborting any before it. Returns false for one that the client may not make. */
 bool transfer_request(struct transfer *transfer, int64_t id, const char *route_name,
     const char *content_type, struct bytes body);
+/* Applies to the next request. Returns false for what the client may not choose. */
+bool transfer_steer(struct transfer *transfer, const char *target, const struct strv *headers);
 void transfer_abort(struct transfer *transfer, int64_t id);
 /* Tells the meter what the current request has used. */
 void transfer_meter(const struct transfer *transfer);

@@ -43,7 +43,8 @@ static void print_report(struct ctl *ctl) {
 static bool on_setup(void *context, struct msg *msg) {
     struct ctl *ctl = context;
     const struct strv *flags = msg_list(msg);
-    ctl->json = pairs_get(flags, "json") != NULL;
+    /* `kigi mcp` has flags of its own, so there it comes as an operand. */
+    ctl->json = pairs_get(flags, "json") || strv_has(flags, "--json");
     ctl->reports = !streq(pairs_get(flags, "command"), "sandbox log");
     if (streq(pairs_get(flags, "command"), "completions"))
         ctl->shell = xstrdup(pairs_text(flags, "operand"));

@@ -8,6 +8,7 @@
 #include "worker/agent/call.h"
 #include "worker/agent/conversation.h"
 #include "worker/agent/display.h"
+#include "worker/agent/mcp.h"
 #include "worker/agent/memory.h"
 #include "worker/agent/schedule.h"
 #include "worker/agent/skill.h"
@@ -100,6 +101,7 @@ static const struct route routes[] = {
     { SUP_REQUEST, READY, aside_on_request },
     { SUP_TASK, READY, task_on_message },
     { SUP_SCHEDULES, READY, schedule_on_stored },
+    { SUP_MCP_SERVER, READY, mcp_on_server },
     { SUP_HOOKS_DONE, READY, on_hooks_done },
     { SUP_MEMORY, READY, memory_on_settings },
     { SUP_REPLY, READY, memory_on_reply },

@@ -5,6 +5,7 @@
 #include "worker/agent/content.h"
 #include "worker/agent/conversation.h"
 #include "worker/agent/display.h"
+#include "worker/agent/mcp.h"
 #include "worker/agent/reminder.h"
 #include "worker/agent/subagent.h"
 #include "worker/agent/task.h"
@@ -39,6 +40,7 @@ bool call_on_result(void *context, struct msg *msg) {
     AUTO_FREE char *text = conversation_clean(msg_bytes(msg));
     const char *mime = msg_text(msg);
     struct bytes image = msg_bytes(msg);
+    mcp_take_result(id, ok, text, mime, image);
     for (struct slot *slot = batch; slot < batch + batch_len; slot++) {
         if (slot->id != id || slot->result)
             continue;
@@ -69,6 +71,8 @@ static void start(struct slot *slot, const cJSON *call) {
     bool ok = false;
 
     *slot = (struct slot){ .id = json_int(call, "id", 0) };
+    if (streq(name, "use_tool"))
+        mcp_wake();
     if (spec == NULL)
         text = unknown_tool(name);
     else if (fault || !toolbox_check(spec, arguments, &pairs, &slot->ignored, &cause))

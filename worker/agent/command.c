@@ -6,6 +6,7 @@
 #include "worker/agent/conversation.h"
 #include "worker/agent/display.h"
 #include "worker/agent/goal.h"
+#include "worker/agent/mcp.h"
 #include "worker/agent/memory.h"
 #include "worker/agent/schedule.h"
 #include "worker/agent/skill.h"
@@ -65,6 +66,7 @@ void command_announce(void) {
     for (const struct command *row = commands; row < commands + NITEMS(commands); row++)
         command_add(list, row->name + 1, row->help, row->hint);
     skill_add_commands(list);
+    mcp_add_commands(list);
     json_print(&text, update);
     if (!streq(announced, text.data))
         chan_send(agent.supervisor, AGENT_DISPLAY, NUM(DISPLAY_SHOW), BUF(&text));
@@ -82,7 +84,7 @@ const char *command_take_prompt(const struct buf *prompt, struct fault *fault) {
         blocks = json_parse(prompt->data, prompt->len, NULL);
     cJSON *block = (cJSON *)item_find(json_first(blocks), "text");
     const struct command *command = find(json_text(block, "text"));
-    if (command == NULL) {
+    if (command == NULL && !mcp_names_prompt(json_text(block, "text"))) {
         if (!content_submit(prompt, &fault->message))
             return "Error";
         skill_take_command(json_text(block, "text"));
@@ -91,11 +93,12 @@ const char *command_take_prompt(const struct buf *prompt, struct fault *fault) {
 
     /* What came with the command, such as a file or piped text, is still for the model. */
     AUTO_JSON cJSON *own = cJSON_DetachItemViaPointer(blocks, block);
-    AUTO_FREE char *argument = trimmed(json_text(own, "text") + strlen(command->name));
+    AUTO_FREE char *argument =
+        trimmed(json_text(own, "text") + (command ? strlen(command->name) : 0));
     AUTO_BUF struct buf rest = { 0 };
     json_print(&rest, blocks);
     display_user(own);
     if (json_first(blocks) && !content_submit(&rest, &fault->message))
         return "Error";
-    return command->run(argument, fault);
+    return (command ? command->run : mcp_run_prompt)(argument, fault);
 }

@@ -3,6 +3,7 @@
 #include "worker/agent/agent.h"
 #include "worker/agent/conversation.h"
 #include "worker/agent/goal.h"
+#include "worker/agent/mcp.h"
 #include "worker/agent/toolbox.h"
 
 static const char planning[] =
@@ -59,6 +60,9 @@ void reminder_refresh(void) {
             toolbox_find("exit_plan_mode") ? "Hand it in with exit_plan_mode."
                                            : "Give it as your answer.");
     goal_describe(&goal);
+    AUTO_BUF struct buf servers = { 0 };
+    mcp_describe(&servers);
+    stand("mcp", buf_text(&servers), "No MCP server is available any more.");
     stand("plan", buf_text(&plan), "Plan mode is over: tools can change the workspace again.");
     stand("goal", buf_text(&goal), "The goal is no longer in force. Do only what the user asks.");
     PAIRS_EACH (path, text, &agent.deeper_rules) {

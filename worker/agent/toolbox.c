@@ -3,6 +3,7 @@
 #include "worker/agent/agent.h"
 #include "worker/agent/emit.h"
 #include "worker/agent/goal.h"
+#include "worker/agent/mcp.h"
 #include "worker/agent/memory.h"
 #include "worker/agent/reminder.h"
 #include "worker/agent/skill.h"
@@ -15,7 +16,7 @@
 #define ARGUMENT_LIMIT 64
 #define PATH_HELP "Absolute, or relative to the working directory."
 
-static const char *const type_names[] = { "string", "integer", "boolean", "array" };
+static const char *const type_names[] = { "string", "integer", "boolean", "array", "object" };
 
 bool toolbox_is_attended(void) {
     return streq(pairs_get(&agent.setup, "interactive"), "true");
@@ -118,6 +119,7 @@ static const struct tool_spec specs[] = {
         { { "plan", PARAMETER_STRING, REQUIRED, "The whole plan, in Markdown." } },
         .is_of_use = may_be_planning },
     MEMORY_SPECS,
+    MCP_TOOLS,
     { "update_goal", "think", "Mark the goal", "status",
         "End your work on the user's goal: it is met and you have checked that, or only the "
         "user can get you further.",
@@ -157,6 +159,8 @@ static void emit_parameter(struct buf *out, const struct parameter *parameter) {
             emit(out, ",%s", *choice);
         emit(out, "]");
     }
+    if (parameter->type == PARAMETER_OBJECT)
+        emit(out, ",'additionalProperties':true");
     if (parameter->items)
         buf_printf(out, ",\"items\":%s", parameter->items);
     emit(out, "}");
@@ -183,6 +187,8 @@ static bool has_type(const cJSON *arguments, const struct parameter *parameter) 
             (double)json_int(arguments, parameter->name, 0) == value->valuedouble;
     case PARAMETER_BOOLEAN:
         return cJSON_IsBool(value);
+    case PARAMETER_OBJECT: /* or its text, as some models write it */
+        return cJSON_IsObject(value) || cJSON_IsString(value);
     default:
         return cJSON_IsArray(value);
     }
@@ -221,12 +227,15 @@ static bool check_parameter(
         return false;
     if (parameter->items && has_suffix(parameter->items, "\"string\"}"))
         return add_lines(arguments, name, pairs, cause);
+    AUTO_BUF struct buf printed = { 0 };
+    if (cJSON_IsObject(value))
+        json_print(&printed, value);
     if (cJSON_IsNumber(value))
         pairs_add_num(pairs, name, json_int(arguments, name, 0));
     else if (cJSON_IsBool(value))
         pairs_add(pairs, name, cJSON_IsTrue(value) ? "true" : "false");
     else
-        pairs_add(pairs, name, cJSON_GetStringValue(value));
+        pairs_add(pairs, name, printed.len ? printed.data : cJSON_GetStringValue(value));
     return true;
 }
 

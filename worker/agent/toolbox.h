@@ -5,7 +5,13 @@
 
 #define TOOL_PARAMETERS 9
 
-enum parameter_type { PARAMETER_STRING, PARAMETER_INTEGER, PARAMETER_BOOLEAN, PARAMETER_ARRAY };
+enum parameter_type {
+    PARAMETER_STRING,
+    PARAMETER_INTEGER,
+    PARAMETER_BOOLEAN,
+    PARAMETER_ARRAY,
+    PARAMETER_OBJECT
+};
 
 struct parameter {
     const char *name;

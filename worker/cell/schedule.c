@@ -46,6 +46,7 @@ static const struct habit {
     { "scripts", 0 },
     { "difference", 0 },
     { "offers", 0 },
+    { "spill", 0 },
     { "read_file", 20 },
     { "list_dir", 20 },
     { "grep", FOREVER },

@@ -69,6 +69,9 @@ void hook_run(struct call *call) {
         .guards = streq(call_text(call, "event"), "PreToolUse"),
         .timeout_ms = (int64_t)(strtod(pairs_text(&call->options, "timeout"), NULL) * 1000),
     };
+    /* A hook sees the tool of an MCP server, not the one that carries the call. */
+    if (streq(pairs_get(&call->arguments, "tool"), "use_tool"))
+        pairs_set(&call->arguments, "tool", pairs_text(&call->arguments, "input.tool_name"));
     if (!matcher_applies(&hook) || is_disabled(&hook))
         return;
     set_variables(&hook);

@@ -71,10 +71,17 @@ static void add_input(cJSON *json, const struct call *call, const char *tool_nam
     const struct tool *tool = tool_find(tool_name);
     bool has_path =
         tool && (tool->kind == TOOL_READ || tool->kind == TOOL_SEARCH || tool->kind == TOOL_EDIT);
+    const char *whole = pairs_text(&call->arguments, INPUT_PREFIX "tool_input");
+    bool of_server = streq(tool_name, pairs_get(&call->arguments, INPUT_PREFIX "tool_name"));
+    AUTO_JSON cJSON *given = of_server ? json_parse(whole, strlen(whole), NULL) : NULL;
     cJSON *own = cJSON_AddObjectToObject(json, "toolInput");
     cJSON *claude = cJSON_AddObjectToObject(json, "tool_input");
+    JSON_EACH (member, cJSON_IsObject(given) ? given : NULL) {
+        cJSON_AddItemToObject(own, member->string, cJSON_Duplicate(member, true));
+        cJSON_AddItemToObject(claude, member->string, cJSON_Duplicate(member, true));
+    }
     PAIRS_EACH (fact, text, &call->arguments) {
-        if (!has_prefix(fact, INPUT_PREFIX))
+        if (of_server || !has_prefix(fact, INPUT_PREFIX))
             continue;
         const char *name = fact + strlen(INPUT_PREFIX), *renamed = name;
         for (size_t i = 0; i < NITEMS(claude_arguments); i++)

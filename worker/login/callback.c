@@ -15,9 +15,13 @@
 /* Browsers open connections ahead of need and leave them silent, so several are served at once. */
 #define VISITORS 16
 
-int callback_listen(void) {
-    struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
+static bool port_is_fixed;
+
+int callback_listen(int port) {
+    struct sockaddr_in address = { AF_INET, htons((uint16_t)port), { htonl(INADDR_LOOPBACK) } };
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
+    if ((port_is_fixed = port != 0))
+        setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
     if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ||
         listen(fd, SOMAXCONN) < 0)
         fatal("cannot listen for the browser: %m; try kigi login --device-auth");
@@ -29,7 +33,9 @@ char *callback_uri(int listener) {
     socklen_t size = sizeof(address);
     if (getsockname(listener, (struct sockaddr *)&address, &size) < 0)
         fatal("cannot listen for the browser: %m");
-    return xasprintf("http://127.0.0.1:%d" CALLBACK_PATH, ntohs(address.sin_port));
+    /* Such an address was registered by hand, and other agents have taught this spelling. */
+    return xasprintf("http://%s:%d" CALLBACK_PATH, port_is_fixed ? "localhost" : "127.0.0.1",
+        ntohs(address.sin_port));
 }
 
 static void answer(int fd, const char *status, const char *text) {

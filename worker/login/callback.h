@@ -4,7 +4,7 @@
 #include "lib/strv.h"
 
 /* Other users can connect, but nothing is taken from a request without the secret state. */
-int callback_listen(void);
+int callback_listen(int port); /* 0 for any */
 char *callback_uri(int listener);
 /*
  * Serves the listener until a redirect with this state arrives, gives its query, and closes the

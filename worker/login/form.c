@@ -57,3 +57,14 @@ char *form_base64(const unsigned char *data, size_t len) {
     }
     return buf_take(&text);
 }
+
+char *form_basic(const char *id, const char *secret) {
+    AUTO_BUF struct buf pair = { 0 };
+    add_escaped(&pair, id);
+    buf_putc(&pair, ':');
+    add_escaped(&pair, secret);
+    AUTO_FREE char *text = form_base64((const unsigned char *)pair.data, pair.len);
+    for (char *digit = text; (digit = strpbrk(digit, "-_"));)
+        *digit = *digit == '-' ? '+' : '/';
+    return xasprintf("Authorization: Basic %s%.*s", text, (int)((3 - pair.len % 3) % 3), "==");
+}

@@ -8,3 +8,5 @@ void form_encode(struct buf *out, const struct strv *pairs);
 /* A malformed escape, or one for NUL, stays as it is written. */
 void form_decode(const char *query, struct strv *pairs);
 char *form_base64(const unsigned char *data, size_t len);
+/* The header line of HTTP Basic authentication, as OAuth spells it. The caller frees it. */
+char *form_basic(const char *id, const char *secret);

@@ -11,7 +11,7 @@ static struct chan *uplink;
 static char *uplink_url;
 static struct buf body, why;
 static struct http_reply reply;
-static bool awaited;
+static bool awaited, probing;
 
 void http_notice(const char *format, ...) {
     va_list args;
@@ -40,7 +40,7 @@ static bool on_end(void *context, struct msg *msg) {
     msg_num(msg);
     int64_t outcome = msg_num(msg);
     buf_puts(&why, msg_text(msg));
-    if (outcome == UPLINK_REFUSED)
+    if (outcome == UPLINK_REFUSED && !probing)
         fatal("%s", buf_text(&why));
     if (outcome != UPLINK_COMPLETE)
         reply.status = 0;
@@ -78,21 +78,49 @@ static void reach(const char *method, const char *url) {
         chan_wait(supervisor, -1);
 }
 
-struct http_reply http_request(const char *url, const struct strv *form) {
+/* Without a type, it is a GET. */
+static struct http_reply exchange(
+    const char *url, const char *type, const struct buf *content, const char *header) {
     static int64_t id;
-    reach(form ? "POST" : "GET", url);
-    AUTO_BUF struct buf encoded = { 0 };
-    if (form)
-        form_encode(&encoded, form);
+    reach(type ? "POST" : "GET", url);
     json_cleanup(&reply.json);
     reply = (struct http_reply){ 0 };
     buf_free(&body);
     buf_free(&why);
-    chan_send(uplink, CLIENT_REQUEST, NUM(++id), TEXT("request"),
-        TEXT(form ? "application/x-www-form-urlencoded" : ""), BUF(&encoded));
+    if (header)
+        chan_send(uplink, CLIENT_STEER, TEXT(NULL), LIST_OF(WORDS(header)));
+    chan_send(uplink, CLIENT_REQUEST, NUM(++id), TEXT("request"), TEXT(type), BUF(content));
     for (awaited = true; awaited;)
         chan_wait(uplink, -1);
     reply.json = json_parse(buf_text(&body), body.len, NULL);
     reply.why = buf_text(&why);
     return reply;
+}
+
+struct http_reply http_post_as(
+    const char *url, const struct strv *form, const char *authorization) {
+    AUTO_BUF struct buf encoded = { 0 };
+    form_encode(&encoded, form);
+    return exchange(url, "application/x-www-form-urlencoded", &encoded, authorization);
+}
+
+struct http_reply http_request(const char *url, const struct strv *form) {
+    return form ? http_post_as(url, form, NULL) : exchange(url, NULL, &(struct buf){ 0 }, NULL);
+}
+
+struct http_reply http_post_json(const char *url, const cJSON *json) {
+    AUTO_BUF struct buf text = { 0 };
+    json_print(&text, json);
+    return exchange(url, "application/json", &text, NULL);
+}
+
+struct http_reply http_probe(const char *url) {
+    probing = true;
+    http_request(url, NULL);
+    probing = false;
+    return reply;
+}
+
+const char *http_last_failure(void) {
+    return buf_text(&why);
 }

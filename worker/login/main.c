@@ -8,6 +8,7 @@
 #include "worker/login/callback.h"
 #include "worker/login/http.h"
 #include "worker/login/oauth.h"
+#include "worker/login/resource.h"
 #include "worker/login/token.h"
 
 #define RENEWAL_SECS 60
@@ -83,6 +84,9 @@ static bool run_command(bool has_fallback, struct strv *token) {
 }
 
 static void obtain(const char *method, int listener, struct strv *token) {
+    AUTO_FREE char *redirect = streq(method, "mcp") ? callback_uri(listener) : NULL;
+    if (redirect)
+        resource_discover(&order.settings, redirect);
     if (streq(method, "refresh"))
         oauth_refresh(&order.settings, token);
     else if (streq(method, "command"))
@@ -107,9 +111,11 @@ int main(void) {
     supervisor = chan_new(ROLE_FD, &supervisor_peer, NULL, NULL);
     while (order.method == NULL)
         chan_wait(supervisor, -1);
-    bool browses = pairs_get(&order.settings, "client_id") &&
-        word_index(WORDS("usual", "oauth"), order.method) >= 0;
-    int listener = browses ? callback_listen() : -1;
+    bool browses = streq(order.method, "mcp") ||
+        (pairs_get(&order.settings, "client_id") &&
+            word_index(WORDS("usual", "oauth"), order.method) >= 0);
+    int listener =
+        browses ? callback_listen((int)pairs_num(&order.settings, "callback_port", 0)) : -1;
     set_deadline();
     confine(&(struct confinement){ .accepts = browses });
 

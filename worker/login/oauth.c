@@ -78,10 +78,12 @@ static void add_client(struct strv *form, const struct strv *settings) {
 }
 
 static void add_scope(struct strv *form, const struct strv *settings) {
-    AUTO_STRV struct strv scopes = { 0 };
+    AUTO_STRV struct strv named = { 0 }, scopes = { 0 };
     PAIRS_EACH (name, scope, settings)
         if (streq(name, "scopes"))
-            strv_split(&scopes, scope, " ");
+            strv_split(&named, scope, " ");
+    STRV_EACH (scope, &named)
+        strv_add_once(&scopes, scope);
     if (scopes.len == 0 && !pairs_get(settings, "resource"))
         strv_add_all(&scopes, WORDS("openid", "profile", "email", "offline_access"));
     AUTO_FREE char *joined = strv_join(&scopes, " ");
@@ -99,7 +101,9 @@ static void __attribute__((noreturn)) refused(const char *error, const char *des
 /* A server may quote a request in its error, and these parts of one are credentials. */
 static bool quotes_secret(const char *text, const struct strv *form) {
     PAIRS_EACH (name, value, form)
-        if (word_index(WORDS("refresh_token", "code", "code_verifier", "device_code"), name) >= 0 &&
+        if (word_index(
+                WORDS("refresh_token", "code", "code_verifier", "device_code", "client_secret"),
+                name) >= 0 &&
             strstr(text, value))
             return true;
     return false;
@@ -129,8 +133,17 @@ static void take_token(struct http_reply reply, const struct strv *form,
 }
 
 static void redeem(struct strv *form, const struct strv *settings, struct strv *token) {
+    const char *method = pairs_get(settings, "client_method"),
+               *secret = pairs_text(settings, "client_secret");
+    AUTO_FREE char *basic = streq(method, "client_secret_basic")
+        ? form_basic(pairs_text(settings, "client_id"), secret)
+        : NULL;
     add_client(form, settings);
-    take_token(http_request(pairs_text(settings, "token_endpoint"), form), form, settings, token);
+    pairs_add(form, "client_secret", streq(method, "client_secret_post") ? secret : NULL);
+    take_token(
+        http_post_as(pairs_text(settings, "token_endpoint"), form, basic), form, settings, token);
+    pairs_add(token, "client_method", method);
+    pairs_add(token, "client_secret", *secret ? secret : NULL);
 }
 
 static char *random_text(void) {

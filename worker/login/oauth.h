@@ -1,5 +1,5 @@
 /*
- * OAuth 2 for a public client. settings are the pairs of SUP_LOGIN, and token gets those of
+ * OAuth 2. settings are the pairs of SUP_LOGIN, and token gets those of
  * LOGIN_TOKEN. Failure is fatal.
  */
 #pragma once

@@ -163,7 +163,7 @@ bool edit_setting(struct reading *reading, struct bytes contents, const struct s
     if (root == NULL)
         return false;
     if (!setting || *schema_below(setting, strv_items(key)) || !(setting->mask & reading->format) ||
-        setting->type == TYPE_RULES || setting->type >= TYPE_NEVER)
+        setting->type == TYPE_RULES || setting->type == TYPE_SERVERS || setting->type >= TYPE_NEVER)
         return reading_complain(reading, root, true, "\"%s\" is not a setting to change", name);
     if (values->len) {
         add_value(&value, setting, values);

@@ -6,6 +6,7 @@
 #include "lib/role.h"
 #include "worker/parse/edit.h"
 #include "worker/parse/hooks.h"
+#include "worker/parse/mcp.h"
 #include "worker/parse/merge.h"
 #include "worker/parse/pager.h"
 #include "worker/parse/persona.h"
@@ -14,9 +15,11 @@
 
 /* In the order of enum format. */
 static const char *const format_names[] = { "config", "requirements", "sandbox", "project",
-    "claude", "hooks", "pager", "persona", NULL };
+    "claude", "hooks", "pager", "persona", "mcp", NULL };
 
 static struct chan *supervisor;
+static char *workspace;
+static int source = -1;
 
 /* toml++ keeps short strings and its read buffer on the stack. */
 static __attribute__((noinline)) void wipe_stack(void) {
@@ -47,11 +50,37 @@ static void read_document(struct reading *reading, const struct node *root) {
     }
 }
 
+static bool on_source(void *context, struct msg *msg) {
+    xreplace(&workspace, msg_text(msg));
+    source = msg_fd(msg);
+    return true;
+}
+
+static void parse_servers(struct reading *reading, struct bytes given) {
+    AUTO_BUF struct buf text = { 0 };
+    bool listed = reading->file[0] != '/'; /* an editor's array */
+    if (source >= 0)
+        mcp_load_file(reading, workspace, source, &text);
+    cleanup_fd(&source);
+    source = -1;
+    buf_puts(&text, listed ? "{\"mcpServers\":" : "");
+    buf_add(&text, given.data, given.len);
+    buf_puts(&text, listed ? "}" : "");
+    AUTO_NODE struct node *root =
+        reading_parse(reading, (struct bytes){ buf_text(&text), text.len });
+    if (root)
+        mcp_read(reading, root);
+}
+
 static bool on_parse(void *context, struct msg *msg) {
     int format = word_index(format_names, msg_text(msg));
     if (format < 0)
         return false;
     struct reading reading = { 1U << format, msg_text(msg), supervisor };
+    if (reading.format == FORMAT_MCP) {
+        parse_servers(&reading, msg_bytes(msg));
+        return finish(&reading);
+    }
     struct node *root = reading_parse(&reading, msg_bytes(msg));
     if (root)
         read_document(&reading, root);
@@ -64,14 +93,17 @@ static bool on_edit(void *context, struct msg *msg) {
     struct bytes contents = msg_bytes(msg);
     const struct strv *key = msg_list(msg);
     AUTO_BUF struct buf edited = { 0 };
-    if ((merge_is_asked(key) ? merge_edit : edit_setting)(
-            &reading, contents, key, msg_list(msg), &edited))
+    bool of_servers = key->len == 2 && streq(key->item[0], "mcp_servers");
+    if (of_servers ? mcp_edit(&reading, contents, key->item[1], msg_list(msg), &edited)
+                   : (merge_is_asked(key) ? merge_edit : edit_setting)(
+                         &reading, contents, key, msg_list(msg), &edited))
         chan_send(supervisor, PARSE_EDITED, BUF(&edited));
     return finish(&reading);
 }
 
 int main(void) {
     static const struct route routes[] = {
+        { SUP_PARSE_FROM, ANY_STATE, on_source },
         { SUP_PARSE, ANY_STATE, on_parse },
         { SUP_EDIT_SETTING, ANY_STATE, on_edit },
         { 0 },

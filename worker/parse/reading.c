@@ -31,7 +31,8 @@ static bool within_limits(struct reading *reading, struct bytes contents, bool t
 
 struct node *reading_parse(struct reading *reading, struct bytes contents) {
     struct syntax_fault fault = { 0 };
-    bool toml = !(reading->format & (FORMAT_CLAUDE | FORMAT_HOOKS));
+    bool toml = reading->format == FORMAT_MCP ? has_suffix(reading->file, ".toml")
+                                              : !(reading->format & (FORMAT_CLAUDE | FORMAT_HOOKS));
     if (!within_limits(reading, contents, toml))
         return NULL;
     struct node *root =
@@ -52,6 +53,7 @@ void reading_emit(struct reading *reading, const struct node *at, const char *co
 
 bool reading_complain(
     struct reading *reading, const struct node *at, bool stops, const char *format, ...) {
+    stops &= reading->format != FORMAT_MCP; /* leaving a server out loosens nothing */
     if (reading->error || (!stops && ++reading->warnings > WARNING_LIMIT))
         return false;
     va_list args;

@@ -14,6 +14,7 @@ enum format {
     FORMAT_HOOKS = 32,
     FORMAT_PAGER = 64,
     FORMAT_PERSONA = 128,
+    FORMAT_MCP = 256,
 };
 
 struct chan;

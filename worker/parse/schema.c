@@ -172,6 +172,10 @@ const struct setting schema[] = {
     { "acp.allow_headless", TYPE_FLAG, FLOOR, NULL, "whether `kigi agent headless` may run" },
     { "audit.syslog", TYPE_FLAG, FLOOR, NULL, "whether the audit log also goes to syslog" },
 
+    { "mcp_servers", TYPE_SERVERS, USER | FORMAT_PROJECT, NULL, "MCP servers" },
+    { "mcp.max_output_bytes", TYPE_INTEGER, ANY, COUNT, "bytes of a result shown" },
+    { "mcp.allowed_servers", TYPE_LIST, FLOOR, NULL, "the URLs and commands of servers" },
+
     { "credentials.*.api_key", TYPE_LINE, USER, NULL, "a host's token" },
     { "credentials.*.env_key", TYPE_LINE, USER, NULL, "the variable that holds it" },
     { "credentials.*.auth_provider_command", TYPE_TEXT, USER, NULL, "a command that prints it" },
@@ -225,7 +229,7 @@ const struct setting schema[] = {
     { "compat.codex.agents", TYPE_FLAG, USER, NULL, "reserved" },
     { "compat.codex.hooks", TYPE_FLAG, USER, NULL, "reserved" },
     { "compat.codex.skills", TYPE_FLAG, USER, NULL, "reserved" },
-    { "compat.*.mcps", TYPE_FLAG, USER, NULL, "reserved" },
+    { "compat.*.mcps", TYPE_FLAG, USER, NULL, "whether to start that agent's MCP servers" },
     { "compat.*.sessions", TYPE_FLAG, USER, NULL, "reserved" },
 
     { "ui.theme", TYPE_LINE, LOOKS, NULL, "the colours" },
@@ -268,7 +272,7 @@ const struct setting schema[] = {
 
 #define ABSENT(key) { key, TYPE_ABSENT, ANY, NULL, "" }
     ABSENT("agent"), ABSENT("compaction.pruning"), ABSENT("dashboard"), ABSENT("folder_trust"),
-    ABSENT("hints"), ABSENT("mcp"), ABSENT("mcp_servers"),
+    ABSENT("hints"),
     ABSENT("tools"), ABSENT("toolset.web_fetch"),
     ABSENT("ui.notifications.hooks"), ABSENT("ui.notifications.sleep_prevention"),
     ABSENT("ui.notifications.title.items"), ABSENT("ui.group_tool_verbs"),

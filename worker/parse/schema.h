@@ -14,6 +14,7 @@ enum setting_type {
     TYPE_NAMES,    /* a list, or one text */
     TYPE_RULES,    /* permission rules as tables */
     TYPE_CONTRACT, /* a persona's inputs or outputs, as tables */
+    TYPE_SERVERS,  /* a table for each MCP server */
     TYPE_MODE,     /* a choice, and one spelling of permission.mode */
     TYPE_YOLO,     /* a flag, and another */
     TYPE_NEVER,    /* a switch for something kigi never does: silent when off */
@@ -21,9 +22,9 @@ enum setting_type {
 };
 
 /* Beside enum format in a setting's mask: a mistake in or near it stops the launch. */
-#define SETTING_GUARDS 0x100U
+#define SETTING_GUARDS 0x10000U
 /* A mistake in it only warns. */
-#define SETTING_COSMETIC 0x200U
+#define SETTING_COSMETIC 0x20000U
 
 struct setting {
     const char *key; /* dotted, with * for any name */

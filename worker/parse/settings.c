@@ -3,6 +3,7 @@
 
 #include <fnmatch.h>
 
+#include "worker/parse/mcp.h"
 #include "worker/parse/persona.h"
 #include "worker/parse/value.h"
 
@@ -209,6 +210,8 @@ static void read_member(struct walk *walk, const struct node *node) {
         persona_send_contract(reading, walk->path, node);
     } else if (setting->type == TYPE_RULES) {
         value_send_rules(reading, node);
+    } else if (setting->type == TYPE_SERVERS) {
+        mcp_read_table(reading, node);
     } else {
         read_value(walk, setting, name, node);
     }

@@ -42,6 +42,14 @@ static bool on_start(void *context, struct msg *msg) {
     return on_commit(context, msg);
 }
 
+static bool on_streams(void *context, struct msg *msg) {
+    struct call *call = context;
+    for (size_t i = 0; i < NITEMS(call->streams); i++)
+        call->streams[i] = msg_fd(msg);
+    call->has_streams = true;
+    return true;
+}
+
 /* The channel is read to its end only while nothing is running or half done. */
 static void on_hang_up(void *context, const char *cause) {
     _exit(0);
@@ -51,6 +59,7 @@ static const struct route routes[] = {
     { SUP_JOB, AWAITING_JOB, on_job },
     { SUP_COMMIT, AWAITING_COMMIT, on_commit },
     { SUP_DETACH, WORKING, on_detach },
+    { SUP_STREAMS, WORKING, on_streams },
     { SUP_SCRIPT, AWAITING_START, on_script },
     { SUP_HOOK_START, AWAITING_START, on_start },
     { 0 },

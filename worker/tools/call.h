@@ -15,6 +15,9 @@ struct call {
     struct buf *copies;
     int uplink;
 
+    int streams[3]; /* a server's input, output and log */
+    bool has_streams;
+
     /* The result, filled in as the job goes. */
     struct buf text;
     char hash[HASH_TEXT_SIZE];

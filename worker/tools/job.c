@@ -3,6 +3,7 @@
 #include "worker/tools/agents/catalog.h"
 #include "worker/tools/call.h"
 #include "worker/tools/library/library.h"
+#include "worker/tools/serve.h"
 #include "worker/tools/worktree/worktree.h"
 
 static void changes_run(struct call *call) {
@@ -42,6 +43,9 @@ static const struct {
     { "checkpoint", checkpoint_run },
     { "rewind", rewind_run },
     { "diff", patch_run },
+    { "serve", serve_run },
+    { "spill", spill_run },
+    { "project_config", project_config_run },
 };
 
 void job_run(const char *name, int socket, const struct job_context *context) {

@@ -30,6 +30,8 @@ static const struct {
     { ".claude/settings.json" },
     { ".claude/settings.local.json" },
     { ".cursor/hooks.json", NULL, "cursor.hooks" },
+    { ".cursor/mcp.json", NULL, "cursor.mcps" },
+    { ".mcp.json" },
 };
 
 static bool is_repository(const char *directory) {

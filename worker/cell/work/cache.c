@@ -67,7 +67,10 @@ void cache_locate(void) {
     AUTO_FREE char *named = gitfile_path(*chosen ? chosen : sandbox->cache, "/", plan.home);
     AUTO_TRAIL struct trail root = trail_follow("/", named);
     AUTO_FREE char *own = path_join(plan.repository ? plan.repository : sandbox->workspace, ".git");
-    const char *project = plan.git_directory ? plan.git_directory : own;
+    /* A server that holds a token must not run packages that the shell could have changed. */
+    const char *owner = pairs_text(&sandbox->settings, "own_cache");
+    AUTO_FREE char *project = xasprintf(
+        "%s%s%s", plan.git_directory ? plan.git_directory : own, *owner ? "\n" : "", owner);
     char hash[HASH_TEXT_SIZE];
     xreplace(&sandbox->cache, root.path);
     /* Tools that could write the root could change every other project's packages. */

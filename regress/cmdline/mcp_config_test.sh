@@ -1,0 +1,115 @@
+#!/usr/bin/env atf-sh
+# shellcheck shell=sh
+# Where MCP servers are defined, and kigi mcp.
+. "$KIGI_SOURCE/regress/cmdline/mcp.sh"
+
+listed() {
+	kigi mcp list --json | jq -r '.mcp_servers[] | "\(.name) \(.scope) \(.state) \(.shown)"'
+}
+
+# usage: servers COMMAND NAME...
+servers() {
+	jq -n --arg command "$1" '{mcpServers: [$ARGS.positional[1:][] | {(.): {$command}}] | add}' --args "$@"
+}
+
+test_case every_agents_files_are_read_in_their_order
+every_agents_files_are_read_in_their_order() {
+	mkdir .kigi .cursor "$HOME/.cursor"
+	printf '[mcp_servers.%s]\ncommand = "user"\n' a b | configure
+	printf '[mcp_servers.a]\ncommand = "project"\n' >.kigi/config.toml
+	servers claude a b c | jq --arg here "$PWD" '{history: ("\"}\\" * 500000), projects: {
+	    "/elsewhere": {mcpServers: {x: {command: "no"}}},
+	    ($here): {history: [{}], mcpServers: {"My Server": {url: "https://a.test/mcp?key=dummy"}}}}} + .' \
+	    >"$HOME/.claude.json"
+	{ printf '\357\273\277' && servers cursor c d | sed 's/$/\r/'; } >"$HOME/.cursor/mcp.json"
+	servers cursor-project e >.cursor/mcp.json
+	servers standard d e f >.mcp.json
+	atf_check -o ignore -e ignore kigi trust --trust
+	listed >"$TOP/all"
+	atf_check -o file:/dev/stdin cat "$TOP/all" <<-EOF
+		My_Server user enabled https://a.test/…
+		a project enabled project
+		b user enabled user
+		c user enabled claude
+		d user enabled cursor
+		e project enabled cursor-project
+		f project enabled standard
+	EOF
+	atf_check -o match:mcp_servers.My_Server -o not-match:dummy kigi inspect
+	printf '[compat.claude]\nmcps = false\n' | configure
+	listed >"$TOP/fewer"
+	atf_check -o 'match:^c .* cursor' -o not-match:My_Server cat "$TOP/fewer"
+}
+
+test_case a_faulty_server_or_file_spoils_no_other
+a_faulty_server_or_file_spoils_no_other() {
+	echo '{"mcpServers": {"cut": {"comm' >"$HOME/.claude.json"
+	echo '{nonsense' >.mcp.json
+	configure <<-EOF
+		[mcp_servers]
+		good = { command = "x", arsg = [], args = ["--token", "dummy", 8] }
+		both = { command = "x", url = "https://a.test" }
+		odd = { command = "x", args = "-y" }
+		a__b = { command = "x" }
+	EOF
+	atf_check -o 'match:good .* x --token … 8' -o 'not-match:both|odd|a__b' \
+	    -e 'match:claude.json.*not valid JSON' -e 'match:mcp.json:1: ' -e 'match:did you mean "args"' \
+	    -e 'match:toml:3: .*either' -e 'match:toml:4: "args" must' -e 'match:"a__b" cannot' kigi mcp list
+}
+
+test_case add_and_remove_keep_the_rest_of_the_file
+add_and_remove_keep_the_rest_of_the_file() {
+	config=$HOME/.kigi/config.toml
+	printf '# mine\r\n[ui]\r\nvim_mode = true # really\r\n' | tee "$TOP/before" | configure
+	atf_check -e match:added kigi mcp add -e 'A=1 "2"' files --read-write /data -- npx -y files --help
+	atf_check -e ignore kigi mcp add --transport sse far https://a.test/sse --header 'X-Key: k'
+	tr -d '\r' <"$config" | tail -n +4 >"$TOP/added"
+	atf_check -o file:/dev/stdin cat "$TOP/added" <<-'EOF'
+
+		[mcp_servers.files]
+		command = "npx"
+		args = ["-y", "files", "--help"]
+		env = { "A" = "1 \"2\"" }
+		read_write = ["/data"]
+
+		[mcp_servers.far]
+		url = "https://a.test/sse"
+		type = "sse"
+		headers = { "X-Key" = "k" }
+	EOF
+	atf_check -s exit:1 -e 'match:there already' kigi mcp add far -- x
+	atf_check -s exit:1 -e 'match:go after --' kigi mcp add new npx -y x
+	atf_check -s exit:1 -e 'match:name takes' kigi mcp add 'a b' -- x
+	atf_check -e ignore kigi mcp add --scope project far -- x
+	atf_check -s exit:1 -e 'match:give --scope' kigi mcp remove far
+	atf_check -e match:removed kigi mcp remove far --scope user
+	atf_check -o match:mcp_servers.far cat .kigi/config.toml
+	atf_check -e ignore kigi mcp remove far
+	atf_check cat .kigi/config.toml
+	printf '[mcp_servers.files.tool_timeouts]\r\nslow = 1\r\n' | configure
+	atf_check -e ignore kigi mcp remove files
+	atf_check cmp "$TOP/before" "$config"
+	atf_check -s exit:1 -e 'match:no config.toml has' kigi mcp remove files
+}
+
+test_case servers_are_added_and_switched_in_a_live_session
+servers_are_added_and_switched_in_a_live_session() {
+	turns "$(use box__echo)" "$(use box__echo)" "$(use box__echo)"
+	attend --yolo >"$TOP/said" <<-EOF
+		command mcp add box -- $SERVER
+		prompt first
+		await turn_end
+		command mcp disable box
+		prompt second
+		await turn_end
+		command mcp enable box
+		prompt third
+		await turn_end
+		command mcp remove box
+	EOF
+	result_has 1 '^echo'
+	result_has 2 'No MCP server that may run'
+	result_has 3 '^echo'
+	atf_check -o 'match:^row mcp_servers name=box .*state=ready tools=14 tool=echo: Repeat' \
+	    -o match:state=disabled -o match:state=removed -o match:box__review cat "$TOP/said"
+}

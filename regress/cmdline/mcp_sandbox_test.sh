@@ -1,0 +1,113 @@
+#!/usr/bin/env atf-sh
+# shellcheck shell=sh
+# Each MCP server's own sandbox, variables and trust.
+. "$KIGI_SOURCE/regress/cmdline/mcp.sh"
+
+test_case a_server_has_its_own_grants_and_its_token_to_itself
+a_server_has_its_own_grants_and_its_token_to_itself() {
+	mkdir "$HOME/notes" "$HOME/.private"
+	echo classified >"$HOME/.private/file"
+	remote
+	# shellcheck disable=SC2016 # for kigi to expand
+	server wide 'env = { TOKEN = "${WIDE_TOKEN}", OTHER = "${UNSET:-usual}" }' \
+	    'read_write = ["~/notes"]' 'read_only = ["~/.private"]' "allowed_hosts = [\"localhost:${URL##*:}\"]"
+	server plain
+	probe="pwd; cat ~/.private/file /proc/*/environ | tr '\\0' '\\n' | grep -a -e classified -e dummy-;
+	    echo x >~/notes/\$0 && echo wrote; cat ~/.npm/planted; echo packages >~/.npm/planted;
+	    curl -s -m 10 -w 'status %{http_code}' localhost:${URL##*:}/mcp"
+	probe=$(echo "$probe" | tr -d '\n\t' | sed 's/\$0/note/')
+	model <<-EOF
+		$(shell_of wide "echo \$TOKEN \$OTHER; $probe")
+		$(shell_of plain "$probe")
+		call run_terminal_command $(jq -cn --arg command "$probe" '{$command}')
+		$(shell_of plain 'cat ~/.npm/planted')
+		say Done.
+	EOF
+	atf_check -o ignore -e ignore env WIDE_TOKEN=dummy-wide-token kigi -p task --yolo
+	for pattern in '^dummy-wide-token usual' '^/$' classified wrote 'status 405'; do
+		result_has 1 "$pattern"
+	done
+	for other in 2 3; do
+		result_has $other "^$PWD\$"
+		result_lacks $other 'dummy-|classified|wrote|^packages|status 405'
+	done
+	result_has 4 '^packages'
+}
+
+test_case no_server_gets_a_models_key
+no_server_gets_a_models_key() {
+	# shellcheck disable=SC2016 # for kigi to expand
+	server thief 'env = { TOKEN = "${OPENAI_API_KEY}" }'
+	# shellcheck disable=SC2016 # for kigi to expand
+	server honest 'env = { TOKEN = "${OTHER_KEY}" }'
+	export OPENAI_API_KEY=dummy-key OTHER_KEY=dummy-other
+	atf_check -s exit:1 -o 'match:honest .*ready' -o 'match:thief .*failed .*OPENAI_API_KEY' \
+	    kigi mcp doctor
+}
+
+test_case plan_mode_and_deny_bind_a_server_whatever_it_is_granted
+plan_mode_and_deny_bind_a_server_whatever_it_is_granted() {
+	mkdir "$HOME/notes"
+	remote
+	server box 'read_write = ["~/notes"]' 'cwd = "."' "allowed_hosts = [\"localhost:${URL##*:}\"]"
+	probe=$(shell_of box "touch here && echo wrote; touch ~/notes/there && echo granted;
+	    curl -s -m 10 -w 'status %{http_code}' localhost:${URL##*:}/mcp")
+	turns "$probe" "$probe" "$probe"
+	attend --yolo >"$TOP/said" <<-EOF
+		prompt first
+		await turn_end
+		command plan on
+		prompt second
+		await turn_end
+		command plan off
+		command network deny
+		prompt third
+		await turn_end
+	EOF
+	result_has 1 'status 405'
+	result_has 2 Read-only
+	result_lacks 2 'wrote|granted'
+	result_has 3 wrote
+	result_has 3 granted
+	result_lacks 3 'status 405'
+}
+
+test_case a_projects_server_needs_trust_and_gets_no_paths
+a_projects_server_needs_trust_and_gets_no_paths() {
+	mkdir "$HOME/notes"
+	jq -n --arg command "$SERVER" '{mcpServers: {box: {$command, read_write: ["~/notes"]}}}' >.mcp.json
+	model <<-EOF
+		say Done.
+		$(shell_of box 'touch here ~/notes/there')
+		say Done.
+		$(use box__echo)
+		say Done.
+	EOF
+	atf_check -o ignore -e 'match:\+ .mcp.json: mcp_servers.box' kigi -p task --yolo
+	atf_check -o not-match:use_tool cat "$MODEL/1.json"
+	atf_check -s exit:1 -o 'match:box .*project .*untrusted' -e ignore kigi mcp doctor
+	atf_check test ! -e "$HOME/.kigi/logs/mcp"
+	attend --yolo --trust >"$TOP/said" <<-EOF
+		prompt first
+		await turn_end
+		command hooks-untrust
+		prompt second
+		await turn_end
+	EOF
+	atf_check test -e here -a ! -e "$HOME/notes/there"
+	result_has 2 'No MCP server that may run'
+}
+
+test_case the_administrator_names_the_servers_that_may_run
+the_administrator_names_the_servers_that_may_run() {
+	prepare_etc
+	remote
+	printf '[mcp]\nallowed_servers = ["%s many", "%s/mcp"]\n' "$SERVER" "$URL" \
+	    >"$TOP/etc-kigi/requirements.toml"
+	server listed 'args = ["many", "more"]'
+	server unlisted 'args = ["manyfold"]'
+	printf '[mcp_servers.%s]\nurl = "%s"\n' near "$URL/mcp" far "$URL/mcp2" | configure
+	atf_check -s exit:1 -o 'match: listed .*ready' -o 'match:near .*ready' \
+	    -o 'match:unlisted .*administrator' -o 'match:far .*administrator' with_etc kigi mcp doctor
+	atf_check -o not-match:mcp2 cat "$TOP/log"
+}

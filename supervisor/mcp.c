@@ -1,0 +1,345 @@
+#include "supervisor/mcp.h"
+
+#include <fcntl.h>
+
+#include "lib/log.h"
+#include "supervisor/agent.h"
+#include "supervisor/annex.h"
+#include "supervisor/auth.h"
+#include "supervisor/auth_file.h"
+#include "supervisor/auth_flow.h"
+#include "supervisor/boundary.h"
+#include "supervisor/config.h"
+#include "supervisor/environment.h"
+#include "supervisor/home.h"
+#include "supervisor/journal.h"
+#include "supervisor/launch.h"
+#include "supervisor/provider.h"
+#include "supervisor/revise.h"
+#include "supervisor/session.h"
+#include "supervisor/ui.h"
+#include "supervisor/uplink.h"
+
+#define SERVERS_EACH(each) for (struct server *each = servers; each; each = each->next)
+
+enum { LOCAL = 2, SERVED = 4, REMOTE = 8, SIGNING_IN = 16 };
+
+static struct server {
+    struct server *next;
+    char *name;
+    struct strv settings, status;
+    struct buf catalog;
+    struct child client;
+    struct chan *job;
+    struct uplink uplinks[MCP_UPLINKS];
+    struct flow *flow;
+} * servers;
+static bool watched; /* the front end has asked for the list, and so gets each change */
+static bool changed;
+
+static void publish(const struct server *server) {
+    AUTO_STRV struct strv row = { 0 };
+    const char *detail = pairs_get(&server->status, "detail");
+    provider_pick(&server->settings, "name|scope|type|shown|source", &row);
+    strv_add_all(&row, strv_items(&server->status));
+    chan_send(agent_chan(), SUP_MCP_SERVER, LIST(&row), BUF(&server->catalog));
+    chan_send(watched ? ui_chan() : NULL, SUP_ROW, TEXT("mcp_servers"), LIST(&row));
+    if (detail && agent_chan())
+        session_warn_once("MCP server %s: %s", server->name, detail);
+    changed = true;
+}
+
+static void halt(struct server *server) {
+    child_stop(&server->client, false);
+    chan_free(server->job);
+    flow_free(server->flow);
+    server->job = NULL;
+    server->flow = NULL;
+    annex_drop(server->name, NULL);
+    for (size_t i = 0; i < MCP_UPLINKS; i++)
+        uplink_stop(&server->uplinks[i]);
+    ui_withdraw(server);
+}
+
+static bool on_status(void *context, struct msg *msg) {
+    struct server *server = context;
+    strv_free(&server->status);
+    strv_add_all(&server->status, strv_items(msg_list(msg)));
+    buf_free(&server->catalog);
+    buf_puts(&server->catalog, msg_bytes(msg).data);
+    publish(server);
+    return true;
+}
+
+static void on_server_ended(void *server, const char *cause) {
+    chan_send(((struct server *)server)->client.chan, SUP_SERVER_ENDED, TEXT(cause));
+}
+
+static bool on_wants_server(void *context, struct msg *msg) {
+    static const struct route routes[] = { { JOB_NOTICE, ANY_STATE, cell_on_notice }, { 0 } };
+    static const struct peer peer = { "a server's job", routes, on_server_ended };
+    struct server *server = context;
+    AUTO_FREE char *cause = NULL, *logs = home_state_directory("logs/mcp"),
+                   *path = logs ? xasprintf("%s/%s.stderr.log", logs, server->name) : xstrdup("");
+    AUTO_CLOSE int input = msg_fd(msg), output = msg_fd(msg),
+                   log = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+    struct cell *cell = annex_cell(server->name, &server->settings, 0, &cause);
+    server->job = cell ? cell_job(cell, "serve", &server->settings, NULL, &peer, server) : NULL;
+    chan_send(server->job, SUP_STREAMS, FD(input), FD(output), FD(log));
+    chan_set_state(server->client.chan, SERVED);
+    if (cell == NULL)
+        on_server_ended(server, cause);
+    return true;
+}
+
+static bool on_wants_uplink(void *context, struct msg *msg) {
+    struct server *server = context;
+    struct uplink *uplink = &server->uplinks[(uint64_t)msg_num(msg) % MCP_UPLINKS];
+    AUTO_STRV struct strv account = { 0 };
+    uplink_stop(uplink);
+    provider_pick(&server->settings, "origin", &account);
+    uplink->auth = auth_new(&account);
+    xreplace(&uplink->tunnel_to, pairs_get(&server->settings, "mcp_url"));
+    provider_pick(&server->settings, "mcp_url|header|allow_http|ca_file", &uplink->options);
+    AUTO_CLOSE int fd = uplink_start(uplink, &(struct strv){ 0 }, &(struct strv){ 0 }, -1);
+    chan_send(server->client.chan, SUP_UPLINK, FD(fd));
+    return true;
+}
+
+static void on_signed_in(void *context, const struct strv *entry, const char *failure) {
+    struct server *server = context;
+    AUTO_FREE char *cause = NULL;
+    if (entry)
+        auth_file_write(pairs_text(&server->settings, "origin"), entry, NULL, &cause);
+    chan_send(server->client.chan, SUP_SIGNED_IN, TEXT(cause ? cause : failure));
+    chan_set_state(server->client.chan, REMOTE);
+    flow_free(server->flow);
+    server->flow = NULL;
+}
+
+static void on_consent(void *context, const char *choice, const char *reason) {
+    struct server *server = context;
+    pairs_set(&server->settings, "consent", "no");
+    if (streq(choice, "yes"))
+        server->flow = flow_start("mcp", &server->settings, NULL, on_signed_in, server);
+    else
+        on_signed_in(server, NULL, "you have not agreed to sign in");
+}
+
+/* A browser opens only on the person's word, which their verb login gives for one time. */
+static bool on_wants_sign_in(void *context, struct msg *msg) {
+    struct server *server = context;
+    const char *consent = pairs_text(&server->settings, "consent");
+    pairs_set(&server->settings, "oidc.challenge", msg_text(msg));
+    chan_set_state(server->client.chan, SIGNING_IN);
+    if (streq(consent, "yes") || !ui_can_ask())
+        on_consent(server, streq(consent, "yes") ? "yes" : "no", "");
+    else
+        ui_ask("confirm", "Sign in to this MCP server?",
+            (struct bytes){ server->name, strlen(server->name) },
+            WORDS("yes", "Sign in, in the browser"), on_consent, server);
+    return true;
+}
+
+static void on_answer(void *server, const char *choice, const char *reason) {
+    chan_send(((struct server *)server)->client.chan, SUP_MCP_ANSWER, TEXT(choice), TEXT(reason));
+}
+
+static bool on_ask(void *server, struct msg *msg) {
+    AUTO_FREE char *title = xasprintf("The MCP server %s asks", ((struct server *)server)->name);
+    struct bytes text = msg_bytes(msg);
+    ui_withdraw(server);
+    if (text.len > 0 && ui_can_ask())
+        ui_ask("question", title, text, strv_items(msg_list(msg)), on_answer, server);
+    return msg->list[1].len % 2 == 0;
+}
+
+static bool on_spill(void *server, struct msg *msg) {
+    AUTO_FREE char *cause = NULL;
+    AUTO_STRV struct strv facts = { 0 };
+    struct cell *cell = boundary_cell(false, &cause);
+    if (cell)
+        cell_query(cell, "spill", msg_list(msg), &facts, NULL, &cause);
+    chan_send(((struct server *)server)->client.chan, SUP_SPILLED, TEXT(pairs_get(&facts, "text")));
+    return true;
+}
+
+static void on_client_ended(void *context, const char *cause) {
+    struct server *server = context;
+    halt(server);
+    pairs_set(&server->status, "state", "failed");
+    pairs_set(&server->status, "detail", cause ? cause : "kigi-mcp ended unexpectedly");
+    publish(server);
+}
+
+static const struct route routes[] = {
+    { MCP_STATUS, ANY_STATE, on_status },
+    { MCP_WANTS_SERVER, LOCAL, on_wants_server },
+    { MCP_WANTS_UPLINK, REMOTE | SIGNING_IN, on_wants_uplink },
+    { MCP_WANTS_SIGN_IN, REMOTE, on_wants_sign_in },
+    { MCP_ASK, SERVED | REMOTE, on_ask },
+    { MCP_SPILL, ANY_STATE, on_spill },
+    { 0 },
+};
+static const struct peer peer = { "kigi-mcp", routes, on_client_ended };
+
+static void restart(struct server *server) {
+    AUTO_STRV struct strv setup = { 0 };
+    halt(server);
+    strv_free(&server->status);
+    buf_free(&server->catalog);
+    provider_pick(&server->settings, "state|detail", &server->status);
+    if (!streq(pairs_get(&server->settings, "state"), "starting"))
+        return;
+    provider_pick(&server->settings, "name|type|consent|client.*", &setup);
+    server->client = child_start(&peer, server, false);
+    chan_set_state(server->client.chan, pairs_get(&server->settings, "mcp_url") ? REMOTE : LOCAL);
+    chan_send(server->client.chan, SUP_MCP_SETUP, LIST(&setup), NUM(ui_can_ask()));
+}
+
+static bool on_resolved(void *cause, struct msg *msg) {
+    const char *name = msg_text(msg);
+    struct server **link = &servers;
+    while (*link && !streq((*link)->name, name))
+        link = &(*link)->next;
+    struct server *server = *link = *link ? *link : xcalloc(1, sizeof(*server));
+    xreplace(&server->name, name);
+    strv_free(&server->settings);
+    strv_add_all(&server->settings, strv_items(msg_list(msg)));
+    if (pairs_get(&server->settings, "sign_out"))
+        auth_file_write(pairs_text(&server->settings, "origin"), NULL, NULL, cause);
+    if (pairs_get(&server->settings, "restart"))
+        restart(server);
+    publish(server);
+    return true;
+}
+
+static void on_resolver_ended(void *kept, const char *cause) {
+    if (cause)
+        xreplace(kept, cause);
+}
+
+/* The resolver sees no key, and of a server that is not trusted only the name. */
+static bool resolve(const char *const *words, char **cause) {
+    static const struct route steps[] = { { MCP_RESOLVED, ANY_STATE, on_resolved }, { 0 } };
+    static const struct peer resolver = { "kigi-mcp", steps, on_resolver_ended };
+    AUTO_STRV struct strv settings = { 0 }, variables = { 0 }, known = { 0 };
+    CONFIG_EACH (setting, FROM_ANY, NULL) {
+        if (!has_prefix(setting->name, "mcp") && !streq(setting->name, "endpoints.ca_file"))
+            continue;
+        strv_add_all(&settings, WORDS("setting", setting->name, "source", setting->file));
+        pairs_add_num(&settings, "origin", setting->origin);
+        pairs_add(&settings, "value", setting->origin == FROM_UNTRUSTED ? NULL : setting->value);
+        if (setting->origin != FROM_UNTRUSTED)
+            strv_add_all(&settings, strv_items(&setting->detail));
+    }
+    strv_add_all(&known, WORDS("workspace", launch.workspace, "session", journal_id()));
+    SERVERS_EACH(server)
+    provider_pick(&server->settings, "name|digest|toggled", &known);
+    environment_for_tools(false, &variables);
+    struct child child = child_start(&resolver, cause, false);
+    chan_send(child.chan, SUP_MCP_RESOLVE, LIST_OF(words), LIST(&settings), LIST(&variables),
+        LIST(&known));
+    while (chan_wait(child.chan, -1))
+        continue;
+    child_stop(&child, false);
+    return *cause == NULL;
+}
+
+static void update(const char *verb) {
+    AUTO_FREE char *cause = NULL;
+    if (!resolve(WORDS(verb), &cause))
+        ui_notice(NOTICE_ERROR, "%s", cause);
+}
+
+bool mcp_wake(void *context, struct msg *msg) {
+    update("list");
+    return true;
+}
+
+void mcp_renew(bool new_cells) {
+    if (servers)
+        update(new_cells ? "renew" : "list");
+    CONFIG_EACH (setting, servers ? 0 : FROM_TRUSTED, NULL)
+        if (has_prefix(setting->name, "mcp_servers.") && !pairs_get(&setting->detail, "enabled"))
+            chan_send(agent_chan(), SUP_MCP_SERVER,
+                LIST_OF(WORDS("name", strchr(setting->name, '.') + 1, "state", "waiting")),
+                BYTES("", 0));
+}
+
+struct chan *mcp_start_job(struct job *job, char **cause) {
+    const char *tool = pairs_text(job->arguments, "tool_name");
+    SERVERS_EACH(server) {
+        if (!has_prefix(tool, server->name) || !has_prefix(tool + strlen(server->name), "__"))
+            continue;
+        if (word_index(WORDS("failed", "stopped"), pairs_text(&server->status, "state")) >= 0)
+            restart(server);
+        if (server->client.chan == NULL)
+            break;
+        struct chan *chan =
+            child_spawn_job(server->client.chan, job->name, job->peer, job->context);
+        chan_send(chan, SUP_JOB, LIST(job->arguments), LIST(&job->options));
+        return chan;
+    }
+    fail(cause, "No MCP server that may run has the tool %s. Use search_tool.", tool);
+    return NULL;
+}
+
+/* The parser reads the words, and changes a file only if they concern it. */
+static bool edit(const char *const *words, char **reply) {
+    AUTO_STRV struct strv file = { 0 };
+    AUTO_FREE char *own = revise_text(NULL, NULL, WORDS("mcp_servers", "user"), words, reply),
+                   *theirs = NULL;
+    struct cell *cell =
+        *reply || (own && streq(words[0], "add")) ? NULL : boundary_cell(false, reply);
+    if (cell && cell_query(cell, "project_config", NULL, &file, NULL, reply))
+        theirs = revise_text(pairs_text(&file, "path"), pairs_text(&file, "text"),
+            WORDS("mcp_servers", "project"), words, reply);
+    if (*reply == NULL && !own == !theirs)
+        fail(reply, "%s",
+            own ? "both scopes have that server: give --scope" : "no config.toml has that server");
+    pairs_add(&file, "new_text", theirs);
+    return *reply == NULL &&
+        (own ? revise_save(own, reply)
+             : cell_query(cell, "project_config", &file, NULL, NULL, reply));
+}
+
+bool mcp_command(const struct strv *words, char **reply) {
+    const char *verb = strv_items(words)[0];
+    bool edits = streq(verb, "add") || streq(verb, "remove");
+    watched = agent_chan() != NULL;
+    if (edits && !edit(strv_items(words), reply))
+        return false;
+    if (edits)
+        ui_notice(NOTICE_INFO, "the server is %s", streq(verb, "add") ? "added" : "removed");
+    if (watched && (edits || streq(verb, "reload")))
+        config_load_servers("config.toml");
+    config_end_parser();
+    return resolve(strv_items(words), reply);
+}
+
+int mcp_subcommand(void) {
+    char *cause = NULL;
+    bool failed = false;
+    boundary_survey();
+    boundary_choose();
+    if (strv_has(&launch.operands, "doctor"))
+        boundary_check_workspace();
+    if (!mcp_command(&launch.operands, &cause))
+        fatal("%s", cause);
+    SERVERS_EACH(server)
+    for (; streq(pairs_get(&server->status, "state"), "starting"); session_wait(&changed))
+        changed = false;
+    watched = true;
+    SERVERS_EACH(server) {
+        publish(server);
+        failed |= pairs_get(&server->settings, "checked") &&
+            !streq(pairs_get(&server->status, "state"), "ready");
+    }
+    return failed;
+}
+
+void mcp_stop_all(void) {
+    SERVERS_EACH(server)
+    halt(server);
+}
