@@ -46,7 +46,7 @@ static void finish(const char *tree, const char *cause) {
         JOURNAL_EVENT(0, "checkpoint", "when", ended ? "after" : "before", "tree", tree);
     if (cause)
         session_warn_once("no checkpoint, so files cannot be rewound: %s", cause);
-    if (ended && tree == NULL)
+    if (ended && tree == NULL && !launch_flag("subagent"))
         session_add_to_receipt("unchecked", "files that a command changed are not listed");
     xreplace(&checkpoint.tree, tree);
     chan_free(checkpoint.job);
@@ -73,7 +73,7 @@ static void on_ended(void *unused, const char *cause) {
 
 static void take(const char *since) {
     static const struct route routes[] = { { JOB_FACT, ANY_STATE, on_message },
-        { JOB_RESULT, ANY_STATE, on_message }, { 0 } };
+        { JOB_NOTICE, ANY_STATE, cell_on_notice }, { JOB_RESULT, ANY_STATE, on_message }, { 0 } };
     static const struct peer peer = { "a checkpoint", routes, on_ended };
     AUTO_FREE char *cause = NULL;
     struct job job = { "checkpoint", &(struct strv){ (char **)WORDS("since", since), 2 },

@@ -178,6 +178,39 @@ commands_cannot_reach_the_store_nor_lead_a_rewind_astray() {
 	atf_check -s exit:1 grep -qr hush "$(store)"
 }
 
+test_case a_wider_sandbox_does_not_take_what_was_hidden_for_new
+a_wider_sandbox_does_not_take_what_was_hidden_for_new() {
+	mkdir ../.ssh && echo key >../.ssh/id && echo old >f
+	printf '[user]\nname = Me\n[credential]\nhelper = store\n' >../.gitconfig
+	cd .. || atf_fail "no home"
+	turn one 'echo new >project/f' --allow-home
+	attend -r $ID >/dev/null <<-'END'
+		command sandbox off --session
+	END
+	rewind 1
+	told 'keep +.ssh \(hidden'
+	holds project/f old
+	holds .ssh/id key
+	atf_check grep -q store .gitconfig
+	atf_check -s exit:1 grep -qr "$MODEL_KEY" "$(store)"
+}
+
+test_case a_worktree_session_and_its_subagent_are_rewound
+a_worktree_session_and_its_subagent_are_rewound() {
+	git init -q . && echo old >f && git add f && git -c user.name=a -c user.email=a@b commit -qm f
+	model <<-'END'
+		call spawn_subagent {"prompt":"Change f.","description":"change"}
+		run echo new >f
+		say Changed.
+		say Done.
+	END
+	work --worktree=side -s $ID
+	cd "$HOME"/.kigi/worktrees/*/side || atf_fail "no worktree"
+	holds f new
+	rewind 1
+	holds f old
+}
+
 test_case plan_mode_binds_a_rewind
 plan_mode_binds_a_rewind() {
 	turn one 'echo 1 >f'

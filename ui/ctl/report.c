@@ -87,11 +87,11 @@ static char *cell_text(const struct strv *row, const char *column) {
         if (!streq(name, column))
             continue;
         buf_puts(&joined, joined.len ? ", " : "");
-        for (; *value; value++)
-            if (*value == '\n' || *value == '\t')
-                buf_puts(&joined, *value == '\n' ? "\\n" : "\\t");
-            else
-                buf_putc(&joined, *value);
+        for (size_t len; *value; value += len + (value[len] != '\0')) {
+            buf_add(&joined, value, len = strcspn(value, "\n\t"));
+            if (value[len])
+                buf_puts(&joined, value[len] == '\n' ? "\\n" : "\\t");
+        }
     }
     struct buf cell = { 0 };
     text_add_visible(&cell, joined.data, joined.len);

@@ -145,7 +145,9 @@ static void put_checkpoints(const char *session) {
         fatal("cannot create %s: %m", plan.checkpoints);
     plan_put(plan.checkpoints, PLACE_WRITE, NULL)->granted = true;
     plan_put(journal, PLACE_READ, NULL)->granted = true;
+    /* It needs no caches, and must see git's hooks themselves rather than a copy under review. */
     xreplace(&plan.sandbox.cache, NULL);
+    pairs_set(&plan.sandbox.settings, "attended", "false");
 }
 
 void grant_collect(void) {

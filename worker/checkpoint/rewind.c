@@ -159,6 +159,15 @@ static void agree(struct rewind *rewind) {
     }
 }
 
+/* A turn may have come and gone while the question was open, from another client or a schedule. */
+static void check_still_true(const struct rewind *rewind) {
+    static struct history now;
+    history_read(&now, checkpoint_session(rewind->call));
+    for (size_t i = rewind->history.len; i < now.len; i++)
+        if (now.moment[i].kind == MOMENT_TURN || now.moment[i].kind == MOMENT_REWIND)
+            fatal("the session has gone on meanwhile, so nothing was changed; ask again");
+}
+
 static void record(struct rewind *rewind) {
     char from[HASH_TEXT_SIZE] = "", tree[HASH_TEXT_SIZE] = "";
     const char *what = rewind->back_to == 0 ? "the files"
@@ -214,6 +223,7 @@ void rewind_run(struct call *call) {
     if (rewind.back_to == 0 && !rewind.moves_files)
         fatal("there is nothing of the kind to rewind");
     agree(&rewind);
+    check_still_true(&rewind);
     record(&rewind);
     if (rewind.back_to && rewind.moment->number && pairs_get(&call->arguments, "interface"))
         chan_send(

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "lib/log.h"
+#include "worker/cell/plan.h"
 #include "worker/checkpoint/ignore.h"
 #include "worker/checkpoint/stamp.h"
 #include "worker/checkpoint/tree.h"
@@ -17,6 +18,7 @@
 #define ENTRY_LIMIT 500000
 #define DEFAULT_FILE_MIB 16
 #define DEFAULT_STORE_MIB 4096
+#define NOTABLE_MIB 200
 #define PATH_LIMIT (PATH_MAX - NAME_MAX - 2)
 #define REMEDY "list what is bulky in .gitignore"
 
@@ -62,11 +64,21 @@ static bool is_same_file(const struct stat *a, const struct stat *b) {
     return a->st_ino == b->st_ino && a->st_dev == b->st_dev;
 }
 
+/* What the cell has there: the host's files, some of them, or something of its own. */
+static enum place_kind place_here(const struct scan *scan) {
+    enum place_kind kind =
+        scan->cell->enabled ? plan_find(scan->path.len ? scan->path.data : "/")->kind : PLACE_WRITE;
+    return kind == PLACE_READ ? PLACE_WRITE : kind;
+}
+
 static enum kind classify(const struct scan *scan, const struct stat *info) {
     if (S_ISREG(info->st_mode))
         return info->st_size > scan->file_limit ? KIND_LARGE : KIND_FILE;
     if (!S_ISDIR(info->st_mode))
         return S_ISLNK(info->st_mode) ? KIND_LINK : KIND_SPECIAL;
+    enum place_kind place = place_here(scan);
+    if (place != PLACE_WRITE && place != PLACE_EMPTY)
+        return KIND_HIDDEN;
     /* With the sandbox off, nothing else hides kigi's own files. */
     return is_same_file(info, &scan->kigi_home) || is_same_file(info, &scan->sessions) ||
             scan->path.len > PATH_LIMIT || scan->cell->is_denied(scan->path.data)
@@ -183,7 +195,7 @@ static bool read_contents(struct scan *scan, enum kind kind) {
 }
 
 static void store_contents(struct scan *scan, struct node *node) {
-    if (scan->cell->is_denied(scan->path.data))
+    if (place_here(scan) != PLACE_WRITE || scan->cell->is_denied(scan->path.data))
         node->state = (struct state){ KIND_HIDDEN };
     else if (read_contents(scan, node->state.kind))
         store_put(scan->contents.data, scan->contents.len, &node->state.digest);
@@ -194,6 +206,9 @@ static void store_contents(struct scan *scan, struct node *node) {
 /* Frees the directory's entries as it goes. */
 static void store_directory_node(struct scan *scan, struct node *node) {
     AUTO_BUF struct buf text = { 0 };
+    /* As in the home, whose dot-entries a rewind under a wider sandbox would take for new. */
+    if (place_here(scan) != PLACE_WRITE)
+        tree_add(&text, TREE_UNSEEN, &(struct state){ KIND_HIDDEN });
     for (size_t i = 0; i < node->count; i++) {
         struct node *child = &node->children[i];
         const struct state *state = &child->state;
@@ -242,6 +257,10 @@ void scan_workspace(const struct call *call, const struct digest *also, struct d
     if (top.state.kind != KIND_DIRECTORY)
         fatal("cannot list %s: %m", workspace);
     check_room(scan.fresh_bytes);
+    AUTO_FREE char *notice = xasprintf(
+        "copying %jd MiB for a checkpoint, which changes wait for", scan.fresh_bytes >> 20);
+    if (scan.fresh_bytes >> 20 >= NOTABLE_MIB)
+        chan_send(call->chan, JOB_NOTICE, TEXT(notice));
     store_directory_node(&scan, &top);
     *root = top.state.digest;
     store_commit(root);

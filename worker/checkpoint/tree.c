@@ -80,10 +80,15 @@ static void compare(struct changes *changes, const char *directory, const char *
     changes->change[index].below = changes->len - index - 1;
 }
 
+static const struct state *unlisted_state(const struct tree *tree) {
+    static const struct state absent;
+    const struct state *unseen = tree_find(tree, TREE_UNSEEN);
+    return unseen ? unseen : &absent;
+}
+
 /* What is no directory counts as an empty one. */
 static void compare_directories(
     struct changes *changes, const char *path, const struct state *from, const struct state *to) {
-    static const struct state absent;
     AUTO_TREE struct tree old = { 0 }, new = { 0 };
     if ((from->kind == KIND_DIRECTORY && !tree_load(&old, &from->digest)) ||
         (to->kind == KIND_DIRECTORY && !tree_load(&new, &to->digest)))
@@ -93,8 +98,10 @@ static void compare_directories(
             : j == new.len       ? -1
                                  : strcmp(old.entry[i].name, new.entry[j].name);
         const char *name = order <= 0 ? old.entry[i].name : new.entry[j].name;
-        const struct state *before = order <= 0 ? &old.entry[i++].state : &absent;
-        compare(changes, path, name, before, order >= 0 ? &new.entry[j++].state : &absent);
+        const struct state *before = order <= 0 ? &old.entry[i++].state : unlisted_state(&old),
+                           *after = order >= 0 ? &new.entry[j++].state : unlisted_state(&new);
+        if (!streq(name, TREE_UNSEEN))
+            compare(changes, path, name, before, after);
     }
 }
 

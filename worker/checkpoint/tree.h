@@ -3,6 +3,9 @@
 
 #include "worker/checkpoint/store.h"
 
+/* An entry of this name stands for every name that its directory does not list. */
+#define TREE_UNSEEN ""
+
 #define AUTO_TREE __attribute__((cleanup(tree_free)))
 #define AUTO_CHANGES __attribute__((cleanup(changes_free)))
 
