@@ -13,9 +13,10 @@
 #include "supervisor/ui.h"
 
 #define RUNNING_LIMIT 16
+#define QUIT_PATIENCE_MS 5000
 #define NAMED "Subagent \"%.40s\": %s"
 
-enum { STARTING = CHAN_FIRST_STATE, WORKING = 2 };
+enum { STARTING = CHAN_FIRST_STATE, WORKING = 2, QUITTING = 4 };
 
 struct subagent {
     LIST_ENTRY(subagent) link;
@@ -44,18 +45,25 @@ static void deliver(void *context, const char *unused) {
     strv_free(&subagent->hosts);
 }
 
-/* Hanging up makes it quit. The cause stands in for a report that it has not given. */
+/*
+ * The cause stands in for a report that it has not given. One that is at work is waited for, so
+ * that none of its commands outlasts the news of its end.
+ */
 static void conclude(void *context, const char *cause) {
     struct subagent *subagent = context;
-    const char *usage = pairs_text(&subagent->facts, "usage");
-    if (subagent->chan == NULL)
+    if (subagent->chan == NULL || chan_state(subagent->chan) == QUITTING)
         return;
     bool worked = chan_state(subagent->chan) == WORKING;
+    pairs_add(&subagent->facts, "report", is_empty(cause) ? "The subagent was stopped." : cause);
+    chan_set_state(subagent->chan, QUITTING);
+    chan_send(subagent->chan, UI_QUIT, NUM(0));
+    while (worked && chan_wait(subagent->chan, QUIT_PATIENCE_MS))
+        continue;
     chan_free(subagent->chan);
     subagent->chan = NULL;
     ui_withdraw(subagent);
     hook_cancel(subagent);
-    pairs_add(&subagent->facts, "report", is_empty(cause) ? "The subagent was stopped." : cause);
+    const char *usage = pairs_text(&subagent->facts, "usage");
     if (worked) {
         agent_send_request("subagent", (struct bytes){ usage, strlen(usage) });
         hook_fire("SubagentStop", strv_items(&subagent->facts), deliver, subagent);
@@ -149,7 +157,7 @@ static bool detach(void *context, struct msg *unused) {
 static const struct route routes[] = {
     { SUP_STATUS, STARTING, on_ready },
     { SUP_ASK, ANY_STATE, on_ask },
-    { SUP_TURN_END, WORKING, on_turn_end },
+    { SUP_TURN_END, WORKING | QUITTING, on_turn_end },
     { ANY_MESSAGE, ANY_STATE, on_other },
     { 0 },
 };

@@ -209,8 +209,8 @@ a_background_subagent_is_a_task_and_dies_with_kigi() {
 	helper_model slow <<-END
 		wait $TOP/parent-went-on
 		+ say Found it.
-		touch $TOP/second
-		+ stall
+		run trap '' TERM; while :; do echo x >>written; sleep 0.01; done
+		+ usage 70000 1
 		touch $TOP/third
 		+ stall
 	END
@@ -219,15 +219,17 @@ a_background_subagent_is_a_task_and_dies_with_kigi() {
 		touch $TOP/parent-went-on
 		+ call get_command_or_subagent_output {"task_id":"t1","timeout_ms":20000}
 		$(spawn second '"subagent_type":"slow","background":true')
-		wait $TOP/second
+		wait $PWD/written
 		+ call kill_command_or_subagent {"task_id":"t3"}
+		run rm written; sleep 0.1; ls
 		say Done.
 		$(spawn third '"subagent_type":"slow"')
 	END
-	atf_check -o match:'"usage_is_incomplete":true' -e ignore kigi -p task --output-format json
+	atf_check -o match:'"slow".."inputTokens":7[0-9]{4},' -e ignore kigi -p task --yolo --output-format json
 	result_has 1 'task_id: t1'
 	result_has 2 'Found it'
 	result_has 4 stopped
+	atf_check test ! -e written
 	kigi -p task >/dev/null 2>&1 &
 	wait_until test -e "$TOP/third"
 	kill -9 $!

@@ -63,7 +63,8 @@ a_worktree_can_start_from_a_ref_or_a_session() {
 	work -c --worktree=later
 	was_told 4 'Remember the milk'
 	result_has 2 'later/sub$'
-	atf_check -o match:task kigi sessions list --cwd "$(worktree_of later)/sub"
+	cd "$(worktree_of later)/sub" || atf_fail "no worktree"
+	atf_check -o match:task kigi sessions list
 }
 
 test_case four_subagents_edit_four_worktrees_at_once
