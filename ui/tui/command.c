@@ -23,6 +23,7 @@
 #include "ui/tui/view/picker.h"
 #include "ui/tui/view/remember.h"
 #include "ui/tui/welcome.h"
+#include "ui/tui/mcp.h"
 
 #define EFFORTS "none minimal low medium high xhigh max"
 
@@ -174,6 +175,7 @@ static const struct command {
     { "plugins", "plugin", "[verb] [name]", "List, install or remove plugins", library_plugins,
         "install update uninstall enable disable details" },
     { "skills", "", "", "List skills, and switch them on or off", library_skills },
+    { "mcps", "mcp", "[verb] [name]", "List, add or sign in to MCP servers", mcp_slash_command, "add remove login logout enable disable restart reload" },
     { "import-claude", "", "", "Copy Claude Code's rules and MCP servers to kigi's settings" },
     { "login", "", "[provider]", "Sign in, or paste a key" },
     { "logout", "", "[provider]", "Forget stored credentials" },
@@ -303,7 +305,7 @@ bool command_on_done(void *context, struct msg *msg) {
     if (*text)
         transcript_notice(succeeded ? NOTICE_INFO : NOTICE_ERROR, "%s", text);
     else if (word_index(WORDS("login", "models", "mode", "plan", "background", "stop-task",
-                            "sessions", "hooks-trust", "switch", "import-claude"),
+                            "sessions", "hooks-trust", "switch", "import-claude", "mcp"),
                  name) < 0)
         app_toast("/%s: done", name);
     if (streq(name, "sessions"))
@@ -320,6 +322,8 @@ bool command_on_row(void *context, struct msg *msg) {
     struct picker *picker = streq(section, "models") ? picker_find(on_model_chosen) : NULL;
     const struct strv *row = msg_list(msg);
     library_on_row(section, row);
+    if (streq(section, "mcp_servers"))
+        mcp_on_row(row);
     if (streq(section, "sessions"))
         session_on_found(row);
     if (streq(section, "prompts"))

@@ -4,6 +4,7 @@
 
 #include "ui/tui/library.h"
 #include "ui/tui/view/view.h"
+#include "ui/tui/mcp.h"
 
 #define MOST_ROWS 16
 #define NAME_COLUMNS 28
@@ -12,7 +13,7 @@
 
 enum filter { ALL, ENABLED, DISABLED, FILTERS };
 
-static const struct extension_tab *const tabs[] = { &hooks_tab, &plugins_tab, &skills_tab };
+static const struct extension_tab *const tabs[] = { &hooks_tab, &plugins_tab, &skills_tab, &mcp_tab };
 
 static struct list {
     struct strv *row;

@@ -12,8 +12,8 @@
 #define SECONDS "0.001 31536000"
 #define LENIENT SETTING_COSMETIC
 
-/* Of two servers with one name, the higher counts. A plugin's is below all of these. */
-enum rank { RANK_STANDARD = 1, RANK_CURSOR, RANK_CLAUDE, RANK_KIGI, RANK_EDITOR };
+/* Of two servers with one name, the higher counts. */
+enum rank { RANK_PLUGIN, RANK_STANDARD, RANK_CURSOR, RANK_CLAUDE, RANK_KIGI, RANK_EDITOR };
 
 struct server {
     struct reading *reading;
@@ -231,6 +231,7 @@ static void send_server(const struct server *server, const struct node *node, co
             pairs_set(&detail, "oauth", "false");
     }
     pairs_add(&detail, "cwd", server->for_workspace && !url ? "." : NULL);
+    pairs_add(&detail, "directory", server->for_workspace ? "." : NULL);
     pairs_add_num(&detail, "rank", server->rank);
     pairs_add(&detail, "shown", shown);
     reading_emit(server->reading, node, WORDS("mcp_servers", name), target, &detail);
@@ -273,6 +274,10 @@ void mcp_read_table(struct reading *reading, const struct node *table) {
     read_servers((struct server){ reading, RANK_KIGI }, table);
 }
 
+void mcp_read_plugin(struct reading *reading, const struct node *table) {
+    read_servers((struct server){ reading, RANK_PLUGIN }, table);
+}
+
 static bool is_bare_map(const struct node *root) {
     return node_get(root->first, "command") || node_get(root->first, "url");
 }
@@ -290,8 +295,6 @@ void mcp_read(struct reading *reading, const struct node *root) {
         return;
     }
     table = table ? table : node_get(root, "servers");
-    /* A plugin's manifest may name a file instead. */
-    if (table == NULL || table->type != NODE_STRING)
         read_servers(server, table || !is_bare_map(root) ? table : root);
     /* Of these, mcp_load_file() has kept only the workspace's. */
     server.for_workspace = true;

@@ -10,6 +10,8 @@
 void mcp_read(struct reading *reading, const struct node *root);
 /* The table [mcp_servers]. */
 void mcp_read_table(struct reading *reading, const struct node *table);
+/* A plugin's mcpServers, or NULL. */
+void mcp_read_plugin(struct reading *reading, const struct node *table);
 /* Whether a name can stand before the __ of server__tool. */
 bool mcp_name_is_valid(const char *name);
 

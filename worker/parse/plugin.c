@@ -1,6 +1,7 @@
 #include "worker/parse/plugin.h"
 
 #include "worker/parse/hooks.h"
+#include "worker/parse/mcp.h"
 
 static const struct node *first_of(const struct node *root, const char *key) {
     const struct node *table = node_get(root, key);
@@ -33,6 +34,7 @@ void plugin_read(struct reading *reading, const struct node *root) {
     /* Plugins are written for Claude Code: for its default timeout, and with its further events. */
     reading->format = FORMAT_CLAUDE;
     hooks_read(reading, root);
+    mcp_read_plugin(reading, node_get(root, "mcpServers"));
     for (const struct node *server = first_of(root, "lspServers"); server; server = server->next)
         read_language_server(reading, server);
     if (digest)

@@ -137,6 +137,7 @@ void serve_run(struct call *call) {
     for (const char *const *entry = call->cell->environment; *entry; entry++)
         inherit(call, *entry, &variables);
     pairs_set(&variables, "PWD", cwd);
+    pairs_set(&variables, "CLAUDE_PROJECT_DIR", call->cell->workspace);
     strv_add(&argv, pairs_text(&call->arguments, "command"));
     PAIRS_EACH (name, value, &call->arguments) {
         AUTO_FREE char *variable = xstrndup(value, strcspn(value, "="));
