@@ -110,13 +110,13 @@ bool checkpoint_admit(void) {
 
 void checkpoint_end_turn(void (*ended)(void)) {
     checkpoint.ended = checkpoint.written ? ended : NULL;
-    checkpoint.written = false;
-    if (checkpoint.ended == NULL)
+    if (!checkpoint.written)
         ended();
     else if (checkpoint.tree)
         take(checkpoint.tree);
     else
         finish(NULL, NULL);
+    checkpoint.written = false;
 }
 
 static int run_for_session(const char *job) {

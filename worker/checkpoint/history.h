@@ -33,8 +33,8 @@ struct history {
 
 enum finding { FOUND_TREE, FOUND_UNCHANGED, FOUND_NOTHING };
 
-/* A failure is fatal. */
-void history_read(struct history *zeroed, const char *session);
+/* Fills a zeroed history. A failure is fatal. */
+void history_read(struct history *history, const char *session);
 /* The turn of the prompt with this number, as the person typed it. Having none is fatal. */
 const struct moment *history_prompt(const struct history *history, const char *number);
 /* The latest rewind, or NULL. */

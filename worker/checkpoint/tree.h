@@ -55,8 +55,8 @@ struct changes {
 const char *kind_excuse(enum kind kind);
 
 void tree_add(struct buf *text, const char *name, const struct state *state);
-/* Returns false, and leaves it empty, if the object is missing or damaged. */
-bool tree_load(struct tree *zeroed, const struct digest *digest);
+/* Fills a zeroed tree. Returns false if the object is missing or damaged. */
+bool tree_load(struct tree *tree, const struct digest *digest);
 const struct state *tree_find(const struct tree *tree, const char *name);
 void tree_free(struct tree *tree);
 
