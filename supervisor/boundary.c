@@ -71,10 +71,11 @@ void boundary_survey(void) {
     sandbox_free(&provisional);
     sandbox_free(&enforced);
 
+    if (launch_flag("subagent"))
+        return;
     if (*cell_fact(boundary.shell, "plugins"))
         plugin_load(boundary.shell);
-    if (!launch_flag("subagent"))
-        project_load(boundary.shell, NULL);
+    project_load(boundary.shell, NULL);
 }
 
 static void record(const char *event) {

@@ -15,7 +15,7 @@
 /* What a client may add to a launch. An editor is the person; a remote client can only narrow. */
 #define REMOTE_FLAGS \
     "@(resume|rules|system-prompt-override|agent|agents|json|limit)=*|subcommand=sessions"
-#define EDITOR_FLAGS REMOTE_FLAGS "|@(cwd|all|sandbox|add-dir|mcp-servers)=*"
+#define EDITOR_FLAGS REMOTE_FLAGS "|@(cwd|all|sandbox|add-dir|plugin-dir|mcp-servers)=*"
 
 static struct child translator, transport;
 static struct strv concealed;

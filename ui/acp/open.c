@@ -12,6 +12,7 @@
 static const char *const parameters[][2] = {
     { "add-dir", "additionalDirectories" },
     { "mcp-servers", "mcpServers" },
+    { "plugin-dir", "_meta.pluginDirs" },
 };
 
 /* Clients act on these codes: they offer a sign-in, or fall back to a new session. */
@@ -66,6 +67,11 @@ static bool read_meta(const cJSON *meta, struct strv *flags, char **cause) {
         const cJSON *value = json_get(meta, *name);
         if (value && !cJSON_IsString(value) && !cJSON_IsNull(value))
             return fail(cause, "_meta.%s must be a string", *name);
+    }
+    JSON_EACH (path, json_get(meta, "pluginDirs")) {
+        if (!cJSON_IsString(path) || *path->valuestring != '/')
+            return fail(cause, "_meta.pluginDirs must be absolute paths");
+        pairs_add(flags, "plugin-dir", path->valuestring);
     }
     add_rules(flags, json_string(meta, "rules"));
     pairs_add(flags, "system-prompt-override", json_string(meta, "systemPromptOverride"));

@@ -1,8 +1,7 @@
 #include "worker/tools/library/definition.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <fnmatch.h>
+#include <fcntl.h>
 
 #include "lib/text.h"
 #include "worker/cell/trail.h"
@@ -19,9 +18,10 @@
 #define NAME_LIMIT 64
 #define DESCRIPTION_LIMIT 1536
 #define BLANKS " \t\r\n"
-#define BUNDLED "@(help|create-skill|check-work)/*"
+
+static const char *const bundled[] = { "help", "create-skill", "check-work", NULL };
 /* They drive features of Cursor itself. */
-#define CURSORS_OWN "*/.cursor/skills/@(shell|canvas|statusline)/*"
+static const char *const cursors_own[] = { "shell", "canvas", "statusline", NULL };
 
 struct finder {
     struct call *call;
@@ -36,24 +36,41 @@ struct origin {
     const char *scope, *source;
     bool off;
     const struct plugin *plugin;
-    const char *only, *except; /* patterns for the path within the folder */
+    const char *const *except; /* names in the folder to leave out */
 };
 
-static bool read_text(struct finder *finder, const struct origin *origin, const char *path,
-    struct buf *text, char **cause) {
-    AUTO_BUF struct buf raw = { 0 }, valid = { 0 };
-    AUTO_FREE char *real = path_resolve(path, "/");
+/* Few paths have a link in them, and resolving one costs a system call for each of its names. */
+static char *resolve(const char *path) {
+    AUTO_CLOSE int plain = path_open(AT_FDCWD, path, O_PATH);
+    return plain >= 0 ? xstrdup(path) : path_resolve(path, "/");
+}
+
+static bool read_bytes(const struct call *call, const struct origin *origin, const char *path,
+    struct buf *raw, char **cause) {
+    AUTO_FREE char *real = resolve(path);
+    struct stat info;
     /* With the sandbox off, a link could hand any secret to the model. */
     if (real == NULL || !walk_is_markdown(real))
         return fail(cause, "it is a link, and not to a .md file");
     if (origin->plugin && !path_within(real, origin->plugin->root))
         return fail(cause, "it lies outside its plugin");
-    errno = 0;
-    const char *fault = project_read(finder->call, path, FILE_LIMIT_KIB << 10, &raw);
-    if (fault && errno == EFBIG)
+    if (call->cell->is_denied(real))
+        return fail(cause, "the sandbox denies it");
+    if (stat(real, &info) < 0)
+        return fail(cause, "it is a link to something absent or hidden");
+    if (!S_ISREG(info.st_mode))
+        return fail(cause, "it is not a regular file");
+    if (info.st_size > FILE_LIMIT_KIB << 10)
         return fail(cause, "it is over %d KiB; move some of it to other files", FILE_LIMIT_KIB);
-    if (fault)
-        return fail(cause, "%s", *fault ? fault : "it is gone");
+    AUTO_CLOSE int fd = path_open(AT_FDCWD, real, O_RDONLY | O_NONBLOCK);
+    return (fd >= 0 && file_read_fd(fd, FILE_LIMIT_KIB << 10, raw)) || fail(cause, "%m");
+}
+
+static bool read_text(struct finder *finder, const struct origin *origin, const char *path,
+    struct buf *text, char **cause) {
+    AUTO_BUF struct buf raw = { 0 }, valid = { 0 };
+    if (!read_bytes(finder->call, origin, path, &raw, cause))
+        return false;
     const char *start = buf_text(&raw);
     if (strlen(start) != raw.len)
         return fail(cause, "it is not UTF-8 text; save it as UTF-8");
@@ -161,9 +178,8 @@ static bool is_wanted(
     STRV_EACH (ignored, &finder->ignored)
         if (path_within(path, ignored))
             return false;
-    return fnmatch(CURSORS_OWN, path, FNM_EXTMATCH) != 0 &&
-        (!origin->only || fnmatch(origin->only, inner, FNM_EXTMATCH) == 0) &&
-        (!origin->except || fnmatch(origin->except, inner, FNM_EXTMATCH) != 0);
+    AUTO_FREE char *top = xstrndup(inner, strcspn(inner, "/"));
+    return !origin->except || word_index(origin->except, top) < 0;
 }
 
 static bool has_room(struct finder *finder) {
@@ -216,7 +232,9 @@ static void load_shelves(struct finder *finder, const char *level, const char *s
             bool skills = streq(*name, "skills");
             struct origin origin = { scope, level ? "project" : "user",
                 .off = !call_compat(finder->call, compat),
-                .except = skills && !level && shelf == shelves ? BUNDLED : NULL };
+                .except = skills && !level && shelf == shelves ? bundled
+                    : streq(shelf->vendor, "cursor")           ? cursors_own
+                                                               : NULL };
             if (folder)
                 load_folder(finder, &origin, folder, !skills);
         }
@@ -240,7 +258,10 @@ static void load_other_skills(struct finder *finder) {
     shelf_configured("skills.paths", &paths);
     STRV_EACH (path, &paths)
         load_folder(finder, &(struct origin){ "user", "config" }, path, false);
-    load_folder(finder, &(struct origin){ "user", "bundled", .only = BUNDLED }, own, false);
+    for (const char *const *name = bundled; *name; name++) {
+        AUTO_FREE char *directory = path_join(own, *name);
+        load_folder(finder, &(struct origin){ "user", "bundled" }, directory, false);
+    }
 }
 
 void definition_find_all(
