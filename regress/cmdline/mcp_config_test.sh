@@ -2,6 +2,7 @@
 # shellcheck shell=sh
 # Where MCP servers are defined, and kigi mcp.
 . "$KIGI_SOURCE/regress/cmdline/mcp.sh"
+. "$KIGI_SOURCE/regress/cmdline/screen.sh"
 
 listed() {
 	kigi mcp list --json | jq -r '.mcp_servers[] | "\(.name) \(.scope) \(.state) \(.shown)"'
@@ -112,4 +113,51 @@ servers_are_added_and_switched_in_a_live_session() {
 	result_has 3 '^echo'
 	atf_check -o 'match:^row mcp_servers name=box .*state=ready tools=14 tool=echo: Repeat' \
 	    -o match:state=disabled -o match:state=removed -o match:box__review cat "$TOP/said"
+}
+
+test_case the_interface_lists_switches_and_removes_servers
+the_interface_lists_switches_and_removes_servers() {
+	turns 'say Reviewed.'
+	launch
+	enter /mcps
+	see 'There are no MCP servers'
+	press a
+	enter "box -e 'WORDS=a b' -- $SERVER"
+	see '[ready] 14 tools'
+	press Enter
+	see 'echo: Repeat the input'
+	press Enter Space
+	see '[disabled]'
+	press Space
+	see '[ready]'
+	press Escape
+	gone '[ready]'
+	enter '/box__review main.c'
+	see Reviewed.
+	atf_check -o 'match:Review main.c for all' cat "$MODEL/1.text"
+	atf_check -o 'match:"WORDS" = "a b"' cat "$HOME/.kigi/config.toml"
+	enter /mcps
+	see '[ready]'
+	press x
+	answer 'Remove this MCP server' 2
+	see 'There are no MCP servers'
+}
+
+test_case a_plugins_server_serves_a_subagent
+a_plugins_server_serves_a_subagent() {
+	mkdir -p "$HOME/kit/.claude-plugin"
+	echo '{"name": "kit"}' >"$HOME/kit/.claude-plugin/plugin.json"
+	cp "$SERVER" "$HOME/kit/server"
+	# shellcheck disable=SC2016 # for kigi to expand
+	servers '${CLAUDE_PLUGIN_ROOT}/server' box >"$HOME/kit/.mcp.json"
+	model <<-EOF
+		call spawn_subagent {"description":"Try","prompt":"Try it."}
+		call search_tool {"query":"repeat"}
+		$(use box__echo)
+		say Tried.
+		say Done.
+	EOF
+	atf_check -o 'inline:Done.\n' -e ignore kigi -p task --yolo --plugin-dir "$HOME/kit"
+	result_has 1 '## box__echo'
+	result_has 2 '^echo'
 }

@@ -7,6 +7,7 @@
 #include "ui/tui/history.h"
 #include "ui/tui/keys.h"
 #include "ui/tui/library.h"
+#include "ui/tui/mcp.h"
 #include "ui/tui/offered.h"
 #include "ui/tui/plan.h"
 #include "ui/tui/prompt.h"
@@ -23,7 +24,6 @@
 #include "ui/tui/view/picker.h"
 #include "ui/tui/view/remember.h"
 #include "ui/tui/welcome.h"
-#include "ui/tui/mcp.h"
 
 #define EFFORTS "none minimal low medium high xhigh max"
 
@@ -175,7 +175,8 @@ static const struct command {
     { "plugins", "plugin", "[verb] [name]", "List, install or remove plugins", library_plugins,
         "install update uninstall enable disable details" },
     { "skills", "", "", "List skills, and switch them on or off", library_skills },
-    { "mcps", "mcp", "[verb] [name]", "List, add or sign in to MCP servers", mcp_slash_command, "add remove login logout enable disable restart reload" },
+    { "mcps", "mcp", "[verb] [name]", "List, add or sign in to MCP servers", mcp_slash_command,
+        "add remove login logout enable disable restart reload" },
     { "import-claude", "", "", "Copy Claude Code's rules and MCP servers to kigi's settings" },
     { "login", "", "[provider]", "Sign in, or paste a key" },
     { "logout", "", "[provider]", "Forget stored credentials" },

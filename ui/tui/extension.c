@@ -3,8 +3,8 @@
 #include <sys/param.h>
 
 #include "ui/tui/library.h"
-#include "ui/tui/view/view.h"
 #include "ui/tui/mcp.h"
+#include "ui/tui/view/view.h"
 
 #define MOST_ROWS 16
 #define NAME_COLUMNS 28
@@ -13,7 +13,8 @@
 
 enum filter { ALL, ENABLED, DISABLED, FILTERS };
 
-static const struct extension_tab *const tabs[] = { &hooks_tab, &plugins_tab, &skills_tab, &mcp_tab };
+static const struct extension_tab *const tabs[] = { &hooks_tab, &plugins_tab, &skills_tab,
+    &mcp_tab };
 
 static struct list {
     struct strv *row;

@@ -24,7 +24,8 @@ void mcp_on_row(const struct strv *row) {
                                         : pairs_text(row, "shown"));
     pairs_add(&shown, "summary", summary);
     PAIRS_EACH (field, value, row)
-        pairs_add(&shown, streq(field, "shown") ? "server" : field, streq(field, "tools") ? NULL : value);
+        pairs_add(
+            &shown, streq(field, "shown") ? "server" : field, streq(field, "tools") ? NULL : value);
     if (!streq(state, "removed"))
         extension_put(&mcp_tab, &shown);
     if (!streq(signing_in, name) || streq(state, "starting"))
@@ -73,13 +74,15 @@ static void ask_to_remove(const struct strv *row) {
     }
     xreplace(&to_remove, pairs_text(row, "name"));
     xreplace(&its_scope, pairs_text(row, "scope"));
-    question_confirm("Remove this MCP server from config.toml?", to_remove, "Remove it", on_removal_confirmed);
+    question_confirm(
+        "Remove this MCP server from config.toml?", to_remove, "Remove it", on_removal_confirmed);
 }
 
 static bool take_key(const struct key *key, const struct strv *row) {
     const char *name = row ? pairs_text(row, "name") : NULL;
     if (key_is(key, "a"))
-        view_ask_line("Add an MCP server", "As `NAME -- COMMAND...` or `NAME URL`.", "", false, on_entered);
+        view_ask_line(
+            "Add an MCP server", "As `NAME -- COMMAND...` or `NAME URL`.", "", false, on_entered);
     else if (name && key_is(key, "Space"))
         send_words(streq(pairs_get(row, "state"), "disabled") ? "enable" : "disable", name);
     else if (name && key_is(key, "i s"))

@@ -295,7 +295,7 @@ void mcp_read(struct reading *reading, const struct node *root) {
         return;
     }
     table = table ? table : node_get(root, "servers");
-        read_servers(server, table || !is_bare_map(root) ? table : root);
+    read_servers(server, table || !is_bare_map(root) ? table : root);
     /* Of these, mcp_load_file() has kept only the workspace's. */
     server.for_workspace = true;
     if (server.rank == RANK_CLAUDE && projects)
