@@ -32,6 +32,7 @@ serve() {
 stop_server() {
 	kill "$SERVER"
 	wait "$SERVER"
+	atf_check_equal 143 $?
 }
 
 # Checks that a jq expression is true of the array of all messages.

@@ -248,3 +248,28 @@ reauth_signs_in_before_the_first_message() {
 	result init '.protocolVersion == 1'
 	atf_check test -s "$HOME/.kigi/auth.json"
 }
+
+test_case a_clients_mcp_server_is_confined_and_its_session_alone_has_it
+a_clients_mcp_server_is_confined_and_its_session_alone_has_it() {
+	model <<-'END'
+		call use_tool {"tool_name":"editorial__sh","tool_input":{"command":"test $TOKEN = dummy-editor-token && echo given; touch ~/outside"}}
+		say Done.
+		say Done.
+	END
+	server="{\"name\":\"editorial\",\"command\":\"$KIGI_SOURCE/regress/server/mcp.py\",\"args\":[],\"env\":[{\"name\":\"TOKEN\",\"value\":\"dummy-editor-token\"}]}"
+	editor <<-END
+		$INITIALIZE
+		call new session/new {"cwd":"@cwd","mcpServers":[$server]}
+		prompt turn task
+		answer once
+		wait turn
+		call other session/new {"cwd":"@cwd","mcpServers":[]}
+		prompt plain task
+		wait plain
+	END
+	seen 'asked[0].toolCall | .toolCallId == "1" and (.content[0].content.text | contains("echo given"))'
+	seen 'any(updates[]; .status == "completed" and (.content[0].content.text | test("given\n")))'
+	atf_check test ! -e "$HOME/outside"
+	atf_check -o match:editorial cat "$MODEL/2.json"
+	atf_check -o not-match:editorial -o not-match:use_tool cat "$MODEL/3.json"
+}

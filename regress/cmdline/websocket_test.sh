@@ -2,6 +2,7 @@
 # `kigi agent serve` and `kigi agent headless`.
 . "$KIGI_SOURCE/regress/cmdline/acp.sh"
 . "$KIGI_SOURCE/regress/cmdline/company.sh"
+. "$KIGI_SOURCE/regress/cmdline/tier.sh"
 
 # usage: turned_away STATUS URL [HEADER...]
 turned_away() {
@@ -80,7 +81,7 @@ a_client_that_reconnects_picks_up_the_turn() {
 		prompt lost task
 		until request_permission
 		reconnect
-		$INITIALIZE
+		call back initialize {"protocolVersion":1}
 		call load session/load $open
 		answer once
 		until completed
@@ -94,7 +95,7 @@ a_client_that_reconnects_picks_up_the_turn() {
 	END
 	stop_server
 	result load ._meta.running
-	seen '.[at(.id == "load") - 5:at(.id == "load")] | said | endswith("Before.")'
+	seen '.[at(.id == "back"):at(.id == "load")] | said == "Before."'
 	seen '.[at(.id == "resume"):] | said == "Meanwhile.After."'
 	result turn '.stopReason == "end_turn"'
 	atf_check -o inline:'ran\n' cat count
@@ -172,6 +173,25 @@ a_remote_agent_type_only_narrows_the_servers() {
 	option new mode plan
 	refused leave -32602 'wider sandbox'
 	request_is 1 '[.tools[].function.name] == ["grep"]'
+}
+
+test_case a_weaker_tier_is_for_the_person_to_accept
+a_weaker_tier_is_for_the_person_to_accept() {
+	model <<-'END'
+		run touch inside ~/outside
+		say Done.
+	END
+	host_refuses
+	atf_check -s exit:1 -e match:'--min-tier' kigi agent serve --bind 0 </dev/null
+	serve kigi --secret "$SECRET" --min-tier landlock --yolo
+	remote <<-END
+		$INITIALIZE
+		$NEW
+		prompt turn task
+		wait turn
+	END
+	stop_server
+	atf_check test -e inside -a ! -e "$HOME/outside"
 }
 
 test_case the_supervisors_hold_the_policy_against_any_front_end

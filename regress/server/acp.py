@@ -60,8 +60,12 @@ class WebSocket:
 
     def send(self, data):
         bit = 0x80 if self.masks else 0
-        size = struct.pack("!BQ", bit | 127, len(data)) if len(data) > 0xffff else \
-            struct.pack("!BH", bit | 126, len(data)) if len(data) > 125 else bytes([bit | len(data)])
+        if len(data) > 0xffff:
+            size = struct.pack("!BQ", bit | 127, len(data))
+        elif len(data) > 125:
+            size = struct.pack("!BH", bit | 126, len(data))
+        else:
+            size = bytes([bit | len(data)])
         self.peer.sendall(b"\x81" + size + (bytes(4) if self.masks else b"") + data)
 
     def receive(self):

@@ -101,7 +101,7 @@ void call_show_update(struct session *session, cJSON *update) {
 static void start(struct call *call, const char *subject, const char *diff) {
     cJSON *update = update_of(call, "in_progress");
     call->started = true;
-    if (*diff) {
+    if (*diff && streq(json_string(call->announced, "kind"), "edit")) {
         cJSON *place = OBJECT("path", subject);
         cJSON_Delete(call->diffs);
         call->diffs = cJSON_CreateArray();
