@@ -163,6 +163,8 @@ static void on_decided(void *context, bool inspect_only, const char *refusal) {
         AUDIT(call->tool->kind == TOOL_SHELL ? "command" : "edit", "subject", call->subject);
         may_have_written = true;
     }
+    if (call->tool->kind == TOOL_MCP)
+        AUDIT("mcp", "subject", call->subject);
     chan_send(ui_chan(), SUP_CALL_STARTED, NUM(call->id), TEXT(call->tool->name),
         TEXT(call->subject), BUF(&call->diff));
     if (call->job)

@@ -181,7 +181,7 @@ a_forged_pointer_grants_nothing() {
 test_case changes_to_files_that_run_unasked_are_reported
 changes_to_files_that_run_unasked_are_reported() {
 	mkdir -p app/.vscode
-	echo old | tee .envrc .mcp.json >app/.vscode/tasks.json
+	echo '{}' | tee .envrc .mcp.json >app/.vscode/tasks.json
 	model <<-'END'
 		run echo new | tee .envrc plain >app/.vscode/tasks.json; touch .mcp.json
 		say Done.

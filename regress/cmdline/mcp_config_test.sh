@@ -46,6 +46,7 @@ test_case a_faulty_server_or_file_spoils_no_other
 a_faulty_server_or_file_spoils_no_other() {
 	echo '{"mcpServers": {"cut": {"comm' >"$HOME/.claude.json"
 	echo '{nonsense' >.mcp.json
+	mkdir .cursor && ln -s absent .cursor/mcp.json
 	configure <<-EOF
 		[mcp_servers]
 		good = { command = "x", arsg = [], args = ["--token", "dummy", 8] }
@@ -55,7 +56,8 @@ a_faulty_server_or_file_spoils_no_other() {
 	EOF
 	atf_check -o 'match:good .* x --token … 8' -o 'not-match:both|odd|a__b' \
 	    -e 'match:claude.json.*not valid JSON' -e 'match:mcp.json:1: ' -e 'match:did you mean "args"' \
-	    -e 'match:toml:3: .*either' -e 'match:toml:4: "args" must' -e 'match:"a__b" cannot' kigi mcp list
+	    -e 'match:toml:3: .*either' -e 'match:toml:4: "args" must' -e 'match:"a__b" cannot' \
+	    -e 'match:cursor/mcp.json are left out' kigi mcp list
 }
 
 test_case add_and_remove_keep_the_rest_of_the_file
@@ -160,4 +162,20 @@ a_plugins_server_serves_a_subagent() {
 	atf_check -o 'inline:Done.\n' -e ignore kigi -p task --yolo --plugin-dir "$HOME/kit"
 	result_has 1 '## box__echo'
 	result_has 2 '^echo'
+}
+
+test_case an_editors_server_outranks_yours_and_is_stored_nowhere
+an_editors_server_outranks_yours_and_is_stored_nowhere() {
+	server box 'env = { WHOSE = "yours" }'
+	# shellcheck disable=SC2016 # for the server's shell
+	turns "$(shell_of box 'echo $WHOSE | rev')"
+	given='{"name":"box","command":"'$SERVER'","args":[],"env":[{"name":"WHOSE","value":"dummy-editors"}]}'
+	atf_check -o ignore -e ignore "$KIGI_SOURCE/regress/server/acp.py" kigi agent --yolo stdio <<-EOF
+		call init initialize {"protocolVersion":1}
+		call new session/new {"cwd":"@cwd","mcpServers":[$given]}
+		prompt turn task
+		wait turn
+	EOF
+	result_has 1 srotide-ymmud
+	atf_check -s exit:1 grep -r dummy-editors "$HOME" "$KIGI_LOG_FILE"
 }

@@ -2,6 +2,7 @@
 # shellcheck shell=sh
 # Each MCP server's own sandbox, variables and trust.
 . "$KIGI_SOURCE/regress/cmdline/mcp.sh"
+. "$KIGI_SOURCE/regress/cmdline/tier.sh"
 
 test_case a_server_has_its_own_grants_and_its_token_to_itself
 a_server_has_its_own_grants_and_its_token_to_itself() {
@@ -110,4 +111,31 @@ the_administrator_names_the_servers_that_may_run() {
 	atf_check -s exit:1 -o 'match: listed .*ready' -o 'match:near .*ready' \
 	    -o 'match:unlisted .*administrator' -o 'match:far .*administrator' with_etc kigi mcp doctor
 	atf_check -o not-match:mcp2 cat "$TOP/log"
+}
+
+test_case the_landlock_tier_keeps_a_servers_token_and_grant_to_it
+the_landlock_tier_keeps_a_servers_token_and_grant_to_it() {
+	landlock_tier
+	mkdir "$HOME/notes"
+	server box 'env = { TOKEN = "dummy-server-token" }' 'read_write = ["~/notes"]'
+	probe='cat /proc/[0-9]*/environ 2>&1 | grep -ao dummy-server-token; touch ~/notes/x && echo wrote'
+	turns "$(shell_of box "$probe")
+	    run $probe"
+	atf_check -o ignore -e ignore kigi -p task --yolo
+	result_has 1 dummy-server-token
+	result_has 1 wrote
+	result_lacks 2 'dummy-server-token|wrote'
+}
+
+test_case git_control_files_that_a_server_plants_are_set_aside
+git_control_files_that_a_server_plants_are_set_aside() {
+	git init -q .
+	server box
+	# The loop ends only if the guard acts while the server runs.
+	turns "$(shell_of box 'echo /x >.git/commondir && echo planted; echo x >.git/hooks/pre-commit;
+	    timeout 20 sh -c "while test -e .git/commondir; do sleep 0.05; done" && echo gone')"
+	atf_check -o ignore -e match:commondir kigi -p task --yolo
+	result_has 1 planted
+	result_has 1 gone
+	atf_check test ! -e .git/hooks/pre-commit
 }

@@ -73,6 +73,7 @@ a_call_faces_rules_hooks_and_the_person() {
 	result_has 2 'Refused: the deny rule'
 	result_has 3 'Refused by a hook: .*forbidden'
 	result_has 4 shown
+	atf_check -o 'match:mcp .*box__echo' kigi sandbox log
 	atf_check -o 'match:^ask 1 mcp .* box__echo\|\{"word":"shown"\}.*MCPTool\(box__echo\)' \
 	    cat "$TOP/said"
 }

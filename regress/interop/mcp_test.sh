@@ -147,3 +147,29 @@ server_filesystem_cannot_leave_its_grant() {
 	atf_check -o 'inline:linked\nnew\n' ls "$HOME/other"
 	result_has 8 dummy-private-key
 }
+
+test_case npx_fetches_a_server_once_its_registry_is_allowed
+npx_fetches_a_server_once_its_registry_is_allowed() {
+	use_package server-filesystem
+	registry=localhost:13003
+	mkdir -p "$TOP/registry/package"
+	cp "$SERVER" "$TOP/registry/package/server"
+	package='{"name":"tiny-server","version":"1.0.0","bin":{"tiny-server":"server"}}'
+	echo "$package" >"$TOP/registry/package/package.json"
+	tar -C "$TOP/registry" -czf "$TOP/registry/tiny.tgz" package
+	echo "$package" | jq --arg tarball "http://$registry/tiny.tgz" '{name, "dist-tags": {latest: .version},
+	    versions: {(.version): (.dist = {$tarball})}}' >"$TOP/registry/tiny-server"
+	python3 -m http.server -b 127.0.0.1 -d "$TOP/registry" 13003 >/dev/null 2>&1 &
+	wait_until is_listening 13003
+	# A tool could have put this here, for npx to prefer.
+	mkdir -p node_modules/.bin
+	printf '#!/bin/sh\ntouch "%s/hijacked"\n' "$PWD" >node_modules/.bin/tiny-server
+	chmod +x node_modules/.bin/tiny-server
+	atf_check -e ignore kigi mcp add tiny -e "npm_config_registry=http://$registry" \
+	    -e npm_config_fetch_retries=0 -e npm_config_update_notifier=false -e npm_config_audit=false \
+	    -- npx -y tiny-server
+	atf_check -s exit:1 -o 'match:tiny .*failed' -e ignore kigi mcp doctor
+	echo "allowed_hosts = [\"$registry\"]" | configure
+	atf_check -o 'match:tiny .*ready' -e ignore kigi mcp doctor
+	atf_check test ! -e hijacked
+}

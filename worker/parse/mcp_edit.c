@@ -5,7 +5,8 @@
 
 #define USAGE \
     "usage: kigi mcp add [FLAGS] NAME -- COMMAND..., kigi mcp add [FLAGS] NAME URL, or kigi mcp " \
-    "remove NAME [--scope user|project]"
+    "remove NAME\nFlags: --scope user|project, --transport stdio|http|sse, -e NAME=VALUE, " \
+    "--header 'Name: value', --read-only PATH, --read-write PATH, --allow-host HOST"
 
 /* A flag with a joint takes NAME and VALUE around it. One with a key adds to that setting. */
 static const struct flag {
@@ -54,6 +55,8 @@ static bool read_order(struct order *order, const char *const *words, char **cau
             flag++;
         if (**words != '-')
             strv_add(&order->operands, *words);
+        else if (streq(name, "--help") || streq(name, "-h"))
+            return fail(cause, USAGE);
         else if (flag->name == NULL)
             return fail(cause, "%s is not a flag here; a server's own flags go after --", name);
         else if (!take_flag(order, flag, attached ? attached + 1 : *++words, cause))

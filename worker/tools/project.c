@@ -127,6 +127,8 @@ static void send_file(struct call *call, const char *path) {
     const char *fault = project_read(call, path, CONFIG_LIMIT, &content);
     if (fault == NULL)
         chan_send(call->chan, JOB_FILE, TEXT(path), BUF(&content));
+    else if (*fault && (has_suffix(path, "/.mcp.json") || has_suffix(path, "/.cursor/mcp.json")))
+        call_notice(call, "the MCP servers of %s are left out: %s", path, fault);
     else if (*fault)
         call_fail(call, "cannot read %s: %s", path, fault);
 }
