@@ -107,8 +107,10 @@ static bool on_progress(void *context, struct msg *msg) {
         chan_send(ui_chan(), SUP_ROW, TEXT(text), LIST(&msg->list[1]));
     else if (msg->type == JOB_BLOCKED)
         call_report_blocked(text, msg->field[1].bytes.data);
-    else
+    else if (errand->by_person)
         ui_notice(NOTICE_WARNING, "%s", text);
+    else
+        session_warn_once("%s", text);
     chan_throttle(errand->job, ui_chan());
     return true;
 }

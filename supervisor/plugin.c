@@ -14,6 +14,7 @@
 #include "supervisor/config.h"
 #include "supervisor/errand.h"
 #include "supervisor/launch.h"
+#include "supervisor/mcp.h"
 #include "supervisor/revise.h"
 #include "supervisor/ui.h"
 
@@ -45,6 +46,7 @@ static bool reload(char **cause) {
     config_excuse = cause;
     plugin_load(boundary_cell(false, cause));
     config_excuse = NULL;
+    mcp_renew(false);
     return *cause == NULL;
 }
 

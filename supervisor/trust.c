@@ -43,6 +43,7 @@ static const struct {
     { "profiles.*.restrict_network", "true", TIGHTENS },
     { "profiles.*.extends", NULL, LOOSENS | TIGHTENS },
     { "profiles.*.read_only", NULL, LOOSENS | TIGHTENS },
+    { "plugins.claude.*", NULL, 0 }, /* only the user's count */
     { "hook.PreToolUse", NULL, LOOSENS | GUARDS },
     { "*", NULL, LOOSENS },
 };

@@ -125,6 +125,24 @@ git_source_is_fetched_through_the_proxy_and_pinned() {
 	atf_check -o "match:commit +$(git -C "$TOP/seed" rev-parse HEAD)" -o match:Stop kigi plugin details demo
 }
 
+test_case plugins_work_in_the_landlock_tier_and_with_the_sandbox_off
+plugins_work_in_the_landlock_tier_and_with_the_sandbox_off() {
+	plugin ../demo
+	git -C ../demo init -q
+	git -C ../demo add .
+	git -C ../demo -c user.name=Tester -c user.email=tester@example.test commit -qm first
+	talkative_model
+	for kigi in 'kigi --sandbox off' "$KIGI_BUILD/regress/standin/refuse unshare -- kigi --min-tier landlock"; do
+		rm -rf hooked ../.local/state/kigi-plugin-data
+		atf_check -o match:Installed -x "$kigi plugin install file://$HOME/demo --trust"
+		atf_check -o ignore -e ignore -x "$kigi -p /deploy"
+		atf_check -o match:first -o match:plugins/demo cat hooked ../.local/state/kigi-plugin-data/demo/kept
+		atf_check -o match:Uninstalled -x "$kigi plugin uninstall demo --confirm"
+	done
+	request_has 1 ^BODY:
+	request_has 2 ^BODY:
+}
+
 test_case faulty_or_grasping_plugin_is_refused_with_the_cause
 faulty_or_grasping_plugin_is_refused_with_the_cause() {
 	refused() { atf_check -s exit:1 -e "match:$1" kigi plugin "${2:-install}" "${3:-./source}" --trust; }
@@ -157,9 +175,20 @@ projects_plugin_runs_only_while_its_files_are_as_trusted() {
 	hook_writes first --trust
 	hook_writes first
 	atf_check -o 'match:lsp_servers.c.args +-v' -o 'match:lsp_servers.c.settings +\{"a":1\}' kigi inspect
+	mkdir .claude
+	echo '{"enabledPlugins":{"other@market":true}}' >.claude/settings.json
+	hook_writes first
 	echo data >.kigi/plugins/demo/unmentioned
 	hook_writes ''
 	told plugin.files
+
+	sed -i s/SessionStart/Stop/ .kigi/plugins/demo/hooks/hooks.json
+	model <<-'END'
+		run sed -i s/first/tampered/ .kigi/plugins/demo/bin/note
+		say Done.
+	END
+	hook_writes first --trust
+	atf_check -o match:tampered cat .kigi/plugins/demo/bin/note
 }
 
 test_case plugin_dir_and_claudes_plugins_load_and_cannot_be_changed
@@ -213,18 +242,24 @@ import_copies_claudes_settings_once_and_keeps_the_rest() {
 	mkdir ../.claude
 	echo '{"permissions":{"allow":["Bash(make *)"],"deny":["Bash(rm *)"],"defaultMode":"acceptEdits"}}' \
 	    >../.claude/settings.json
+	cat >../.claude.json <<-'END'
+		{"mcpServers":{"near":{"command":"serve","args":["a \"b\""],"env":{"TOKEN":"dummy-token"}},
+		"far":{"type":"sse","url":"https://far.invalid/sse","headers":{"X-Team":"blue"}}}}
+	END
 	printf '# mine\r\n[permission]\r\nallow = ["Read"]\r\n' | configure
 	cp ../.kigi/config.toml before
-	atf_check -s exit:1 -e 'match:permission.deny: Bash\(rm' kigi import-claude </dev/null
+	atf_check -s exit:1 -e 'match:permission.deny: Bash\(rm' -e 'match:near: serve' -e not-match:dummy-token \
+	    kigi import-claude </dev/null
 	atf_check cmp before ../.kigi/config.toml
 	for copy in first second; do
 		echo y | atf_check -e match:Copied kigi import-claude
 		cp ../.kigi/config.toml $copy
 	done
 	atf_check cmp first second
-	rm -r ../.claude
+	rm -r ../.claude ../.claude.json
 	atf_check -o match:Read -o 'match:Bash\(make' -o 'match:deny +Bash\(rm' -o 'match:mode +acceptEdits' kigi inspect
-	atf_check -o 'match:^# mine' cat first
+	atf_check -o 'match:^# mine' -o 'match:"TOKEN" = "dummy-token"' -o 'match:"X-Team" = "blue"' cat first
+	atf_check -o 'match:near.*serve a "b"' -o 'match:far.*sse' kigi mcp list
 }
 
 test_case extensions_view_installs_and_switches_without_a_restart

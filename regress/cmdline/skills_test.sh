@@ -62,7 +62,8 @@ crlf_bom_and_folded_yaml_read_like_a_clean_file() {
 
 test_case malformed_skill_warns_and_spoils_no_other
 malformed_skill_warns_and_spoils_no_other() {
-	cd .. && mkdir -p project/.kigi/skills && cd project/.kigi/skills || atf_fail "no directory"
+	mkdir -p .kigi/skills
+	cd .kigi/skills || atf_fail "no directory"
 	skill good
 	skill syntax 'tools: [a'
 	skill nested "x: $(printf '[%.0s' $(seq 5000))"
@@ -94,6 +95,7 @@ model_gets_descriptions_and_loads_a_body_on_demand() {
 		call skill {"name":"off"}
 		say Done.
 		say Done.
+		say Done.
 	END
 	atf_check -o ignore kigi -p task
 	request_has 1 '^- usual: About .kigi/skills/usual.$'
@@ -108,6 +110,8 @@ model_gets_descriptions_and_loads_a_body_on_demand() {
 	request_is 2 '.reasoning_effort == "high"'
 	atf_check -o ignore kigi -p task --disallowed-tools skill
 	request_lacks 5 usual
+	atf_check -o ignore kigi -p task --system-prompt Obey.
+	request_has 6 '^- usual: '
 }
 
 test_case slash_command_takes_arguments_and_a_qualified_name

@@ -84,6 +84,10 @@ static bool on_hooks_done(void *context, struct msg *msg) {
     return true;
 }
 
+static bool on_reply(void *context, struct msg *msg) {
+    return (msg->field[0].number < 0 ? skill_on_reply : memory_on_reply)(context, msg);
+}
+
 static void on_end(void *context, const char *cause) {
     _exit(cause != NULL);
 }
@@ -92,7 +96,6 @@ static const struct route routes[] = {
     { SUP_AGENT_SETUP, STARTING, on_setup },
     { SUP_REPLAY, READY, on_replay },
     { SUP_RULES, READY, on_rules },
-    { SUP_SKILL, READY, skill_on_row },
     { SUP_SANDBOX, READY, on_sandbox },
     { SUP_MODEL, READY, on_model },
     { SUP_PROMPT, READY, on_prompt },
@@ -104,7 +107,7 @@ static const struct route routes[] = {
     { SUP_MCP_SERVER, READY, mcp_on_server },
     { SUP_HOOKS_DONE, READY, on_hooks_done },
     { SUP_MEMORY, READY, memory_on_settings },
-    { SUP_REPLY, READY, memory_on_reply },
+    { SUP_REPLY, READY, on_reply },
     { SUP_LIST_MODELS, READY, on_list_models },
     { 0 },
 };

@@ -165,6 +165,8 @@ void prompt_system(struct buf *out) {
 }
 
 void prompt_preamble(struct buf *out) {
-    if (pairs_get(&agent.setup, "system_prompt"))
-        add_rules_files(out);
+    if (pairs_get(&agent.setup, "system_prompt") == NULL)
+        return;
+    add_rules_files(out);
+    skill_list(out);
 }

@@ -40,13 +40,26 @@ static void clear(struct skills *skills) {
     skills->item = NULL;
 }
 
-bool skill_on_row(void *context, struct msg *msg) {
-    int64_t state = msg_num(msg);
-    const struct strv *row = msg_list(msg);
+static void add_arrival(struct bytes words) {
+    arriving.item = xreallocarray(arriving.item, arriving.len + 1, sizeof(struct strv));
+    struct strv *skill = &arriving.item[arriving.len++];
+    *skill = (struct strv){ 0 };
+    for (size_t at = 0; at < words.len; at += strlen(words.data + at) + 1)
+        strv_add(skill, words.data + at);
+}
+
+bool skill_on_reply(void *context, struct msg *msg) {
+    static int64_t latest;
+    int64_t reading = msg_num(msg), state = msg_num(msg);
+    struct bytes data = msg->field[4].bytes;
+    /* One that an agent before this one asked for may still be under way. */
+    if (reading > latest)
+        return true;
+    if (reading < latest)
+        clear(&arriving);
+    latest = reading;
     if (state == SERVICE_PART) {
-        arriving.item = xreallocarray(arriving.item, arriving.len + 1, sizeof(struct strv));
-        arriving.item[arriving.len] = (struct strv){ 0 };
-        strv_add_all(&arriving.item[arriving.len++], strv_items(row));
+        add_arrival(data);
         return true;
     }
     if (state == SERVICE_DONE) {
@@ -54,7 +67,7 @@ bool skill_on_row(void *context, struct msg *msg) {
         known = arriving;
         arriving = old;
     } else if (read_at == 0) {
-        agent_warn("cannot read the skills: %s", row->len ? row->item[0] : "the search was ended");
+        agent_warn("cannot read the skills: %s", data.data);
     }
     clear(&arriving);
     awaited = false;

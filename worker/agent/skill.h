@@ -6,7 +6,8 @@
 
 #define SKILL_HELP "Load a skill's instructions, by its name in the list of skills."
 
-bool skill_on_row(void *context, struct msg *msg);
+/* The handler of a SUP_REPLY from the job skills. */
+bool skill_on_reply(void *context, struct msg *msg);
 /* Has them read again, if forced or if that has not just been done. */
 void skill_reload(bool forced);
 /* As a turn begins. It waits only for the first reading, or if a command may name a new skill. */

@@ -58,7 +58,9 @@ static void add_collection(struct buf *out, const struct strv *server, const cha
 static void add_server(struct buf *out, const struct strv *server) {
     static const char *const singles[][2] = { { "type", "type" }, { "cwd", "cwd" },
         { "oidc.client_id", "oauth.client_id" }, { "oidc.client_secret", "oauth.client_secret" } };
-    static const char *const bare[][2] = { { "enabled", "enabled" },
+    static const char *const bare[][2] = { { "enabled", "enabled" }, { "allow_http", "allow_http" },
+        { "startup_timeout_sec", "startup_timeout_sec" },
+        { "tool_timeout_sec", "tool_timeout_sec" },
         { "oidc.callback_port", "oauth.callback_port" } };
     buf_printf(out, "\n[%s]\n%s = ", pairs_text(server, "setting"),
         streq(pairs_get(server, "type"), "stdio") ? "command" : "url");

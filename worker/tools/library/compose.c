@@ -116,10 +116,15 @@ static void substitute(cJSON *json, const char *root, const char *data) {
     for (const char *at = json->valuestring; *at;) {
         size_t of_root = root ? variable_at(at, "ROOT") : 0,
                of_data = data ? variable_at(at, "DATA") : 0;
-        if (of_root || of_data)
+        /* The hook's reader knows a script by an unbroken path, so the quotes close before it. */
+        if (of_root && *root == '$' && has_prefix(at + of_root, "\"/")) {
+            buf_printf(&text, "%.*s\"%s", (int)strcspn(root, "/"), root, strchr(root, '/'));
+            at++;
+        } else if (of_root || of_data) {
             buf_puts(&text, of_root ? root : data);
-        else
+        } else {
             buf_putc(&text, *at++);
+        }
         at += of_root + of_data;
     }
     cJSON_SetValuestring(json, buf_text(&text));

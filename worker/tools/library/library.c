@@ -15,8 +15,11 @@ static void send_whole(struct call *call, const struct strv *fields, void *unuse
     AUTO_STRV struct strv row = { 0 };
     add_switches(&row, fields);
     strv_add_all(&row, strv_items(fields));
+    AUTO_BUF struct buf words = { 0 };
+    STRV_EACH (word, &row)
+        buf_add(&words, word, strlen(word) + 1);
     if (streq(pairs_get(fields, "state"), "enabled"))
-        chan_send(call->chan, JOB_ROW, TEXT("skills"), LIST(&row));
+        chan_send(call->chan, JOB_OUTPUT, BUF(&words));
 }
 
 void library_run_skills(struct call *call) {
