@@ -42,6 +42,6 @@ def measure(scratch):
         for agent.config, times in samples.items():
             times.append(turn_ms(agent))
     on, off = (map(statistics.median, zip(*times)) for times in samples.values())
-    for name, value, without in zip(
-            ("start to first request", "first write of a later turn", "each further write"), on, off):
+    names = "start to first request", "first write of a later turn", "each further write"
+    for name, value, without in zip(names, on, off):
         yield Figure(name, "ms", value, "without", without)

@@ -12,7 +12,7 @@ turn() {
 	printf 'run %s\nsay Done.\n' "$2" >"$TOP/script"
 	model <"$TOP/script"
 	shift 2
-	if [ -e "$(dirname "$(store)")/$ID" ]; then set -- -r $ID "$@"; else set -- -s $ID "$@"; fi
+	if [ -e "$(dirname "$(store)")/$ID" ]; then set -- -r "$ID" "$@"; else set -- -s "$ID" "$@"; fi
 	atf_check -o ignore -e "save:$TOP/errors" kigi -p "$turn_prompt" --yolo "$@"
 }
 
@@ -20,13 +20,17 @@ store() { echo "$HOME"/.kigi/sessions/*/.checkpoints.1; }
 
 # Agrees to a rewind. told() then looks at the preview.
 rewind() {
-	echo y | atf_check -o "save:$TOP/outcome" -e "save:$TOP/errors" kigi sessions rewind $ID "$@"
+	atf_check -o ignore -e "save:$TOP/errors" kigi sessions rewind "$ID" "$@" <<-END
+		y
+	END
 }
 
 refused() {
 	refused_why=$1
 	shift
-	echo y | atf_check -s exit:1 -e "match:$refused_why" kigi sessions rewind $ID "$@"
+	atf_check -s exit:1 -e "match:$refused_why" kigi sessions rewind "$ID" "$@" <<-END
+		y
+	END
 }
 
 # Every name, type, mode, link target and byte.
@@ -57,8 +61,8 @@ rm_rf_is_taken_back_byte_for_byte() {
 	atf_check test ! -e src
 	picture >"$TOP/after"
 
-	echo n | atf_check -s exit:1 -e 'match:recreate src/ \(12 files\)' -e 'match:delete +new/er/f' \
-	    -e 'match:revert +mode' -e not-match:'perhaps by you' kigi sessions rewind $ID 1
+	atf_check -s exit:1 -e 'match:recreate src/ \(12 files\)' -e 'match:delete +new/er/f' \
+	    -e 'match:revert +mode' -e not-match:'perhaps by you' kigi sessions rewind "$ID" 1 </dev/null
 	looks_like after
 	rewind 1
 	looks_like before
@@ -76,7 +80,7 @@ it_works_without_namespaces_and_without_a_sandbox() {
 	turn one 'chmod -R u+w src; rm -rf src' --sandbox off
 	rewind 1
 	looks_like before
-	atf_check kigi sessions delete $ID
+	atf_check kigi sessions delete "$ID"
 	atf_check test ! -e "$(store)"
 
 	landlock_tier
@@ -93,15 +97,15 @@ the_conversation_goes_back_and_the_journal_only_grows() {
 	turn 'first words' 'echo 1 >f'
 	turn 'second words' 'echo 2 >f; echo >g'
 	turn 'third words' 'echo 3 >f'
-	atf_check -o 'match:^ *2 +2 +second words' kigi sessions rewind $ID
-	cp "$HOME"/.kigi/sessions/*/$ID/journal.jsonl "$TOP/journal"
+	atf_check -o 'match:^ *2 +2 +second words' kigi sessions rewind "$ID"
+	cp "$HOME"/.kigi/sessions/*/"$ID"/journal.jsonl "$TOP/journal"
 	rewind 2
 	holds f 1
-	atf_check -o not-match:second kigi sessions rewind $ID
+	atf_check -o not-match:second kigi sessions rewind "$ID"
 	turn 'other words' 'echo other >f'
 	atf_check -o 'match:first words' -o not-match:second -o not-match:third cat "$MODEL/1.text"
-	atf_check cmp -n "$(wc -c <"$TOP/journal")" "$TOP/journal" "$HOME"/.kigi/sessions/*/$ID/journal.jsonl
-	atf_check -o match:third -o 'match:^> Rewound the files and' kigi sessions export $ID
+	atf_check cmp -n "$(wc -c <"$TOP/journal")" "$TOP/journal" "$HOME"/.kigi/sessions/*/"$ID"/journal.jsonl
+	atf_check -o match:third -o 'match:^> Rewound the files and' kigi sessions export "$ID"
 
 	rewind undo
 	holds f 3
@@ -184,7 +188,7 @@ a_wider_sandbox_does_not_take_what_was_hidden_for_new() {
 	printf '[user]\nname = Me\n[credential]\nhelper = store\n' >../.gitconfig
 	cd .. || atf_fail "no home"
 	turn one 'echo new >project/f' --allow-home
-	attend -r $ID >/dev/null <<-'END'
+	attend -r "$ID" >/dev/null <<-'END'
 		command sandbox off --session
 	END
 	rewind 1
@@ -204,7 +208,7 @@ a_worktree_session_and_its_subagent_are_rewound() {
 		say Changed.
 		say Done.
 	END
-	work --worktree=side -s $ID
+	work --worktree=side -s "$ID"
 	cd "$HOME"/.kigi/worktrees/*/side || atf_fail "no worktree"
 	holds f new
 	rewind 1
@@ -228,10 +232,10 @@ the_diff_is_a_patch_of_every_change() {
 	cp -a . ../copy
 	turn one 'sed -i s/7/seven/ edited; rm with* a?b; chmod +x tool; ln -sf tool link; : >blank'
 	turn two 'mkdir d; printf no-newline >d/new'
-	atf_check -o "save:$TOP/patch" kigi sessions diff $ID
+	atf_check -o "save:$TOP/patch" kigi sessions diff "$ID"
 	picture >"$TOP/now"
 	(cd ../copy && git apply "$TOP/patch" && looks_like now) || atf_fail "the patch is not the change"
-	atf_check -o match:d/new -o not-match:edited kigi sessions diff $ID 2
+	atf_check -o match:d/new -o not-match:edited kigi sessions diff "$ID" 2
 }
 
 test_case checkpoints_are_pruned_by_age_and_by_room
