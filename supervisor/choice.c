@@ -3,6 +3,7 @@
 #include "lib/log.h"
 #include "supervisor/config.h"
 #include "supervisor/heir.h"
+#include "supervisor/home.h"
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
 #include "supervisor/preference.h"
@@ -56,8 +57,12 @@ bool choice_may_be_off(char **cause) {
 
 static void read_snapshot(struct sandbox *sandbox) {
     AUTO_FREE char *path = journal_path("sandbox.json");
-    AUTO_STRV struct strv stored = { 0 };
-    if (store_read(path, &stored) != STORE_READ || !sandbox_from_pairs(sandbox, &stored))
+    AUTO_STRV struct strv stored = { 0 }, kept = { 0 };
+    bool read = store_read(path, &stored) == STORE_READ;
+    PAIRS_EACH (name, value, &stored)
+        if (!has_prefix(name, "read_") || !home_withholds(value))
+            pairs_add(&kept, name, value);
+    if (!read || !sandbox_from_pairs(sandbox, &kept))
         fatal("cannot resume: its sandbox, %s, is missing, damaged or from a later kigi", path);
 }
 

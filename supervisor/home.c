@@ -10,6 +10,7 @@
 #include "supervisor/auth_shell.h"
 #include "supervisor/launch.h"
 #include "supervisor/library.h"
+#include "supervisor/session.h"
 #include "supervisor/store.h"
 #include "supervisor/ui.h"
 
@@ -178,4 +179,13 @@ bool home_may_grant(const char *path) {
     }
     AUTO_FREE char *preferences = home_preference_directory();
     return !path_within(path, launch.kigi_home) && !path_within(path, preferences);
+}
+
+bool home_withholds(const char *path) {
+    AUTO_FREE char *memory = home_path("memory"), *real_memory = realpath(memory, NULL),
+                   *real = realpath(path, NULL);
+    if (!path_within(path, memory) && !(real && real_memory && path_within(real, real_memory)))
+        return false;
+    session_warn_once("%s is no longer granted: no tool may use kigi's memory", path);
+    return true;
 }

@@ -18,3 +18,5 @@ void home_note_source(const char *path);
 void home_seal(struct sandbox *sandbox);
 /* Whether a profile or a person may grant this path. */
 bool home_may_grant(const char *path);
+/* Whether a stored grant is of memory, as an earlier kigi allowed. It then says that it is void. */
+bool home_withholds(const char *path);

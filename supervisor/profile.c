@@ -86,7 +86,7 @@ static bool apply_field(struct sandbox *sandbox, const struct setting *setting, 
     if (trusted && streq(field, "allowed_hosts"))
         strv_add_once(&sandbox->hosts, setting->value);
     AUTO_FREE char *why = NULL;
-    if (trusted && (writable || streq(field, "read_only")) &&
+    if (trusted && (writable || streq(field, "read_only")) && !home_withholds(path) &&
         !profile_grant(sandbox, path, writable, &why))
         return fail(cause, "%s:%d: %s", setting->file, (int)setting->line, why);
     return true;

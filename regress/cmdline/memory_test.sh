@@ -104,7 +104,8 @@ the_shell_cannot_write_it_under_any_profile_or_grant() {
 		atf_check -s not-exit:0 -e match:grant kigi sandbox run --add-dir "$path" -- true
 	done
 	printf '[profiles.mine]\nread_write = ["~/.kigi/memory"]\n' >"$HOME/.kigi/sandbox.toml"
-	atf_check -s not-exit:0 -e match:'cannot be granted' kigi sandbox run --sandbox mine -- true
+	atf_check -o inline:'ran\n' -e match:'memory is no longer granted' \
+	    kigi sandbox run --sandbox mine -- sh -c "$attempt" sh "$GLOBAL" "$OWN"
 	atf_check -s not-exit:0 -e match:'kigi home' kigi sandbox run --cwd "$OWN" -- true
 	model <<-END
 		call write {"file_path":"$OWN/MEMORY.md","content":"x"}
@@ -124,6 +125,27 @@ the_shell_cannot_write_it_under_any_profile_or_grant() {
 	atf_check kigi sandbox run --add-dir "$HOME/.kigi/logs" -- touch "$HOME/.kigi/logs/control"
 	atf_check -o ignore -e ignore kigi sandbox run --sandbox off -- sh -c "$attempt" sh "$GLOBAL" "$OWN"
 	atf_check test -s "$OWN.moved/MEMORY.md"
+}
+
+test_case a_session_that_was_granted_it_resumes_without
+a_session_that_was_granted_it_resumes_without() {
+	with_memory
+	mkdir "$HOME/more"
+	ln -s "$OWN" "$HOME/link"
+	model <<-END
+		say Done.
+		run touch $OWN/planted $HOME/link/planted $HOME/more/control
+		say Done.
+	END
+	work --add-dir "$HOME/more"
+	snapshot=$(echo "$HOME"/.kigi/sessions/*/*/sandbox.json)
+	jq -c '.read_write = ([.read_write, $ARGS.positional] | flatten)' "$snapshot" \
+	    --args "$HOME/.kigi/memory" "$HOME/link" >"$TOP/earlier"
+	cp "$TOP/earlier" "$snapshot"
+	atf_check -o inline:'Done.\n' -e match:'memory is no longer granted' \
+	    -e match:'link is no longer granted' kigi -c -p task --yolo
+	atf_check test -e "$HOME/more/control" -a ! -e "$OWN/planted"
+	atf_check -o not-match:memory cat "$snapshot"
 }
 
 test_case a_link_to_where_tools_write_is_not_followed
