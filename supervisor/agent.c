@@ -1,5 +1,6 @@
 #include "supervisor/agent.h"
 
+#include <event2/event.h>
 #include <sys/utsname.h>
 #include <time.h>
 
@@ -26,6 +27,7 @@
 #include "supervisor/worktree.h"
 
 #define RESTART_LIMIT 3
+#define CANCEL_GRACE_SECS 5
 
 /* A turn is OPENING and CLOSING while its hooks run; the agent takes no part in those. */
 enum phase { IDLE = CHAN_FIRST_STATE, OPENING = 2, WORKING = 4, CANCELLING = 8, CLOSING = 16 };
@@ -37,6 +39,7 @@ static struct {
     struct buf prompt; /* until the agent has recorded it */
     char *stop, *error;
     struct strv spend;
+    struct event *patience; /* with a cancellation */
 } agent = { .phase = IDLE };
 
 static void enter(enum phase phase) {
@@ -261,12 +264,20 @@ void agent_prompt(struct bytes blocks) {
             on_prompt_hooks_done, &agent);
 }
 
+static void on_cancel_ignored(evutil_socket_t unused, short what, void *context) {
+    if (agent.phase == CANCELLING)
+        on_ended(NULL, "kigi-agent did not answer the cancellation");
+}
+
 void agent_cancel(void) {
     if (agent.phase == OPENING) {
         hook_cancel(&agent);
         end_turn("Cancelled", "");
     } else if (agent.phase == WORKING) {
         enter(CANCELLING);
+        if (agent.patience == NULL)
+            agent.patience = evtimer_new(launch.loop, on_cancel_ignored, NULL);
+        evtimer_add(agent.patience, &(struct timeval){ CANCEL_GRACE_SECS });
         chan_send(agent.child.chan, SUP_CANCEL);
         call_cancel_all();
     }

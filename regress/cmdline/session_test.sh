@@ -181,3 +181,21 @@ long_and_odd_directories_have_sessions() {
 	atf_check -o ignore kigi -p next -c --cwd "$deep"
 	atf_check -o match:apples cat "$MODEL/2.text"
 }
+
+test_case a_cancellation_ends_the_turn_of_a_hung_agent
+a_cancellation_ends_the_turn_of_a_hung_agent() {
+	model <<-END
+		touch $TOP/asked
+		+ stall
+		say Again.
+	END
+	{
+		echo 'prompt FIRST'
+		wait_until test -e "$TOP/asked"
+		kill -STOP "$(helper_pid kigi-agent)"
+		printf 'cancel\nawait turn_end\nprompt next\nawait turn_end\n'
+	} | attend >"$TOP/seen"
+	atf_check -o match:'did not answer the cancellation' -o match:'^turn_end Cancelled' \
+	    -o match:'^turn_end EndTurn' cat "$TOP/seen"
+	atf_check -o match:FIRST cat "$MODEL/2.text"
+}
