@@ -26,6 +26,7 @@
 #include "supervisor/offspring.h"
 #include "supervisor/service.h"
 #include "supervisor/site.h"
+#include "supervisor/task.h"
 #include "supervisor/toolset.h"
 #include "supervisor/trust.h"
 #include "supervisor/ui.h"
@@ -70,6 +71,7 @@ void session_quit(int status) {
     if (!session.quitting)
         session.status = status;
     session.quitting = true;
+    task_stop_all("because kigi ended");
     agent_cancel();
 }
 

@@ -29,12 +29,12 @@ static void tell(
 }
 
 static void end(struct task *task, const char *outcome, struct field result) {
+    LIST_REMOVE(task, link);
     outcome = task->stopped ? "stopped" : outcome;
     JOURNAL_EVENT(task->id, "task_ended", "outcome", outcome);
     tell(task, "ended", WORDS("outcome", outcome, "reason", task->stopped ? task->stopped : ""),
         result);
     chan_free(task->job);
-    LIST_REMOVE(task, link);
     strv_free(&task->facts);
     free(task);
 }
@@ -92,6 +92,11 @@ static bool stop(int64_t id, const char *reason) {
 
 void task_stop_all(const char *reason) {
     stop(EVERY_TASK, reason);
+}
+
+void task_end_all(void) {
+    while (task_is_running())
+        end(LIST_FIRST(&tasks), "stopped", NO_TEXT);
 }
 
 bool task_stop_command(const struct strv *words, char **reply) {

@@ -10,6 +10,8 @@
 void task_adopt(int64_t call, const struct strv *facts, struct chan *job);
 /* reason is a constant that goes on from the word "stopped". Does not wait for the end. */
 void task_stop_all(const char *reason);
+/* At the exit: records the end of those that are left, which go with their cells. */
+void task_end_all(void);
 bool task_is_running(void);
 /* Tells a new agent of those that run. */
 void task_announce(void);

@@ -206,6 +206,8 @@ a_headless_run_ends_its_commands_and_a_resumed_one_knows() {
 	work
 	told 't1 .* is still running, and ends with kigi'
 	atf_check flock -n lock true
+	atf_check -o match:'"call":1,.*"task_ended","outcome":"stopped"' \
+	    cat "$HOME"/.kigi/sessions/*/*/journal.jsonl
 	work -c --disallowed-tools get_command_or_subagent_output
 	request_has 4 'Task t1 is no longer running'
 	result_has 3 'no background tasks here'
