@@ -8,10 +8,6 @@
 #include "supervisor/launch.h"
 #include "supervisor/model.h"
 #include "supervisor/project.h"
-#include "supervisor/session.h"
-
-static const char *ending;
-static bool ended;
 
 static bool is_on(void) {
     const char *choice = launch_flag("experimental-memory");
@@ -23,7 +19,7 @@ static bool is_on(void) {
 static void describe(struct job *job) {
     strv_add_all(&job->options,
         WORDS("kigi_home", launch.kigi_home, "identity", project_identity(), "session",
-            journal_id(), "on", is_on() ? "true" : "false", ending ? "ending" : NULL, ending));
+            journal_id(), "on", is_on() ? "true" : "false"));
     job_add_settings(job, FROM_PERSON, "@(memory|compaction.memory_flush).*");
 }
 
@@ -71,7 +67,7 @@ bool memory_on_request(void *context, struct msg *msg) {
     const char *job = msg_text(msg);
     const struct strv *arguments = msg_list(msg);
     if (!has_prefix(job, "memory_") || writes_global(job, arguments))
-        return ended = ending != NULL;
+        return false;
     errand_start(id, job, arguments, false);
     return true;
 }
@@ -87,11 +83,4 @@ bool memory_command(const struct strv *words, char **reply) {
 int memory_subcommand(void) {
     boundary_survey();
     return errand_run("memory");
-}
-
-void memory_end(bool hurried) {
-    ended = ending || !is_on();
-    ending = hurried ? "hurried" : "calm";
-    memory_tell_agent();
-    session_wait(&ended);
 }

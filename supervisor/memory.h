@@ -14,5 +14,3 @@ bool memory_on_request(void *context, struct msg *msg);
 /* /memory on|off */
 bool memory_command(const struct strv *words, char **reply);
 int memory_subcommand(void);
-/* Waits while the agent saves the session. Called again meanwhile, it ends that wait. */
-void memory_end(bool hurried);

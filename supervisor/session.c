@@ -19,7 +19,6 @@
 #include "supervisor/launch.h"
 #include "supervisor/login.h"
 #include "supervisor/mcp.h"
-#include "supervisor/memory.h"
 #include "supervisor/model.h"
 #include "supervisor/network.h"
 #include "supervisor/offer.h"
@@ -66,8 +65,6 @@ void session_exit(int status, const char *error) {
 }
 
 void session_quit(int status) {
-    if (session.ending)
-        memory_end(true);
     if (!session.quitting)
         session.status = status;
     session.quitting = true;
@@ -80,10 +77,8 @@ void session_wait(const bool *done) {
         if (session.quitting && !session.ending && !agent_is_busy()) {
             bool ended = !session.started;
             session.ending = true;
-            if (session.started) {
-                memory_end(session.status != 0);
+            if (session.started)
                 hook_fire("SessionEnd", WORDS("reason", "exit"), set_flag, &ended);
-            }
             session_wait(&ended);
             if (launch_flag("discard"))
                 errand_run("worktree-discard");

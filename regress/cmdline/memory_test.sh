@@ -347,7 +347,6 @@ a_dream_keeps_what_it_replaces() {
 		+ say Stale
 		say MERGED
 		say Done.
-		say Done.
 		say AUTOMATIC
 	END
 	atf_check -s exit:1 -e match:'output limit' kigi -p /dream
@@ -365,21 +364,31 @@ a_dream_keeps_what_it_replaces() {
 	atf_check -o empty ls "$OWN/sessions"
 
 	for name in c d e; do log 0 $name LOG; done
-	work
-	atf_check_equal 4 "$(model_count)"
+	printf '[memory.dream]\ncheck_interval_secs = 1\n' | configure
+	# Checks follow one another, so by the second the first has found it too early.
+	has_checked_twice() { [ "$(grep -c 'kigi-memory is process' "$KIGI_LOG_FILE")" -ge 2 ]; }
 	touch -d '5 hours ago' "$OWN/archive"
 	work
+	atf_check_equal 4 "$(model_count)"
+	touch "$OWN/archive"
+	: >"$KIGI_LOG_FILE"
+	{
+		wait_until has_checked_twice
+		model_count >"$TOP/early"
+		touch -d '5 hours ago' "$OWN/archive"
+		wait_until test ! -e "$OWN/sessions/$(date -u +%F)-e.md"
+	} | attend >"$TOP/out"
+	atf_check -o inline:'4\n' cat "$TOP/early"
 	atf_check -o inline:'AUTOMATIC\n' cat "$OWN/MEMORY.md"
 	atf_check -o match:MERGED -o match:OLD-FACT cat "$OWN"/archive/*/MEMORY.md
 }
 
-test_case work_between_turns_gives_way_to_a_prompt_or_a_signal
-work_between_turns_gives_way_to_a_prompt_or_a_signal() {
+test_case work_between_turns_gives_way_to_a_prompt_or_the_exit
+work_between_turns_gives_way_to_a_prompt_or_the_exit() {
 	with_memory
 	model <<-END
 		touch $TOP/rewording
 		+ stall
-		say Done.
 		say Done.
 		touch $TOP/dreaming
 		+ stall
@@ -391,12 +400,9 @@ work_between_turns_gives_way_to_a_prompt_or_a_signal() {
 	} | attend >"$TOP/out"
 	atf_check -o match:'^turn_end EndTurn' cat "$TOP/out"
 	for name in a b c; do log 0 $name LOG; done
-	kigi -p task >"$TOP/out" 2>&1 &
-	wait_until test -e "$TOP/dreaming"
-	atf_check -o match:Done cat "$TOP/out"
-	kill $!
-	wait $!
-	atf_check_equal 143 $?
+	printf '[memory.dream]\ncheck_interval_secs = 1\n' | configure
+	wait_until test -e "$TOP/dreaming" | attend >"$TOP/out" || atf_fail "kigi failed"
+	atf_check test -e "$TOP/dreaming"
 	atf_check -o inline:'LOG\nLOG\nLOG\n' cat "$OWN"/sessions/*
 }
 

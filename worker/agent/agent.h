@@ -18,7 +18,7 @@ struct agent {
     bool in_turn, cancelled, wants_models;
     bool on_the_side;  /* the request under way has no tools, and its reply is not shown */
     bool side_was_cut; /* the last such reply reached the output limit */
-    /* Between turns a request gets one attempt, which is abandoned when a turn begins. */
+    /* Between turns a request gets one attempt, which is abandoned when a turn is due. */
     bool in_background, abandoned;
     int64_t tokens_spent; /* uncached input and output, of every request so far */
 };

@@ -19,7 +19,8 @@
 #define QUERY_LIMIT 2000
 #define RECALL_LIMIT 16000
 #define DREAM_LIMIT 120000
-#define BACKGROUND_SECS 90
+#define BACKGROUND_MS 600000
+#define DREAM_AFTER_SECS 30
 #define TOPICS 5
 #define TOPIC_LIMIT 160
 #define LEAST_PROMPTS 3
@@ -49,7 +50,8 @@ static struct {
     char *text; /* NULL until it is done */
 } job;
 static char *note_to_reword;
-static int64_t compactions; /* in this process */
+static int64_t compactions;    /* in this process */
+static bool has_worked = true; /* since it was last idle */
 
 bool memory_on_settings(void *context, struct msg *msg) {
     bool was_on = memory_is_on();
@@ -76,14 +78,10 @@ static bool is_enabled(const char *setting) {
     return memory_is_on() && !streq(pairs_get(&settings, setting), "false");
 }
 
-static void send_request(const char *name, const char *const *arguments) {
-    xreplace(&job.text, NULL);
-    chan_send(agent.supervisor, AGENT_MEMORY, NUM(++job.id), TEXT(name), LIST_OF(arguments));
-}
-
 /* Returns the job's text, which lasts until the next job, or NULL if it failed or was cancelled. */
 static const char *run_job(const char *name, const char *const *arguments, struct fault *fault) {
-    send_request(name, arguments);
+    xreplace(&job.text, NULL);
+    chan_send(agent.supervisor, AGENT_MEMORY, NUM(++job.id), TEXT(name), LIST_OF(arguments));
     while (job.text == NULL && !agent.cancelled)
         agent_wait(-1);
     if (job.text == NULL || job.state == SERVICE_DONE)
@@ -212,8 +210,6 @@ static const char *dream(bool asked, struct fault *fault) {
         return found ? "There is nothing to consolidate." : NULL;
     AUTO_JSON cJSON *gathered = json_parse(found, strlen(found), NULL);
     AUTO_BUF struct buf merged = { 0 };
-    if (pairs_get(&settings, "ending") && streq(pairs_get(&agent.setup, "interactive"), "true"))
-        agent_warn("consolidating memory; quit again to skip that");
     if (!infer_side(dreaming, json_text(gathered, "text"), &merged, fault))
         return NULL;
     if (agent.side_was_cut) {
@@ -261,11 +257,14 @@ const char *memory_remember_command(const char *note, struct fault *fault) {
     return conclude(run_job("memory_write", WORDS("path", "workspace", "text", note), fault));
 }
 
-/* What the session was about, from the prompts alone, so that it costs no request. */
-static void save_summary(void) {
+/* From the prompts alone, so that it costs no request. */
+void memory_end_turn(void) {
     AUTO_FAULT struct fault fault = { 0 };
     AUTO_BUF struct buf text = { 0 };
     size_t topics = 0, said = 0;
+    has_worked = true;
+    if (!is_enabled("memory.session.save_on_end"))
+        return;
     buf_printf(&text, "- Messages: %zu from the user, %zu replies, %zu tool results\n",
         conversation.prompts.len, conversation.replies, conversation.results);
     STRV_EACH (prompt, &conversation.prompts) {
@@ -279,7 +278,7 @@ static void save_summary(void) {
         if (topics++ < TOPICS)
             buf_printf(&text, "- Topic: %.*s\n", (int)len, prompt);
     }
-    if (is_enabled("memory.session.save_on_end") && topics >= LEAST_PROMPTS && said >= LEAST_SAID)
+    if (topics >= LEAST_PROMPTS && said >= LEAST_SAID)
         run_job("memory_log", WORDS("heading", "Session", "text", text.data, "replaces", "true"),
             &fault);
     warn_of("save to", &fault);
@@ -304,10 +303,13 @@ static void on_overdue(evutil_socket_t fd, short what, void *context) {
     agent.abandoned = true;
 }
 
-/* Returns how long the caller may wait: not at all, since a turn may have begun. */
-static int64_t in_background(void (*work)(void)) {
+/*
+ * It gives way to the next schedule, which is due in wait_ms. Returns how long the caller may wait:
+ * not at all, since a turn may have begun.
+ */
+static int64_t in_background(void (*work)(void), int64_t wait_ms) {
     struct event *deadline = evtimer_new(agent.base, on_overdue, NULL);
-    evtimer_add(deadline, &(struct timeval){ .tv_sec = BACKGROUND_SECS });
+    evtimer_add(deadline, &(struct timeval){ .tv_sec = MIN(wait_ms, BACKGROUND_MS) / 1000 });
     agent.in_background = true;
     work();
     agent.in_background = agent.abandoned = false;
@@ -315,44 +317,38 @@ static int64_t in_background(void (*work)(void)) {
     return 0;
 }
 
-static void end_session(void) {
-    save_summary();
-    if (streq(pairs_get(&settings, "ending"), "calm"))
-        dream_unasked();
-    send_request("", WORDS(NULL));
-    strv_free(&settings);
-}
-
-/* Milliseconds until a setting's seconds have passed since then, or INT64_MAX if it is unset. */
-static int64_t time_left(const char *setting, int64_t since) {
-    int64_t seconds = pairs_num(&settings, setting, 0);
+/* Milliseconds until that many seconds have passed since then. With no seconds, INT64_MAX. */
+static int64_t time_left(int64_t seconds, int64_t since) {
     return seconds > 0 ? MAX(since + seconds * 1000 - monotonic_ms(), 0) : INT64_MAX;
 }
 
 int64_t memory_tend(int64_t wait_ms) {
     static int64_t quiet_since, checked;
-    static size_t replies, replies_tried;
-    if (pairs_get(&settings, "ending"))
-        return in_background(end_session);
+    static bool flush_tried;
+    int64_t soonest = wait_ms < 0 ? INT64_MAX : wait_ms;
     if (note_to_reword)
-        return in_background(reword);
+        return in_background(reword, INT64_MAX);
     if (!memory_is_on())
         return wait_ms;
-    if (replies != conversation.replies)
+    if (has_worked) {
         quiet_since = monotonic_ms();
-    replies = conversation.replies;
-    checked = checked ? checked : monotonic_ms();
-    int64_t to_flush =
-        replies == replies_tried ? INT64_MAX : time_left(FLUSH "idle_timeout_secs", quiet_since);
-    int64_t to_dream = time_left("memory.dream.check_interval_secs", checked);
+        checked = 0;
+        has_worked = flush_tried = false;
+    }
+    int64_t to_flush = time_left(
+        flush_tried ? 0 : pairs_num(&settings, FLUSH "idle_timeout_secs", 0), quiet_since);
+    int64_t interval = pairs_num(&settings, "memory.dream.check_interval_secs", 0);
+    int64_t to_dream = checked
+        ? time_left(interval, checked)
+        : time_left(interval ? MIN(interval, DREAM_AFTER_SECS) : DREAM_AFTER_SECS, quiet_since);
     if (to_flush == 0) {
-        replies_tried = replies;
-        return in_background(flush_unasked);
+        flush_tried = true;
+        return in_background(flush_unasked, soonest);
     }
     if (to_dream == 0) {
         checked = monotonic_ms();
-        return in_background(dream_unasked);
+        return in_background(dream_unasked, soonest);
     }
-    int64_t soonest = MIN(MIN(to_flush, to_dream), wait_ms < 0 ? INT64_MAX : wait_ms);
+    soonest = MIN(MIN(to_flush, to_dream), soonest);
     return soonest == INT64_MAX ? -1 : soonest;
 }

@@ -44,6 +44,8 @@ void memory_note_fullness(int64_t used, int64_t limit);
 /* The first items are about to be summarised, and then have been. */
 void memory_before_compaction(size_t items);
 void memory_after_compaction(size_t items);
+/* Logs what the session is about so far, so that nothing is left to do at its exit. */
+void memory_end_turn(void);
 
 /* /remember, /flush and /dream. Each returns the reason to end the turn. */
 const char *memory_remember_command(const char *note, struct fault *fault);

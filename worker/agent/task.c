@@ -118,6 +118,7 @@ bool task_on_message(void *context, struct msg *msg) {
         note_output(task, text);
     else if (streq(event, "ended"))
         note_end(task, text);
+    agent.abandoned |= agent.in_background && task->urgent;
     return true;
 }
 

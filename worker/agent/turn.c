@@ -199,6 +199,7 @@ void turn_run(void) {
     const char *stop = converse(&turn);
     notice_end_turn(stop);
     goal_end_turn();
+    memory_end_turn();
     skill_end_turn();
     describe_spend(&turn, &spend);
     subagent_end_turn(stop, streq(stop, "Error") ? turn.fault.message : NULL, &spend);

@@ -63,7 +63,7 @@ void dream_gather(void) {
     if (*task_argument("if_due") ? !is_due(&logs)
                                  : logs.len == 0 && !store_stat("workspace", &info))
         return;
-    /* It keeps other sessions from doing the same, and a failure from recurring at each exit. */
+    /* It keeps other sessions from doing the same, and a failure from recurring at each check. */
     store_write(LOCK, &text);
     if (!gather_file("workspace", &text, &sources))
         task_fail("%s/MEMORY.md is too long for this model to rewrite; shorten it", store.project);
