@@ -58,7 +58,7 @@ struct chan *memory_start(struct job *job, char **cause) {
     pairs_add(&job->options, "by_person", job->by_person ? "true" : NULL);
     struct chan *helper = job_in_helper(job, "kigi-memory");
     if (!is_empty(embedder) && pairs_get(job->arguments, "query"))
-        model_connect_embedder(helper, embedder);
+        model_connect_other(helper, SUP_EMBEDDER, embedder);
     return helper;
 }
 
@@ -66,6 +66,11 @@ bool memory_on_request(void *context, struct msg *msg) {
     int64_t id = msg_num(msg);
     const char *job = msg_text(msg);
     const struct strv *arguments = msg_list(msg);
+    const char *flusher = config_get("compaction.memory_flush.flush_model");
+    if (streq(job, "flush_model") && flusher) {
+        model_connect_other(agent_chan(), SUP_FLUSH_MODEL, flusher);
+        return true;
+    }
     if (!has_prefix(job, "memory_") || writes_global(job, arguments))
         return false;
     errand_start(id, job, arguments, false);

@@ -80,36 +80,45 @@ bool model_note_picked(const char *id) {
     return true;
 }
 
-static int open_uplink(struct uplink *to, const struct strv *settings, const struct strv *routes) {
+/* Starts an uplink, and sends the client its socket in a message of that type. */
+static void introduce(
+    struct chan *client, enum msg_type type, struct uplink *to, const struct strv *settings) {
+    AUTO_STRV struct strv routes = { 0 }, pairs = { 0 };
+    const char *backend = pairs_text(settings, "api_backend");
+    bool is_paged = streq(pairs_get(settings, "account"), "anthropic");
+    AUTO_FREE char *infer =
+        xasprintf("POST %s", streq(backend, "chat_completions") ? "chat/completions" : backend);
+    strv_add_all(&routes,
+        type == SUP_EMBEDDER
+            ? WORDS("embed", "POST embeddings")
+            : WORDS("models", is_paged ? "GET models?limit=1000" : "GET models", "infer", infer));
     provider_pick(settings,
         "*_url|api_backend|api_key_header|extra_headers.*|query_params.*|allow_http|"
         "inference_idle_timeout_secs|ca_file|client_cert|client_key",
         &to->options);
     xreplace(&to->service, pairs_get(settings, "socket"));
     to->auth = to->service ? NULL : auth_new(settings);
-    return uplink_start(to, routes, &(struct strv){ 0 }, -1);
+    AUTO_CLOSE int fd = uplink_start(to, &routes, &(struct strv){ 0 }, -1);
+    pairs_add(&pairs, "effort", type == SUP_MODEL ? effort() : NULL);
+    provider_pick(settings,
+        "name|model|provider|origin|api_backend|context_window|temperature|top_p|"
+        "max_completion_tokens|max_retries|account|env_key|has_key",
+        &pairs);
+    chan_send(client, type, LIST(&pairs), FD(fd));
 }
 
-void model_connect_embedder(struct chan *helper, const char *name) {
-    static struct uplink embedder;
-    AUTO_STRV struct strv own = { 0 };
+void model_connect_other(struct chan *client, enum msg_type type, const char *name) {
+    static struct uplink embedder, flusher;
+    struct uplink *to = type == SUP_EMBEDDER ? &embedder : &flusher;
+    AUTO_STRV struct strv settings = { 0 };
     AUTO_FREE char *cause = NULL;
-    bool known = provider_resolve(name, &own, &cause);
-    uplink_stop(&embedder);
-    AUTO_CLOSE int client = open_uplink(&embedder, known ? &own : &model,
-        &(struct strv){ (char **)WORDS("embed", "POST embeddings"), 2 });
-    chan_send(helper, SUP_EMBEDDER, TEXT(known ? pairs_get(&own, "model") : name), FD(client));
-}
-
-static int start_uplink(void) {
-    AUTO_STRV struct strv routes = { 0 };
-    const char *backend = pairs_text(&model, "api_backend");
-    bool is_paged = streq(pairs_get(&model, "account"), "anthropic");
-    strv_add_all(
-        &routes, WORDS("models", is_paged ? "GET models?limit=1000" : "GET models", "infer"));
-    strv_adopt(&routes,
-        xasprintf("POST %s", streq(backend, "chat_completions") ? "chat/completions" : backend));
-    return open_uplink(&uplink, &model, &routes);
+    if (!provider_resolve(name, &settings, &cause)) {
+        strv_free(&settings);
+        strv_add_all(&settings, strv_items(&model));
+        pairs_set(&settings, "model", name);
+    }
+    uplink_stop(to);
+    introduce(client, type, to, &settings);
 }
 
 /* An uplink also ends by itself when the resolver's files are replaced, so only a burst counts. */
@@ -124,18 +133,11 @@ static void on_uplink_crashed(void) {
 }
 
 void model_connect(struct chan *agent, void (*again)(void)) {
-    AUTO_STRV struct strv pairs = { 0 };
     model_disconnect();
     connected_agent = agent;
     reconnect = again;
     uplink.crashed = on_uplink_crashed;
-    AUTO_CLOSE int client = start_uplink();
-    pairs_add(&pairs, "effort", effort());
-    provider_pick(&model,
-        "name|model|provider|origin|api_backend|context_window|temperature|top_p|"
-        "max_completion_tokens|max_retries|account|env_key|has_key",
-        &pairs);
-    chan_send(agent, SUP_MODEL, LIST(&pairs), FD(client));
+    introduce(agent, SUP_MODEL, &uplink, &model);
 }
 
 void model_disconnect(void) {

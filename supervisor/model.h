@@ -18,9 +18,8 @@ bool model_note_picked(const char *id);
 /* Starts an uplink and sends SUP_MODEL. again is called if the uplink dies. */
 void model_connect(struct chan *agent, void (*again)(void));
 void model_disconnect(void);
-/* Sends SUP_EMBEDDER, with an uplink for embeddings alone. An unknown name is the session's
- * endpoint's. */
-void model_connect_embedder(struct chan *helper, const char *name);
+/* Sends SUP_EMBEDDER or SUP_FLUSH_MODEL. An unknown name is asked of the session's endpoint. */
+void model_connect_other(struct chan *client, enum msg_type type, const char *name);
 /* Whether a variable may hold a credential for any model or provider. */
 bool model_is_key_variable(const char *name);
 /* /models: rows for the choices at once, and for the provider's list when the agent has it. */

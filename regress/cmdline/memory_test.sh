@@ -309,6 +309,30 @@ a_session_is_flushed_on_demand_before_compaction_and_at_its_end() {
 	atf_check -o inline:'1\n' sh -c "cat '$OWN'/sessions/* | grep -c '^## Session'"
 }
 
+test_case another_model_can_write_the_flush
+another_model_can_write_the_flush() {
+	with_memory
+	model_serve --key own-key --summary CHEAP-NOTE </dev/null
+	cheap=$MODEL
+	configure <<-END
+		[compaction.memory_flush]
+		flush_model = "cheap"
+		[model.cheap]
+		base_url = "$MODEL_URL"
+		api_key = "own-key"
+		api_backend = "messages"
+	END
+	model <<-'END'
+		say FIRST-ANSWER
+		say Second.
+	END
+	printf 'prompt %s\nawait turn_end\n' task /flush next | attend >"$TOP/out"
+	atf_check -o match:CHEAP-NOTE cat "$OWN"/sessions/*.md
+	atf_check -o match:FIRST-ANSWER cat "$cheap/1.text"
+	atf_check test ! -e "$cheap/2.json"
+	request_is 2 '.model == "scripted" and .tools != null'
+}
+
 test_case a_long_turn_flushes_and_an_idle_session_too
 a_long_turn_flushes_and_an_idle_session_too() {
 	with_memory

@@ -108,6 +108,7 @@ static const struct route routes[] = {
     { SUP_HOOKS_DONE, READY, on_hooks_done },
     { SUP_MEMORY, READY, memory_on_settings },
     { SUP_REPLY, READY, on_reply },
+    { SUP_FLUSH_MODEL, READY, memory_on_flush_model },
     { SUP_LIST_MODELS, READY, on_list_models },
     { 0 },
 };

@@ -12,8 +12,11 @@
 #define LONGEST_DELAY_MS 30000
 #define LONGEST_NAMED_DELAY_MS 120000
 
-static struct chan *uplink;
-static bool uplink_lost;
+/* The second is a borrowed model's, and stands in for the first while it is there. */
+static struct link {
+    struct chan *chan;
+    bool lost;
+} links[2], *uplink = links;
 
 /* The request under way. */
 static struct {
@@ -58,8 +61,8 @@ static bool on_end(void *context, struct msg *msg) {
     return true;
 }
 
-static void on_lost(void *context, const char *cause) {
-    uplink_lost = true;
+static void on_lost(void *link, const char *cause) {
+    ((struct link *)link)->lost = true;
 }
 
 static const struct route routes[] = {
@@ -71,19 +74,29 @@ static const struct route routes[] = {
 static const struct peer uplink_peer = { "kigi-uplink", routes, on_lost };
 
 void fetch_attach(int socket) {
-    chan_free(uplink);
-    uplink = chan_new(socket, &uplink_peer, NULL, agent.base);
-    uplink_lost = false;
+    chan_free(uplink->chan);
+    *uplink = (struct link){ chan_new(socket, &uplink_peer, uplink, agent.base) };
+}
+
+void fetch_borrow(int socket) {
+    uplink = &links[1];
+    fetch_attach(socket);
+}
+
+void fetch_give_back(void) {
+    chan_free(links[1].chan);
+    links[1].chan = NULL;
+    uplink = links;
 }
 
 static void exchange(const char *route, const struct buf *body) {
-    chan_send(uplink, CLIENT_REQUEST, NUM(current.id), TEXT(route),
+    chan_send(uplink->chan, CLIENT_REQUEST, NUM(current.id), TEXT(route),
         TEXT(body->len ? "application/json" : ""), BUF(body));
-    while (current.wants_more && !current.ended && !uplink_lost && !agent.cancelled &&
+    while (current.wants_more && !current.ended && !uplink->lost && !agent.cancelled &&
         !agent.abandoned)
         agent_wait(-1);
     if (!current.ended)
-        chan_send(uplink, CLIENT_ABORT, NUM(current.id));
+        chan_send(uplink->chan, CLIENT_ABORT, NUM(current.id));
     display_flush();
 }
 
@@ -146,8 +159,9 @@ bool fetch_retry(struct fault *fault, int *retries, bool patient) {
     int64_t limit = pairs_num(&model.settings, "max_retries", DEFAULT_RETRIES);
     if (fault->kind == FAULT_UNREACHABLE && !patient)
         limit = MIN(limit, UNREACHABLE_RETRIES);
-    if (agent.cancelled || agent.in_background || *retries >= limit ||
-        (fault->kind != FAULT_TRANSIENT && fault->kind != FAULT_UNREACHABLE))
+    /* A borrowed uplink is not started again. */
+    if (agent.cancelled || agent.in_background || (uplink != links && uplink->lost) ||
+        *retries >= limit || (fault->kind != FAULT_TRANSIENT && fault->kind != FAULT_UNREACHABLE))
         return false;
     int64_t delay = fault->timed ? fault->wait_ms : backoff_ms(*retries);
     if (delay > LONGEST_NAMED_DELAY_MS)

@@ -18,6 +18,9 @@ struct fetch {
 
 /* Takes the socket to a new uplink. */
 void fetch_attach(int socket);
+/* Takes the socket to another, which serves until it is given back. */
+void fetch_borrow(int socket);
+void fetch_give_back(void);
 /* One attempt. False means an HTTP or network fault, or else that the turn was cancelled. */
 bool fetch_run(struct fetch *fetch, const char *route, const struct buf *body, struct fault *fault);
 void fetch_free(struct fetch *fetch);

@@ -49,6 +49,8 @@ static struct {
     int64_t id, state;
     char *text; /* NULL until it is done */
 } job;
+static struct strv flush_model;
+static int flush_uplink = -1;
 static char *note_to_reword;
 static int64_t compactions;    /* in this process */
 static bool has_worked = true; /* since it was last idle */
@@ -59,6 +61,13 @@ bool memory_on_settings(void *context, struct msg *msg) {
     PAIRS_EACH (name, value, msg_list(msg))
         pairs_set(&settings, name, value);
     model.revision += memory_is_on() != was_on; /* the tools are part of what is kept encoded */
+    return true;
+}
+
+bool memory_on_flush_model(void *context, struct msg *msg) {
+    strv_free(&flush_model);
+    strv_add_all(&flush_model, strv_items(msg_list(msg)));
+    flush_uplink = msg_fd(msg);
     return true;
 }
 
@@ -154,6 +163,23 @@ static bool is_known(const char *note) {
         !is_empty(run_job("memory_known", WORDS("query", note), &fault));
 }
 
+static bool write_note(struct summary_order order, struct buf *note, struct fault *fault) {
+    const char *name = pairs_text(&settings, FLUSH "flush_model");
+    if (*name == '\0')
+        return summary_write(order, note, fault);
+    chan_send(agent.supervisor, AGENT_MEMORY, NUM(0), TEXT("flush_model"), LIST_OF(WORDS(NULL)));
+    while (flush_uplink < 0)
+        agent_wait(-1);
+    model_borrow(&flush_model, flush_uplink);
+    flush_uplink = -1;
+    order.window = model_window();
+    bool written = model.id
+        ? summary_write(order, note, fault)
+        : fault_set(fault, FAULT_FINAL, "flush_model names only a provider; use %s/MODEL", name);
+    model_give_back();
+    return written;
+}
+
 /* focus is NULL unless the person asked. Returns what to tell them, or NULL on failure. */
 static const char *flush(const char *focus, struct fault *fault) {
     static const char nothing[] = "There is nothing new to save.";
@@ -162,7 +188,7 @@ static const char *flush(const char *focus, struct fault *fault) {
         return nothing;
     struct summary_order order = { conversation.len, focus ? focus : "", model_window(),
         (size_t)pairs_num(&settings, FLUSH "max_flush_write_chars", 8000), flushed(), flushing };
-    if (!summary_write(order, &note, fault))
+    if (!write_note(order, &note, fault))
         return NULL;
     const char *text = buf_text(&note) + strspn(buf_text(&note), " \t\r\n");
     const char *outcome = has_prefix(text, NOTHING) || (!focus && is_known(text))

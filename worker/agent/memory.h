@@ -33,8 +33,9 @@
     }
 
 bool memory_is_on(void);
-/* The handlers of SUP_MEMORY and SUP_REPLY. */
+/* The handlers of SUP_MEMORY, SUP_FLUSH_MODEL and SUP_REPLY. */
 bool memory_on_settings(void *context, struct msg *msg);
+bool memory_on_flush_model(void *context, struct msg *msg);
 bool memory_on_reply(void *context, struct msg *msg);
 
 /* Before a request: adds what memory holds on the task, at the start and after each compaction. */

@@ -7,6 +7,7 @@
 #define DEFAULT_WINDOW 200000
 
 struct model model;
+static struct model own; /* while another is borrowed */
 
 static bool same_settings(const struct strv *a, const struct strv *b) {
     for (size_t i = 0; i < a->len && i < b->len; i++)
@@ -34,8 +35,25 @@ static void adopt(const struct strv *settings) {
     }
 }
 
+void model_borrow(const struct strv *settings, int uplink) {
+    own = model;
+    model = (struct model){ 0 };
+    adopt(settings);
+    fetch_borrow(uplink);
+}
+
+void model_give_back(void) {
+    strv_free(&model.settings);
+    free(model.id);
+    free(model.source);
+    own.revision++; /* for whatever changed meanwhile */
+    model = own;
+    own = (struct model){ 0 };
+    fetch_give_back();
+}
+
 bool model_refresh(char **cause) {
-    if (agent.next_uplink >= 0) {
+    if (agent.next_uplink >= 0 && own.source == NULL) {
         /* The same settings come again when only the uplink is new. */
         if (!same_settings(&model.settings, &agent.next_model))
             adopt(&agent.next_model);

@@ -20,6 +20,9 @@ extern struct model model;
 
 /* Takes up the supervisor's latest choice. Returns false if there is no usable one. */
 bool model_refresh(char **cause);
+/* Uses another model, as SUP_MODEL describes one, until it is given back. */
+void model_borrow(const struct strv *settings, int uplink);
+void model_give_back(void);
 const char *model_origin(void);
 /* What fixes a missing or refused credential. Valid until the next call. */
 const char *model_auth_hint(void);

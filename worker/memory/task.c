@@ -20,7 +20,7 @@ static bool on_job(void *context, struct msg *msg) {
 }
 
 static bool on_embedder(void *context, struct msg *msg) {
-    task.embedding_model = xstrdup(msg_text(msg));
+    task.embedding_model = xstrdup(pairs_text(msg_list(msg), "model"));
     task.uplink = msg_fd(msg);
     chan_set_state(task.supervisor, WORKING);
     return true;

@@ -121,6 +121,7 @@ const struct setting schema[] = {
         "tokens before compaction" },
     { "compaction.memory_flush.max_flush_write_chars", TYPE_INTEGER, USER, "100 100000",
         "bytes in one flush" },
+    { "compaction.memory_flush.flush_model", TYPE_LINE, USER, NULL, "the model that writes it" },
     { "compaction.memory_flush.idle_timeout_secs", TYPE_INTEGER, USER, SECONDS,
         "idle seconds before a flush" },
     { "compaction.memory_flush.semantic_dedup_threshold", TYPE_NUMBER, USER, "0 1",
@@ -278,7 +279,6 @@ const struct setting schema[] = {
     ABSENT("ui.notifications.title.items"), ABSENT("ui.group_tool_verbs"),
     ABSENT("ui.scroll_mode"), ABSENT("ui.default_selected_permission"),
     ABSENT("features.codebase_indexing"),
-    ABSENT("compaction.memory_flush.flush_model"),
     { 0 },
 };
 /* clang-format on */
