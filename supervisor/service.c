@@ -25,9 +25,10 @@
 #define FILE_LIMIT (4U << 20)
 /* All that the interface may save, at any time and in the set-up. None names a program. */
 #define LOOKS \
+    "@(hints.memory_modal_fullscreen|" \
     "ui.@(theme|auto_@(dark|light)_theme|@(screen|compact|vim|simple)_mode|show_timestamps|" \
     "show_thinking_blocks|collapsed_edit_blocks|scroll_@(lines|speed)|invert_scroll|" \
-    "notifications.@(condition|method|title.enabled))"
+    "notifications.@(condition|method|title.enabled)))"
 #define SERVERS \
     "@(platforms.local.|endpoints.models_)base_url|kigi_com_config.oidc.@(issuer|client_id)"
 
@@ -43,7 +44,7 @@ void service_start(bool on_terminal) {
     bool unready = !launch_flag("model") && !launch_flag("resume") && !launch_flag("continue") &&
         !model_switch(NULL, &cause);
     CONFIG_EACH (setting, FROM_PERSON, NULL)
-        if (!fnmatch("@(ui|pager|toolset.ask_user_question).*", setting->name, FNM_EXTMATCH))
+        if (!fnmatch("@(ui|hints|pager|toolset.ask_user_question).*", setting->name, FNM_EXTMATCH))
             pairs_add(&settings, setting->name, setting->value);
     chan_send(ui_chan(), SUP_SETTINGS, LIST(&settings), NUM(unready));
     ui_set_state(unready ? UI_SETTING_UP : UI_STARTING);

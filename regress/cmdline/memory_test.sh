@@ -489,6 +489,8 @@ the_interface_reviews_notes_and_browses_files() {
 	press Enter x x
 	see 'No match'
 	atf_check -o inline:'NEWER-LOG\n' cat "$OWN"/sessions/*
+	press C-f
+	await grep -q 'memory_modal_fullscreen = true' "$HOME/.kigi/config.toml"
 	press t
 	see 'Memory off'
 	press q

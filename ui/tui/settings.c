@@ -35,6 +35,7 @@ static const struct setting {
     { "ui.notifications.idle_threshold_secs", "3", .most = 31536000 },
     { "ui.notifications.events", "turn_complete approval_required" },
     { "ui.max_thoughts_width", "120", .least = 20, .most = 2000 },
+    { "hints.memory_modal_fullscreen", "false", FLAG },
     { "toolset.ask_user_question.timeout_enabled", "true", FLAG },
     { "toolset.ask_user_question.timeout_secs", "1800", .least = 1, .most = 2000000 },
 

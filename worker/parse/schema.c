@@ -260,6 +260,7 @@ const struct setting schema[] = {
     { "ui.notifications.events", TYPE_LIST, LOOKS, NULL, "what to notify of" },
     { "ui.notifications.progress_bar", TYPE_FLAG, LOOKS, NULL, "progress in the terminal's tab" },
     { "ui.notifications.title.enabled", TYPE_FLAG, LOOKS, NULL, "whether to set the title" },
+    { "hints.memory_modal_fullscreen", TYPE_FLAG, LOOKS, NULL, "whether /memory fills the screen" },
     { "ui.remember_tool_approvals", TYPE_FLAG, LOOKS, NULL, "kigi always offers to" },
 
     { "cli.auto_update", TYPE_NEVER, ANY, NULL, "update itself" },
@@ -273,7 +274,8 @@ const struct setting schema[] = {
 
 #define ABSENT(key) { key, TYPE_ABSENT, ANY, NULL, "" }
     ABSENT("agent"), ABSENT("compaction.pruning"), ABSENT("dashboard"), ABSENT("folder_trust"),
-    ABSENT("hints"),
+    ABSENT("hints.project_picker_disabled"), ABSENT("hints.new_session_worktree_mode"),
+    ABSENT("hints.fork_worktree_mode"),
     ABSENT("tools"), ABSENT("toolset.web_fetch"),
     ABSENT("ui.notifications.hooks"), ABSENT("ui.notifications.sleep_prevention"),
     ABSENT("ui.notifications.title.items"), ABSENT("ui.group_tool_verbs"),

@@ -12,6 +12,7 @@
 #define LEAST_WIDTH_FOR_PREVIEW 72
 #define USUAL_ROWS 14
 #define JUMP 10
+#define FULLSCREEN "hints.memory_modal_fullscreen"
 
 enum column { SOURCE, NAME, PATH, FIELDS };
 
@@ -27,7 +28,6 @@ static struct browser {
     struct sheet preview;
     int preview_width, preview_top; /* the width is 0 if the rows are out of date */
 } * browser;
-static bool fullscreen;
 
 static const char *field(int index, enum column which) {
     return index >= 0 && index < browser->count
@@ -140,7 +140,8 @@ static void draw(struct view *view, struct sheet *sheet, int width, int height) 
     if (browser->filtering || browser->filter.text.len > 0)
         view_draw_input(&browser->filter, sheet, inner, "Type to filter");
     int from = sheet->len,
-        rows = MAX(1, MIN(height - 2, fullscreen ? height : USUAL_ROWS) - (from - top));
+        rows =
+            MAX(1, MIN(height - 2, setting_flag(FULLSCREEN) ? height : USUAL_ROWS) - (from - top));
     int first = MAX(0, lay_out_list(&list, split ? LIST_WIDTH : inner) + 1 - rows);
     sheet_copy(sheet, &list, first, first + rows);
     while (sheet->len < from + rows)
@@ -199,7 +200,7 @@ static void take_key(struct view *view, const struct key *key) {
     } else if (key_is(key, "/")) {
         browser->filtering = true;
     } else if (key_is(key, "Ctrl+F")) {
-        fullscreen = !fullscreen;
+        setting_change(FULLSCREEN, setting_flag(FULLSCREEN) ? "false" : "true");
     } else if (key_is(key, "y") && browser->count > 0) {
         desktop_copy(field(browser->selected, PATH));
     } else if (key_is(key, "x")) {
