@@ -51,6 +51,7 @@ void session_exit(int status, const char *error) {
     login_cancel();
     offspring_stop_all();
     agent_stop();
+    task_end_all();
     mcp_stop_all();
     network_collect_reports();
     network_stop();
