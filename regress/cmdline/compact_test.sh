@@ -96,6 +96,19 @@ a_result_larger_than_the_window_is_cut() {
 	last_has 'bytes left out to fit'
 }
 
+test_case what_a_task_reported_reaches_the_summary
+what_a_task_reported_reaches_the_summary() {
+	small_model messages 50000 <<-'END'
+		call monitor {"command":"echo $((6 * 7))-NEWS","description":"x"}
+		say Seen.
+		+ repeat 3
+	END
+	work
+	atf_check -e ignore kigi -c -p /compact
+	request_is "$(model_count)" '.tools == null'
+	last_has 42-NEWS
+}
+
 test_case a_failed_summary_loses_nothing
 a_failed_summary_loses_nothing() {
 	model <<-'END'

@@ -11,6 +11,10 @@ bool item_is(const cJSON *item, const char *type) {
     return streq(json_string(item, "type"), type);
 }
 
+bool item_is_news(const cJSON *item) {
+    return item_is(item, "reminder") && !json_get(item, "topic");
+}
+
 cJSON *item_new(const char *type) {
     cJSON *item = cJSON_CreateObject();
     cJSON_AddStringToObject(item, "type", type);
@@ -152,7 +156,8 @@ static bool apply_compaction(cJSON *record) {
     for (size_t i = 1; i <= keep; i++) {
         note_topic(conversation.item[i]);
         cJSON_DeleteItemFromObjectCaseSensitive(conversation.item[i], "context");
-        if (clip > 0 && item_is(conversation.item[i], "result"))
+        if (clip > 0 &&
+            (item_is(conversation.item[i], "result") || item_is_news(conversation.item[i])))
             clip_result(conversation.item[i], (size_t)clip);
     }
     conversation.revision++;

@@ -8,9 +8,9 @@
  *   reply        parts, the source and model that made them, and the context's tokens if counted
  *   result       call, ok, parts. They follow their reply, in the order of its calls.
  *   compaction   parts, which replace all but the last keep items; summary; and clip, the most
- * bytes that a text of those results keeps, or 0 state        name, text: what outlives compaction,
- * such as the to-do list omit         what (reasoning or images) is no longer sent of the records
- * above
+ *                bytes that a text of those results and news keeps, or 0
+ *   state        name, text: what outlives compaction, such as the to-do list
+ *   omit         what (reasoning or images) is no longer sent of the records above
  *
  * Parts, by type: text and reasoning (text); image (mime, data in base64); call (id, wire_id, name,
  * arguments, and fault if they were no JSON object). A reply's part may have an opaque member,
@@ -50,6 +50,8 @@ char *conversation_clean(struct bytes bytes);
 
 /* Whether a record or part is of that type. */
 bool item_is(const cJSON *item, const char *type);
+/* Whether it is a reminder that is said only once, such as a task's result. */
+bool item_is_news(const cJSON *item);
 /* A record with no parts yet. */
 cJSON *item_new(const char *type);
 cJSON *item_parts(const cJSON *item);

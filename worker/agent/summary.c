@@ -38,9 +38,10 @@ static void render(
         bool result = item_is(item, "result"), reply = item_is(item, "reply");
         const char *label = result
             ? cJSON_IsTrue(json_get(item, "ok")) ? "tool output" : "tool failure"
-            : reply ? "agent"
-                    : "user";
-        if (!result && !reply && !item_is(item, "user"))
+            : reply              ? "agent"
+            : item_is_news(item) ? "note to the agent, quoting tool output"
+                                 : "user";
+        if (!result && !reply && !item_is_news(item) && !item_is(item, "user"))
             continue;
         JSON_EACH (part, item_parts(item)) {
             AUTO_FREE char *call = xasprintf("agent calls %s", json_text(part, "name"));
