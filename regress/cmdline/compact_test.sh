@@ -109,6 +109,21 @@ what_a_task_reported_reaches_the_summary() {
 	last_has 42-NEWS
 }
 
+test_case a_summary_counts_in_the_usage
+a_summary_counts_in_the_usage() {
+	model <<-'END'
+		say One.
+		+ usage 190000 10
+		say NOTE
+		+ usage 5000 300
+		say Two.
+		+ usage 1000 20
+	END
+	work
+	atf_check -o save:"$TOP/out" -e ignore kigi -c -p next --output-format json
+	atf_check -o inline:'6000 320\n' jq -r '.usage | "\(.input_tokens) \(.output_tokens)"' "$TOP/out"
+}
+
 test_case a_failed_summary_loses_nothing
 a_failed_summary_loses_nothing() {
 	model <<-'END'

@@ -4,6 +4,7 @@
 #include "worker/agent/catalog.h"
 #include "worker/agent/conversation.h"
 #include "worker/agent/fetch.h"
+#include "worker/agent/gauge.h"
 #include "worker/agent/model.h"
 #include "worker/agent/request.h"
 #include "worker/agent/wire/wire.h"
@@ -33,6 +34,7 @@ static const struct remedy {
         .warning = "going on without the images" },
 };
 
+struct usage infer_side_usage;
 static const char *side_system, *side_question;
 
 static bool try_remedy(const struct remedy *remedy) {
@@ -138,7 +140,12 @@ bool infer_side(const char *system, const char *question, struct buf *answer, st
     bool answered = infer_reply(&reply, false, fault);
     agent.on_the_side = false;
     agent.side_was_cut = reply.finish == FINISH_LENGTH;
+    if (answered && reply.usage.fresh + reply.usage.cached == 0) {
+        reply.usage.fresh = gauge_tokens(strlen(system) + strlen(question));
+        reply.usage.output = reply_estimate(&reply);
+    }
     agent.tokens_spent += reply.usage.fresh + reply.usage.output;
+    usage_add(&infer_side_usage, &reply.usage);
     if (answered && reply.finish == FINISH_REFUSAL)
         return fault_set(fault, FAULT_FINAL, "%s declined to answer", model_origin());
     for (size_t i = 0; answered && i < reply.len; i++)

@@ -57,11 +57,7 @@ static void account(struct turn *turn, const struct reply *reply) {
     agent.tokens_spent += usage.fresh + usage.output;
     turn->rounds++;
     turn->priced_rounds += usage.priced;
-    turn->spent.fresh += usage.fresh;
-    turn->spent.cached += usage.cached;
-    turn->spent.output += usage.output;
-    turn->spent.reasoning += usage.reasoning;
-    turn->spent.cost_ticks += usage.cost_ticks;
+    usage_add(&turn->spent, &usage);
     xreplace(&turn->request_id, reply->request_id);
     display_usage(usage.fresh + usage.cached + usage.output, model_window());
 }
@@ -186,9 +182,9 @@ static void describe_spend(const struct turn *turn, struct strv *pairs) {
     pairs_add_num(pairs, "reasoning_tokens", turn->spent.reasoning);
     if (turn->estimated)
         pairs_add_num(pairs, "estimated", 1);
-    if (turn->priced_rounds > 0)
+    if (turn->spent.priced)
         pairs_add_num(pairs, "cost_ticks", turn->spent.cost_ticks);
-    if (turn->priced_rounds > 0 && turn->priced_rounds < turn->rounds)
+    if (turn->spent.priced && turn->priced_rounds < turn->rounds)
         pairs_add_num(pairs, "cost_is_partial", 1);
 }
 
@@ -201,6 +197,8 @@ void turn_run(void) {
     goal_end_turn();
     memory_end_turn();
     skill_end_turn();
+    usage_add(&turn.spent, &infer_side_usage);
+    infer_side_usage = (struct usage){ 0 };
     describe_spend(&turn, &spend);
     subagent_end_turn(stop, streq(stop, "Error") ? turn.fault.message : NULL, &spend);
     buf_free(&agent.prompt);

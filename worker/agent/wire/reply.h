@@ -30,6 +30,15 @@ struct usage {
     bool priced;
 };
 
+static inline void usage_add(struct usage *sum, const struct usage *more) {
+    sum->fresh += more->fresh;
+    sum->cached += more->cached;
+    sum->output += more->output;
+    sum->reasoning += more->reasoning;
+    sum->cost_ticks += more->cost_ticks;
+    sum->priced |= more->priced;
+}
+
 struct reply {
     struct sse sse;
     struct part **part;
