@@ -20,7 +20,7 @@ static void describe(struct job *job) {
     strv_add_all(&job->options,
         WORDS("kigi_home", launch.kigi_home, "identity", project_identity(), "session",
             journal_id(), "on", is_on() ? "true" : "false"));
-    job_add_settings(job, FROM_PERSON, "@(memory|compaction.memory_flush).*");
+    job_add_settings(job, FROM_PERSON, "@(memory|compaction).*");
 }
 
 void memory_tell_agent(void) {

@@ -155,6 +155,34 @@ the_threshold_is_a_setting() {
 	last_has NOTE
 }
 
+test_case old_results_are_pruned_once_the_window_is_half_full
+old_results_are_pruned_once_the_window_is_half_full() {
+	for name in A B C; do seq -f "$name-%g-filler" 900 >$name; done
+	printf '[compaction.pruning]\nkeep_last_n_turns = 2\nhard_clear_age_turns = 3\n' | configure
+	model messages <<-'END'
+		call read_file {"target_file":"A"}
+		+ run echo SHORT-$((6 * 7))
+		say One.
+		call read_file {"target_file":"B"}
+		say Two.
+		call read_file {"target_file":"C"}
+		say Three.
+		+ usage 30000 10
+		say Four.
+		say Five.
+	END
+	echo 'context_window = 50000' | configure
+	printf 'prompt %s\nawait turn_end\n' 1 2 3 4 | attend --yolo >"$TOP/seen"
+	atf_check -o match:A-450- -o match:B-450- cat "$MODEL/6.text"
+	work -c
+	for request in 7 8; do
+		atf_check -o not-match:A-1- -o match:'was cleared' -o match:SHORT-42 -o match:B-1- \
+		    -o not-match:B-450- -o match:B-900- -o match:C-450- cat "$MODEL/$request.text"
+	done
+	never_rejected
+	journal | grep -q A-450- || atf_fail "the history is gone from the journal"
+}
+
 test_case hooks_run_before_and_after
 hooks_run_before_and_after() {
 	hook "$MINE/before.json" PreCompact 'cat >>events'

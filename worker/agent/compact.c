@@ -14,6 +14,7 @@
 #include "worker/agent/gauge.h"
 #include "worker/agent/memory.h"
 #include "worker/agent/model.h"
+#include "worker/agent/prune.h"
 #include "worker/agent/summary.h"
 
 #define DEFAULT_THRESHOLD_PERCENT 85
@@ -184,6 +185,7 @@ void compact_if_full(void) {
     AUTO_FAULT struct fault fault = { 0 };
     if (!model_refresh(&fault.message))
         return;
+    prune_if_worthwhile(gauge_used(), window());
     int64_t used = gauge_used(), limit = threshold(window());
     memory_note_fullness(used, limit);
     /* With next to no room, every request would be preceded by a summary. */

@@ -4,6 +4,7 @@
 
 #include "lib/text.h"
 #include "worker/agent/agent.h"
+#include "worker/agent/prune.h"
 
 struct conversation conversation;
 
@@ -65,18 +66,21 @@ bool text_is_blank(const char *text) {
     return text[strspn(text, " \t\r\n\f\v")] == '\0';
 }
 
-void text_clip(struct buf *out, const char *text, size_t limit) {
-    size_t len = strlen(text), head = limit / 3 * 2, tail = len - limit / 3;
-    if (len <= limit) {
-        buf_puts(out, text);
-        return;
-    }
+void text_keep_ends(struct buf *out, const char *text, size_t head, size_t tail) {
+    const char *rest = text + strlen(text) - tail;
     while (head > 0 && (text[head] & 0xc0) == 0x80)
         head--;
-    while ((text[tail] & 0xc0) == 0x80)
-        tail++;
+    while ((*rest & 0xc0) == 0x80)
+        rest++;
     buf_printf(out, "%.*s\n[%zu bytes left out to fit the context window]\n%s", (int)head, text,
-        tail - head, text + tail);
+        (size_t)(rest - text) - head, rest);
+}
+
+void text_clip(struct buf *out, const char *text, size_t limit) {
+    if (strlen(text) <= limit)
+        buf_puts(out, text);
+    else
+        text_keep_ends(out, text, limit / 3 * 2, limit / 3);
 }
 
 char *conversation_clean(struct bytes bytes) {
@@ -180,6 +184,10 @@ static bool apply(cJSON *record) {
     }
     if (item_is(record, "state")) {
         pairs_set(&conversation.state, json_text(record, "name"), json_text(record, "text"));
+        cJSON_Delete(record);
+        return true;
+    }
+    if (item_is(record, "prune") && prune_apply(record)) {
         cJSON_Delete(record);
         return true;
     }

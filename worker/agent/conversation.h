@@ -9,6 +9,8 @@
  *   result       call, ok, parts. They follow their reply, in the order of its calls.
  *   compaction   parts, which replace all but the last keep items; summary; and clip, the most
  *                bytes that a text of those results and news keeps, or 0
+ *   prune        of the results among the first clear items, long texts are gone; among the first
+ *                trim, those longer than over keep only head and tail bytes
  *   state        name, text: what outlives compaction, such as the to-do list
  *   omit         what (reasoning or images) is no longer sent of the records above
  *
@@ -65,5 +67,7 @@ const cJSON *item_find(const cJSON *part, const char *type);
 void item_join(struct buf *out, const cJSON *parts, const char *type, const char *separator);
 /* Whether text is only white space, which services refuse as a part. */
 bool text_is_blank(const char *text);
+/* Appends that many bytes from each end of a text that is longer, with a mark between. */
+void text_keep_ends(struct buf *out, const char *text, size_t head, size_t tail);
 /* Appends text, less its middle if it is over limit bytes. */
 void text_clip(struct buf *out, const char *text, size_t limit);

@@ -44,7 +44,6 @@ static const char rewording[] =
     "Reword the user's note as one clear, lasting statement that makes sense without context. Keep "
     "its language and meaning, and add nothing. Answer with the statement alone.";
 
-static struct strv settings;
 static struct {
     int64_t id, state;
     char *text; /* NULL until it is done */
@@ -57,9 +56,9 @@ static bool has_worked = true; /* since it was last idle */
 
 bool memory_on_settings(void *context, struct msg *msg) {
     bool was_on = memory_is_on();
-    strv_free(&settings);
+    strv_free(&agent.settings);
     PAIRS_EACH (name, value, msg_list(msg))
-        pairs_set(&settings, name, value);
+        pairs_set(&agent.settings, name, value);
     model.revision += memory_is_on() != was_on; /* the tools are part of what is kept encoded */
     return true;
 }
@@ -80,11 +79,11 @@ bool memory_on_reply(void *context, struct msg *msg) {
 }
 
 bool memory_is_on(void) {
-    return streq(pairs_get(&settings, "on"), "true");
+    return streq(pairs_get(&agent.settings, "on"), "true");
 }
 
 static bool is_enabled(const char *setting) {
-    return memory_is_on() && !streq(pairs_get(&settings, setting), "false");
+    return memory_is_on() && !streq(pairs_get(&agent.settings, setting), "false");
 }
 
 /* Returns the job's text, which lasts until the next job, or NULL if it failed or was cancelled. */
@@ -159,12 +158,12 @@ static bool has_news(void) {
 
 static bool is_known(const char *note) {
     AUTO_FAULT struct fault fault = { 0 };
-    return pairs_get(&settings, "memory.embedding.model") &&
+    return pairs_get(&agent.settings, "memory.embedding.model") &&
         !is_empty(run_job("memory_known", WORDS("query", note), &fault));
 }
 
 static bool write_note(struct summary_order order, struct buf *note, struct fault *fault) {
-    const char *name = pairs_text(&settings, FLUSH "flush_model");
+    const char *name = pairs_text(&agent.settings, FLUSH "flush_model");
     if (*name == '\0')
         return summary_write(order, note, fault);
     chan_send(agent.supervisor, AGENT_MEMORY, NUM(0), TEXT("flush_model"), LIST_OF(WORDS(NULL)));
@@ -187,7 +186,8 @@ static const char *flush(const char *focus, struct fault *fault) {
     if (!has_news())
         return nothing;
     struct summary_order order = { conversation.len, focus ? focus : "", model_window(),
-        (size_t)pairs_num(&settings, FLUSH "max_flush_write_chars", 8000), flushed(), flushing };
+        (size_t)pairs_num(&agent.settings, FLUSH "max_flush_write_chars", 8000), flushed(),
+        flushing };
     if (!write_note(order, &note, fault))
         return NULL;
     const char *text = buf_text(&note) + strspn(buf_text(&note), " \t\r\n");
@@ -208,7 +208,8 @@ static void flush_unasked(void) {
 
 void memory_note_fullness(int64_t used, int64_t limit) {
     static int64_t tried = -1;
-    int64_t headroom = MIN(pairs_num(&settings, FLUSH "soft_threshold_tokens", 4000), limit / 10);
+    int64_t headroom =
+        MIN(pairs_num(&agent.settings, FLUSH "soft_threshold_tokens", 4000), limit / 10);
     if (tried == compactions || used < limit - headroom)
         return;
     tried = compactions;
@@ -362,8 +363,8 @@ int64_t memory_tend(int64_t wait_ms) {
         has_worked = flush_tried = false;
     }
     int64_t to_flush = time_left(
-        flush_tried ? 0 : pairs_num(&settings, FLUSH "idle_timeout_secs", 0), quiet_since);
-    int64_t interval = pairs_num(&settings, "memory.dream.check_interval_secs", 0);
+        flush_tried ? 0 : pairs_num(&agent.settings, FLUSH "idle_timeout_secs", 0), quiet_since);
+    int64_t interval = pairs_num(&agent.settings, "memory.dream.check_interval_secs", 0);
     int64_t to_dream = checked
         ? time_left(interval, checked)
         : time_left(interval ? MIN(interval, DREAM_AFTER_SECS) : DREAM_AFTER_SECS, quiet_since);

@@ -126,6 +126,13 @@ const struct setting schema[] = {
         "idle seconds before a flush" },
     { "compaction.memory_flush.semantic_dedup_threshold", TYPE_NUMBER, USER, "0 1",
         "how like a known note is a repeat" },
+    { "compaction.pruning.enabled", TYPE_FLAG, USER, NULL, "whether to shorten old results" },
+    { "compaction.pruning.keep_last_n_turns", TYPE_INTEGER, USER, COUNT, "turns that stay whole" },
+    { "compaction.pruning.soft_trim_threshold", TYPE_INTEGER, USER, COUNT, "bytes that stay whole" },
+    { "compaction.pruning.soft_trim_head", TYPE_INTEGER, USER, "0 1000000", "bytes kept first" },
+    { "compaction.pruning.soft_trim_tail", TYPE_INTEGER, USER, "0 1000000", "bytes kept last" },
+    { "compaction.pruning.hard_clear_age_turns", TYPE_INTEGER, USER, COUNT,
+        "turns until a result is cleared" },
 
     { "subagents.enabled", TYPE_FLAG, USER, NULL, "whether the model may start subagents" },
     { "subagents.toggle.*", TYPE_FLAG, AGENTS, NULL, "whether it may start this type" },
@@ -273,7 +280,7 @@ const struct setting schema[] = {
     { "telemetry.*", TYPE_NEVER, ANY, NULL, "send telemetry" },
 
 #define ABSENT(key) { key, TYPE_ABSENT, ANY, NULL, "" }
-    ABSENT("agent"), ABSENT("compaction.pruning"), ABSENT("dashboard"), ABSENT("folder_trust"),
+    ABSENT("agent"), ABSENT("dashboard"), ABSENT("folder_trust"),
     ABSENT("hints.project_picker_disabled"), ABSENT("hints.new_session_worktree_mode"),
     ABSENT("hints.fork_worktree_mode"),
     ABSENT("tools"), ABSENT("toolset.web_fetch"),
