@@ -19,7 +19,7 @@ the_model_is_sent_back_until_the_goal_is_met() {
 	atf_check test -e two
 	atf_check -o inline:'Hello.\n' kigi -c -p hello
 	request_is 7 '[.tools[].name] | index("update_goal") == null'
-	atf_check -o match:'no goal' kigi -c -p '/goal clear'
+	atf_check -o match:'no goal' kigi -c -p '/goal Clear'
 	atf_check -s exit:1 -e match:'no goal' kigi -c -p '/goal resume'
 }
 

@@ -116,6 +116,10 @@ static bool begin(const char *objective, int64_t budget, struct fault *fault) {
 const char *goal_command(const char *argument, struct fault *fault) {
     AUTO_FREE char *words = xstrdup(argument);
     int64_t budget = 0;
+    /* Or "/goal Pause" would set the model to work on that objective. */
+    for (const char *const *verb = WORDS("status", "pause", "clear", "resume"); *verb; verb++)
+        if (strcasecmp(words, *verb) == 0)
+            xreplace(&words, *verb);
     if (word_index(WORDS("", "status", "pause", "clear"), words) >= 0) {
         if (goal_is_active())
             set_status("paused");
