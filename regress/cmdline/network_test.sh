@@ -230,3 +230,21 @@ a_proxy_that_cannot_start_lets_nothing_out() {
 	origin_missed accepted
 	atf_check -o 'inline:hello\n' kigi sandbox run --allow-host "$ENTRY" -- sh -c "$FETCH"
 }
+
+test_case narrowing_binds_the_tasks_that_go_on_running
+narrowing_binds_the_tasks_that_go_on_running() {
+	prepare
+	held="$WIRE 'CONNECT $ENTRY HTTP/1.1\\\\r\\\\n\\\\r\\\\n' touch:open >held"
+	model <<-END
+		call monitor {"command":"$FETCH >before; $held; $FETCH >after; curl -s http://$ENTRY/hello >>after; touch over","description":"x"}
+		say Started.
+		+ repeat 2
+	END
+	begin_turn --allow-host "$ENTRY"
+	wait_until test -e open
+	echo 'command network deny' >&9
+	wait_until test -e over
+	end_turn
+	atf_check -o match:^hello cat before
+	atf_check -o not-match:^hello cat after
+}
