@@ -7,5 +7,5 @@
 void prompt_note_environment(void);
 /* The system prompt, which stays the same through a session. */
 void prompt_system(struct buf *out);
-/* What goes before the first user message: the rules and skills, when the system prompt is replaced. */
+/* What goes before the first user message: the rules and skills, if the prompt is replaced. */
 void prompt_preamble(struct buf *out);

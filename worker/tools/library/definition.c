@@ -206,7 +206,8 @@ static void load_folder(
         /* Commands of one name in two folders are told apart by the folders. */
         struct origin own = *origin;
         if (flat && !origin->plugin && strchr(inner, '/'))
-            own.scope = group = clean_name(inner, (size_t)(path_name(inner) - inner));
+            group = clean_name(inner, (size_t)(path_name(inner) - inner));
+        own.scope = group ? group : origin->scope;
         if (!load(finder, &own, path, flat, &cause) && !origin->off &&
             ++finder->faults <= FAULT_LIMIT)
             call_notice(finder->call, "Skipped %s: %s.", path, cause);
