@@ -14,7 +14,7 @@ server() {
 }
 
 # Starts a remote server, whose log is $TOP/log, and sets URL to its origin.
-# usage: remote [oauth]
+# usage: remote [PEM]
 # shellcheck disable=SC2120 # the argument is optional
 remote() {
 	# shellcheck disable=SC2034 # for the tests

@@ -14,9 +14,9 @@ a_server_has_its_own_grants_and_its_token_to_itself() {
 	    'read_write = ["~/notes"]' 'read_only = ["~/.private"]' "allowed_hosts = [\"localhost:${URL##*:}\"]"
 	server plain
 	probe="pwd; cat ~/.private/file /proc/*/environ | tr '\\0' '\\n' | grep -a -e classified -e dummy-;
-	    echo x >~/notes/\$0 && echo wrote; cat ~/.npm/planted; echo packages >~/.npm/planted;
+	    echo x >~/notes/note && echo wrote; cat ~/.npm/planted; echo packages >~/.npm/planted;
 	    curl -s -m 10 -w 'status %{http_code}' localhost:${URL##*:}/mcp"
-	probe=$(echo "$probe" | tr -d '\n\t' | sed 's/\$0/note/')
+	probe=$(echo "$probe" | tr -d '\n\t')
 	model <<-EOF
 		$(shell_of wide "echo \$TOKEN \$OTHER; $probe")
 		$(shell_of plain "$probe")

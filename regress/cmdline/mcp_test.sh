@@ -2,6 +2,7 @@
 # shellcheck shell=sh
 # The MCP client: tools, resources, prompts, elicitation, and servers that misbehave.
 . "$KIGI_SOURCE/regress/cmdline/mcp.sh"
+. "$KIGI_SOURCE/regress/cmdline/company.sh"
 
 test_case tools_are_found_and_called_without_swelling_the_request
 tools_are_found_and_called_without_swelling_the_request() {
@@ -198,9 +199,12 @@ a_remote_server_gets_its_headers_and_a_new_session_when_it_forgets() {
 
 test_case a_sign_in_is_stored_renewed_and_forgotten
 a_sign_in_is_stored_renewed_and_forgotten() {
-	remote oauth
+	certificate localhost
+	remote "$TOP/localhost.both"
 	use_browser
 	atf_check -e ignore kigi mcp add far "$URL/mcp"
+	atf_check -s exit:1 -o 'match:failed .*certificate' kigi mcp doctor
+	export SSL_CERT_FILE="$TOP/localhost.pem"
 	turns "$(use far__echo)" "$(use far__echo)"
 	atf_check -o ignore -e 'match:kigi mcp login far' kigi -p task --yolo
 	result_has 1 sign

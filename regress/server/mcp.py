@@ -2,8 +2,9 @@
 """An MCP server for tests.
 
   mcp.py [many|mute|flood|nag]   on standard input and output, where it logs to standard error
-  mcp.py http DIRECTORY [oauth]  prints its URL and goes on in the background; it logs each
-                                 request to DIRECTORY/log
+  mcp.py http DIRECTORY [PEM]    prints its URL and goes on in the background; it logs each
+                                 request to DIRECTORY/log. With a certificate and key for
+                                 localhost, it speaks TLS and is its own OAuth issuer.
 
 many has 200 more tools, in pages. mute never answers. flood writes without end. nag announces a
 changed list after every listing.
@@ -103,7 +104,7 @@ def serve_stdio():
                 send(id=message["id"], result=result)
 
 
-def serve_http(directory, guarded):
+def serve_http(directory, pem=None):
     import http.server
     import urllib.parse
 
@@ -155,7 +156,7 @@ def serve_http(directory, guarded):
             session = self.headers["Mcp-Session-Id"]
             revoked = os.path.exists(f"{directory}/revoked-{server.issued}")
             token = f"Bearer dummy-access-token-{server.issued}"
-            if guarded and (revoked or self.headers["Authorization"] != token):
+            if pem and (revoked or self.headers["Authorization"] != token):
                 return self.reply(401, WWW_Authenticate='Bearer realm="test"')
             if message.get("method") == "initialize":
                 session = os.urandom(4).hex()
@@ -186,6 +187,12 @@ def serve_http(directory, guarded):
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     server.issued = 0
     url = f"http://127.0.0.1:{server.server_port}"
+    if pem:
+        import ssl
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(pem)
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        url = f"https://localhost:{server.server_port}"
     print(url, flush=True)
     if os.fork() == 0:
         os.dup2(2, 1)
@@ -193,6 +200,6 @@ def serve_http(directory, guarded):
 
 
 if MODE == "http":
-    serve_http(sys.argv[2], "oauth" in sys.argv[3:])
+    serve_http(*sys.argv[2:])
 else:
     serve_stdio()

@@ -19,7 +19,7 @@ ATF_TC_BODY(a_stream_reads_the_same_in_pieces_of_any_size, tc) {
                 buf_printf(&seen, "%s=%s;", events.name, events.data.data);
         }
         ATF_CHECK_STREQ("endpoint=/post;message=one\ntwo;", buf_text(&seen));
-        ATF_CHECK_STREQ("2", events.last_id);
+        ATF_CHECK(streq("2", events.last_id));
         ATF_CHECK_EQ(250, events.retry_ms);
         events_free(&events);
     }

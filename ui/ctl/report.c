@@ -192,6 +192,8 @@ static void add_table(struct buf *out, const struct section *section, size_t col
     AUTO_FREE char *heading = xstrdup(section->name);
     if (*heading >= 'a' && *heading <= 'z')
         *heading = (char)(*heading - 'a' + 'A');
+    if (has_prefix(heading, "Mcp"))
+        memmove(heading, (char[]){ 'M', 'C', 'P' }, 3);
     for (char *joint = heading; (joint = strchr(joint, '_'));)
         *joint = ' ';
     print_add(out, STYLE_HEADING, heading);

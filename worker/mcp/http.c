@@ -96,7 +96,7 @@ static void on_notice_overdue(evutil_socket_t fd, short what, void *exchange) {
 }
 
 static void add_header(struct strv *headers, const char *name, const char *value) {
-    if (!is_empty(value) && strlen(value) <= HEADER_LIMIT)
+    if (value && *value && strlen(value) <= HEADER_LIMIT)
         strv_adopt(headers, xasprintf("%s: %s", name, value));
 }
 

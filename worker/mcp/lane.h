@@ -13,7 +13,7 @@ struct lane_user {
 };
 
 /* freed is called when a lane may have come free. */
-void lane_start(const struct lane_user *user, void (*freed)(void));
+void lane_start(const struct lane_user *chosen, void (*freed)(void));
 /* A free lane, or NULL while there is none. The last is for the urgent alone. */
 struct lane *lane_take(bool urgent, void *context);
 /* target is as in CLIENT_STEER. A NULL body makes a GET. */

@@ -34,7 +34,7 @@ struct rpc_transport {
 /* Gets the peer's requests, and with a NULL id its notifications. */
 typedef void rpc_handler(const char *method, const cJSON *params, const cJSON *id);
 
-void rpc_start(const struct rpc_transport *transport, rpc_handler *handler);
+void rpc_start(const struct rpc_transport *chosen, rpc_handler *handle);
 /* Each takes params or result, which may be NULL. The first returns the request's id. */
 int64_t rpc_request(const char *method, cJSON *params, rpc_done *done, void *context);
 void rpc_notify(const char *method, cJSON *params);

@@ -19,7 +19,7 @@ static const char *const revisions[] = { "2025-11-25", "2025-06-18", "2025-03-26
 static struct {
     enum session_state state;
     char *detail, *challenge;
-    bool remote, was_ready;
+    bool remote, was_ready, signing_in;
     bool invited; /* the person has asked for a sign-in that has not yet been tried */
     struct event *deadline;
     struct buf published;
@@ -94,6 +94,7 @@ static void want_sign_in(const char *failure) {
 
 void session_sign_in(void) {
     session.invited = false;
+    session.signing_in = true;
     enter(SESSION_STARTING, NULL);
     chan_send(client.supervisor, MCP_WANTS_SIGN_IN, TEXT(session.challenge));
 }
@@ -102,6 +103,7 @@ static void connect_anew(void);
 
 bool session_on_signed_in(void *context, struct msg *msg) {
     const char *failure = msg_text(msg);
+    session.signing_in = false;
     if (*failure == '\0') {
         connect_anew();
         return true;
@@ -158,7 +160,7 @@ void session_note_success(void) {
 }
 
 static void on_listed(const struct rpc_reply *failure) {
-    if (session.state == SESSION_READY) {
+    if (session.state == SESSION_READY || session.signing_in) {
         publish();
         call_note_listed();
     } else if (failure) {

@@ -116,7 +116,8 @@ static void add_members(
     for (const struct node *item = map->first; item; item = item->next) {
         const struct node *name = node_get(item, "name"), *value = node_get(item, "value");
         const char *member = !listed ? item->key : name && value ? name->text : NULL;
-        if (is_empty(member) || strpbrk(member, *field->joint == '=' ? "=\r\n" : ": \t\r\n"))
+        if (member == NULL || *member == '\0' ||
+            strpbrk(member, *field->joint == '=' ? "=\r\n" : ": \t\r\n"))
             COMPLAIN(server, item, "a name in \"%s\" is missing or malformed", map->key);
         else
             add_value(server, field, member, listed ? value : item);

@@ -3,7 +3,8 @@
  * before the first request. So it is skimmed for the servers, and only those are parsed.
  */
 #include <errno.h>
-#include <sys/param.h>
+#include <signal.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "lib/file.h"
@@ -11,8 +12,9 @@
 #include "lib/text.h"
 #include "worker/parse/mcp.h"
 
-#define SKIM_LIMIT_MIB 64
-#define READ_AHEAD 65536
+#define FILE_LIMIT (1U << 20)
+#define SKIM_LIMIT (64 << 20)
+#define ZEROS (MAP_PRIVATE | MAP_ANONYMOUS)
 #define BLANKS " \t\r\n"
 
 enum level { LEVEL_TOP, LEVEL_PROJECTS, LEVEL_PROJECT };
@@ -21,6 +23,11 @@ struct skim {
     const char *at, *file, *workspace;
     struct buf *out;
 };
+
+static struct {
+    char *text;
+    size_t size;
+} mapped;
 
 /* Each of these returns the end of what starts at text, or NULL if the text ends first. */
 
@@ -40,7 +47,10 @@ static const char *past_value(const char *text) {
         return text + strcspn(text, ",}");
     size_t depth = 0;
     do {
-        text += strcspn(text, "\"{}[]");
+        /* Not strcspn(), whose set-up costs more than these few bytes. */
+        while (
+            *text && *text != '"' && *text != '{' && *text != '}' && *text != '[' && *text != ']')
+            text++;
         if (*text == '\0')
             return NULL;
         depth += (size_t)(*text == '{' || *text == '[') - (size_t)(*text == '}' || *text == ']');
@@ -88,25 +98,40 @@ static bool skim_object(struct skim *skim, enum level level) {
     }
 }
 
+/* A file that is cut short while it is mapped then reads as if it ended there. */
+static void on_cut_short(int number) {
+    /* NOLINTNEXTLINE(bugprone-signal-handler,cert-*): on Linux this is a bare system call. */
+    if (mmap(mapped.text, mapped.size, PROT_READ, ZEROS | MAP_FIXED, -1, 0) == MAP_FAILED)
+        _exit(1);
+}
+
+/* Mapped, since copying and wiping it would take most of the time. A NUL follows the text. */
+static const char *skim_file(struct skim *skim, int fd) {
+    off_t size = lseek(fd, 0, SEEK_END);
+    if (size <= 0 || size > SKIM_LIMIT)
+        return size > 0 ? "it is not a file of at most 64 MiB" : NULL;
+    mapped.size = (size_t)size + 1;
+    mapped.text = mmap(NULL, mapped.size, PROT_READ, ZEROS, -1, 0);
+    if (mapped.text == MAP_FAILED ||
+        mmap(mapped.text, (size_t)size, PROT_READ, MAP_PRIVATE | MAP_FIXED | MAP_POPULATE, fd, 0) ==
+            MAP_FAILED)
+        return strerror(errno);
+    signal(SIGBUS, on_cut_short);
+    skim->at = mapped.text + strspn(mapped.text, BLANKS TEXT_BOM);
+    bool sound = *skim->at == '\0' || (*skim->at == '{' && skim_object(skim, LEVEL_TOP));
+    signal(SIGBUS, SIG_DFL);
+    munmap(mapped.text, mapped.size);
+    return sound ? NULL : "it is not valid JSON";
+}
+
 void mcp_load_file(struct reading *reading, const char *workspace, int fd, struct buf *out) {
-    const struct node top = { 0 };
-    AUTO_BUF struct buf whole = { 0 };
-    bool skims = has_suffix(reading->file, "/.claude.json");
-    struct buf *text = skims ? &whole : out;
-    /* All at once, since each growth of a buffer copies and wipes it. */
-    buf_reserve(
-        text, (size_t)MIN(MAX(lseek(fd, 0, SEEK_END), 0), SKIM_LIMIT_MIB << 20) + READ_AHEAD);
-    lseek(fd, 0, SEEK_SET);
-    if (!file_read_fd(fd, (size_t)SKIM_LIMIT_MIB << 20, text)) {
-        reading_complain(reading, &top, false, "its MCP servers are left out: %s",
-            errno == EFBIG ? "the file is larger than 64 MiB" : strerror(errno));
-        buf_free(text);
-    }
-    struct skim skim = { buf_text(&whole) + strspn(buf_text(&whole), BLANKS TEXT_BOM),
-        reading->file, workspace, out };
-    if (*skim.at && (*skim.at != '{' || !skim_object(&skim, LEVEL_TOP))) {
-        reading_complain(
-            reading, &top, false, "its MCP servers are left out: it is not valid JSON");
-        buf_free(out);
-    }
+    struct skim skim = { NULL, reading->file, workspace, out };
+    const char *fault = has_suffix(reading->file, "/.claude.json") ? skim_file(&skim, fd)
+        : file_read_fd(fd, FILE_LIMIT, out)                        ? NULL
+                                                                   : strerror(errno);
+    if (fault == NULL)
+        return;
+    reading_complain(
+        reading, &(struct node){ 0 }, false, "its MCP servers are left out: %s", fault);
+    buf_free(out);
 }

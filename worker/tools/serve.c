@@ -142,7 +142,7 @@ void serve_run(struct call *call) {
     PAIRS_EACH (name, value, &call->arguments) {
         AUTO_FREE char *variable = xstrndup(value, strcspn(value, "="));
         if (streq(name, "arg"))
-            strv_add(&argv, value);
+            strv_adopt(&argv, has_prefix(value, "~/") ? locate(call, value, cwd) : xstrdup(value));
         else if (streq(name, "env") && strchr(value, '='))
             pairs_set(&variables, variable, strchr(value, '=') + 1);
     }

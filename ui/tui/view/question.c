@@ -314,8 +314,10 @@ bool question_on_ask(void *context, struct msg *msg) {
     }
     /* Only the model has a use for a reason. */
     if (turn_is_running())
-        pairs_add(
-            &question->choices, OWN_WORDS, from_model ? "Something else…" : "No, and say why…");
+        pairs_add(&question->choices, OWN_WORDS,
+            !from_model                 ? "No, and say why…"
+                : question->choices.len ? "Something else…"
+                                        : "Write an answer…");
     if (question->choices.len == 0)
         pairs_add(&question->choices, "no", "No");
     asked = &question->view;
