@@ -250,6 +250,22 @@ old_logs_sink_and_a_damaged_index_is_rebuilt() {
 	search 'M4 M3 M5 M1'
 }
 
+test_case a_word_in_every_passage_counts_only_if_no_other_does
+a_word_in_every_passage_counts_only_if_no_other_does() {
+	with_memory
+	{ seq 1100 | sed 's/^/## Part\nusual /' && printf '## Part\nM1 rare\n'; } >"$OWN/MEMORY.md"
+	printf '[memory.search]\nmin_score = 0\n' | configure
+	model <<-'END'
+		call memory_search {"query":"usual rare"}
+		+ call memory_search {"query":"usual absent"}
+		say Done.
+	END
+	work
+	marks_are 1 M1
+	result_lacks 1 usual
+	result_has 2 '^usual'
+}
+
 test_case vectors_find_what_words_miss
 vectors_find_what_words_miss() {
 	with_memory

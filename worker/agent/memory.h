@@ -19,10 +19,8 @@
     { \
         "memory_write", "other", "Update memory", "path", \
             "Remember or forget something when the user asks, or when you learn what later " \
-            "sessions " \
-            "will need. Give text to add a note, old_text to remove one, both to correct one. " \
-            "Never " \
-            "store a secret. No other tool can change memory.", \
+            "sessions will need. Give text to add a note, old_text to remove one, both to " \
+            "correct one. Never store a secret. No other tool can change memory.", \
             { { "path", PARAMETER_STRING, true, \
                   "workspace; global, for what holds in every project (the user is asked); or a " \
                   "log." }, \

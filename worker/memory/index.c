@@ -17,6 +17,7 @@
 #define INDEX_NAME "index/1.sqlite"
 #define BUSY_MS 10000
 #define BATCH 64
+#define LARGE 1000 /* passages */
 #define PATIENT_MS 10000
 #define HASTY_MS 3000
 
@@ -24,9 +25,8 @@ static const char schema[] =
     "PRAGMA page_size = 16384; PRAGMA mmap_size = 1000000000; PRAGMA temp_store = MEMORY;"
     "PRAGMA secure_delete = ON; BEGIN IMMEDIATE;"
     "CREATE TABLE IF NOT EXISTS files (id INTEGER PRIMARY KEY, name TEXT UNIQUE, stamp TEXT);"
-    "CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER, line "
-    "INTEGER,"
-    " hash TEXT);"
+    "CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER,"
+    " line INTEGER, hash TEXT);"
     "CREATE INDEX IF NOT EXISTS by_file ON passages (file, hash, line);"
     "CREATE VIRTUAL TABLE IF NOT EXISTS words USING fts5 (text,"
     " tokenize = 'porter unicode61 remove_diacritics 2');"
@@ -212,8 +212,26 @@ static struct passage *passage_of(const struct passages *all, sqlite3_stmt *row,
     return *at < all->len && all->item[*at].id == id ? &all->item[*at] : NULL;
 }
 
+/*
+ * BM25 gives no weight to a word that half the passages have, yet ranking them all takes most of a
+ * search's time. So in a large memory such words count only if there are no others.
+ */
+static char *choose_terms(const char *query, size_t passages) {
+    AUTO_STRV struct strv terms = { 0 }, telling = { 0 };
+    terms_of_query(query, &terms);
+    for (size_t i = 0; i < terms.len && passages > LARGE; i++) {
+        AUTO_STATEMENT sqlite3_stmt *row =
+            select_rows("SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT ?)",
+                "si", terms.item[i], (int64_t)passages / 2 + 1);
+        size_t count = next_row(row) ? (size_t)sqlite3_column_int64(row, 0) : 0;
+        if (count > 0 && count <= passages / 2)
+            strv_add(&telling, terms.item[i]);
+    }
+    return strv_join(telling.len > 0 ? &telling : &terms, " OR ");
+}
+
 static void compare_words(const struct passages *all, const char *query) {
-    AUTO_FREE char *terms = terms_query(query);
+    AUTO_FREE char *terms = choose_terms(query, all->len);
     AUTO_STATEMENT sqlite3_stmt *rows = select_rows(
         "SELECT rowid, -bm25(words) FROM words WHERE words MATCH ? ORDER BY rowid", "s", terms);
     double best = 0;

@@ -28,13 +28,11 @@ static void split(const char *text, size_t most, struct strv *terms) {
     }
 }
 
-char *terms_query(const char *text) {
+void terms_of_query(const char *text, struct strv *quoted) {
     AUTO_STRV struct strv terms = { 0 };
-    struct buf query = { 0 };
     split(text, QUERY_TERMS, &terms);
     STRV_EACH (term, &terms)
-        buf_printf(&query, "%s\"%s\"", query.len ? " OR " : "", term);
-    return buf_take(&query);
+        strv_adopt(quoted, xasprintf("\"%s\"", term));
 }
 
 double terms_overlap(const char *one, const char *other) {
