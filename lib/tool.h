@@ -6,6 +6,8 @@ enum tool_kind {
     TOOL_READ,
     TOOL_SEARCH,
     TOOL_EDIT,
+    TOOL_WEB_FETCH,
+    TOOL_WEB_SEARCH,
     TOOL_ACCESS,
     TOOL_ASK,
     TOOL_PLAN,

@@ -1,6 +1,6 @@
 # The programs. Each is the sources of its folders, lib/ and policy/, and its own libraries.
 
-HELPERS := hub keyd prune discard agent worker parse uplink proxy signer login mcp sessions memory headless acp ws ctl tui
+HELPERS := hub keyd prune discard agent worker parse uplink proxy signer login mcp sessions memory web headless acp ws ctl tui
 
 kigi_DIRS := supervisor
 agent_DIRS := worker/agent
@@ -21,6 +21,8 @@ sessions_DIRS := worker/sessions
 sessions_LIBS := -lsqlite3
 memory_DIRS := worker/memory
 memory_LIBS := -lsqlite3 -lm
+web_DIRS := worker/web
+web_LIBS := -lxml2 -lcurl
 headless_DIRS := ui/headless
 acp_DIRS := ui/acp
 ws_DIRS := netproxy/ws
@@ -42,7 +44,7 @@ HARDENING += -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-fr
 else
 HARDENING += -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3
 endif
-SOURCE_FLAGS := -I. -D_GNU_SOURCE
+SOURCE_FLAGS := -I. -D_GNU_SOURCE -isystem /usr/include/libxml2
 COMMON_FLAGS := $(SOURCE_FLAGS) $(WARNINGS) $(HARDENING) -ffunction-sections -fdata-sections -MMD -MP
 LINK_FLAGS := $(HARDENING) -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections
 

@@ -194,6 +194,7 @@ static void send_setup(void) {
     PAIRS_EACH (flag, value, &launch.flags)
         if (has_prefix(flag, "spawn.") || streq(flag, "subagent") || streq(flag, "role"))
             pairs_add(&setup, flag, value);
+    pairs_add(&setup, "search_endpoint", config_get("toolset.web_search.endpoint") ? "true" : NULL);
     pairs_add(&setup, "check", launch_flag("check"));
     pairs_add_num(&setup, "last_call", journal_last_call());
     pairs_add_num(&setup, "timeout_ms", call_default_timeout_ms());

@@ -30,6 +30,8 @@ static const struct {
     [ACTION_READ] = { "read", "Read this path?", "reading" },
     [ACTION_GREP] = { "read", "Search this path?", "searching" },
     [ACTION_EDIT] = { "edit", "Make this edit?", "editing" },
+    [ACTION_WEB_FETCH] = { "fetch", "Fetch this page?", "fetching" },
+    [ACTION_WEB_SEARCH] = { "fetch", "Search the web for this?", "the search" },
     [ACTION_MCP] = { "mcp", "Use this tool of an MCP server?", "the tool" },
 };
 

@@ -17,6 +17,7 @@
 #include "supervisor/job.h"
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
+#include "supervisor/lsp.h"
 #include "supervisor/memory.h"
 #include "supervisor/network.h"
 #include "supervisor/outside.h"
@@ -25,6 +26,7 @@
 #include "supervisor/task.h"
 #include "supervisor/toolset.h"
 #include "supervisor/ui.h"
+#include "supervisor/web.h"
 
 #define OPEN_LIMIT 256
 #define GRACE_MS 30000
@@ -45,7 +47,8 @@ struct call {
     const char *outcome;
     bool confined; /* when it was put to the decision */
     bool wants_outside;
-    bool held; /* allowed, and waiting for the checkpoint */
+    bool held;   /* allowed, and waiting for the checkpoint */
+    bool edited; /* and its job is now a language server's */
     struct cell *outside;
 };
 
@@ -55,6 +58,8 @@ static const enum action actions[] = {
     [TOOL_SEARCH] = ACTION_GREP,
     [TOOL_EDIT] = ACTION_EDIT,
     [TOOL_MCP] = ACTION_MCP,
+    [TOOL_WEB_FETCH] = ACTION_WEB_FETCH,
+    [TOOL_WEB_SEARCH] = ACTION_WEB_SEARCH,
 };
 
 static LIST_HEAD(, call) calls = LIST_HEAD_INITIALIZER(calls);
@@ -96,8 +101,12 @@ static void fire_hook(struct call *call, const char *event, hook_done *done) {
 
 /* outcome is done, failed, refused, cancelled or interrupted. */
 static void finish(struct call *call, const char *outcome, const char *text) {
+    /* Whatever became of the wait for its diagnostics, the edit was made. */
+    outcome = call->edited ? "done" : outcome;
+    text = call->edited ? "" : text;
     bool done = streq(outcome, "done"), is_file = call->hash && done;
     call->outcome = outcome;
+    web_disconnect(call->job);
     chan_free(call->job);
     call->job = NULL;
     cell_free(call->outside, NULL);
@@ -143,6 +152,10 @@ static void set_deadline(struct call *call) {
 static bool start_job(struct call *call, bool inspect_only);
 static void decide(struct call *call);
 
+static bool is_on_web(const struct call *call) {
+    return call->tool->kind == TOOL_WEB_FETCH || call->tool->kind == TOOL_WEB_SEARCH;
+}
+
 static void on_decided(void *context, bool inspect_only, const char *refusal) {
     struct call *call = context;
     if (refusal) {
@@ -155,7 +168,7 @@ static void on_decided(void *context, bool inspect_only, const char *refusal) {
         return;
     }
     bool reads = inspect_only || call->tool->kind == TOOL_READ || call->tool->kind == TOOL_SEARCH;
-    if ((call->held = !reads && !checkpoint_admit()))
+    if ((call->held = !reads && !is_on_web(call) && !checkpoint_admit()))
         return;
     JOURNAL_EVENT(call->id, "call_started", "tool", call->tool->name, "subject", call->subject,
         call->diff.len ? "diff" : NULL, call->diff.data);
@@ -167,7 +180,9 @@ static void on_decided(void *context, bool inspect_only, const char *refusal) {
         AUDIT("mcp", "subject", call->subject);
     chan_send(ui_chan(), SUP_CALL_STARTED, NUM(call->id), TEXT(call->tool->name),
         TEXT(call->subject), BUF(&call->diff));
-    if (call->job)
+    if (is_on_web(call))
+        web_connect(call->job, call->tool->name, call->subject);
+    else if (call->job)
         chan_send(call->job, SUP_COMMIT);
     else if (!start_job(call, inspect_only))
         return;
@@ -214,6 +229,17 @@ static bool on_prepared(void *context, struct msg *msg) {
     return true;
 }
 
+static bool on_wants_web(void *context, struct msg *msg) {
+    struct call *call = context;
+    if (!is_on_web(call))
+        return false;
+    xreplace(&call->subject, msg_text(msg));
+    chan_set_state(call->job, DECIDING);
+    event_del(call->deadline);
+    decide(call);
+    return true;
+}
+
 static bool on_output(void *context, struct msg *msg) {
     struct call *call = context;
     struct bytes output = msg_bytes(msg);
@@ -251,6 +277,8 @@ static bool on_rules(void *context, struct msg *msg) {
     return true;
 }
 
+static bool seek_diagnostics(struct call *call);
+
 static bool on_result(void *context, struct msg *msg) {
     struct call *call = context;
     bool succeeded = msg_num(msg) == 0;
@@ -265,7 +293,8 @@ static bool on_result(void *context, struct msg *msg) {
         return false;
     buf_add(&call->text, text.data, text.len);
     buf_add(&call->image, image.data, image.len);
-    finish(call, succeeded ? "done" : "failed", "");
+    if (!succeeded || call->tool->kind != TOOL_EDIT || !seek_diagnostics(call))
+        finish(call, succeeded ? "done" : "failed", "");
     return true;
 }
 
@@ -304,6 +333,7 @@ static void on_job_ended(void *call, const char *cause) {
 
 static const struct route routes[] = {
     { JOB_PREPARED, PREPARING, on_prepared },
+    { JOB_WANTS_WEB, PREPARING | RUNNING, on_wants_web },
     { JOB_OUTPUT, RUNNING, on_output },
     { JOB_DETACHED, RUNNING, on_detached },
     { JOB_BLOCKED, PREPARING | RUNNING, call_on_blocked },
@@ -313,6 +343,26 @@ static const struct route routes[] = {
     { 0 },
 };
 static const struct peer peer = { "a tool", routes, on_job_ended };
+
+static bool on_diagnostics(void *context, struct msg *msg) {
+    buf_puts(&((struct call *)context)->text, msg->field[1].bytes.data);
+    finish(context, "done", "");
+    return true;
+}
+
+static bool seek_diagnostics(struct call *call) {
+    static const struct route answers[] = { { JOB_RESULT, ANY_STATE, on_diagnostics }, { 0 } };
+    static const struct peer server = { "a language server's job", answers, on_job_ended };
+    AUTO_FREE char *cause = NULL;
+    AUTO_STRV struct strv arguments = { 0 };
+    struct job job = { "lsp", &arguments, .peer = &server, .context = call };
+    pairs_add(&arguments, "file_path", call->subject);
+    pairs_add(&job.options, "edited", "true");
+    chan_free(call->job);
+    call->job = lsp_start(&job, &cause);
+    strv_free(&job.options);
+    return call->edited = call->job != NULL;
+}
 
 static bool start_job(struct call *call, bool inspect_only) {
     AUTO_FREE char *cause = NULL;

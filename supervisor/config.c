@@ -37,6 +37,7 @@ static const struct source {
     { "config.toml", "config", FROM_USER },
     { "sandbox.toml", "sandbox", FROM_USER },
     { "pager.toml", "pager", FROM_USER },
+    { "lsp.json", "lsp", FROM_USER },
     { "hooks/", "hooks", FROM_USER },
     { "~/.cursor/hooks.json", "hooks", FROM_USER, "cursor.hooks" },
     { "~/.cursor/mcp.json", "mcp", FROM_USER, "cursor.mcps" },

@@ -13,10 +13,12 @@
 #include "supervisor/config.h"
 #include "supervisor/home.h"
 #include "supervisor/launch.h"
+#include "supervisor/lsp.h"
 #include "supervisor/mcp.h"
 #include "supervisor/memory.h"
 #include "supervisor/plugin.h"
 #include "supervisor/subagent.h"
+#include "supervisor/web.h"
 #include "supervisor/worktree.h"
 
 static struct chan *start_in_shell_cell(struct job *job, char **cause) {
@@ -35,6 +37,8 @@ static const struct {
     { "@(rewind|diff)", checkpoint_start_job },
     { "plugin", plugin_start },
     { "@(use_tool|mcp_prompt)", mcp_start_job },
+    { "web_@(fetch|search)", web_start },
+    { "lsp", lsp_start },
     { "*", start_in_shell_cell },
 };
 

@@ -102,7 +102,7 @@ static void introduce(
     pairs_add(&pairs, "effort", type == SUP_MODEL ? effort() : NULL);
     provider_pick(settings,
         "name|model|provider|origin|api_backend|context_window|temperature|top_p|"
-        "max_completion_tokens|max_retries|account|env_key|has_key",
+        "max_completion_tokens|max_retries|web_search|account|env_key|has_key",
         &pairs);
     chan_send(client, type, LIST(&pairs), FD(fd));
 }

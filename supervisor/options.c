@@ -52,6 +52,7 @@ static const struct flag {
     { "agent", "agent-profile", 0, "NAME",
         "be this type of agent, or the one that this file defines" },
     { "agents", NULL, 0, "JSON", "define more types of agent" },
+    { "disable-web-search", NULL, 0, NULL, "offer neither web_search nor web_fetch" },
     { "no-subagents", NULL, 0, NULL, "let the model start no subagent" },
     { "yolo", "always-approve", 0, NULL, "approve every call; the sandbox still holds" },
     { "permission-mode", NULL, 0, "default|acceptEdits|dontAsk|auto|bypassPermissions|plan",

@@ -15,6 +15,7 @@ static const struct {
 } formats[] = {
     { "/.kigi/config.toml", "project" },
     { "/.kigi/sandbox.toml", "sandbox" },
+    { "/.kigi/lsp.json", "lsp" },
     { "/.claude/settings.json", "claude" },
     { "/.claude/settings.local.json", "claude" },
     { ".toml", "persona" },

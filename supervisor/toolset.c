@@ -43,6 +43,13 @@ void toolset_choose(void) {
     if (launch_flag("no-subagents") ||
         word_index(WORDS("0", "false"), wanted ? wanted : config_get("subagents.enabled")) >= 0)
         strv_add(&withheld, "spawn_subagent");
+    if (launch_flag("disable-web-search"))
+        strv_add(&withheld, "web_search");
+    if (launch_flag("disable-web-search") ||
+        word_index(WORDS("0", "false"), launch_variable("KIGI_WEB_FETCH")) >= 0)
+        strv_add(&withheld, "web_fetch");
+    if (!streq(config_get("features.lsp_tools"), "true"))
+        strv_add(&withheld, "lsp");
     strv_free(&offered);
     for (const struct tool *tool = tools; tool->name; tool++)
         if ((!launch_flag("tools") || strv_has(&only, tool->name) || tool->kind == TOOL_MCP ||

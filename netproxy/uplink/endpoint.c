@@ -237,15 +237,18 @@ void endpoint_open(struct endpoint *endpoint, CURL *curl, const struct strv *opt
     endpoint->confidential = pairs_get(options, "confidential") != NULL;
     if (endpoint->idle_ms <= 0 || endpoint->steerable) /* whose client keeps time */
         endpoint->idle_ms = INT64_MAX / 2;
+    endpoint->page = pairs_get(options, "page") != NULL;
     learn_headers(endpoint);
     add_query(endpoint, options);
     PAIRS_EACH (name, route, &endpoint->routes)
-        learn_query(endpoint, route);
+        learn_query(endpoint, endpoint->page ? "" : route);
 
     /* With one request at a time, HTTP/2 would add a parser and nothing else. */
     curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "kigi/" KIGI_VERSION);
-    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, CONNECT_SECS);
+    /* A page's client keeps time, in which the person may be asked about the host. */
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, endpoint->page ? IDLE_SECS : CONNECT_SECS);
+    curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, endpoint->page ? "" : NULL);
     curl_easy_setopt(curl, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
 

@@ -14,6 +14,7 @@ struct endpoint {
     bool has_secrets;  /* in its headers or query */
     bool confidential; /* its bodies hold credentials */
     bool steerable;    /* an MCP server, which names further addresses of its origin */
+    bool page;         /* for web_fetch, which has each redirect decided anew */
     int64_t idle_ms;
     uint64_t resolver;        /* stands for the files that it may read to resolve names, or 0 */
     int tunnel;               /* the connection to kigi-proxy until libcurl takes it, or -1 */

@@ -72,7 +72,7 @@ static bool key_was_renewed(struct transfer *transfer) {
 static bool end_head(struct transfer *transfer, long status) {
     const char *location = pairs_get(&transfer->reply_headers, "location");
     log_debug("%s answered %ld", transfer->endpoint.origin, status);
-    if (status / 100 == 3 && location && !transfer->endpoint.steerable)
+    if (status / 100 == 3 && location && !transfer->endpoint.steerable && !transfer->endpoint.page)
         return fail(&transfer->refusal,
             "%s redirects to %.*s, and kigi follows no redirect: configure the final "
             "address",

@@ -167,14 +167,14 @@ faulty_or_grasping_plugin_is_refused_with_the_cause() {
 
 test_case projects_plugin_runs_only_while_its_files_are_as_trusted
 projects_plugin_runs_only_while_its_files_are_as_trusted() {
-	plugin .kigi/plugins/demo '"lspServers":{"c":{"command":"cc-lsp","args":["-v"],"settings":{"a":1}}}'
+	plugin .kigi/plugins/demo '"lspServers":{"c":{"command":"cc-lsp","extensionToLanguage":{".c":"c"},"settings":{"a":1}}}'
 	talkative_model
 	hook_writes ''
 	told 'plugin:demo: hook.SessionStart'
 	request_has 1 '^- deploy: '
 	hook_writes first --trust
 	hook_writes first
-	atf_check -o 'match:lsp_servers.c.args +-v' -o 'match:lsp_servers.c.settings +\{"a":1\}' kigi inspect
+	atf_check -o 'match:lsp_servers.c.plugin +cc-lsp' kigi inspect
 	mkdir .claude
 	echo '{"enabledPlugins":{"other@market":true}}' >.claude/settings.json
 	hook_writes first

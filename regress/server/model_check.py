@@ -13,6 +13,8 @@ CHAT_EXTRAS = {
     "deepseek": "stream_options max_tokens reasoning_effort thinking",
     "moonshot": "stream_options max_tokens thinking prompt_cache_key",
 }
+SEARCH_TOOLS = {"chat": "openrouter:web_search", "responses": "web_search",
+                "messages": "web_search_20250305"}
 CHAT_USUAL = "stream_options max_tokens max_completion_tokens reasoning_effort"
 RESPONSES_FIELDS = ("model input instructions stream store include tools tool_choice temperature "
                     "top_p parallel_tool_calls max_output_tokens reasoning prompt_cache_key")
@@ -139,9 +141,13 @@ def check_chat_assistant(seen, message, dialect, ledger):
         seen.call(call["id"], call["function"]["name"], call["function"]["arguments"])
 
 
+def client_tools(request, protocol):
+    return [tool for tool in request.get("tools", []) if tool.get("type") != SEARCH_TOOLS[protocol]]
+
+
 def check_chat(request, headers, dialect, ledger):
     seen = Conversation(request, CHAT_FIELDS + CHAT_EXTRAS.get(dialect, CHAT_USUAL))
-    for tool in request.get("tools", []):
+    for tool in client_tools(request, "chat"):
         seen.tool(tool["function"]["name"], tool["function"]["parameters"])
     follows = {"system": [None], "assistant": ["user", "tool"], "tool": ["assistant", "tool"],
                "user": [None, "system", "assistant"] + ["tool"] * (dialect != "mistral")}
@@ -165,7 +171,7 @@ def check_chat(request, headers, dialect, ledger):
 def check_responses(request, headers, dialect, ledger):
     seen = Conversation(request, RESPONSES_FIELDS)
     demand(request["store"] is False, "this server stores nothing")
-    for tool in request.get("tools", []):
+    for tool in client_tools(request, "responses"):
         seen.tool(tool["name"], tool["parameters"])
     seen.say("system", request.get("instructions", ""))
     inputs = {"input_text": part_text, "input_image": lambda part: image_url(part["image_url"])}
@@ -236,7 +242,7 @@ def check_messages(request, headers, dialect, ledger):
     demand(thinking.get("budget_tokens", 1024) >= 1024, "budget_tokens is too small")
     demand(thinking.get("type", "disabled") == "disabled" or request.get("temperature", 1) == 1,
            "temperature may only be 1 with thinking")
-    for tool in request.get("tools", []):
+    for tool in client_tools(request, "messages"):
         seen.tool(tool["name"], tool["input_schema"])
     seen.say("system", flatten(request.get("system", ""), {"text": block_text}))
     used = set()

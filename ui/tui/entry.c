@@ -226,6 +226,14 @@ static struct row *add_title(const struct drawing *drawing) {
     return row;
 }
 
+/* The rest of an edit's result only repeats its diff. */
+static void add_diagnostics(const struct drawing *drawing) {
+    const char *found = strstr(buf_text(&drawing->entry->text), "\n\nNew diagnostics from ");
+    if (found)
+        sheet_text(drawing->sheet, STYLE(INK_YELLOW),
+            (struct bytes){ found + 2, strlen(found + 2) }, drawing->width, WRAP_WORDS);
+}
+
 static void draw_edit(const struct drawing *drawing) {
     const struct entry *entry = drawing->entry;
     const char *expanded = setting_text(BLOCKS "edit.expanded_by_default");
@@ -249,6 +257,8 @@ static void draw_edit(const struct drawing *drawing) {
     else if (entry->state != STATE_WAITING)
         add_omission(drawing->sheet,
             diff_render(drawing->sheet, bytes_in(&entry->diff), drawing->width, &look));
+    if (drawing->fold != FOLD_CLOSED)
+        add_diagnostics(drawing);
     indent_call(drawing);
 }
 

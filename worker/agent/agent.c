@@ -10,9 +10,11 @@
 #include "worker/agent/display.h"
 #include "worker/agent/mcp.h"
 #include "worker/agent/memory.h"
+#include "worker/agent/model.h"
 #include "worker/agent/schedule.h"
 #include "worker/agent/skill.h"
 #include "worker/agent/task.h"
+#include "worker/agent/web.h"
 
 enum { STARTING = CHAN_FIRST_STATE, READY = 2 };
 
@@ -48,7 +50,9 @@ static bool on_rules(void *context, struct msg *msg) {
 }
 
 static bool on_sandbox(void *context, struct msg *msg) {
+    bool was_open = web_is_open();
     take_list(&agent.sandbox, msg);
+    model.revision += was_open != web_is_open(); /* the tools have changed */
     return true;
 }
 

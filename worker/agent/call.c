@@ -10,6 +10,7 @@
 #include "worker/agent/subagent.h"
 #include "worker/agent/task.h"
 #include "worker/agent/toolbox.h"
+#include "worker/agent/web.h"
 
 #define BATCH_LIMIT 16
 
@@ -92,6 +93,7 @@ static void start(struct slot *slot, const cJSON *call) {
 static void finish(struct slot *slot) {
     while (slot->result == NULL)
         agent_wait(-1);
+    web_complete(conversation.open_call, slot->result);
     if (slot->ignored.len > 0) {
         AUTO_FREE char *names = strv_join(&slot->ignored, ", ");
         AUTO_FREE char *note = xasprintf("[Unknown arguments were ignored: %s]", names);

@@ -10,6 +10,7 @@
 #include "worker/agent/subagent.h"
 #include "worker/agent/task_tools.h"
 #include "worker/agent/todo.h"
+#include "worker/agent/web.h"
 
 #define REQUIRED true
 #define OPTIONAL false
@@ -78,6 +79,16 @@ static const struct tool_spec specs[] = {
             { "ignore_case", PARAMETER_BOOLEAN, OPTIONAL, "Match either letter case." },
             { "output_mode", PARAMETER_STRING, OPTIONAL, "By default, content.",
                 WORDS("content", "files_with_matches", "count") } } },
+    { "lsp", "search", "Ask the language server about", "file_path",
+        "Ask a file's language server about the code.",
+        { { "operation", PARAMETER_STRING, REQUIRED, "The first four need line and symbol.",
+              WORDS("definition", "references", "implementation", "hover", "symbols",
+                  "workspace_symbols", "diagnostics") },
+            { "file_path", PARAMETER_STRING, REQUIRED, PATH_HELP },
+            { "line", PARAMETER_INTEGER, OPTIONAL, "From 1." },
+            { "symbol", PARAMETER_STRING, OPTIONAL,
+                "A name on that line, or one to look for." } } },
+    WEB_TOOLS,
     { "todo_write", "think", "Update the to-do list", "",
         "Keep a to-do list, which the user sees, for work of three or more steps. Each call "
         "replaces the whole list. Keep one item in_progress, and mark an item completed as "

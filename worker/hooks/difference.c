@@ -39,7 +39,7 @@ static void add_setting(struct buf *out, const struct change *change) {
     buf_puts(out, " = ");
     json_print(out, json_get(change->item, "value"));
     PAIRS_EACH (field, value, &change->detail) {
-        if (streq(field, "rank") || streq(field, "shown") ||
+        if (streq(field, "rank") || streq(field, "apart") || streq(field, "shown") ||
             (streq(field, "type") && streq(value, "command")) ||
             (streq(field, "event") && streq(value, change->name + strlen("hook."))))
             continue;

@@ -6,6 +6,7 @@
 #include "lib/role.h"
 #include "worker/parse/edit.h"
 #include "worker/parse/hooks.h"
+#include "worker/parse/lsp.h"
 #include "worker/parse/mcp.h"
 #include "worker/parse/merge.h"
 #include "worker/parse/pager.h"
@@ -73,16 +74,20 @@ static void parse_servers(struct reading *reading, struct bytes given) {
 }
 
 static bool on_parse(void *context, struct msg *msg) {
-    int format = word_index(format_names, msg_text(msg));
+    const char *name = msg_text(msg);
+    bool of_languages = streq(name, "lsp"); /* JSON in which a fault only warns, as with MCP */
+    int format = word_index(format_names, of_languages ? "mcp" : name);
     if (format < 0)
         return false;
     struct reading reading = { 1U << format, msg_text(msg), supervisor };
-    if (reading.format == FORMAT_MCP) {
+    if (reading.format == FORMAT_MCP && !of_languages) {
         parse_servers(&reading, msg_bytes(msg));
         return finish(&reading);
     }
     struct node *root = reading_parse(&reading, msg_bytes(msg));
-    if (root)
+    if (root && of_languages)
+        lsp_read(&reading, root, false);
+    else if (root)
         read_document(&reading, root);
     node_cleanup(&root);
     return finish(&reading);

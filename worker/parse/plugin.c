@@ -1,6 +1,7 @@
 #include "worker/parse/plugin.h"
 
 #include "worker/parse/hooks.h"
+#include "worker/parse/lsp.h"
 #include "worker/parse/mcp.h"
 
 static const struct node *first_of(const struct node *root, const char *key) {
@@ -16,15 +17,6 @@ static void emit_value(struct reading *reading, const struct node *node, const c
         reading_emit(reading, node, key, node->number != 0 ? "true" : "false", NULL);
 }
 
-static void read_language_server(struct reading *reading, const struct node *server) {
-    for (const struct node *field = server->first; field; field = field->next) {
-        emit_value(reading, field, WORDS("lsp_servers", server->key, field->key));
-        for (const struct node *item = field->first; item; item = item->next)
-            emit_value(reading, item,
-                WORDS("lsp_servers", server->key, field->key, *item->key ? item->key : NULL));
-    }
-}
-
 bool plugin_is_file(const char *file) {
     return strchr(file, '/') && has_prefix(strrchr(file, '/'), "/plugin:");
 }
@@ -35,8 +27,7 @@ void plugin_read(struct reading *reading, const struct node *root) {
     reading->format = FORMAT_CLAUDE;
     hooks_read(reading, root);
     mcp_read_plugin(reading, node_get(root, "mcpServers"));
-    for (const struct node *server = first_of(root, "lspServers"); server; server = server->next)
-        read_language_server(reading, server);
+    lsp_read(reading, root, true);
     if (digest)
         emit_value(reading, digest, WORDS("plugin", "files"));
 }

@@ -1,9 +1,6 @@
 /*
  * A plugin's settings, as one document that a job has put together: hooks, mcpServers, lspServers,
  * and of a project's plugin its name and digest. Its file's name is plugin:NAME.
- *
- * A language server becomes lsp_servers.NAME.KEY, with an entry for each element of a list, and
- * lsp_servers.NAME.KEY.MEMBER for env and extensionToLanguage. Any other object is JSON text.
  */
 #pragma once
 

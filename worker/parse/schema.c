@@ -61,6 +61,7 @@
     { in ".api_key_header", TYPE_LINE, USER, NULL, "the header that carries the key" }, \
     { in ".allow_http", TYPE_FLAG, USER, NULL, "whether the key may travel unencrypted" }, \
     { in ".query_params.*", TYPE_LINE, USER, NULL, "a parameter for each request" }, \
+    { in ".web_search", TYPE_FLAG, USER, NULL, "whether the server can search the web" }, \
     { in ".context_window", TYPE_INTEGER, USER, COUNT, "tokens of context" }, \
     REQUESTS(in), TLS(in), TOKEN_COMMAND(in), OIDC(in)
 
@@ -85,6 +86,10 @@ const struct setting schema[] = {
     OIDC("kigi_com_config"),
 
     { "toolset.bash.timeout_secs", TYPE_NUMBER, USER, "0.001 31536000", "seconds for a call" },
+    { "toolset.web_fetch.allowed_domains", TYPE_LIST, GUARD, NULL, "hosts for web_fetch alone" },
+    { "toolset.web_fetch.timeout_secs", TYPE_INTEGER, USER, "1 120", "seconds for a page" },
+    { "toolset.web_search.endpoint", TYPE_URL, USER, NULL, "where SearXNG answers" },
+    { "toolset.web_search.timeout_secs", TYPE_INTEGER, USER, "1 120", "seconds for a search" },
     { "toolset.bash.output_byte_limit", TYPE_INTEGER, USER, COUNT, "bytes of output shown" },
 
     { "session.auto_compact_threshold_percent", TYPE_INTEGER, USER, "10 100",
@@ -275,7 +280,7 @@ const struct setting schema[] = {
     { "features.feedback", TYPE_NEVER, ANY, NULL, "send feedback" },
     { "features.remote_fetch", TYPE_NEVER, ANY, NULL, "fetch a catalogue unasked" },
     { "features.managed_config", TYPE_NEVER, ANY, NULL, "fetch configuration" },
-    { "features.lsp_tools", TYPE_NEVER, ANY, NULL, "run language servers" },
+    { "features.lsp_tools", TYPE_FLAG, USER, NULL, "whether the model has the tool lsp" },
     { "features.two_pass_compaction", TYPE_NEVER, ANY, NULL, "compact in two passes" },
     { "telemetry.*", TYPE_NEVER, ANY, NULL, "send telemetry" },
 
@@ -283,7 +288,7 @@ const struct setting schema[] = {
     ABSENT("agent"), ABSENT("dashboard"), ABSENT("folder_trust"),
     ABSENT("hints.project_picker_disabled"), ABSENT("hints.new_session_worktree_mode"),
     ABSENT("hints.fork_worktree_mode"),
-    ABSENT("tools"), ABSENT("toolset.web_fetch"),
+    ABSENT("tools"), ABSENT("toolset.web_fetch.proxy_endpoint"),
     ABSENT("ui.notifications.hooks"), ABSENT("ui.notifications.sleep_prevention"),
     ABSENT("ui.notifications.title.items"), ABSENT("ui.group_tool_verbs"),
     ABSENT("ui.scroll_mode"), ABSENT("ui.default_selected_permission"),

@@ -50,6 +50,21 @@ static bool on_streams(void *context, struct msg *msg) {
     return true;
 }
 
+static bool on_spawn(void *context, struct msg *msg) {
+    msg_text(msg);
+    buf_add(&((struct call *)context)->spawned, &(int){ msg_fd(msg) }, sizeof(int));
+    return true;
+}
+
+int call_take_spawned(struct call *call) {
+    int socket = -1;
+    if (call->spawned.len > 0) {
+        memcpy(&socket, call->spawned.data, sizeof(socket));
+        buf_consume(&call->spawned, sizeof(socket));
+    }
+    return socket;
+}
+
 /* The channel is read to its end only while nothing is running or half done. */
 static void on_hang_up(void *context, const char *cause) {
     _exit(0);
@@ -58,6 +73,7 @@ static void on_hang_up(void *context, const char *cause) {
 static const struct route routes[] = {
     { SUP_JOB, AWAITING_JOB, on_job },
     { SUP_COMMIT, AWAITING_COMMIT, on_commit },
+    { SUP_SPAWN, WORKING, on_spawn },
     { SUP_DETACH, WORKING, on_detach },
     { SUP_STREAMS, WORKING, on_streams },
     { SUP_SCRIPT, AWAITING_START, on_script },

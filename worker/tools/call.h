@@ -17,6 +17,7 @@ struct call {
 
     int streams[3]; /* a server's input, output and log */
     bool has_streams;
+    struct buf spawned; /* the sockets of jobs that are given to this one, as ints */
 
     /* The result, filled in as the job goes. */
     struct buf text;
@@ -39,6 +40,8 @@ void call_await_go(struct call *call);
 /* Sends JOB_MATCHED, and returns only after SUP_HOOK_START. url and host may be NULL. */
 void call_await_start(
     struct call *call, const char *url, const char *host, const struct strv *headers);
+/* The socket of the oldest job that SUP_SPAWN has brought, or -1. */
+int call_take_spawned(struct call *call);
 /* Sends the result and hangs up. */
 void call_report(struct call *call, int status);
 /* Reports and exits. */

@@ -3,6 +3,7 @@
 #include "worker/tools/agents/catalog.h"
 #include "worker/tools/call.h"
 #include "worker/tools/library/library.h"
+#include "worker/tools/lsp/serve.h"
 #include "worker/tools/serve.h"
 #include "worker/tools/worktree/worktree.h"
 
@@ -44,6 +45,7 @@ static const struct {
     { "rewind", rewind_run },
     { "diff", patch_run },
     { "serve", serve_run },
+    { "lsp_serve", lsp_serve },
     { "spill", spill_run },
     { "project_config", project_config_run },
 };

@@ -25,6 +25,7 @@ static const struct {
     { ".kigi/roles", ".toml" },
     { ".kigi/config.toml" },
     { ".kigi/sandbox.toml" },
+    { ".kigi/lsp.json" },
     { ".kigi/hooks", ".json" },
     /* Read even without claude.hooks, for their permission rules. */
     { ".claude/settings.json" },

@@ -6,6 +6,7 @@
 #include "worker/agent/emit.h"
 #include "worker/agent/model.h"
 #include "worker/agent/toolbox.h"
+#include "worker/agent/web.h"
 
 #define ALPHANUMERICS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 #define SHORT_ID 9
@@ -36,6 +37,8 @@ static void on_event(void *context, const char *name, const struct buf *data) {
     AUTO_JSON cJSON *event = json_parse(data->data, data->len, NULL);
     const char *type = json_string(event, "type") ? json_string(event, "type") : name;
     const cJSON *error = json_get(event, "error");
+    if (web_side_tool())
+        web_note_event(event);
     if (streq(type, "error") || streq(name, "error") ||
         streq(json_string(event, "object"), "error") || json_first(error) ||
         !is_empty(cJSON_GetStringValue(error)))
@@ -83,6 +86,8 @@ void wire_data_url(struct buf *out, const cJSON *image) {
 }
 
 void wire_tools(struct buf *out, const char *prefix, const char *schema_name, const char *suffix) {
+    if (web_side_tool())
+        buf_printf(out, ",\"tools\":[%s]", web_side_tool());
     if (agent.on_the_side || toolbox_next(NULL) == NULL)
         return;
     emit(out, ",'tools':[");
