@@ -65,6 +65,7 @@ bool mcp_on_server(void *context, struct msg *msg) {
     if (waits && mcp_servers == NULL && !pairs_get(&agent.setup, "subagent"))
         event_base_once(
             agent.base, -1, EV_TIMEOUT, on_timer, NULL, &(struct timeval){ 0, WAKE_USECS });
+    woken_at = waits && mcp_servers == NULL ? 0 : woken_at;
     answered |= !waits;
     while (*link && !streq((*link)->name, pairs_text(status, "name")))
         link = &(*link)->next;
