@@ -73,7 +73,7 @@ a_grant_that_leads_into_the_kigi_home_stops_the_launch() {
 		launch_stops 'kigi home'
 	done
 	ln -sfn .kigi/worktrees/one "$HOME/link"
-	allowed 'touch ~/link/new && ls ~/.kigi' -o 'inline:worktrees\n'
+	allowed 'touch ~/link/new && ls ~/.kigi' -o 'inline:skills\nworktrees\n'
 	refused 'mkdir ~/.kigi/worktrees/two'
 }
 

@@ -197,6 +197,22 @@ users_skills_cannot_be_changed_wherever_they_lie() {
 	done
 }
 
+test_case skills_load_from_a_kigi_home_in_the_repository_which_stays_hidden
+skills_load_from_a_kigi_home_in_the_repository_which_stays_hidden() {
+	mv ../.kigi kigi
+	ln -s project/kigi ../.kigi
+	skill kigi/skills/mine
+	model <<-'END'
+		run cat /run/kigi/home/skills/mine/SKILL.md kigi/config.toml; echo x >>/run/kigi/home/skills/mine/SKILL.md
+		say Done.
+	END
+	atf_check -o ignore -e ignore kigi -p /mine --yolo
+	request_has 1 'directory="/run/kigi/home/skills/mine"'
+	result_has 1 BODY:kigi/skills/mine
+	result_has 1 'config.toml: Permission denied'
+	result_has 1 'Read-only file system'
+}
+
 test_case released_home_gets_the_new_bundled_skills
 released_home_gets_the_new_bundled_skills() {
 	mkdir -p ../.kigi/skills/help ../.kigi/skills/check-work

@@ -6,14 +6,17 @@
 #include "lib/file.h"
 #include "worker/cell/grant.h"
 #include "worker/cell/plan.h"
+#include "worker/cell/tier/tier.h"
 #include "worker/tools/library/shelf.h"
 #include "worker/tools/library/walk.h"
+
+#define MOVED_HOME PLAN_OWN_DIRECTORY "/home"
 
 static const char *const folders[] = { "skills", "commands", "agents", "personas", "plugins",
     NULL };
 
 static struct strv kept; /* resolved, shown and sealed */
-static bool has_plugins;
+static bool has_plugins, moves_home;
 
 static bool lies_in(const struct strv *directories, const char *path) {
     STRV_EACH (directory, directories)
@@ -23,7 +26,7 @@ static bool lies_in(const struct strv *directories, const char *path) {
 }
 
 static bool is_kigis_own(const char *path) {
-    for (const char *const *name = folders; *name; name++) {
+    for (const char *const *name = folders; *name && !moves_home; name++) {
         AUTO_FREE char *folder = path_join(plan.kigi_home, *name);
         if (path_within(path, folder))
             return false;
@@ -56,7 +59,7 @@ static void show(const char *path) {
         path_within(plan.home, trail.path))
         return;
     /* As a grant, it is shown even within the kigi home, and with the links that lead to it. */
-    strv_add(&plan.sandbox.read_only, path);
+    strv_add(&plan.sandbox.read_only, moves_home ? trail.path : path);
     if (lies_in(&kept, trail.path) ||
         (plan_shows(trail.path) && !path_within(trail.path, plan.kigi_home)))
         return;
@@ -118,6 +121,26 @@ static void find_folders(struct strv *found) {
     }
 }
 
+/* Showing part of a kigi home that git tracks would make the rest look deleted, and be committed
+ * so. */
+static bool is_home_in_work_tree(void) {
+    return !tier_is_landlock() && plan_shows(plan.kigi_home) &&
+        (lies_in(&plan.projects, plan.kigi_home) ||
+            (plan.repository && path_within(plan.kigi_home, plan.repository)));
+}
+
+static void move_home(void) {
+    for (const char *const *name = folders; *name; name++) {
+        AUTO_TRAIL struct trail trail = trail_follow(plan.kigi_home, *name);
+        AUTO_FREE char *place = path_join(MOVED_HOME, *name),
+                       *usual = path_join(plan.kigi_home, *name);
+        if (trail.exists &&
+            (streq(trail.path, usual) || (plan_shows(trail.path) && !is_kigis_own(trail.path))))
+            plan_append(place, PLACE_READ, trail.path);
+    }
+    shelf_moved_home = MOVED_HOME;
+}
+
 void library_prepare(void) {
     AUTO_FREE char *data = shelf_plugin_data("");
     AUTO_FREE char *plugins = shelf_folder(shelves, NULL, "plugins");
@@ -131,6 +154,7 @@ void library_prepare(void) {
 
 void library_put(void) {
     AUTO_STRV struct strv found = { 0 }, skills = { 0 }, plugins = { 0 };
+    moves_home = is_home_in_work_tree();
     find_folders(&found);
     shelf_configured("skills.paths", &skills);
     shelf_configured("plugins.paths", &plugins);
@@ -150,6 +174,8 @@ void library_put(void) {
     STRV_EACH (path, &skills)
         keep_definitions(path, true);
     has_plugins |= plugins.len > 0;
+    if (moves_home)
+        move_home();
 }
 
 bool library_may_have_plugins(void) {

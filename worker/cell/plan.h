@@ -8,7 +8,7 @@
 #define PLAN_OWN_DIRECTORY "/run/kigi"
 
 enum place_kind {
-    PLACE_READ,    /* the host's files, read-only */
+    PLACE_READ,    /* the host's files, read-only; those at source, if it is set */
     PLACE_WRITE,   /* the host's files */
     PLACE_DEVICE,  /* the host's device nodes */
     PLACE_CACHE,   /* a directory of the project's cache, named by source */

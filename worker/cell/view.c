@@ -81,7 +81,7 @@ static int clone_path(const char *path, unsigned attributes) {
 static int new_tree(const struct place *place) {
     switch (place->kind) {
     case PLACE_READ:
-        return clone_path(place->path, INERT | MOUNT_ATTR_RDONLY);
+        return clone_path(place->source ? place->source : place->path, INERT | MOUNT_ATTR_RDONLY);
     case PLACE_WRITE:
         return clone_path(place->path, INERT);
     case PLACE_DEVICE:

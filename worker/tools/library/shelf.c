@@ -13,13 +13,15 @@ const struct shelf shelves[] = {
     { 0 },
 };
 
+const char *shelf_moved_home;
+
 char *shelf_folder(const struct shelf *shelf, const char *level, const char *folder) {
     if ((streq(folder, "agents") && !shelf->has_agents) ||
         (streq(folder, "commands") && !shelf->has_commands) ||
         (streq(folder, "plugins") && !shelf->has_plugins))
         return NULL;
     AUTO_FREE char *directory = level == NULL && shelf == shelves
-        ? xstrdup(plan.sandbox.kigi_home)
+        ? xstrdup(shelf_moved_home ? shelf_moved_home : plan.sandbox.kigi_home)
         : path_join(level ? level : plan.sandbox.home, shelf->name);
     return path_join(directory, folder);
 }

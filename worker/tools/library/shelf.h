@@ -15,6 +15,9 @@ struct shelf {
 /* From the strongest to the weakest, ending with a NULL name. */
 extern const struct shelf shelves[];
 
+/* Where the cell shows the kigi home's folders, if not in their own place; or NULL. */
+extern const char *shelf_moved_home;
+
 /* The folder (skills, commands, agents or plugins) on a level's shelf, or the user's for NULL. */
 char *shelf_folder(const struct shelf *shelf, const char *level, const char *folder);
 /* Appends the paths that a setting such as skills.paths lists, with ~ expanded. */
