@@ -117,10 +117,12 @@ test_case size_and_time_are_bounded
 size_and_time_are_bounded() {
 	site
 	seq 20000 >"$WWW/long"
+	seq 3000 | sed 's,.*,<b title="é">日本\&amp;&</b><!-- é --><script>é</script>,' >"$WWW/many"
 	model <<-END
 		call web_fetch {"url":"http://$HERE/file/long"}
 		call web_fetch {"url":"http://$HERE/file/long","offset":80000}
 		call web_fetch {"url":"http://$HERE/endless"}
+		call web_fetch {"url":"http://$HERE/file/many?text/html"}
 		say Done.
 		call web_fetch {"url":"http://$HERE/stall"}
 		say Done.
@@ -130,9 +132,10 @@ size_and_time_are_bounded() {
 	result_lacks 1 '^20000$'
 	result_has 2 '^20000$'
 	result_has 3 'Only the first 8 MiB'
+	atf_check_equal "$(seq -f '日本&%g' -s ' ' 3000)" "$(model_result 4 | sed 1d)"
 	printf '[toolset.web_fetch]\ntimeout_secs = 1\n' | configure
 	work --yolo --allow-host "$HERE"
-	result_has 4 'no whole answer in 1 s'
+	result_has 5 'no whole answer in 1 s'
 }
 
 test_case https_is_verified_and_the_landlock_tier_fetches_too

@@ -3,12 +3,15 @@
 
 #include <libxml/HTMLparser.h>
 #include <sys/param.h>
+#include <time.h>
 
 #include "worker/web/address.h"
 
 /* Links are written out in full, so the text may outgrow the page. */
 #define TEXT_LIMIT (32U << 20)
 #define LIST_DEPTH 8
+/* libxml2 takes quadratic time over some markup. */
+#define CPU_SECONDS 5
 
 enum role { PLAIN, UNSEEN, TITLE, MAIN, BASE, LIST, ITEM, PRE, CODE, LINK, IMAGE, CELL, BREAK };
 
@@ -69,6 +72,7 @@ static const struct element {
 };
 
 struct page {
+    struct bytes unread;
     struct buf text, title, mark; /* the mark waits for the next word */
     char *base, *link;
     size_t main_from, main_to;
@@ -136,8 +140,6 @@ static void on_text(void *parser, const xmlChar *text, int len) {
         buf_add(&page->title, text, (size_t)len);
     else if (page->unseen == 0)
         add_words(page, (const char *)text, (size_t)len);
-    if (page->text.len > TEXT_LIMIT)
-        xmlStopParser(parser);
 }
 
 /* Ends an inline mark, or takes it back if no word came after it. Returns which. */
@@ -247,8 +249,19 @@ static void on_end(void *parser, const xmlChar *name) {
     owe_breaks(page, element->role == LIST && page->lists == 0 ? 2 : element->breaks);
 }
 
+/* Past a limit, the page seems to end. */
+static int feed(void *context, char *into, int room) {
+    struct page *page = context;
+    size_t len = MIN((size_t)room, page->unread.len);
+    if (page->text.len > TEXT_LIMIT || clock() > CPU_SECONDS * CLOCKS_PER_SEC)
+        return 0;
+    memcpy(into, page->unread.data, len);
+    page->unread = (struct bytes){ page->unread.data + len, page->unread.len - len };
+    return (int)len;
+}
+
 void html_render(struct buf *out, const struct buf *source, const char *url) {
-    struct page page = { .base = xstrdup(url) }, title = { 0 };
+    struct page page = { { buf_text(source), source->len }, .base = xstrdup(url) }, title = { 0 };
     htmlParserCtxtPtr parser = htmlNewParserCtxt();
     if (parser == NULL)
         abort();
@@ -257,7 +270,7 @@ void html_render(struct buf *out, const struct buf *source, const char *url) {
         .characters = on_text,
         .ignorableWhitespace = on_text };
     parser->_private = &page;
-    htmlCtxtReadMemory(parser, buf_text(source), (int)source->len, NULL, "UTF-8",
+    htmlCtxtReadIO(parser, feed, NULL, &page, NULL, "UTF-8",
         HTML_PARSE_NOERROR | HTML_PARSE_NOWARNING | HTML_PARSE_NONET | HTML_PARSE_IGNORE_ENC);
     htmlFreeParserCtxt(parser);
 
@@ -268,6 +281,8 @@ void html_render(struct buf *out, const struct buf *source, const char *url) {
         buf_truncate(&page.text, page.main_to);
     const char *text = buf_text(&page.text) + (page.main_to > page.main_from ? page.main_from : 0);
     buf_puts(out, text + strspn(text, "\n"));
+    if (page.unread.len > 0)
+        buf_puts(out, "\n[The rest of the page is left out: its markup is too costly to read.]");
     buf_free(&title.text);
     buf_free(&page.text);
     buf_free(&page.title);

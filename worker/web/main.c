@@ -8,7 +8,7 @@
 #include "worker/web/jobs.h"
 #include "worker/web/task.h"
 
-/* libxml2 takes quadratic time over some markup. */
+/* Behind the limit in html.c, which ends a page more gently. */
 #define CPU_SECONDS 10
 
 int main(void) {
