@@ -50,6 +50,8 @@ ATF_TC_BODY(keys_are_decoded_however_the_bytes_arrive, tc) {
         { "\033[13;2u\033[13;5u\033[27u\033[109;5u\033[99;133u\033[57414u",
             "Shift+Enter Ctrl+Enter Esc Ctrl+M Ctrl+C Enter" },
         { "\033[27;2;13~", "Shift+Enter" },
+        { "a\033[1&D\033[?A\233/Bś \033[1;2;3;4;5;6;7;8;9;10;11;12;13;1", "a    ś Space " },
+        { "a\033[;1u\033[55296u\033[1114112ub", "a    b" },
         { "\033[<0;3;4M\033[<0;3;4m\033[<64;1;1M", "Click Release WheelUp" },
         { "\033[I\033[O\033[?1u\033]11;rgb:ffff/ffff/eeee\033\\",
             "FocusIn FocusOut KittyKeys LightBackground" },
@@ -61,6 +63,10 @@ ATF_TC_BODY(keys_are_decoded_however_the_bytes_arrive, tc) {
         type(rows[i][0]);
         ATF_CHECK_STREQ(rows[i][1], buf_text(&names));
     }
+    const char *at_once = "\033[200~\033]11;\a\033[201~";
+    type("");
+    key_feed(at_once, strlen(at_once));
+    ATF_CHECK_STREQ("\033]11;\a", buf_text(&names));
 }
 
 ATF_TC_WITHOUT_HEAD(readline_keys_edit_by_character_word_and_line);

@@ -10,6 +10,7 @@
 
 #include "lib/log.h"
 #include "lib/strv.h"
+#include "lib/text.h"
 #include "ui/tui/text/editor.h"
 
 #define PASTE_START "\033[200~"
@@ -17,12 +18,15 @@
 #define MARK_LEN (sizeof(PASTE_START) - 1)
 #define COLOUR_REPORT "\033]11;"
 #define SEQUENCE_LIMIT 64
+#define PARAMETER_LIMIT 12
+#define ONE_BYTE_CSI 0x9b
 #define KITTY_KEYPAD 57399
 #define KITTY_LAST 57454
 
 static TermKey *decoder;
 static void (*deliver)(const struct key *key);
 static struct buf pending;
+static struct buf undecided; /* a copy of what the decoder holds */
 static bool pasting;
 static size_t searched; /* of a paste, for its end */
 
@@ -75,7 +79,10 @@ static void deliver_letter(const TermKeyKey *key) {
         text =
             code - KITTY_KEYPAD < (long)NITEMS(keypad) ? keypad[code - KITTY_KEYPAD] : "Modifier";
     const char *name = *text == ' ' ? "Space" : text;
-    if (text != key->utf8 && text[1])
+    /* A sequence can name any number, and libtermkey spells it whether or not it is a character. */
+    if (text_decode(text, strlen(text), &(uint32_t){ 0 }) == 0)
+        deliver(&(struct key){ KEY_REPORT, "", "" });
+    else if (text != key->utf8 && text[1])
         deliver_named(name, key->modifiers);
     else if (!(key->modifiers & (TERMKEY_KEYMOD_CTRL | TERMKEY_KEYMOD_ALT)))
         deliver(&(struct key){ KEY_TEXT, name, text });
@@ -136,23 +143,61 @@ static void translate(const TermKeyKey *key) {
     }
 }
 
-/* Decodes the first len pending bytes. Returns whether the decoder is left in mid-sequence. */
-static bool decode(size_t len, bool force) {
+static bool is_final(char byte) {
+    return byte >= '@' && (unsigned char)byte < 0x80;
+}
+
+/* Whether the parameters are short numbers. Where one may be a character, none is left out. */
+static bool is_plain(const char *at, const char *end, char final) {
+    for (size_t len;; at += len + 1) {
+        len = strspn(at, "0123456789:");
+        if (len > PARAMETER_LIMIT || (!isdigit((unsigned char)*at) && strchr("u~", final)))
+            return false;
+        if (at[len] != ';')
+            return at + len == end;
+    }
+}
+
+/*
+ * libtermkey indexes its tables with a control sequence's marks and with negative numbers, and
+ * stores more parameters than it has room for. So any sequence but a plain one is ended with a
+ * letter that it does not know.
+ */
+static char make_safe(char byte) {
+    size_t start = undecided.len, separators = 0;
+    while (start > 0 && !is_final(undecided.data[start - 1]))
+        separators += undecided.data[--start] == ';';
+    const char *body = buf_text(&undecided) + start, *end = buf_text(&undecided) + undecided.len;
+    if (start == 0 || body[-1] != '[') {
+        if (!(body = memchr(body, ONE_BYTE_CSI, (size_t)(end - body))))
+            return byte;
+        body++;
+    }
+    body += (*body == '<' && (byte == 'M' || byte == 'm')) || (*body == '?' && byte == 'u');
+    bool unsafe = separators > PARAMETER_LIMIT || (is_final(byte) && !is_plain(body, end, byte));
+    return (char)(unsafe ? 'z' : byte);
+}
+
+static TermKeyResult take_keys(bool force) {
     TermKeyKey key;
     TermKeyResult result = TERMKEY_RES_NONE;
-    size_t used = 0;
-    do {
-        size_t count = MIN(len - used, termkey_get_buffer_remaining(decoder) / 2);
-        used += count ? termkey_push_bytes(decoder, pending.data + used, count) : 0;
-        bool stuck = (count == 0 && used < len) || (force && used == len);
-        while ((result = (stuck ? termkey_getkey_force : termkey_getkey)(decoder, &key)) ==
-            TERMKEY_RES_KEY)
-            translate(&key);
-        /* A sequence that fills the decoder without ending is dropped with what follows it. */
-        used = count == 0 && termkey_get_buffer_remaining(decoder) < 2 ? len : used;
-    } while (used < len);
+    while ((result = (force ? termkey_getkey_force : termkey_getkey)(decoder, &key)) ==
+        TERMKEY_RES_KEY)
+        translate(&key);
+    size_t left = termkey_get_buffer_size(decoder) - termkey_get_buffer_remaining(decoder);
+    buf_consume(&undecided, undecided.len - left);
+    return result;
+}
+
+/* Decodes the first len pending bytes. Returns whether the decoder is left in mid-sequence. */
+static bool decode(size_t len, bool force) {
+    for (size_t i = 0; i < len; i++) {
+        char byte = make_safe(pending.data[i]);
+        buf_add(&undecided, &byte, termkey_push_bytes(decoder, &byte, 1) == 1);
+        take_keys(undecided.len > 2 * SEQUENCE_LIMIT);
+    }
     buf_consume(&pending, len);
-    return result == TERMKEY_RES_AGAIN;
+    return take_keys(force) == TERMKEY_RES_AGAIN;
 }
 
 static bool take_paste(void) {
@@ -187,11 +232,12 @@ static size_t count_unfinished(void) {
     return open ? (size_t)(end - escape) : 0;
 }
 
-/* libtermkey knows only the other way to end a report. */
+/* libtermkey knows only the other way to end a report. One within a paste is no report. */
 static void replace_bell(void) {
     char *report = pending.len ? strstr(pending.data, COLOUR_REPORT) : NULL;
     char *bell = report ? strpbrk(report + 1, "\a\033") : NULL;
-    if (bell == NULL || *bell != '\a')
+    if (bell == NULL || *bell != '\a' ||
+        memmem(pending.data, (size_t)(report - pending.data), PASTE_START, MARK_LEN))
         return;
     size_t at = (size_t)(bell - pending.data);
     buf_putc(&pending, '\0');
