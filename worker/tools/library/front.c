@@ -85,6 +85,7 @@ bool front_parse(const char *text, struct strv *fields, const char **body, char 
     quote_values(&strict, start, end, WORDS("argument-hint:"));
     if (yaml_read(&strict, fields, cause))
         return true;
+    xreplace(cause, NULL);
     quote_values(&lenient, start, end,
         WORDS("argument-hint:", "description:", "when-to-use:", "when_to_use:"));
     return yaml_read(&lenient, fields, cause);
