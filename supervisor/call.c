@@ -467,7 +467,7 @@ bool call_begin(int64_t id, const char *name, const struct strv *arguments) {
     LIST_FOREACH (call, &calls, link)
         if (call->id == id || ++open == OPEN_LIMIT)
             return false;
-    if (id <= 0 || !toolset_accepts(name, arguments))
+    if (id <= 0 || id > JOURNAL_CALL_LIMIT || !toolset_accepts(name, arguments))
         return false;
     call = xcalloc(1, sizeof(*call));
     *call = (struct call){

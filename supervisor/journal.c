@@ -338,7 +338,7 @@ static bool is_one_object(struct bytes body) {
 }
 
 bool journal_append(enum record_kind kind, int64_t call, struct bytes body) {
-    if (call < 0 || !is_one_object(body))
+    if (call < 0 || call > JOURNAL_CALL_LIMIT || !is_one_object(body))
         return false;
     AUTO_BUF struct buf line = { 0 };
     buf_printf(&line,

@@ -5,6 +5,8 @@
 #include "lib/strv.h"
 
 #define JOURNAL_EVENT(call, ...) journal_event(call, WORDS("event", __VA_ARGS__))
+/* Exact as a JSON number, and small enough to be read back. */
+#define JOURNAL_CALL_LIMIT (INT64_C(1) << 53)
 
 enum record_kind { RECORD_MODEL, RECORD_DISPLAY, RECORD_AUTHORITY, RECORD_ANY };
 
