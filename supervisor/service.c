@@ -109,16 +109,20 @@ static void save_setting(const struct service_request *request) {
     service_finish(request->id, saved, cause);
 }
 
+static const char *present_mode(void) {
+    const char *mode = pairs_get(attach_status(), "mode");
+    return mode ? mode : mode_names[approval_mode()];
+}
+
 /* Whether a flag of this launch holds for the next. What the person has taken back does not. */
 static bool carries_over(const char *flag, const char *value, bool resumes) {
     /* Trust is given for one launch, and a resumed session has its own sandbox and model. */
     const char *const *once = WORDS("resume", "continue", "session-id", "fork-session", "cwd",
         "worktree", "ref", "trust", "plan", "yolo", "minimal", "fullscreen");
-    const char *mode = pairs_get(attach_status(), "mode");
-    bool confined =
-        mode ? streq(pairs_get(attach_status(), "enabled"), "true") : boundary_sandbox()->enabled;
+    const char *enabled = pairs_get(attach_status(), "enabled");
+    bool confined = enabled ? streq(enabled, "true") : boundary_sandbox()->enabled;
     bool taken_back = streq(value, "bypassPermissions")
-        ? !streq(mode ? mode : mode_names[approval_mode()], value)
+        ? !streq(present_mode(), value)
         : streq(flag, "sandbox") && streq(value, "off") && confined;
     return word_index(once, flag) < 0 && (!taken_back || chan_state(ui_chan()) == UI_SETTING_UP) &&
         (!resumes ||
@@ -141,7 +145,7 @@ static void restart(const struct service_request *request) {
                 xasprintf(streq(flag[1], "true") ? "--%s" : "--%s=%s", flag[0], flag[1]));
     strv_add_all(&next_launch,
         WORDS(streq(words[1], "minimal") ? "--minimal" : "--fullscreen",
-            forks ? "--fork-session" : NULL));
+            forks ? "--fork-session" : NULL, "--permission-mode", present_mode()));
     if (attaches || streq(words[0], "lead"))
         strv_add(&next_launch, "--leader");
     if (attach_status()->len > 0)

@@ -149,11 +149,14 @@ delete_removes_one_session_and_its_words() {
 test_case the_interface_compacts_forks_and_searches
 the_interface_compacts_forks_and_searches() {
 	two_sessions
-	launch -c
+	launch -c --permission-mode auto
 	enter /compact
 	see 'Compacted the conversation'
+	press BTab
+	see ' · ask'
 	enter '/fork version'
 	see 'Quite so.'
+	see ' · ask'
 	atf_check -o match:'^version$' cat "$MODEL/5.text"
 	atf_check_equal "$SECOND" "$(kigi sessions list --json | jq -r '.sessions[0].parent')"
 	enter '/resume bucket'
