@@ -43,7 +43,7 @@ static const struct flag {
     { "rules", "append-system-prompt", 0, "TEXT", "add to the system prompt" },
     { "system-prompt-override", "system-prompt", 0, "TEXT", "replace the system prompt" },
     { "continue", NULL, 'c', NULL, "resume this directory's latest session" },
-    { "resume", NULL, 'r', "ID", "resume that session" },
+    { "resume", NULL, 'r', "ID", "resume that session; with no ID, as -c" },
     { "session-id", NULL, 's', "UUID", "give a new session this id" },
     { "fork-session", NULL, 0, NULL, "with -c or -r: go on in a copy of the session" },
     { "leader", NULL, 0, NULL, "run the session in the leader, where it outlives the terminal" },
@@ -210,12 +210,16 @@ static void read_arguments(int argc, char **argv, struct strv *words) {
             buf_printf(&letters, "%c%s", code, takes == required_argument ? ":" : "");
     }
     for (int code; (code = getopt_long(argc, argv, letters.data, options, NULL)) != -1;) {
+        /* With no id after it, -r is -c. */
+        bool took_flag = code == 'r' && optarg == argv[optind - 1] && *optarg == '-';
+        optind -= took_flag;
+        code = took_flag || (code == ':' && optopt == 'r') ? 'c' : code;
         if (code == '?' || code == ':')
             fatal("%s %s (see kigi --help)", argv[optind - 1],
                 code == ':' ? "needs a value" : "is not a flag");
         for (size_t i = 0; i < NITEMS(flags); i++)
             if (code == flags[i].letter || code == FIRST_LONG + (int)i)
-                add_flag(&flags[i], optarg ? optarg : "true");
+                add_flag(&flags[i], optarg && flags[i].value ? optarg : "true");
         if (code != 1)
             continue;
         const struct subcommand *command = find_subcommand(words);

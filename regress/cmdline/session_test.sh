@@ -199,3 +199,13 @@ a_cancellation_ends_the_turn_of_a_hung_agent() {
 	    -o match:'^turn_end EndTurn' cat "$TOP/seen"
 	atf_check -o match:FIRST cat "$MODEL/2.text"
 }
+
+test_case resuming_without_an_id_takes_the_latest
+resuming_without_an_id_takes_the_latest() {
+	printf 'say ANSWER-{n}\n+ repeat 3\n' >"$TOP/script"
+	model <"$TOP/script"
+	atf_check -o ignore kigi -p one
+	atf_check -o ignore kigi -r -p two
+	atf_check -o ignore kigi -p three --resume
+	atf_check -o match:ANSWER-1 -o match:ANSWER-2 cat "$MODEL/3.text"
+}
