@@ -74,7 +74,7 @@ the_list_shows_this_directory_latest_first() {
 	atf_check_equal "$SECOND" "$(ids list --limit 1)"
 	atf_check_equal "$other $SECOND $FIRST" "$(ids list --all)"
 	atf_check -o match:'/other .*Else.*where' -o not-match:"$(printf '\033')" kigi sessions list --all
-	atf_check kigi sessions rename "$FIRST" 'Throttle "it"'
+	atf_check kigi sessions rename "$FIRST" Throttle '"it"'
 	atf_check -o match:"$FIRST .* Throttle \"it\"" kigi sessions
 	atf_check -s exit:1 -e match:'usage: kigi sessions export ID' kigi sessions export
 	atf_check -s exit:1 -e match:'not one of' kigi sessions lsit

@@ -171,7 +171,9 @@ static void export(void) {
 static void give_title(void) {
     AUTO_FREE char *directory = shelf_find(&request.places, request.operands[0]);
     confine_to(NULL, WORDS(directory));
-    AUTO_FREE char *title = story_headline(request.operands[1]);
+    AUTO_FREE char *words =
+        strv_join(&(struct strv){ request.words.item + 2, request.words.len - 2 }, " ");
+    AUTO_FREE char *title = story_headline(words);
     AUTO_FREE char *path = xasprintf("%s/" TITLE_NAME, directory);
     AUTO_BUF struct buf text = { 0 };
     buf_puts(&text, "{\"version\":1,\"title\":");
@@ -211,7 +213,7 @@ static const struct verb {
     { "resumable", "", 0, 0, list_resumable },
     { "search", "WORDS...", 1, SIZE_MAX, search },
     { "export", "ID", 1, 1, export },
-    { "rename", "ID TITLE", 2, 2, give_title },
+    { "rename", "ID TITLE", 2, SIZE_MAX, give_title },
     { "delete", "ID", 1, 1, delete_session },
     { "fork", "ID NEW", 2, 2, fork_session },
 };
