@@ -54,6 +54,24 @@ a_model_that_only_talks_pauses_it() {
 	atf_check -s exit:1 -e match:'needs the tool' kigi -p '/goal think' --tools grep
 }
 
+test_case a_goal_waits_for_a_task_that_the_model_waits_for
+a_goal_waits_for_a_task_that_the_model_waits_for() {
+	mkfifo go
+	model <<-'END'
+		call run_terminal_command {"command":"read -r x <go; echo $((6 * 7))-BUILT","background":true}
+		say I am waiting.
+		+ repeat 2
+		call update_goal {"status":"complete","reason":"It builds."}
+		say Done.
+	END
+	kigi --yolo -p '/goal build it' >"$TOP/out" 2>"$TOP/errors" &
+	wait_until grep -q 'Waiting for background' "$TOP/errors"
+	echo >go
+	wait $! || atf_fail "kigi failed"
+	atf_check -o match:42-BUILT cat "$MODEL/4.text"
+	atf_check -o match:'Goal complete' cat "$TOP/errors"
+}
+
 test_case check_adds_one_pass
 check_adds_one_pass() {
 	model <<-'END'

@@ -92,6 +92,10 @@ bool aside_submit(void) {
     return any;
 }
 
+bool aside_is_waiting(void) {
+    return asides.len > 0;
+}
+
 void aside_drop(void) {
     record_outputs();
     strv_free(&asides);

@@ -4,6 +4,7 @@
 #include "worker/agent/agent.h"
 #include "worker/agent/conversation.h"
 #include "worker/agent/display.h"
+#include "worker/agent/notice.h"
 #include "worker/agent/reminder.h"
 #include "worker/agent/toolbox.h"
 
@@ -11,6 +12,7 @@
 #define BUDGET_LIMIT 1e12
 #define OBJECTIVE_LIMIT 4000
 #define IDLE_LIMIT 3
+#define PATIENCE_MS 600000
 #define BUDGET_FLAG "--budget"
 
 static int64_t charged; /* of agent.tokens_spent */
@@ -164,6 +166,11 @@ bool goal_charge(void) {
 bool goal_continue(void) {
     idle_stops = conversation.last_call == last_call ? idle_stops + 1 : 0;
     last_call = conversation.last_call;
+    /* A model that was sent back and still has nothing to do may be waiting for a build. */
+    if (goal_is_active() && idle_stops == 1 && notice_await(PATIENCE_MS)) {
+        idle_stops = 0;
+        return true;
+    }
     if (goal_is_active() && idle_stops >= IDLE_LIMIT)
         change("paused", "The model has stopped using its tools. Go on with /goal resume.");
     if (!goal_is_active())

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "worker/agent/agent.h"
+#include "worker/agent/aside.h"
 #include "worker/agent/conversation.h"
 #include "worker/agent/display.h"
 #include "worker/agent/emit.h"
@@ -177,6 +178,20 @@ bool notice_hold(void) {
             display_note("Waiting for background tasks.");
         else if (first)
             show_waiting("Waiting for the next scheduled prompt.");
+        agent_wait(left);
+    }
+    return true;
+}
+
+bool notice_await(int64_t timeout_ms) {
+    int64_t deadline = monotonic_ms() + timeout_ms;
+    for (bool first = true; !agent.cancelled && !aside_is_waiting() && !any_task(is_urgent);
+         first = false) {
+        int64_t left = deadline - monotonic_ms();
+        if (left <= 0 || !any_task(task_is_running))
+            return false;
+        if (first)
+            display_note("Waiting for background tasks.");
         agent_wait(left);
     }
     return true;

@@ -15,4 +15,7 @@ bool notice_wake(void);
 void notice_submit(void);
 /* The model has stopped. With nobody there, waits for news, and returns whether to go on. */
 bool notice_hold(void);
+/* If a task is running, waits that long for news or the person's words. Returns whether any came.
+ */
+bool notice_await(int64_t timeout_ms);
 void notice_end_turn(const char *stop);
