@@ -208,6 +208,10 @@ shift_tab_plans_the_next_prompt_and_q_abandons_the_plan() {
 	press q
 	see 'Cancelled after'
 	see ' · ask'
+	enter '/plan On'
+	see ' · plan '
+	enter '/plan OFF'
+	see ' · ask'
 	was_told 1 'Plan mode is on'
 	atf_check_equal 1 "$(model_count)"
 }

@@ -31,13 +31,14 @@ void plan_on_answer(bool succeeded) {
 }
 
 void plan_command(const char *argument) {
-    bool is_task = word_index(WORDS("", "on", "off"), argument) < 0;
+    bool off = strcasecmp(argument, "off") == 0;
+    bool is_task = *argument && !off && strcasecmp(argument, "on") != 0;
     if (next != ASKED)
         next = is_task ? WANTED : UNWANTED;
     if (is_task)
         turn_submit(argument);
-    else if (!streq(argument, "off") || pairs_get(&app.status, "planning"))
-        link_command(WORDS("plan", *argument ? argument : "on"));
+    else if (!off || pairs_get(&app.status, "planning"))
+        link_command(WORDS("plan", off ? "off" : "on"));
 }
 
 static void on_plan_read(void *context, const struct reply *reply) {
