@@ -32,7 +32,7 @@ static struct {
     struct cell *shell, *inspector;
     /* Cells from before a widening, in which a server may still run. */
     struct cell *retired[RETIRED_LIMIT];
-} boundary;
+} boundary = { .source = "parent" }; /* for a subagent, which chooses none */
 
 static void derive(const struct sandbox *snapshot, struct sandbox *enforced) {
     sandbox_copy(enforced, snapshot);
@@ -71,8 +71,6 @@ void boundary_survey(void) {
     sandbox_free(&provisional);
     sandbox_free(&enforced);
 
-    if (launch_flag("subagent"))
-        return;
     if (*cell_fact(boundary.shell, "plugins"))
         plugin_load(boundary.shell);
     project_load(boundary.shell, NULL);

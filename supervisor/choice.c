@@ -2,7 +2,6 @@
 
 #include "lib/log.h"
 #include "supervisor/config.h"
-#include "supervisor/heir.h"
 #include "supervisor/home.h"
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
@@ -69,10 +68,6 @@ static void read_snapshot(struct sandbox *sandbox) {
 void choice_provisional(struct sandbox *sandbox) {
     const char *source = NULL, *name = journal_is_resumed() ? NULL : wanted_profile(&source);
     AUTO_FREE char *refusal = NULL, *cause = NULL;
-    if (launch_flag("subagent")) {
-        heir_sandbox(sandbox);
-        return;
-    }
     if (journal_is_resumed()) {
         read_snapshot(sandbox);
         if (!profile_is_allowed(sandbox->enabled ? sandbox->profile : "off", &cause))
@@ -137,10 +132,6 @@ static const char *choose_afresh(struct sandbox *sandbox) {
 }
 
 const char *choice_make(struct sandbox *sandbox) {
-    if (launch_flag("subagent")) {
-        heir_sandbox(sandbox);
-        return "parent";
-    }
     const char *source = journal_is_resumed() ? "session" : choose_afresh(sandbox);
     char *cause = NULL;
     if (journal_is_resumed())

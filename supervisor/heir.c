@@ -21,6 +21,10 @@
 #define NOT_INHERITED \
     "@(single|prompt-*|resume|continue|session-id|fork-session|worktree|ref|agent|role|model|" \
     "leader|publish|trust|check|max-turns|system-prompt-override)"
+/* Each would widen a subagent, or make it outlast its task. */
+#define PARENTS_ONLY \
+    "spawn_subagent request_access ask_user_question enter_plan_mode exit_plan_mode update_goal " \
+    "scheduler_create scheduler_list scheduler_delete"
 #define SCRIPT_LIMIT (16 << 20)
 
 static struct strv sandbox_pairs;
@@ -49,7 +53,7 @@ int heir_start(const struct strv *arguments) {
         pairs_add(&flags, flag, value);
     }
     strv_add_all(&flags,
-        WORDS("subagent", shelf, "allow-home", "true", "permission-mode",
+        WORDS("subagent", shelf, "withheld", PARENTS_ONLY, "no-memory", "true", "permission-mode",
             mode_names[approval_mode()], "root", project_root(), "identity", project_identity(),
             *earlier ? "resume" : "model", *earlier ? earlier : model_name()));
     bequeath(&estate);
@@ -86,9 +90,12 @@ void heir_load(void) {
     project_adopt(launch_flag("root"), launch_flag("identity"));
 }
 
-void heir_sandbox(struct sandbox *sandbox) {
+void heir_take_sandbox(void) {
+    struct sandbox *sandbox = boundary_snapshot();
     /* Its directory is a name, which a tool may since have made a link. */
     if (!sandbox_from_pairs(sandbox, &sandbox_pairs) ||
         !streq(sandbox->workspace, launch.workspace))
         fatal("the workspace has moved");
+    approval_load();
+    boundary_renew();
 }

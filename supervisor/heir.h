@@ -4,11 +4,11 @@
  */
 #pragma once
 
-#include "policy/sandbox.h"
+#include "lib/strv.h"
 
 /* In the parent, given the call's arguments. Returns the descriptor of the child's front end. */
 int heir_start(const struct strv *arguments);
-/* In the child, in place of config_load() and project_load(). */
+/* In the child, in place of config_load(). */
 void heir_load(void);
-/* Fills a zeroed sandbox with the parent's. */
-void heir_sandbox(struct sandbox *sandbox);
+/* In the child, in place of surveying the project and choosing a sandbox. */
+void heir_take_sandbox(void);

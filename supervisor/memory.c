@@ -12,7 +12,7 @@
 static bool is_on(void) {
     const char *choice = launch_flag("experimental-memory");
     choice = choice ? choice : launch_variable("KIGI_MEMORY");
-    return !launch_flag("no-memory") && !launch_flag("subagent") &&
+    return !launch_flag("no-memory") &&
         word_index(WORDS("1", "true", "on"), choice ? choice : config_get("memory.enabled")) >= 0;
 }
 

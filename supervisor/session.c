@@ -14,6 +14,7 @@
 #include "supervisor/boundary.h"
 #include "supervisor/child.h"
 #include "supervisor/errand.h"
+#include "supervisor/heir.h"
 #include "supervisor/hook.h"
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
@@ -223,18 +224,20 @@ void session_rewind(const struct strv *facts) {
     session_send_status();
 }
 
+static void choose_sandbox(void) {
+    boundary_survey();
+    trust_settle();
+    boundary_choose();
+    boundary_check_workspace();
+    offer_make();
+}
+
 void session_run(void) {
     bool hooks_done = false;
     session_open();
     toolset_choose();
     model_choose(session.last_model);
-    boundary_survey();
-    if (!launch_flag("subagent"))
-        trust_settle();
-    boundary_choose();
-    boundary_check_workspace();
-    if (!launch_flag("subagent"))
-        offer_make();
+    (launch_flag("subagent") ? heir_take_sandbox : choose_sandbox)();
     agent_type_apply();
     worktree_enter();
     boundary_save();

@@ -6,11 +6,6 @@
 #include "supervisor/session.h"
 #include "supervisor/ui.h"
 
-/* Each would widen a subagent, or make it outlast its task. */
-#define PARENTS_ONLY \
-    "spawn_subagent request_access ask_user_question enter_plan_mode exit_plan_mode update_goal " \
-    "scheduler_create scheduler_list scheduler_delete"
-
 static struct strv offered, seen;
 
 static void read_names(const char *wanted, struct strv *names) {
@@ -38,8 +33,6 @@ void toolset_choose(void) {
     read_names("tools", &only);
     read_names("disallowed-tools", &withheld);
     read_names("withheld", &withheld);
-    if (launch_flag("subagent"))
-        strv_split(&withheld, PARENTS_ONLY, " ");
     if (launch_flag("no-subagents") ||
         word_index(WORDS("0", "false"), wanted ? wanted : config_get("subagents.enabled")) >= 0)
         strv_add(&withheld, "spawn_subagent");
