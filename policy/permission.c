@@ -185,6 +185,9 @@ static struct decision decide(const struct permissions *permissions, const struc
         return by_rule(rule);
     if (action == ACTION_READ || action == ACTION_GREP || action == ACTION_WEB_SEARCH)
         return (struct decision){ VERDICT_ALLOW, .reason = xstrdup("it only reads") };
+    if (action == ACTION_SUBAGENT)
+        return (
+            struct decision){ VERDICT_ALLOW, .reason = xstrdup("its calls are decided in turn") };
 
     const char *danger = find_danger(permissions, script);
     AUTO_FREE char *grant = NULL;

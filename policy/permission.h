@@ -15,7 +15,8 @@ enum action {
     ACTION_EDIT,
     ACTION_WEB_FETCH,
     ACTION_WEB_SEARCH,
-    ACTION_MCP
+    ACTION_MCP,
+    ACTION_SUBAGENT
 };
 
 /* Both end with NULL. */
@@ -36,7 +37,7 @@ struct permissions {
 
 struct request {
     enum action action;
-    const char *subject; /* the command, resolved path, URL or server__tool */
+    const char *subject; /* the command, resolved path, URL, server__tool or type of agent */
     const char *named;   /* a path as the model gave it, made absolute; deny and ask see both */
     bool confined;
 };

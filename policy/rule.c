@@ -12,6 +12,7 @@
 
 #define BIT(action) (1U << ACTION_##action)
 #define PATH_ACTIONS (BIT(READ) | BIT(GREP) | BIT(EDIT))
+#define CALL_PARAMETER "[(]@(model|isolation|run_in_background|subagent_type):*"
 #define HOST_CHARACTERS "-._0123456789abcdefghijklmnopqrstuvwxyz"
 
 static const struct {
@@ -25,6 +26,7 @@ static const struct {
     { "WebFetch web_fetch", BIT(WEB_FETCH) },
     { "WebSearch web_search", BIT(WEB_SEARCH) },
     { "MCPTool", BIT(MCP) },
+    { "Agent Task spawn_subagent", BIT(SUBAGENT) },
     { "*", ~0U },
 };
 
@@ -144,6 +146,9 @@ enum rule_status permissions_add_rule(struct permissions *permissions, enum verd
         fault = "it must end with )";
     if (streq(rule.argument, "*") && !(rule.actions & PATH_ACTIONS))
         xreplace(&rule.argument, NULL);
+    if (rule.actions == BIT(SUBAGENT) && !fnmatch(CALL_PARAMETER, open, FNM_EXTMATCH) &&
+        !fail(cause, "a rule for Agent can name only types"))
+        status = RULE_FOREIGN;
     if (status == RULE_ADDED && rule.argument)
         fault = compile(&rule, base, permissions->home);
     if (permissions->bypass_locked && verdict == VERDICT_ALLOW && (rule.actions & BIT(BASH)) &&
@@ -183,6 +188,15 @@ static bool either_matches(const struct rule *rule, const char *text) {
         (rule->also && fnmatch(rule->also, text, FNM_NOESCAPE) == 0);
 }
 
+static bool names_type(const struct rule *rule, const char *type) {
+    AUTO_STRV struct strv patterns = { 0 };
+    strv_split(&patterns, rule->pattern, ", ");
+    STRV_EACH (pattern, &patterns)
+        if (fnmatch(pattern, type, FNM_CASEFOLD) == 0)
+            return true;
+    return false;
+}
+
 bool rule_matches(const struct rule *rule, enum action action, const char *subject) {
     /* An edit shows the old text, so what cannot be read cannot be edited. */
     bool binds = (rule->actions & (1U << action)) ||
@@ -196,6 +210,8 @@ bool rule_matches(const struct rule *rule, enum action action, const char *subje
         return rule->verdict == VERDICT_ALLOW ? glob_matches(rule->pattern, subject)
                                               : glob_covers(rule->pattern, subject) ||
                 (rule->also && glob_covers(rule->also, subject));
+    if (action == ACTION_SUBAGENT)
+        return names_type(rule, subject);
     if (action != ACTION_WEB_FETCH || !has_prefix(rule->argument, "domain:"))
         return either_matches(rule, subject);
     AUTO_FREE char *host = rule_url_host(subject);

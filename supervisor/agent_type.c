@@ -3,13 +3,17 @@
 #include <fnmatch.h>
 
 #include "lib/log.h"
+#include "supervisor/approval.h"
 #include "supervisor/boundary.h"
 #include "supervisor/config.h"
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
 #include "supervisor/model.h"
+#include "supervisor/session.h"
 #include "supervisor/store.h"
 #include "supervisor/toolset.h"
+
+#define SET_BY_TYPE "@(model|effort|max-turns|withheld|deny|worktree|role|spawn.place)"
 
 void agent_type_describe(struct strv *arguments) {
     CONFIG_EACH (setting, FROM_TRUSTED, NULL)
@@ -27,6 +31,22 @@ struct chan *agent_type_list(struct job *job, char **cause) {
     return job_in_cell(job, boundary_cell(false, cause));
 }
 
+static void on_decided(void *allowed, bool unused, const char *refusal) {
+    if (refusal)
+        fatal("%s", refusal);
+    *(bool *)allowed = true;
+}
+
+/* Only now is the type known, whatever name the call gave it by, if any. */
+static void seek_approval(const struct strv *facts) {
+    const char *task = pairs_text(&launch.flags, "spawn.prompt");
+    struct request request = { ACTION_SUBAGENT, pairs_text(facts, "had.type"),
+        pairs_get(facts, "qualified"), boundary_sandbox()->enabled };
+    bool allowed = false;
+    approval_seek(&request, (struct bytes){ task, strlen(task) }, on_decided, &allowed);
+    session_wait(&allowed);
+}
+
 void agent_type_apply(void) {
     AUTO_STRV struct strv arguments = { 0 }, facts = { 0 };
     AUTO_FREE char *record = launch_flag("subagent") ? journal_path("agent.json") : NULL;
@@ -40,10 +60,11 @@ void agent_type_apply(void) {
     struct cell *cell = boundary_cell(false, &cause);
     if (!cell || !cell_query(cell, "agent-type", &arguments, &facts, NULL, &cause))
         fatal("%s", cause);
-    for (const char *const *flag =
-             WORDS("model", "effort", "max-turns", "withheld", "worktree", "role", "spawn.place");
-         *flag; flag++)
-        pairs_add(&launch.flags, *flag, pairs_get(&facts, *flag));
+    PAIRS_EACH (fact, value, &facts)
+        pairs_add(&launch.flags, fact, fnmatch(SET_BY_TYPE, fact, FNM_EXTMATCH) ? NULL : value);
+    approval_load();
+    if (launch_flag("subagent"))
+        seek_approval(&facts);
     toolset_choose();
     model_choose(model_name());
     boundary_snapshot()->planning |= pairs_get(&facts, "read-only") != NULL;

@@ -33,6 +33,7 @@ static const struct {
     [ACTION_WEB_FETCH] = { "fetch", "Fetch this page?", "fetching" },
     [ACTION_WEB_SEARCH] = { "fetch", "Search the web for this?", "the search" },
     [ACTION_MCP] = { "mcp", "Use this tool of an MCP server?", "the tool" },
+    [ACTION_SUBAGENT] = { "confirm", "Start this type of subagent?", "the subagent" },
 };
 
 static struct permissions permissions;

@@ -95,7 +95,7 @@ ATF_TC_BODY(a_mistyped_rule_is_told_from_a_foreign_one, tc) {
     check_refused("WebFetch(domain:a.*.com)", RULE_MALFORMED, "domain:example.com");
     check_refused("WebFetch(domain:https://a.com)", RULE_MALFORMED, "domain:example.com");
     check_refused("Agent(model:opus)", RULE_FOREIGN, "Agent");
-    check_refused("Task", RULE_FOREIGN, "Task");
+    check_refused("TodoWrite", RULE_FOREIGN, "TodoWrite");
 }
 
 ATF_TC_WITHOUT_HEAD(the_grant_offered_is_narrow);

@@ -38,7 +38,7 @@ void catalog_advertise(struct call *call);
 /* agent-types: the types, or with the argument personas those, in Markdown for the person. */
 void catalog_show(struct call *call);
 /*
- * agent-type: the facts model, effort, max-turns, withheld, read-only, worktree, role and
- * spawn.place, and those that a subagent is given back when it is resumed.
+ * agent-type: the facts model, effort, max-turns, withheld, deny, read-only, worktree, role,
+ * qualified and spawn.place, and those that a subagent is given back when it is resumed.
  */
 void catalog_resolve(struct call *call);

@@ -67,11 +67,22 @@ static bool is_listed(const struct resolution *it, const char *field, const char
 
 static bool is_offered(const struct resolution *it, const struct tool *tool) {
     bool shell = tool->kind == TOOL_SHELL;
-    const char *name = shell ? "run_terminal_command" : tool->name;
+    const char *name = shell               ? "run_terminal_command"
+        : streq(tool->name, "search_tool") ? "use_tool"
+                                           : tool->name;
     return (it->may_write || tool->kind != TOOL_EDIT) && (it->may_run || !shell) &&
         (it->may_write || tool->kind != TOOL_PLAN) &&
         (!pairs_get(it->type, "tools") || is_listed(it, "tools", name)) &&
         !is_listed(it, "disallowed-tools", name) && !is_listed(it, "disallowed-tools", tool->name);
+}
+
+/* They are all called through use_tool, so only a rule can tell them apart. */
+static void deny_servers(const struct resolution *it) {
+    AUTO_STRV struct strv names = { 0 };
+    PAIRS_EACH (field, value, it->type)
+        strv_split(&names, streq(field, "disallowed-tools") ? value : "", ", ");
+    STRV_EACH (name, &names)
+        tell(it, "deny", has_prefix(name, "mcp__") ? name : NULL);
 }
 
 /* Whoever is given no tool to edit with cannot edit through the shell either. */
@@ -184,6 +195,7 @@ static void check_spawn(const struct resolution *it) {
         call_fail(
             it->call, "that subagent is of the type %s, and can only be resumed as one", earlier);
     tell(it, "had.type", it->name);
+    tell(it, "qualified", pairs_get(it->type, "qualified"));
 }
 
 static const char *wanted_type(const struct call *call, bool is_subagent) {
@@ -213,6 +225,7 @@ void catalog_resolve(struct call *call) {
     if (it.is_subagent)
         check_spawn(&it);
     choose_tools(&it);
+    deny_servers(&it);
     choose_model(&it);
     compose_role(&it);
     if (it.is_subagent)
