@@ -6,6 +6,7 @@
 #include "supervisor/launch.h"
 #include "supervisor/provider.h"
 #include "supervisor/session.h"
+#include "supervisor/subagent.h"
 #include "supervisor/ui.h"
 
 static const char *const methods[] = { "--oauth", "--device-auth", "--api-key", NULL };
@@ -106,6 +107,7 @@ bool login_forget(const struct strv *words, char **reply) {
     if ((words->len > 0 && !find_account(words->item[0], &model, reply)) ||
         !auth_file_write(pairs_get(&model, "origin"), NULL, NULL, reply))
         return false;
+    subagent_stop_all();
     *reply = xasprintf("signed out of %s", words->len ? words->item[0] : "every provider");
     return true;
 }

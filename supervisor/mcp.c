@@ -17,6 +17,7 @@
 #include "supervisor/provider.h"
 #include "supervisor/revise.h"
 #include "supervisor/session.h"
+#include "supervisor/subagent.h"
 #include "supervisor/ui.h"
 #include "supervisor/uplink.h"
 
@@ -203,9 +204,17 @@ static bool on_resolved(void *cause, struct msg *msg) {
     while (*link && !streq((*link)->name, name))
         link = &(*link)->next;
     struct server *server = *link = *link ? *link : xcalloc(1, sizeof(*server));
+    const struct strv *now = msg_list(msg);
+    if (streq(pairs_get(&server->settings, "state"), "starting") &&
+        (!streq(pairs_get(now, "state"), "starting") || pairs_get(now, "sign_out")))
+        subagent_stop_all();
+    /* As a setting, so that a subagent inherits it. */
+    if (pairs_get(now, "toggled"))
+        config_add(
+            FROM_USER, "this session", WORDS("mcp", "toggled", name), pairs_get(now, "toggled"));
     xreplace(&server->name, name);
     strv_free(&server->settings);
-    strv_add_all(&server->settings, strv_items(msg_list(msg)));
+    strv_add_all(&server->settings, strv_items(now));
     if (pairs_get(&server->settings, "sign_out"))
         auth_file_write(pairs_text(&server->settings, "origin"), NULL, NULL, cause);
     if (pairs_get(&server->settings, "restart"))
@@ -235,7 +244,7 @@ static bool resolve(const char *const *words, char **cause) {
     }
     strv_add_all(&known, WORDS("workspace", launch.workspace, "session", journal_id()));
     SERVERS_EACH(server)
-    provider_pick(&server->settings, "name|digest|toggled", &known);
+    provider_pick(&server->settings, "name|digest", &known);
     environment_for_tools(false, &variables);
     struct child child = child_start(&resolver, cause, false);
     chan_send(child.chan, SUP_MCP_RESOLVE, LIST_OF(words), LIST(&settings), LIST(&variables),

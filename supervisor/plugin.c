@@ -16,6 +16,7 @@
 #include "supervisor/launch.h"
 #include "supervisor/mcp.h"
 #include "supervisor/revise.h"
+#include "supervisor/subagent.h"
 #include "supervisor/ui.h"
 
 /* The latest job, and what it offers. That is held here from the question to the answer. */
@@ -46,6 +47,7 @@ static bool reload(char **cause) {
     config_excuse = cause;
     plugin_load(boundary_cell(false, cause));
     config_excuse = NULL;
+    subagent_stop_all();
     mcp_renew(false);
     return *cause == NULL;
 }
@@ -146,6 +148,8 @@ bool plugin_switch(const struct strv *words, char **reply) {
     CONFIG_EACH (entry, FROM_USER, setting)
         xreplace(&entry->value, streq(entry->value, name) ? "" : entry->value);
     config_add(FROM_USER, "this session", key, off ? name : "");
+    if (streq(key[0], "hooks"))
+        subagent_stop_all();
     return !streq(key[0], "plugins") || reload(reply);
 }
 

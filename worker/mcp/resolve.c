@@ -247,8 +247,9 @@ static void resolve_server(const char *name) {
     const struct verb *verb = order.verb;
     const struct strv *definition = definition_of(name);
     bool concerned = order.subject == NULL || streq(order.subject, name);
+    AUTO_FREE char *setting = xasprintf("mcp.toggled.%s", name);
     const char *toggled =
-        concerned && streq(verb->mark, "toggled") ? verb->value : recall(name, "toggled");
+        concerned && streq(verb->mark, "toggled") ? verb->value : configured(setting, false);
     AUTO_STRV struct strv server = { 0 };
     char digest[HASH_TEXT_SIZE];
     pairs_add(&server, "name", name);
@@ -266,7 +267,6 @@ static void resolve_server(const char *name) {
     bool checked = verb->restarts && !streq(verb->name, "logout") &&
         !streq(pairs_get(&server, "state"), "disabled");
     pairs_add(&server, "digest", digest);
-    pairs_add(&server, "toggled", toggled);
     pairs_add(&server, "restart", restarts ? "true" : NULL);
     pairs_add(&server, "checked", checked ? "true" : NULL);
     if (concerned && verb->mark)
