@@ -18,7 +18,7 @@
 void agent_type_describe(struct strv *arguments) {
     CONFIG_EACH (setting, FROM_TRUSTED, NULL)
         if (has_prefix(setting->name, "subagents."))
-            pairs_add(arguments, setting->name, setting->value);
+            strv_add_all(arguments, WORDS("file", setting->file, setting->name, setting->value));
     pairs_add(arguments, "agent", launch_variable("KIGI_AGENT"));
     PAIRS_EACH (flag, value, &launch.flags)
         if (!fnmatch("@(agent?(s)|subagent|spawn.*|*-tools|model|effort)", flag, FNM_EXTMATCH))

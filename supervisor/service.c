@@ -29,6 +29,7 @@
     "ui.@(theme|auto_@(dark|light)_theme|@(screen|compact|vim|simple)_mode|show_timestamps|" \
     "show_thinking_blocks|collapsed_edit_blocks|scroll_@(lines|speed)|invert_scroll|" \
     "notifications.@(condition|method|title.enabled)))"
+#define AGENTS "subagents.@(toggle.*|personas.*.instructions)"
 #define SERVERS \
     "@(platforms.local.|endpoints.models_)base_url|kigi_com_config.oidc.@(issuer|client_id)"
 
@@ -96,16 +97,21 @@ static void list_hooks(const struct service_request *request) {
     service_finish(request->id, true, NULL);
 }
 
+/* A second word asks for its removal. */
 static void save_setting(const struct service_request *request) {
-    AUTO_FREE char *cause = NULL, *text = NULL;
+    const char *value = request->words[1] ? NULL : request->data.data;
+    AUTO_FREE char *cause = NULL, *text = NULL, *file = home_path("config.toml");
     AUTO_STRV struct strv key = { 0 };
     strv_split(&key, request->words[0], ".");
-    if (fnmatch(chan_state(ui_chan()) == UI_SETTING_UP ? "@(" SERVERS ")" : LOOKS,
+    if (fnmatch(
+            chan_state(ui_chan()) == UI_SETTING_UP ? "@(" SERVERS ")" : "@(" LOOKS "|" AGENTS ")",
             request->words[0], FNM_EXTMATCH) == 0)
-        text = revise_text(NULL, NULL, strv_items(&key), WORDS(request->data.data), &cause);
+        text = revise_text(NULL, NULL, strv_items(&key), WORDS(value), &cause);
     else
         fail(&cause, "the interface may not change that setting");
     bool saved = revise_save(text, &cause);
+    if (saved)
+        config_add(FROM_USER, file, strv_items(&key), value ? value : "");
     service_finish(request->id, saved, cause);
 }
 

@@ -3,6 +3,12 @@
 
 #include "lib/frame.h"
 #include "ui/tui/entry.h"
+#include "ui/tui/extension.h"
+
+extern const struct extension_tab agents_tab, personas_tab;
+
+/* Takes the rows of those two tabs. */
+void agents_on_row(const char *section, const struct strv *row);
 
 /* Commands. */
 void agents_show(const char *unused);

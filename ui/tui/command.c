@@ -152,8 +152,8 @@ static const struct command {
     { "fork", "", "[--worktree] [prompt]", "Go on in a copy of this session", session_fork },
     { "worktree", "worktrees", "[list|apply|remove] [name]", "Manage this project's worktrees",
         agents_manage_worktrees, "list apply remove" },
-    { "agents", "config-agents", "", "List the types of subagent", agents_show },
-    { "personas", "", "", "List the personas", agents_show_personas },
+    { "agents", "config-agents", "", "See and switch the types of subagent", agents_show },
+    { "personas", "", "", "Add, edit and remove personas", agents_show_personas },
     { "rename", "title", "<title>", "Name this session", session_rename },
     { "copy", "", "[n]", "Copy the last answer, or the nth from last", report_copy },
     { "export", "", "[file]", "Write the conversation to a file, or copy it", report_export },
@@ -323,6 +323,7 @@ bool command_on_row(void *context, struct msg *msg) {
     struct picker *picker = streq(section, "models") ? picker_find(on_model_chosen) : NULL;
     const struct strv *row = msg_list(msg);
     library_on_row(section, row);
+    agents_on_row(section, row);
     if (streq(section, "mcp_servers"))
         mcp_on_row(row);
     if (streq(section, "sessions"))

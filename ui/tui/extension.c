@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "ui/tui/agents.h"
 #include "ui/tui/library.h"
 #include "ui/tui/mcp.h"
 #include "ui/tui/view/view.h"
@@ -13,8 +14,8 @@
 
 enum filter { ALL, ENABLED, DISABLED, FILTERS };
 
-static const struct extension_tab *const tabs[] = { &hooks_tab, &plugins_tab, &skills_tab,
-    &mcp_tab };
+static const struct extension_tab *const tabs[] = { &hooks_tab, &plugins_tab, &skills_tab, &mcp_tab,
+    &agents_tab, &personas_tab };
 
 static struct list {
     struct strv *row;

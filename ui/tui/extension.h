@@ -1,4 +1,4 @@
-/* The extensions view: a list for each of hooks, plugins, skills and MCP servers. */
+/* The extensions view: a list for each of hooks, plugins, skills, MCP servers and agents. */
 #pragma once
 
 #include "lib/strv.h"

@@ -170,6 +170,13 @@ static struct task *task_at(int index) {
     return NULL;
 }
 
+bool tasks_are_running(void) {
+    TASK_EACH (task)
+        if (!is_schedule(task) && !task->ended_at)
+            return true;
+    return false;
+}
+
 static int selected_row(const struct pane *pane) {
     for (int i = 0; task_at(i); i++)
         if (streq(task_at(i)->id, pane->selected))

@@ -13,6 +13,7 @@ void tasks_on_wake(const cJSON *update);
 bool tasks_take_wake(void);
 /* Adds a line, if anything runs or is scheduled. */
 void tasks_draw(struct sheet *sheet, int width);
+bool tasks_are_running(void);
 void tasks_open_pane(const char *unused);
 /* Ctrl+B, which in a draft is readline's. */
 bool tasks_open_if_no_draft(void);

@@ -21,6 +21,8 @@ static void draw(struct view *view, struct sheet *sheet, int width, int height) 
     struct viewer *viewer = (struct viewer *)view;
     struct sheet *rows = &viewer->rows;
     AUTO_ROW struct row title = { 0 };
+    /* Whoever has scrolled to the end stays there as it grows. */
+    bool follows = viewer->top > 0 && viewer->top >= rows->len - viewer->height;
     if (viewer->width != width || viewer->laid_out != viewer->entry->text.len) {
         sheet_free(rows);
         entry_render(viewer->entry, FOLD_OPEN, rows, width - 4);
@@ -28,7 +30,7 @@ static void draw(struct view *view, struct sheet *sheet, int width, int height) 
     viewer->width = width;
     viewer->laid_out = viewer->entry->text.len;
     viewer->height = MAX(height - 2, 1);
-    viewer->top = MAX(0, MIN(viewer->top, rows->len - viewer->height));
+    viewer->top = MAX(0, MIN(follows ? rows->len : viewer->top, rows->len - viewer->height));
 
     int from = sheet->len;
     sheet_copy(sheet, rows, viewer->top, viewer->top + viewer->height);
@@ -114,4 +116,13 @@ void viewer_open_markdown(const char *title, const char *markdown) {
     *document = (struct entry){ ENTRY_REPORT, .title = xstrdup(title) };
     buf_puts(&document->text, markdown);
     open_viewer(document, document);
+}
+
+struct entry *viewer_document(const char *title) {
+    for (struct view *view = view_top(); view; view = view->below) {
+        struct entry *document = view->draw == draw ? ((struct viewer *)view)->document : NULL;
+        if (document && streq(document->title, title))
+            return document;
+    }
+    return NULL;
 }

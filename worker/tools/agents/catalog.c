@@ -27,6 +27,16 @@ static const struct {
         "result." },
 };
 
+static const struct {
+    const char *name, *instructions;
+} bundled[] = {
+    { "concise",
+        "Report in as few words as will do: findings first, and nothing about how you got there." },
+    { "researcher",
+        "Back each claim with a path:line or a command's output, and keep what you checked apart "
+        "from what you infer." },
+};
+
 const char *catalog_setting(const struct call *call, const char *format, ...) {
     va_list args;
     va_start(args, format);
@@ -102,7 +112,7 @@ static void add_configured(
     PAIRS_EACH (setting, value, &call->arguments) {
         const char *start = has_prefix(setting, prefix) ? setting + strlen(prefix) : "";
         const char *dot = strrchr(start, '.');
-        if (dot == NULL)
+        if (dot == NULL || !catalog_setting(call, "%s", setting))
             continue;
         AUTO_FREE char *name = xstrndup(start, (size_t)(dot - start));
         struct strv *type = find_or_add(catalog, name, source);
@@ -126,6 +136,15 @@ void catalog_load(struct call *call, struct catalog *catalog) {
     }
     add_configured(call, catalog, ROLES, "role");
     add_configured(call, catalog, PERSONAS, "persona");
+    for (size_t i = 0; i < NITEMS(bundled); i++)
+        if (!catalog_find(catalog, bundled[i].name))
+            pairs_add(add(catalog, bundled[i].name, "bundled"), "persona", bundled[i].name);
+}
+
+void catalog_list_personas(const struct call *call, struct catalog *personas) {
+    add_configured(call, personas, PERSONAS, "persona");
+    for (size_t i = 0; i < NITEMS(bundled); i++)
+        find_or_add(personas, bundled[i].name, "bundled");
 }
 
 void catalog_free(struct catalog *catalog) {
@@ -184,16 +203,29 @@ const char *catalog_obstacle(const struct call *call, const char *name) {
                                                                               : NULL;
 }
 
+const char *catalog_persona_file(const struct call *call, const char *persona) {
+    AUTO_FREE char *own = xasprintf(PERSONAS "%s.", persona);
+    const char *file = NULL, *found = NULL;
+    PAIRS_EACH (name, value, &call->arguments) {
+        file = streq(name, "file") ? value : file;
+        found = has_prefix(name, own) && catalog_setting(call, "%s", name) ? file : found;
+    }
+    return found;
+}
+
+const char *catalog_instructions(const struct call *call, const char *persona) {
+    for (size_t i = 0; i < NITEMS(bundled); i++)
+        if (streq(bundled[i].name, persona) && !catalog_persona_file(call, persona))
+            return bundled[i].instructions;
+    return catalog_setting(call, PERSONAS "%s.instructions", persona);
+}
+
 const char *catalog_persona(const struct call *call, const struct strv *type) {
     const char *name = pairs_text(type, "name"),
                *chosen = catalog_setting(call, ROLES "%s.persona", name);
-    AUTO_FREE char *own = xasprintf(PERSONAS "%s.", name);
     if (chosen || pairs_get(type, "persona"))
         return chosen ? chosen : pairs_get(type, "persona");
-    PAIRS_EACH (setting, value, &call->arguments)
-        if (has_prefix(setting, own))
-            return name;
-    return NULL;
+    return catalog_persona_file(call, name) ? name : NULL;
 }
 
 void catalog_add_contract(const struct call *call, const char *persona, struct buf *out) {

@@ -16,6 +16,8 @@ struct catalog {
 };
 
 void catalog_load(struct call *call, struct catalog *catalog);
+/* Each has only name, source and description. */
+void catalog_list_personas(const struct call *call, struct catalog *personas);
 void catalog_free(struct catalog *catalog);
 /* By its name or its qualified name, in any letter case. NULL if there is none. */
 const struct strv *catalog_find(const struct catalog *catalog, const char *name);
@@ -27,6 +29,10 @@ const char *catalog_obstacle(const struct call *call, const char *name);
 const char *catalog_setting(const struct call *call, const char *format, ...) PRINTF(2, 3);
 /* The name of the persona that applies to a type, or NULL. */
 const char *catalog_persona(const struct call *call, const struct strv *type);
+/* The strongest file that says anything of a persona, or NULL. */
+const char *catalog_persona_file(const struct call *call, const char *persona);
+/* A persona's own instructions, or those of a bundled one that no file replaces, or NULL. */
+const char *catalog_instructions(const struct call *call, const char *persona);
 /* Appends a line for each input and output that a persona declares. */
 void catalog_add_contract(const struct call *call, const char *persona, struct buf *out);
 /* Appends a file that a definition names, with LF line ends. Failure fails the job. */
@@ -35,7 +41,7 @@ void catalog_read_text(struct call *call, const char *path, struct buf *out);
 /* Part of the rules job: tells the model of the types beyond the built-in ones, if there are any.
  */
 void catalog_advertise(struct call *call);
-/* agent-types: the types, or with the argument personas those, in Markdown for the person. */
+/* agent-types: rows of the sections agents and personas, for the interface. */
 void catalog_show(struct call *call);
 /*
  * agent-type: the facts model, effort, max-turns, withheld, deny, read-only, worktree, role,

@@ -125,7 +125,7 @@ static void choose_model(const struct resolution *it) {
 }
 
 static void add_persona(const struct resolution *it, struct buf *role) {
-    const char *text = catalog_setting(it->call, "subagents.personas.%s.instructions", it->persona),
+    const char *text = catalog_instructions(it->call, it->persona),
                *file = catalog_setting(
                    it->call, "subagents.personas.%s.instructions_file", it->persona);
     if (text == NULL && file == NULL)
