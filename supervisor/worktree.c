@@ -1,6 +1,8 @@
 #include "supervisor/worktree.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "lib/file.h"
@@ -68,13 +70,8 @@ static void move_session(void) {
     ui_notice(NOTICE_INFO, "working in the worktree %s", copy);
 }
 
-void worktree_enter(void) {
-    const char *given = launch_flag("worktree");
+static void make_and_move(const char *given) {
     char *cause = NULL;
-    if (given == NULL && launch_flag("ref"))
-        fatal("--ref needs --worktree");
-    if (given == NULL)
-        return;
     AUTO_FREE char *name = streq(given, "true") ? xasprintf("%08x", arc4random()) : xstrdup(given);
     if (fnmatch("[[:alnum:]]*([[:alnum:]._-])", name, FNM_EXTMATCH) != 0)
         fatal("\"%s\" cannot name a worktree: use letters, digits, dots and hyphens", name);
@@ -88,6 +85,17 @@ void worktree_enter(void) {
     }
     annex_drop("worktrees", NULL);
     move_session();
+}
+
+void worktree_enter(void) {
+    if (launch_flag("worktree"))
+        make_and_move(launch_flag("worktree"));
+    else if (launch_flag("ref"))
+        fatal("--ref needs --worktree");
+    /* Held to the end, so that nobody removes it meanwhile. */
+    if (strstr(project_root(), "/worktrees/"))
+        flock(open(project_root(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC),
+            LOCK_SH | LOCK_NB);
 }
 
 void worktree_settle(struct strv *spend) {

@@ -37,6 +37,66 @@ a_session_works_in_a_copy_that_can_be_applied_and_removed() {
 	atf_check -o inline:'refs/heads/main\n' git for-each-ref --format='%(refname)'
 }
 
+test_case apply_takes_no_file_from_the_person
+apply_takes_no_file_from_the_person() {
+	mkdir sub && echo old >a && echo old >sub/file
+	repository
+	echo mine >data.db && echo mine >sub/file && git init -q vendored
+	model <<-'END'
+		run echo '*.db' >.gitignore; echo new >a; echo more >>sub/file
+		say Done.
+	END
+	work --worktree=feat
+	# A write that is refused part of the way would leave the other files deleted.
+	printf '[permission]\ndeny = ["Edit(a)"]\n' | configure
+	atf_check -s exit:1 -e match:'nothing was changed, because the sandbox' kigi worktree apply feat
+	atf_check -o inline:'old\nmine\n' cat a sub/file
+	sed -i '/^deny/d' "$HOME/.kigi/config.toml"
+	atf_check -o not-match:'data.db|vendored' kigi worktree apply feat
+	atf_check -o inline:'new\nmine\nmore\nmine\n' cat a sub/file data.db
+
+	# Nor is what a failed checkout lacks taken for deleted.
+	git config filter.failing.clean cat && git config filter.failing.smudge false
+	git config filter.failing.required true && echo 'a filter=failing' >.gitattributes
+	atf_check -s exit:1 -e match:'read-tree failed' kigi -p task --worktree=half
+	atf_check -s exit:1 -e match:'half made' kigi -p task --worktree=half
+	atf_check -s exit:1 -e match:'half made' kigi worktree apply half
+	atf_check -o match:Removed kigi worktree remove half --yes
+}
+
+test_case remove_spares_a_running_session_and_what_apply_cannot_carry
+remove_spares_a_running_session_and_what_apply_cannot_carry() {
+	repository
+	model <<-END
+		touch $TOP/started
+		+ wait $TOP/tried
+		+ say Done.
+		$(spawn history '"isolation":"worktree"')
+		run git commit -qm Kept --allow-empty
+		say Committed.
+		say Done.
+	END
+	kigi -p task --worktree=feat >/dev/null 2>&1 &
+	wait_until test -e "$TOP/started"
+	atf_check -s exit:1 -e match:'still running' kigi worktree remove feat --yes
+	touch "$TOP/tried"
+	wait $! || atf_fail "kigi failed"
+
+	tree=$(worktree_of feat)
+	(mkdir "$tree/nested" && cd "$tree/nested" && echo work >file && repository)
+	atf_check -o ignore -e match:'were left out' kigi worktree apply feat
+	atf_check -s exit:1 -e match:'nested repository' kigi worktree remove feat </dev/null
+	rm -rf "$tree/nested"
+	git -C "$tree" checkout -q --detach && git -C "$tree" commit -qm Adrift --allow-empty
+	atf_check -s exit:1 -e match:Adrift kigi worktree remove feat </dev/null
+	git -C "$tree" branch saved
+	atf_check -o match:Removed kigi worktree remove feat </dev/null
+
+	work
+	result_lacks 2 'changed nothing'
+	atf_check -o match:Kept git log --branches
+}
+
 test_case a_worktree_can_start_from_a_ref_or_a_session
 a_worktree_can_start_from_a_ref_or_a_session() {
 	model </dev/null
@@ -59,8 +119,9 @@ a_worktree_can_start_from_a_ref_or_a_session() {
 	result_has 1 '^top'
 	atf_check -o match:'kigi/old has commits, and stays' kigi worktree remove old --yes
 	atf_check -o inline:'three\n' git show kigi/old:sub/file
-	work
-	work -c --worktree=later
+	id=00000000-0000-4000-8000-000000000001
+	work -s $id
+	work -r $id --worktree=later
 	was_told 4 'Remember the milk'
 	result_has 2 'later/sub$'
 	cd "$(worktree_of later)/sub" || atf_fail "no worktree"
@@ -163,6 +224,8 @@ the_interface_forks_into_a_worktree_and_removes_one() {
 		say Noted.
 		run touch made
 		say Forked.
+		run touch fresh
+		say Afresh.
 	END
 	launch --yolo
 	enter task
@@ -172,6 +235,12 @@ the_interface_forks_into_a_worktree_and_removes_one() {
 	was_told 2 Noted
 	tree=$(dirname "$HOME"/.kigi/worktrees/*/*/made)
 	atf_check test -e "$tree/made" -a ! -e made
+	enter '/new --worktree'
+	gone Forked.
+	see '% of '
+	enter again
+	see Afresh.
+	atf_check test -e "$HOME"/.kigi/worktrees/*/*/fresh -a ! -e "$tree/fresh" -a ! -e fresh
 	quit
 	launch
 	enter '/worktree list'

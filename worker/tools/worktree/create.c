@@ -21,6 +21,18 @@ bool worktree_has_ignored(struct call *call, const char *path) {
     return *listed != '\0';
 }
 
+char *worktree_base(struct call *call, const char *top, const char *name) {
+    AUTO_FREE char *base = xasprintf(WORKTREE_BASE, name);
+    return GIT_TRY(call, top, "rev-parse", "--verify", "--quiet", base);
+}
+
+void worktree_require_sound(struct call *call, const char *top, const char *name) {
+    AUTO_FREE char *base = worktree_base(call, top, name);
+    if (base == NULL)
+        call_fail(call, "the worktree %s is half made or half removed: `kigi worktree remove %s`",
+            name, name);
+}
+
 void worktree_forget(struct call *call, const char *top, const char *name, bool branch_too) {
     AUTO_FREE char *base = xasprintf(WORKTREE_BASE, name),
                    *branch = xasprintf("refs/heads/" WORKTREE_BRANCH, name);
@@ -72,10 +84,12 @@ static void fill(struct call *call, const char *top, const char *path, const cha
                                  : working_state(call, top, start);
     if (left == NULL)
         GIT_DO(call, top, "branch", "--no-track", branch, start);
-    GIT_DO(call, top, "update-ref", base, given);
+    worktree_forget(call, top, name, false);
     add(call, top, path, branch);
     GIT_DO(call, path, "read-tree", "-u", "--reset", left ? left : given);
     GIT_DO(call, path, "reset", "--quiet");
+    /* Last, or the files that a failed checkout lacks would count as deleted. */
+    GIT_DO(call, top, "update-ref", base, given);
 }
 
 void worktree_create(struct call *call) {
@@ -85,6 +99,8 @@ void worktree_create(struct call *call) {
         fill(call, top, path, ref);
     else if (ref)
         call_fail(call, "the worktree %s exists already: drop --ref, or choose another name", path);
+    else
+        worktree_require_sound(call, top, strrchr(path, '/') + 1);
     AUTO_FREE char *workspace = path_join(path, path_relative(call->cell->workspace, top));
     if (!file_make_directories(workspace))
         call_fail(call, "cannot make %s: %m", workspace);
@@ -107,6 +123,11 @@ static void report(struct call *call, const char *more) {
     chan_send(call->chan, JOB_FACT, TEXT("report"), TEXT(text));
 }
 
+static bool has_commits(struct call *call, const char *top, const char *branch, const char *base) {
+    AUTO_FREE char *own = GIT(call, top, "rev-list", "-1", "HEAD", branch, "--not", base, "--");
+    return *own != '\0';
+}
+
 void worktree_settle(struct call *call) {
     AUTO_FREE char *top = worktree_top(call);
     const char *name = strrchr(top, '/') + 1;
@@ -116,16 +137,16 @@ void worktree_settle(struct call *call) {
     bool whole = false;
     buf_printf(&text, "Its worktree is %s", top);
     report(call, text.data); /* in case what follows fails */
-    AUTO_FREE char *state = git_snapshot(call, top, NULL, &whole);
+    AUTO_FREE char *state = git_snapshot(call, top, base, &whole);
     if (!git_same_files(call, top, state, base)) {
         commit(call, top, state, branch);
         AUTO_FREE char *files = GIT(call, top, "diff-tree", "-r", "--stat=100,80,40", base, branch);
         buf_printf(&text,
             ". Its changes are committed on the branch %s, and are not in your files. To take "
-            "them: git diff --binary %s %s | git apply\n%s",
+            "them: git diff-tree -p --binary %s %s | git apply\n%s",
             branch, base, branch, files);
         report(call, text.data);
-    } else if (whole && !worktree_has_ignored(call, top)) {
+    } else if (whole && !worktree_has_ignored(call, top) && !has_commits(call, top, branch, base)) {
         worktree_forget(call, top, name, true);
         report(call, "It changed nothing, so its worktree was removed.");
         chan_send(call->chan, JOB_FACT, TEXT("discard"), TEXT(name));

@@ -15,9 +15,13 @@ int git_run(struct call *call, const char *directory, const char *index, const c
 char *git_require(
     struct call *call, const char *directory, const char *index, const char *const *words);
 char *git_try(struct call *call, const char *directory, const char *const *words);
+/* Appends the items of an output that -z has asked for. */
+void git_list(struct call *call, const char *directory, const char *index, const char *const *words,
+    struct strv *items);
 /*
- * A commit of all that is in the work tree and not ignored, after HEAD and also, which may be
- * NULL. No branch or index changes. *whole says whether git could read every file.
+ * A commit, after HEAD and also, of the work tree's files that are not ignored or that also has,
+ * which may be NULL. No branch or index changes. *whole is false if a file could not be read, or
+ * lies in a submodule or another repository.
  */
 char *git_snapshot(struct call *call, const char *top, const char *also, bool *whole);
 /* Whether two commits or trees hold the same files. */

@@ -1,5 +1,8 @@
 /* Listing, applying and removing worktrees, for the person. */
 #include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "worker/tools/path.h"
@@ -8,9 +11,10 @@
 
 #define USAGE "use: worktree list, worktree apply NAME, or worktree remove NAME [--yes]"
 
-enum state { NOTHING_NEW, UNAPPLIED, CONFLICTS };
+enum state { NOTHING_NEW, UNAPPLIED, CONFLICTS, BROKEN };
 
-static const char *const state_names[] = { "nothing to apply", "has changes", "conflicts" };
+static const char *const state_names[] = { "nothing to apply", "has changes", "conflicts",
+    "broken" };
 
 /* A worktree's work, merged with the files of the present work tree. */
 struct merge {
@@ -32,9 +36,10 @@ static void merge_make(struct call *call, const char *top, const char *path, str
     AUTO_BUF struct buf errors = { 0 };
     bool ours_whole = false;
     *merge = (struct merge){ .base = xasprintf(WORKTREE_BASE, strrchr(path, '/') + 1) };
-    AUTO_FREE char *base = GIT_TRY(call, top, "rev-parse", "--verify", "--quiet", merge->base);
-    merge->theirs = git_snapshot(call, path, base, &merge->whole);
-    if (base && git_same_files(call, top, base, merge->theirs))
+    AUTO_FREE char *base = worktree_base(call, top, strrchr(path, '/') + 1);
+    merge->state = base ? NOTHING_NEW : BROKEN;
+    merge->theirs = base ? git_snapshot(call, path, base, &merge->whole) : NULL;
+    if (base == NULL || git_same_files(call, top, base, merge->theirs))
         return;
     merge->ours = git_snapshot(call, top, base, &ours_whole);
     int status = git_run(call, top, NULL,
@@ -96,10 +101,43 @@ static void list(struct call *call, const char *top) {
         buf_puts(&call->text, "This project has no worktree of kigi's.");
 }
 
-/* git apply changes every file or none, and overwrites none that git does not know. */
+/* Git removes all the old files before it writes the first new one, so no write may fail. */
+static void check_writable(struct call *call, const char *top, const struct merge *merge) {
+    AUTO_STRV struct strv names = { 0 };
+    git_list(call, top, NULL,
+        WORDS("diff-tree", "-r", "-z", "--name-only", merge->ours, merge->tree.data), &names);
+    STRV_EACH (name, &names) {
+        AUTO_FREE char *path = path_join(top, name), *reason = NULL, *grant = NULL;
+        if (call->cell->blocks(path, true, &reason, &grant))
+            call_fail(call, "nothing was changed, because the sandbox blocks %s", reason);
+        do
+            *strrchr(path, '/') = '\0';
+        while (*path && access(path, F_OK) < 0);
+        if (access(path, W_OK) < 0)
+            call_fail(call, "nothing was changed, because %s cannot be written: %m", path);
+    }
+}
+
+/* git apply overwrites no file that git does not know. */
+static void write_files(struct call *call, const char *top, const struct merge *merge) {
+    AUTO_BUF struct buf output = { 0 }, errors = { 0 };
+    AUTO_FREE char *patch = xasprintf("%s/patch.%08x", call->cell->output_directory, arc4random());
+    check_writable(call, top, merge);
+    GIT_DO(
+        call, top, "diff-tree", "-p", "--binary", "--output", patch, merge->ours, merge->tree.data);
+    GIT_DO(call, top, "apply", "--whitespace=nowarn", "--check", patch);
+    if (git_run(call, top, NULL, WORDS("apply", "--whitespace=nowarn", patch), &output, &errors))
+        call_fail(call,
+            "git apply stopped part of the way: %s\nThis brings your files back: git restore "
+            "--overlay --source %s :/",
+            buf_text(&errors), merge->ours);
+    unlink(patch);
+}
+
 static void apply(struct call *call, const char *top, const char *path) {
     const char *name = strrchr(path, '/') + 1;
     struct merge merge = { 0 };
+    worktree_require_sound(call, top, name);
     merge_make(call, top, path, &merge);
     if (merge.state == CONFLICTS)
         call_fail(call,
@@ -109,33 +147,45 @@ static void apply(struct call *call, const char *top, const char *path) {
     if (merge.state == NOTHING_NEW) {
         buf_printf(&call->text, "The worktree %s has nothing to apply.\n", name);
     } else {
-        AUTO_FREE char *patch =
-            xasprintf("%s/patch.%08x", call->cell->output_directory, arc4random());
-        GIT_DO(call, top, "diff-tree", "-p", "--binary", "--output", patch, merge.ours,
-            merge.tree.data);
-        GIT_DO(call, top, "apply", "--whitespace=nowarn", patch);
-        unlink(patch);
+        write_files(call, top, &merge);
         GIT_DO(call, top, "update-ref", merge.base, merge.theirs);
         AUTO_FREE char *files =
             GIT(call, top, "diff-tree", "-r", "--stat", merge.ours, merge.tree.data);
         buf_printf(&call->text, "Applied %s, uncommitted:\n%s\n", name, files);
     }
     if (!merge.whole)
-        call_notice(call, "Files in %s that the sandbox hides were left out.", path);
+        call_notice(
+            call, "Hidden files, submodules and nested repositories in %s were left out.", path);
     merge_free(&merge);
 }
 
 static void describe_loss(struct call *call, const char *top, const char *path, struct buf *loss) {
     struct merge merge = { 0 };
     merge_make(call, top, path, &merge);
+    if (merge.state == BROKEN) {
+        buf_puts(loss, "Whatever it holds, since it is half made or half removed.\n");
+        merge_free(&merge);
+        return;
+    }
     if (merge.state != NOTHING_NEW) {
         AUTO_FREE char *files =
             GIT_TRY(call, top, "diff-tree", "-r", "--stat", merge.base, merge.theirs);
         buf_printf(loss, "Changes that are not applied:\n%s\n", files ? files : "");
     }
     if (!merge.whole || worktree_has_ignored(call, path))
-        buf_puts(loss, "Files that git ignores or the sandbox hides.\n");
+        buf_puts(loss, "Files that are ignored, hidden, or in a submodule or nested repository.\n");
+    AUTO_FREE char *adrift = GIT(call, path, "rev-list", "--oneline", "-10", "HEAD", "--not",
+        "--branches", "--tags", "--remotes", merge.base, "--");
+    if (*adrift)
+        buf_printf(loss, "Commits that are on no branch:\n%s\n", adrift);
     merge_free(&merge);
+}
+
+/* Each session's supervisor holds a shared lock on its worktree. */
+static void check_unused(struct call *call, const char *path) {
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+        call_fail(call, "a session or subagent is still running in %s: end it first", path);
 }
 
 static void release(struct call *call, const char *top, const char *path) {
@@ -143,13 +193,17 @@ static void release(struct call *call, const char *top, const char *path) {
     AUTO_BUF struct buf loss = { 0 };
     AUTO_FREE char *title = xasprintf("Remove the worktree %s? This is lost:", name),
                    *branch = xasprintf("refs/heads/" WORKTREE_BRANCH, name);
+    check_unused(call, path);
     if (!pairs_get(&call->arguments, "yes"))
         describe_loss(call, top, path, &loss);
     if (loss.len > 0)
         call_await_confirm(call, title, "Remove it", &loss);
+    check_unused(call, path);
     /* A subagent's commit is only how its changes travel. Anyone else's is history. */
     AUTO_FREE char *own = GIT_TRY(call, top, "rev-list", "-1", branch, "--not", "HEAD");
-    bool keeps = !is_empty(own) && !has_prefix(name, WORKTREE_OF_SUBAGENT);
+    AUTO_FREE char *checked_out = GIT_TRY(call, path, "symbolic-ref", "HEAD");
+    bool keeps =
+        !is_empty(own) && !(has_prefix(name, WORKTREE_OF_SUBAGENT) && streq(checked_out, branch));
     worktree_forget(call, top, name, !keeps);
     if (keeps)
         buf_printf(&call->text, "The branch " WORKTREE_BRANCH " has commits, and stays.\n", name);

@@ -25,5 +25,9 @@ void worktree_manage(struct call *call);
 char *worktree_top(struct call *call);
 /* Whether it holds files that git ignores, which no commit would keep. */
 bool worktree_has_ignored(struct call *call, const char *path);
+/* The commit that is its base, for the caller to free. NULL if it is half made or half removed. */
+char *worktree_base(struct call *call, const char *top, const char *name);
+/* Fails the job if it has no base. */
+void worktree_require_sound(struct call *call, const char *top, const char *name);
 /* Deletes its base, and its branch if asked to. */
 void worktree_forget(struct call *call, const char *top, const char *name, bool branch_too);
