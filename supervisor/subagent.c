@@ -46,7 +46,7 @@ static void deliver(void *context, const char *unused) {
 }
 
 /*
- * The cause stands in for a report that it has not given. One that is at work is waited for, so
+ * The cause comes before whatever it still reports. One that is at work is waited for, so
  * that none of its commands outlasts the news of its end.
  */
 static void conclude(void *context, const char *cause) {
@@ -54,13 +54,17 @@ static void conclude(void *context, const char *cause) {
     if (subagent->chan == NULL || chan_state(subagent->chan) == QUITTING)
         return;
     bool worked = chan_state(subagent->chan) == WORKING;
-    pairs_add(&subagent->facts, "report", is_empty(cause) ? "The subagent was stopped." : cause);
+    AUTO_BUF struct buf report = { 0 };
+    if (!pairs_get(&subagent->facts, "report"))
+        buf_printf(&report, "%s\n", is_empty(cause) ? "The subagent was stopped." : cause);
     chan_set_state(subagent->chan, QUITTING);
     chan_send(subagent->chan, UI_QUIT, NUM(0));
     while (worked && chan_wait(subagent->chan, QUIT_PATIENCE_MS))
         continue;
     chan_free(subagent->chan);
     subagent->chan = NULL;
+    buf_puts(&report, pairs_text(&subagent->facts, "report"));
+    pairs_set(&subagent->facts, "report", buf_text(&report));
     ui_withdraw(subagent);
     hook_cancel(subagent);
     const char *usage = pairs_text(&subagent->facts, "usage");

@@ -2,6 +2,7 @@
 # Subagents. Unless a type has a model of its own, parent and child take turns at one script.
 . "$KIGI_SOURCE/regress/cmdline/subagent.sh"
 . "$KIGI_SOURCE/regress/cmdline/origin.sh"
+. "$KIGI_SOURCE/regress/cmdline/mcp.sh"
 
 test_case a_subagent_has_its_own_conversation_and_reports_back
 a_subagent_has_its_own_conversation_and_reports_back() {
@@ -202,6 +203,96 @@ the_session_itself_can_have_a_type_or_no_subagents() {
 	atf_check -s exit:1 -e match:'--agents takes JSON' kigi -p task --agents '[1]'
 }
 
+test_case permission_rules_bind_a_type_by_any_of_its_names
+permission_rules_bind_a_type_by_any_of_its_names() {
+	mkdir -p ../.claude/agents && echo 'Be harsh.' >../.claude/agents/critic.md
+	echo '{"permissions":{"deny":["Task(Explore)","Agent(other, critic)"],"ask":["Agent(plan)"]}}' \
+	    >../.claude/settings.json
+	model <<-END
+		$(spawn one '"subagent_type":"explore"')
+		$(spawn two '"subagent_type":"user:critic"')
+		$(spawn three '"subagent_type":"plan"')
+		say Planned.
+		$(spawn four '"subagent_type":"concise"')
+		say Brief.
+		say Done.
+	END
+	attend --yolo >"$TOP/out" <<-'END'
+		prompt task
+		answer once
+		await turn_end
+	END
+	atf_check -o match:'^ask.*Subagent "three": Start this type' -o not-match:skipping cat "$TOP/out"
+	result_has 1 'Refused: the deny rule Task\(Explore\)'
+	result_has 2 'Refused: the deny rule Agent'
+	result_has 3 Planned
+	was_told 6 'as few words'
+}
+
+test_case a_plugins_agent_has_the_servers_that_its_parent_has_left_on
+a_plugins_agent_has_the_servers_that_its_parent_has_left_on() {
+	mkdir -p ../demo/agents && echo '{"name":"demo"}' >../demo/plugin.json
+	printf -- '---\ndisallowedTools: mcp__barred\n---\nBe harsh.\n' >../demo/agents/critic.md
+	for name in kept barred dropped; do server $name; done
+	model <<-END
+		$(spawn review '"subagent_type":"demo:critic"')
+		$(shell_of kept 'touch kept')
+		$(shell_of barred 'touch barred')
+		$(shell_of dropped 'touch dropped')
+		$(shell_of kept 'touch running; sleep 600')
+		say Done.
+	END
+	{
+		printf 'command mcp disable dropped\nprompt task\n'
+		wait_until test -e running
+		printf 'command mcp disable kept\nawait turn_end\n'
+	} | attend --yolo --plugin-dir ../demo >/dev/null
+	was_told 2 'Be harsh'
+	atf_check test -e kept -a ! -e barred -a ! -e dropped
+	was_told 6 "stopped, because the session's access narrowed"
+	# With its id, so that it can be resumed.
+	was_told 6 '^subagent [0-9a-f-]{36}$'
+}
+
+test_case the_interface_switches_types_and_edits_personas
+the_interface_switches_types_and_edits_personas() {
+	model <<-END
+		$(spawn off)
+		$(spawn styled '"subagent_type":"pirate"')
+		say Arr.
+		say Done.
+	END
+	launch
+	enter /agents
+	see '› general-purpose'
+	press Space
+	see '[disabled]'
+	press Tab
+	see '› concise'
+	press a
+	see 'What is it called?'
+	enter pirate
+	see 'How should it behave?'
+	enter 'Talk of ships'
+	see '› pirate'
+	press e
+	see 'How should it behave?'
+	enter ' and gold'
+	see '› pirate      Talk of ships and gold'
+	press Escape
+	gone '› pirate'
+	enter task
+	see Done.
+	result_has 1 'turned off'
+	was_told 3 'Talk of ships and gold'
+	atf_check -o match:'^general-purpose = false' -o match:gold cat ../.kigi/config.toml
+	enter /personas
+	see '› pirate'
+	press x x
+	see '› concise'
+	atf_check -o not-match:gold cat ../.kigi/config.toml
+}
+
 has_ended() { ! grep -qs '^State:.[^Z]' "/proc/$1/status"; }
 
 test_case a_background_subagent_is_a_task_and_dies_with_kigi
@@ -257,10 +348,6 @@ the_interface_names_who_asks_and_opens_the_transcript() {
 	answer 'Subagent "tidy up": Make this edit?' Down Down Enter
 	see Done.
 	atf_check test -e first -a -e second -a -e third
-	enter /agents
-	see 'explore (built in)'
-	press Escape
-	gone 'explore (built in)'
 	press Tab
 	press Up Up Up Up Enter
 	see 'Do tidy up.'
@@ -273,9 +360,10 @@ a_host_is_granted_to_the_parent_too_and_narrowing_stops_a_subagent() {
 	allow "127.0.0.1:$HTTP"
 	model <<-END
 		$(spawn fetch)
-		run curl -s http://a.example.test:$HTTP/child; touch running; sleep 600
+		run curl -so /dev/null http://a.example.test:$HTTP/child; touch running; until [ -e go ]; do sleep 0.05; done
 		run curl -s http://a.example.test:$HTTP/parent
 		say Waiting.
+		run sleep 600
 		say Noted.
 	END
 	terminal 80 24
@@ -292,6 +380,7 @@ a_host_is_granted_to_the_parent_too_and_narrowing_stops_a_subagent() {
 	see Tasks
 	press Enter
 	see 'Do fetch.'
+	touch go
 	see 'sleep 600'
 	press q
 	see Tasks
@@ -299,6 +388,6 @@ a_host_is_granted_to_the_parent_too_and_narrowing_stops_a_subagent() {
 	gone Tasks
 	enter '/network deny'
 	see Noted.
-	was_told 5 "stopped, because the session's access narrowed"
+	was_told 6 "stopped, because the session's access narrowed"
 	wait_until has_ended "$(helper_pid kigi-session)"
 }
