@@ -11,12 +11,12 @@ request_lacks() { atf_check -o "not-match:$2" cat "$MODEL/$1.text"; }
 test_case tasks_can_be_read_awaited_and_stopped
 tasks_can_be_read_awaited_and_stopped() {
 	mkfifo go ready
-	printf '[toolset.bash]\ntimeout_secs = 1\n' | configure
+	printf '[toolset.bash]\ntimeout_secs = 0.2\n' | configure
 	model messages <<-'END'
 		call run_terminal_command {"command":"echo early; (setsid flock lock sh -c 'echo >ready; exec sleep 600' &); sleep 600","background":true}
 		call run_terminal_command {"command":"read -r x <go; echo late; exit 3","background":true,"description":"the build"}
 		call run_terminal_command {"command":"cat ready","timeout":60000}
-		call wait_commands_or_subagents {"task_ids":["t1","t2"],"timeout_ms":1200}
+		call wait_commands_or_subagents {"task_ids":["t1","t2"],"timeout_ms":300}
 		call run_terminal_command {"command":"echo >go","timeout":60000}
 		+ call wait_commands_or_subagents {"task_ids":["t1","t2"],"mode":"wait_any"}
 		call run_terminal_command {"command":"flock -n lock true","timeout":60000}
@@ -98,23 +98,19 @@ a_monitor_sends_lines_until_it_floods() {
 
 test_case what_binds_the_shell_binds_a_monitor
 what_binds_the_shell_binds_a_monitor() {
-	try_monitor() {
-		model <<-'END'
-			call monitor {"command":"touch ran","description":"x"}
-			say Done.
-			+ repeat 2
-		END
-		atf_check -o ignore -e ignore kigi -p task "$@"
-	}
+	printf 'call monitor {"command":"touch ran","description":"x"}\nsay Done.\n%.0s' 1 2 3 4 5 >"$TOP/script"
+	printf '+ repeat 2\n' >>"$TOP/script"
+	model <"$TOP/script"
+	try_monitor() { atf_check -o ignore -e ignore kigi -p task "$@"; }
 	try_monitor
 	result_has 1 'needs approval'
 	try_monitor --yolo --deny 'Bash(touch *)'
-	result_has 1 Refused
+	result_has 2 Refused
 	try_monitor --yolo --disallowed-tools run_terminal_command
-	result_has 1 'no tool named "monitor"'
+	result_has 3 'no tool named "monitor"'
 	hook "$MINE/guard.json" beforeShellExecution 'echo no shell >&2; exit 2'
 	try_monitor --yolo
-	result_has 1 'Refused by a hook: .*no shell'
+	result_has 4 'Refused by a hook: .*no shell'
 	atf_check test ! -e ran
 	rm "$MINE/guard.json"
 	try_monitor --allow 'Bash(touch *)'
@@ -124,7 +120,7 @@ what_binds_the_shell_binds_a_monitor() {
 test_case a_full_output_file_keeps_the_latest
 a_full_output_file_keeps_the_latest() {
 	model <<-'END'
-		call run_terminal_command {"command":"yes 0123456789 | head -c 40000000; echo; echo END","background":true}
+		call run_terminal_command {"command":"yes 0123456789 | head -c 20000000; echo; echo END","background":true}
 		+ call get_command_or_subagent_output {"task_id":"t1","timeout_ms":60000}
 		run cd /tmp/kigi-output && tail -n 1 ./*.log && find . -name '*.log' -size -17M -printf bounded
 		say Done.
@@ -169,16 +165,9 @@ narrowing_stops_tasks_and_widening_does_not() {
 
 # usage: leaves_nothing [FLAG...]
 leaves_nothing() {
-	rm -f started
-	model <<-'END'
-		call run_terminal_command {"command":"flock lock sh -c 'trap \"\" TERM; (setsid sleep 600 >/dev/null 2>&1 &); touch started; sleep 600'","background":true}
-		call monitor {"command":"flock watch sh -c 'echo up; sleep 600'","description":"x"}
-		say Waiting.
-		+ repeat 2
-	END
-	kigi -p task --yolo "$@" >/dev/null 2>"$TOP/errors" &
-	wait_until test -e started
-	wait_until grep -q ': up' "$TOP/errors"
+	rm -f started watching asked
+	kigi -p task --yolo "$@" >/dev/null 2>&1 &
+	wait_until test -e started -a -e watching -a -e asked
 	atf_check -s exit:1 flock -n lock true
 	atf_check -s exit:1 flock -n watch true
 	kill -KILL $!
@@ -187,6 +176,13 @@ leaves_nothing() {
 
 test_case nothing_outlives_a_killed_kigi
 nothing_outlives_a_killed_kigi() {
+	cat >"$TOP/script" <<-'END'
+		call run_terminal_command {"command":"flock lock sh -c 'trap \"\" TERM; (setsid sleep 600 >/dev/null 2>&1 &); touch started; sleep 600'","background":true}
+		+ call monitor {"command":"flock watch sh -c 'touch watching; sleep 600'","description":"x"}
+	END
+	printf 'touch %s/asked\n+ stall\n' "$PWD" >>"$TOP/script"
+	cat "$TOP/script" "$TOP/script" "$TOP/script" >"$TOP/thrice"
+	model <"$TOP/thrice"
 	leaves_nothing
 	leaves_nothing --sandbox off
 	landlock_tier
