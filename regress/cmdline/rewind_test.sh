@@ -1,8 +1,6 @@
 #!/usr/bin/env atf-sh
 # Checkpoints, rewind and diff.
-. "$KIGI_SOURCE/regress/cmdline/hook.sh"
-. "$KIGI_SOURCE/regress/cmdline/screen.sh"
-. "$KIGI_SOURCE/regress/cmdline/tier.sh"
+. "$KIGI_SOURCE/regress/cmdline/subagent.sh"
 
 ID=00000000-0000-4000-8000-000000000001
 
@@ -274,6 +272,51 @@ a_damaged_copy_is_never_restored() {
 	refused 'f: its copy is damaged' 1
 	holds f new
 	holds g sound
+
+	# Nor is a file replaced that could not be had back.
+	turn two 'echo irreplaceable >g'
+	sed -i s/irreplaceable/IRREPLACEABLE/ "$(store)"/*.pack
+	refused 'g: the copy that would undo this is damaged' 1
+	holds g irreplaceable
+}
+
+test_case a_rewind_that_was_killed_is_reported_and_can_be_undone
+a_rewind_that_was_killed_is_reported_and_can_be_undone() {
+	echo old >a && head -c 100000 /dev/urandom >b
+	turn one 'echo new | tee a b'
+	# The limit on a file's size kills the job as it writes b.
+	echo y | atf_check -s exit:1 -e ignore prlimit --fsize=50000 kigi sessions rewind $ID 1
+	holds a old
+	holds b new
+	turn two 'touch c'
+	told 'the last rewind was interrupted'
+	rewind undo
+	holds a new
+	turn three 'touch c'
+	atf_check -o not-match:interrupted cat "$TOP/errors"
+}
+
+test_case a_rewind_stops_a_subagent_that_has_changed_nothing_yet
+a_rewind_stops_a_subagent_that_has_changed_nothing_yet() {
+	helper_model slow <<-END
+		touch $TOP/thinking
+		+ stall
+	END
+	model <<-END
+		$(spawn late '"subagent_type":"slow","background":true')
+		wait $TOP/thinking
+		+ say Started.
+	END
+	launch --yolo
+	enter task
+	see Started.
+	see '1 in the background'
+	await lacks 'Esc cancel'
+	enter '/rewind 1'
+	answer 'No file changes' 1
+	see '0 files changed'
+	gone 'in the background'
+	await is_gone "$(helper_pid kigi-session)"
 }
 
 test_case the_interface_rewinds_and_stops_what_still_writes

@@ -2,6 +2,7 @@
 #include "worker/checkpoint/checkpoint.h"
 
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "worker/checkpoint/prune.h"
 #include "worker/checkpoint/scan.h"
@@ -14,6 +15,19 @@ const char *checkpoint_session(struct call *call) {
     if (session == NULL)
         call_fail(call, "only a saved session has checkpoints");
     return session;
+}
+
+char *checkpoint_restoring_mark(struct call *call) {
+    return xasprintf("restoring.%s", strrchr(checkpoint_session(call), '/') + 1);
+}
+
+/* The journal says that it was done, since it is written first. */
+static void report_torn_rewind(struct call *call) {
+    AUTO_FREE char *mark = checkpoint_restoring_mark(call);
+    if (unlinkat(store_directory(), mark, 0) == 0)
+        chan_send(call->chan, JOB_NOTICE,
+            TEXT("the last rewind was interrupted, so only some files may be restored: undo it, "
+                 "and rewind again"));
 }
 
 void checkpoint_operands(const struct call *call, struct strv *operands) {
@@ -44,6 +58,7 @@ void checkpoint_run(struct call *call) {
     struct digest since, now;
     bool compares = digest_parse(pairs_text(&call->arguments, "since"), &since);
     store_open(checkpoint_session(call));
+    report_torn_rewind(call);
     scan_workspace(call, compares ? &since : NULL, &now);
     if (compares)
         send_receipt(call, &since, &now);

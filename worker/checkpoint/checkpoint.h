@@ -19,3 +19,5 @@ void patch_run(struct call *call);
 /* For these jobs: the session's directory, and the person's words. */
 const char *checkpoint_session(struct call *call);
 void checkpoint_operands(const struct call *call, struct strv *operands);
+/* The name of a file that is in the store while the session's files are half restored. */
+char *checkpoint_restoring_mark(struct call *call);

@@ -3,12 +3,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/openat2.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
-
-#include "worker/checkpoint/stamp.h"
 
 #define RESOLVE (RESOLVE_NO_SYMLINKS | RESOLVE_BENEATH)
 
@@ -43,15 +43,32 @@ static const char *open_up(const struct site *site) {
     return set_mode(site, site->change->from.mode | S_IRWXU);
 }
 
-/* What is in the checkpoint just taken can be had back; what came after it could not. */
+static bool holds(const struct site *site, const struct buf *expected) {
+    AUTO_BUF struct buf found = { 0 };
+    if (site->change->from.kind == KIND_LINK) {
+        ssize_t len =
+            readlinkat(site->directory, site->name, buf_reserve(&found, PATH_MAX), PATH_MAX);
+        buf_commit(&found, len < 0 ? 0 : (size_t)len);
+    } else {
+        AUTO_CLOSE int fd =
+            file_open(site->directory, site->name, O_RDONLY | O_NONBLOCK, 0, RESOLVE);
+        if (fd < 0 || !file_read_fd(fd, expected->len + 1, &found))
+            return false;
+    }
+    return found.len == expected->len &&
+        memcmp(buf_text(&found), buf_text(expected), found.len) == 0;
+}
+
+/* Only what an undo could bring back may go. Times cannot tell, since a writer can keep them. */
 static const char *check_unchanged(const struct site *site) {
-    struct stat info;
-    if (fstatat(site->directory, site->name, &info, AT_SYMLINK_NOFOLLOW) < 0)
+    const struct state *from = &site->change->from;
+    AUTO_BUF struct buf copy = { 0 };
+    bool copied = from->kind == KIND_FILE || from->kind == KIND_LINK;
+    if (fstatat(site->directory, site->name, &(struct stat){ 0 }, AT_SYMLINK_NOFOLLOW) < 0)
         return NULL;
-    struct stamp stamp = stamp_of(&info);
-    return site->change->from.kind == KIND_ABSENT || stamp_is_newer(&stamp)
-        ? "it was written during the rewind"
-        : NULL;
+    if (copied && !store_get(&from->digest, &copy))
+        return "the copy that would undo this is damaged";
+    return copied && holds(site, &copy) ? NULL : "it was written during the rewind";
 }
 
 /* A file takes another's place in one rename, so it need not go first. */

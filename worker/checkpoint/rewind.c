@@ -2,6 +2,7 @@
  * The rewind job: it shows, asks, has the writers stopped, takes the checkpoint that undoes it, has
  * itself journalled, and only then changes files.
  */
+#include <fcntl.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -152,8 +153,7 @@ static void agree(struct rewind *rewind) {
         buf_truncate(&shown, 0);
         buf_puts(&shown, preview.data);
         ask(rewind, preview.data);
-        if (rewind->changes.len == 0)
-            continue;
+        /* Also if no file has changed yet: a subagent may be about to change one. */
         chan_send(rewind->call->chan, JOB_STOP_WRITERS);
         call_await_go(rewind->call);
     }
@@ -180,6 +180,8 @@ static void record(struct rewind *rewind) {
     if (rewind->moves_files) {
         digest_print(&rewind->now, from);
         digest_print(&rewind->target, tree);
+        AUTO_FREE char *mark = checkpoint_restoring_mark(rewind->call);
+        close(openat(store_directory(), mark, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
         /* The copies of what is about to be replaced must outlast a power cut. */
         if (fsync(store_directory()) < 0)
             fatal("cannot save the checkpoint that would undo this: %m");
@@ -197,6 +199,9 @@ static void restore(struct rewind *rewind) {
     AUTO_STRV struct strv faults = { 0 };
     call->may_have_written = true;
     size_t done = restore_changes(call->cell, &rewind->changes, &faults);
+    AUTO_FREE char *mark = checkpoint_restoring_mark(call);
+    if (rewind->moves_files)
+        unlinkat(store_directory(), mark, 0);
     buf_printf(&call->text, "%zu file%s changed.", done, done == 1 ? "" : "s");
     if (faults.len == 0)
         return;

@@ -87,8 +87,3 @@ void stamp_end(void) {
     buf_free(&new);
     free(slots);
 }
-
-/* Both times, since losing a hard link changes one, and a program can set the other. */
-bool stamp_is_newer(const struct stamp *stamp) {
-    return stamp->changed_ns > began_ns && stamp->modified_ns > began_ns;
-}

@@ -17,5 +17,3 @@ bool stamp_find(const struct stamp *stamp, struct digest *digest);
 /* Each file of the walk is noted, and those make the next index. */
 void stamp_note(const struct stamp *stamp, const struct digest *digest);
 void stamp_end(void);
-/* Whether the file has been written since the last walk began. */
-bool stamp_is_newer(const struct stamp *stamp);
