@@ -109,7 +109,8 @@ static void check_writable(struct call *call, const char *top, const struct merg
     STRV_EACH (name, &names) {
         AUTO_FREE char *path = path_join(top, name), *reason = NULL, *grant = NULL;
         if (call->cell->blocks(path, true, &reason, &grant))
-            call_fail(call, "nothing was changed, because the sandbox blocks %s", reason);
+            call_fail(call, "nothing was changed, because the sandbox blocks %s%s", reason,
+                streq(top, call->cell->workspace) ? "" : "; run this at the top of the checkout");
         do
             *strrchr(path, '/') = '\0';
         while (*path && access(path, F_OK) < 0);
