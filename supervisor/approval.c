@@ -46,8 +46,10 @@ static bool bypass_is_locked(void) {
 static void add_rule(enum verdict verdict, const char *text, const char *base, const char *place) {
     AUTO_FREE char *cause = NULL;
     enum rule_status status = permissions_add_rule(&permissions, verdict, text, base, &cause);
-    AUTO_FREE char *original = worktree_original(base);
-    if (original && status == RULE_ADDED)
+    AUTO_STRV struct strv originals = { 0 };
+    if (status == RULE_ADDED)
+        worktree_originals(base, &originals);
+    STRV_EACH (original, &originals)
         permissions_add_rule(&permissions, verdict, text, original, &cause);
     if (status == RULE_MALFORMED && verdict != VERDICT_ALLOW)
         config_fault("%s: %s rule \"%s\": %s", place, verdict_names[verdict], text, cause);

@@ -19,7 +19,7 @@
 #include "supervisor/project.h"
 #include "supervisor/ui.h"
 
-static char *original, *copy; /* the tops of the two trees */
+static char *copy; /* the top of the worktree that this launch has moved to */
 
 /* Makes the directory of one worktree, or with "" of this project's. */
 static char *make_directory(const char *name, char **cause) {
@@ -43,16 +43,18 @@ static struct cell *cell_with(const char *directory, char **cause) {
 }
 
 static char *rebased(const char *path, const char *from, const char *to) {
-    return from && path_within(path, from) ? xasprintf("%s%s", to, path + strlen(from)) : NULL;
+    return path_within(path, from) ? xasprintf("%s%s", to, path + strlen(from)) : NULL;
 }
 
-char *worktree_original(const char *path) {
-    return rebased(path, copy, original);
+void worktree_originals(const char *path, struct strv *paths) {
+    PAIRS_EACH (name, top, &boundary_snapshot()->settings)
+        if (streq(name, "original") && path_within(path, project_root()))
+            strv_adopt(paths, rebased(path, project_root(), top));
 }
 
 static void move_session(void) {
     struct preference remembered = preference_read();
-    original = xstrdup(project_root());
+    AUTO_FREE char *original = xstrdup(project_root());
     launch.workspace = rebased(launch.workspace, original, copy);
     AUTO_FREE char *real = chdir(launch.workspace) == 0 ? getcwd(NULL, 0) : NULL;
     if (!streq(real, launch.workspace))

@@ -8,8 +8,8 @@
  * sandbox and settings of the place that it leaves, which then bind both trees. Failure is fatal.
  */
 void worktree_enter(void);
-/* Where path lies in the tree that this session has left, or NULL. The caller frees it. */
-char *worktree_original(const char *path);
+/* Appends where path lies in each tree that this session, or its parent, has left. */
+void worktree_originals(const char *path, struct strv *paths);
 /* A subagent's turn is over: commits its work, and adds to the report in its spend. */
 void worktree_settle(struct strv *spend);
 /* The place of the jobs worktree and worktree-discard. */

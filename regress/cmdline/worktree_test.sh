@@ -194,6 +194,16 @@ a_subagents_worktree_is_no_way_round_the_projects_limits() {
 		result_has 3 '1 file changed, 1 insertion'
 	done
 	atf_check test ! -e stray
+	# A rule that only asks is not the kernel's, so it must follow a worktree's subagent too.
+	printf 'ask = ["Read(open)"]\n' >>.kigi/config.toml
+	model <<-END
+		$(spawn peek)
+		call read_file {"target_file":"$PWD/open"}
+		say Tried.
+		say Done.
+	END
+	work --worktree=side
+	result_has 1 'needs approval'
 	model <<-END
 		$(spawn planned '"isolation":"worktree"')
 		say Done.
