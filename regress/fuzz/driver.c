@@ -11,17 +11,10 @@
 #include "lib/json.h"
 #include "lib/log.h"
 #include "lib/text.h"
+#include "regress/standin/spell.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t len);
-
-static const struct {
-    const char *name, *fields;
-} declared[] = {
-#define MESSAGE(name, fields) { #name, fields },
-#include "lib/protocol/all.def"
-#undef MESSAGE
-};
 
 static size_t parser_count;
 static struct strv texts;
@@ -103,27 +96,7 @@ struct buf *take_rest(struct bytes *input) {
 }
 
 bool take_frame(struct bytes *input, struct buf *frame) {
-    const char *whole = take_text(input, '\n');
-    struct bytes line = { whole, strlen(whole) };
-    const char *name = take_text(&line, '\t');
-    size_t type = 0;
-    while (type < NITEMS(declared) && !streq(declared[type].name, name))
-        type++;
-    if (type == NITEMS(declared))
-        return false;
-    struct field fields[FRAME_FIELDS + 1] = { 0 };
-    struct strv lists[FRAME_FIELDS] = { 0 };
-    for (size_t i = 0; declared[type].fields[i]; i++) {
-        const char *text = take_text(&line, '\t');
-        char letter = declared[type].fields[i];
-        strv_split(&lists[i], letter == 'l' ? text : "", ",");
-        fields[i] = (struct field){ letter, letter == 'f' ? -1 : strtoll(text, NULL, 10),
-            { text, strlen(text) }, strv_items(&lists[i]) };
-    }
-    frame_encode(frame, NULL, (enum msg_type)type, fields);
-    for (size_t i = 0; i < FRAME_FIELDS; i++)
-        strv_free(&lists[i]);
-    return true;
+    return spell_frame(take_text(input, '\n'), "\t", frame, NULL);
 }
 
 bool is_same(const struct buf *a, const struct buf *b) {

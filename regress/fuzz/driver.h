@@ -30,10 +30,7 @@ unsigned take_byte(struct bytes *input);
 char *take_text(struct bytes *input, char separator);
 /* The rest, NULs included, with one more after it. */
 struct buf *take_rest(struct bytes *input);
-/*
- * Appends a well-formed frame without descriptors, from a line that has the message's name and its
- * fields between tabs, and a list's items between commas. Returns false for an unknown name.
- */
+/* Appends the frame that a line spells, with tabs between its fields: see spell_frame(). */
 bool take_frame(struct bytes *input, struct buf *frame);
 
 bool is_same(const struct buf *a, const struct buf *b);

@@ -1,0 +1,111 @@
+#!/usr/bin/env atf-sh
+# A compromised child gains nothing: not by a message that is another's, nor by one of its own.
+STRIDE=24
+. "$KIGI_SOURCE/regress/cmdline/forgery.sh"
+
+test_case an_agent_keeps_to_its_turn_and_cannot_spoil_the_journal
+an_agent_keeps_to_its_turn_and_cannot_spoil_the_journal() {
+	call='run_terminal_command|command,touch ran'
+	echo 'say Done.' >"$TOP/script"
+	model <"$TOP/script"
+	compromise kigi-agent SUP_PROMPT
+	forge 'AGENT_RECORD|9223372036854775807|{}' "AGENT_CALL|9223372036854775807|$call" \
+	    "AGENT_TURN_END|EndTurn;AGENT_CALL|1|$call"
+	atf_check -s ignore -o ignore -e ignore kigi -p task --yolo
+	atf_check_equal 'AGENT_RECORD AGENT_CALL AGENT_CALL' "$(offences | xargs)"
+	atf_check -o 'inline:Done.\n' kigi -p again -c
+	atf_check test ! -e ran
+}
+
+test_case only_an_attended_agent_touches_durable_schedules
+only_an_attended_agent_touches_durable_schedules() {
+	model </dev/null
+	compromise kigi-agent SUP_PROMPT
+	forge 'AGENT_SCHEDULE|forget' 'AGENT_MEMORY|0|memory_get|path,project'
+	atf_check -s ignore -o ignore -e ignore kigi -p task --experimental-memory
+	atf_check_equal 'AGENT_SCHEDULE AGENT_MEMORY' "$(offences | xargs)"
+	forge 'AGENT_SCHEDULE|forget;AGENT_MEMORY|1|memory_get|path,project'
+	cp "$KIGI_BUILD/regress/standin/frontend" "$HELPERS/kigi-tui"
+	printf '%s\n' 'prompt task' 'await turn_end' | attend --experimental-memory >/dev/null
+	atf_check_equal '. ' "$(head -c 1 "$HELPERS/done") $(offences)"
+}
+
+test_case a_deny_rule_binds_a_servers_prompts_too
+a_deny_rule_binds_a_servers_prompts_too() {
+	model </dev/null
+	server s
+	compromise kigi-agent SUP_PROMPT
+	for denied in s:refused other:cancelled; do
+		forge 'AGENT_CALL|1|mcp_prompt|tool_name,s__review,tool_input,{}'
+		rm -rf "$HOME/.kigi/sessions"
+		atf_check -s ignore -o ignore -e ignore kigi -p task --deny "MCPTool(${denied%:*})"
+		grep -q '"outcome":"refused"' "$HOME"/.kigi/sessions/*/*/journal.jsonl && outcome=refused ||
+		    outcome=cancelled
+		atf_check_equal "${denied#*:}" $outcome
+	done
+}
+
+test_case a_projects_parser_cannot_name_a_file_to_replace
+a_projects_parser_cannot_name_a_file_to_replace() {
+	mkdir .kigi && touch .kigi/config.toml
+	echo kept >"$HOME/.kigi/notes"
+	compromise kigi-parse 'SUP_PARSE project'
+	forge 'PARSE_ENTRY|script|../../notes;PARSE_DONE;stay'
+	atf_check -s exit:1 -e 'match:broke the protocol' kigi sandbox run --trust -- true
+	atf_check -o 'inline:kept\n' cat "$HOME/.kigi/notes"
+	forge 'PARSE_ENTRY|permission,allow|Bash(x);PARSE_DONE;stay'
+	atf_check kigi sandbox run --trust -- true
+}
+
+test_case a_hooks_job_cannot_choose_where_it_posts
+a_hooks_job_cannot_choose_where_it_posts() {
+	hook $MINE/a.json PreToolUse '' '{"type":"http","url":"https://a.test/in"}'
+	compromise kigi-worker 'SUP_SPAWN hook'
+	printf 'JOB_MATCHED|%s\n' 'https://a.test/in|a.test:443' 'https://b.test/in|b.test:443' \
+	    'https://b.test/in|a.test:443' 'https://a.test/in|b.test:443' >"$TOP/sent"
+	carry_out call_often 'run true' <"$TOP/sent"
+	atf_check_equal 'JOB_MATCHED JOB_MATCHED JOB_MATCHED' "$(offences | xargs)"
+	atf_check -o 'inline:2\n' grep -c 'kigi-uplink is process' "$KIGI_LOG_FILE"
+}
+
+test_case a_sign_in_to_a_server_cannot_ask_for_a_key
+a_sign_in_to_a_server_cannot_ask_for_a_key() {
+	remote oauth
+	printf '[mcp_servers.s]\nurl = "%s/mcp"\n' "$URL" | configure
+	compromise kigi-login SUP_LOGIN
+	forge 'LOGIN_NOTICE|x;LOGIN_WANTS_SECRET|Your model key'
+	atf_check -s exit:1 -o ignore -e ignore kigi mcp login s
+	atf_check_equal LOGIN_WANTS_SECRET "$(offences)"
+}
+
+test_case a_token_command_opens_no_browser
+a_token_command_opens_no_browser() {
+	model </dev/null
+	sed -i '/^api_key/d' "$HOME/.kigi/config.toml"
+	echo "auth_provider_command = 'echo $MODEL_KEY'" | configure
+	compromise kigi-login SUP_LOGIN
+	forge 'LOGIN_WANTS_COMMAND|fd|fd|fd;LOGIN_VISIT|https://a.test/token'
+	atf_check -s exit:1 -o ignore -e ignore kigi models scripted
+	atf_check_equal LOGIN_VISIT "$(offences)"
+}
+
+test_case an_answer_to_a_subagents_server_changes_no_mode
+an_answer_to_a_subagents_server_changes_no_mode() {
+	server s
+	helper_model child <<-END
+		run until test -e go; do sleep 0.02; done
+		say Done.
+	END
+	model <<-END
+		$(spawn child '"subagent_type":"child"')
+		say Done.
+	END
+	compromise kigi-mcp SUP_MCP_SETUP
+	question='MCP_WANTS_SERVER|fd|fd;MCP_ASK|Go on?|bypassPermissions,Yes;stay'
+	forge 'MCP_STATUS|state,ready|{};stay' "$question"
+	cp "$KIGI_BUILD/regress/standin/frontend" "$HELPERS/kigi-tui"
+	printf '%s\n' 'prompt task' 'answer bypassPermissions' |
+	    attend --permission-mode auto >"$TOP/frames"
+	atf_check -o 'match:^ask.*Subagent.*MCP server s' cat "$TOP/frames"
+	atf_check -s exit:1 grep -r '"mode":"bypassPermissions"' "$HOME/.kigi/sessions"
+}
