@@ -19,6 +19,7 @@ work() { atf_check -o ignore -e ignore kigi -p task --yolo "$@"; }
 text_has() { atf_check -o "match:$2" cat "$MODEL/$1.text"; }
 text_lacks() { atf_check -o "not-match:$2" cat "$MODEL/$1.text"; }
 offers_memory() { jq 'any(.tools[]; .function.name == "memory_search")' "$MODEL/$1.json"; }
+has_run_jobs() { [ "$(grep -c 'kigi-memory is process' "$KIGI_LOG_FILE")" -ge "$1" ]; }
 # The marks, such as M1, of a result, in their order.
 marks_are() { atf_check_equal "$2" "$(model_result "$1" | grep -o 'M[0-9]' | xargs)"; }
 
@@ -405,15 +406,14 @@ a_dream_keeps_what_it_replaces() {
 
 	for name in c d e; do log 0 $name LOG; done
 	printf '[memory.dream]\ncheck_interval_secs = 1\n' | configure
-	# Checks follow one another, so by the second the first has found it too early.
-	has_checked_twice() { [ "$(grep -c 'kigi-memory is process' "$KIGI_LOG_FILE")" -ge 2 ]; }
 	touch -d '5 hours ago' "$OWN/archive"
 	work
 	atf_check_equal 4 "$(model_count)"
 	touch "$OWN/archive"
-	: >"$KIGI_LOG_FILE"
+	jobs=$(grep -c 'kigi-memory is process' "$KIGI_LOG_FILE")
 	{
-		wait_until has_checked_twice
+		# Checks follow one another, so by the second the first has found it too early.
+		wait_until has_run_jobs $((jobs + 2))
 		model_count >"$TOP/early"
 		touch -d '5 hours ago' "$OWN/archive"
 		wait_until test ! -e "$OWN/sessions/$(date -u +%F)-e.md"

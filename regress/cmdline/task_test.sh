@@ -76,9 +76,9 @@ an_ending_wakes_an_idle_session_once() {
 
 test_case a_monitor_sends_lines_until_it_floods
 a_monitor_sends_lines_until_it_floods() {
-	mkfifo go more
+	mkfifo go rest
 	model responses <<-'END'
-		call monitor {"command":"read -r x <go; printf 'ERROR one\\n\\nERROR t' >&2; read -r x <more; echo wo; seq 100000; sleep 600","description":"the log"}
+		call monitor {"command":"read -r x <go; printf 'ERROR one\\n\\nERROR t' >&2; read -r x <rest; echo wo; seq 100000; sleep 600","description":"the log"}
 		run echo >go
 		say Watching.
 		say Seen.
@@ -86,7 +86,7 @@ a_monitor_sends_lines_until_it_floods() {
 	END
 	kigi -p watch --yolo >"$TOP/out" 2>"$TOP/errors" &
 	wait_until grep -q 'Monitor t1 (the log): ERROR one' "$TOP/errors"
-	echo >more
+	echo >rest
 	wait $! || atf_fail "kigi failed"
 	last=$(model_count)
 	request_has "$last" '^> ERROR one'
