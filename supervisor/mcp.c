@@ -243,8 +243,8 @@ static bool resolve(const char *const *words, char **cause) {
             strv_add_all(&settings, strv_items(&setting->detail));
     }
     strv_add_all(&known, WORDS("workspace", launch.workspace, "session", journal_id()));
-    SERVERS_EACH(server)
-    provider_pick(&server->settings, "name|digest", &known);
+    SERVERS_EACH (server)
+        provider_pick(&server->settings, "name|digest", &known);
     environment_for_tools(false, &variables);
     struct child child = child_start(&resolver, cause, false);
     chan_send(child.chan, SUP_MCP_RESOLVE, LIST_OF(words), LIST(&settings), LIST(&variables),
@@ -278,7 +278,7 @@ void mcp_renew(bool new_cells) {
 
 struct chan *mcp_start_job(struct job *job, char **cause) {
     const char *tool = pairs_text(job->arguments, "tool_name");
-    SERVERS_EACH(server) {
+    SERVERS_EACH (server) {
         if (!has_prefix(tool, server->name) || !has_prefix(tool + strlen(server->name), "__"))
             continue;
         if (word_index(WORDS("failed", "stopped"), pairs_text(&server->status, "state")) >= 0)
@@ -336,11 +336,11 @@ int mcp_subcommand(void) {
         boundary_check_workspace();
     if (!mcp_command(&launch.operands, &cause))
         fatal("%s", cause);
-    SERVERS_EACH(server)
-    for (; streq(pairs_get(&server->status, "state"), "starting"); session_wait(&changed))
-        changed = false;
+    SERVERS_EACH (server)
+        for (; streq(pairs_get(&server->status, "state"), "starting"); session_wait(&changed))
+            changed = false;
     watched = true;
-    SERVERS_EACH(server) {
+    SERVERS_EACH (server) {
         publish(server);
         failed |= pairs_get(&server->settings, "checked") &&
             !streq(pairs_get(&server->status, "state"), "ready");
@@ -349,6 +349,6 @@ int mcp_subcommand(void) {
 }
 
 void mcp_stop_all(void) {
-    SERVERS_EACH(server)
-    halt(server);
+    SERVERS_EACH (server)
+        halt(server);
 }

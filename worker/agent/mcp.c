@@ -84,9 +84,9 @@ bool mcp_on_server(void *context, struct msg *msg) {
 
 void mcp_describe(struct buf *out) {
     AUTO_STRV struct strv names = { 0 };
-    MCP_EACH(server)
-    if (mcp_is_wanted(server))
-        strv_add(&names, server->name);
+    MCP_EACH (server)
+        if (mcp_is_wanted(server))
+            strv_add(&names, server->name);
     strv_sort(&names);
     AUTO_FREE char *listed = strv_join(&names, ", ");
     if (names.len > 0 && toolbox_is_allowed("search_tool"))
@@ -140,23 +140,23 @@ static size_t find_matches(const char *query, struct match **matches) {
     AUTO_STRV struct strv words = { 0 };
     size_t count = 0, room = 1;
     split_query(query, &words);
-    MCP_EACH(server)
-    room += (size_t)cJSON_GetArraySize(json_get(server->catalog, "tools"));
+    MCP_EACH (server)
+        room += (size_t)cJSON_GetArraySize(json_get(server->catalog, "tools"));
     *matches = xreallocarray(*matches, room, sizeof(**matches));
-    MCP_EACH(server)
-    JSON_EACH (tool, json_get(server->catalog, "tools")) {
-        (*matches)[count] =
-            (struct match){ server, tool, score_tool(server->name, tool, query, &words), count };
-        count += (*matches)[count].score > 0;
-    }
+    MCP_EACH (server)
+        JSON_EACH (tool, json_get(server->catalog, "tools")) {
+            (*matches)[count] = (struct match){ server, tool,
+                score_tool(server->name, tool, query, &words), count };
+            count += (*matches)[count].score > 0;
+        }
     qsort(*matches, count, sizeof(**matches), compare_matches);
     return count;
 }
 
 static bool any_is_starting(void) {
-    MCP_EACH(server)
-    if (mcp_is_starting(server))
-        return true;
+    MCP_EACH (server)
+        if (mcp_is_starting(server))
+            return true;
     return false;
 }
 
@@ -182,7 +182,7 @@ static void name_matches(
 
 /* A server's instructions come with its tools, as its own words. */
 static void describe_servers(struct buf *out, const struct match *described, size_t count) {
-    MCP_EACH(server) {
+    MCP_EACH (server) {
         const char *instructions = json_text(server->catalog, "instructions");
         size_t i = 0;
         while (i < count && described[i].server != server)

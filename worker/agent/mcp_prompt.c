@@ -25,22 +25,22 @@ static char *hint_for(const cJSON *prompt) {
 }
 
 void mcp_add_commands(cJSON *commands) {
-    MCP_EACH(server)
-    JSON_EACH (prompt, json_get(server->catalog, "prompts")) {
-        AUTO_FREE char *name = xasprintf("%s__%s", server->name, json_text(prompt, "name")),
-                       *hint = hint_for(prompt),
-                       *description = xasprintf("%.200s", json_text(prompt, "description"));
-        for (char *space = name; (space = strchr(space, ' '));)
-            *space = '_';
-        command_add(commands, name, description, hint);
-    }
+    MCP_EACH (server)
+        JSON_EACH (prompt, json_get(server->catalog, "prompts")) {
+            AUTO_FREE char *name = xasprintf("%s__%s", server->name, json_text(prompt, "name")),
+                           *hint = hint_for(prompt),
+                           *description = xasprintf("%.200s", json_text(prompt, "description"));
+            for (char *space = name; (space = strchr(space, ' '));)
+                *space = '_';
+            command_add(commands, name, description, hint);
+        }
 }
 
 static const struct mcp_server *server_of(const char *text) {
-    MCP_EACH(server)
-    if (*text == '/' && mcp_is_wanted(server) && has_prefix(text + 1, server->name) &&
-        has_prefix(text + 1 + strlen(server->name), "__"))
-        return server;
+    MCP_EACH (server)
+        if (*text == '/' && mcp_is_wanted(server) && has_prefix(text + 1, server->name) &&
+            has_prefix(text + 1 + strlen(server->name), "__"))
+            return server;
     return NULL;
 }
 
