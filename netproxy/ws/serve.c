@@ -104,18 +104,28 @@ static bool has_secret(const struct head *head) {
     return false;
 }
 
+/* RFC 6455, 4.2.1. */
+static bool is_handshake(const struct head *head) {
+    const char *key = pairs_text(&head->fields, "sec-websocket-key");
+    return streq(head->words.item[0], "GET") && streq(head->words.item[2], "HTTP/1.1") &&
+        pairs_get(&head->fields, "host") && head_lists(head, "upgrade", "websocket") &&
+        head_lists(head, "connection", "upgrade") &&
+        streq(pairs_get(&head->fields, "sec-websocket-version"), "13") &&
+        strlen(key) == KEY_SIZE - 1 && has_suffix(key, "==");
+}
+
 /* The status line and the fields of a refusal, or NULL. */
 static const char *refusal_of(const struct head *head) {
     const char *origin = pairs_get(&head->fields, "origin");
     if (origin && !origin_is_listed(origin))
         return "403 Origin Not Listed";
+    /* First, since a page can send a plain request without an origin, and so try a secret. */
+    if (!is_handshake(head))
+        return "426 Upgrade Required\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13";
+    if (!secret_may_be_tried())
+        return "429 Too Many Wrong Secrets\r\nRetry-After: 1";
     if (!has_secret(head))
         return "401 Unauthorized\r\nWWW-Authenticate: Bearer";
-    if (!streq(head->words.item[0], "GET") || !head_lists(head, "upgrade", "websocket") ||
-        !head_lists(head, "connection", "upgrade") ||
-        !streq(pairs_get(&head->fields, "sec-websocket-version"), "13") ||
-        strlen(pairs_text(&head->fields, "sec-websocket-key")) != KEY_SIZE - 1)
-        return "426 Upgrade Required\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13";
     return client_count < CLIENTS_MOST ? NULL : "503 Too Many Clients";
 }
 

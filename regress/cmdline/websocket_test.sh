@@ -37,6 +37,28 @@ only_the_secret_and_a_listed_origin_get_in() {
 	atf_check -s exit:1 -e match:'--bind takes' kigi agent serve --bind 127.0.0.1:99999
 }
 
+test_case guesses_of_a_short_secret_are_rationed
+guesses_of_a_short_secret_are_rationed() {
+	cat >"$TOP/guess.py" <<-'END'
+		import http.client, sys
+		fields = {"Upgrade": "websocket", "Connection": "Upgrade", "Sec-WebSocket-Version": "13",
+		          "Sec-WebSocket-Key": "dGhlIHNhbXBsZSBub25jZQ=="}
+		def status(secret, headers):
+		    link = http.client.HTTPConnection(sys.argv[1])
+		    link.request("GET", f"/?secret={secret}", headers=headers)
+		    return link.getresponse().status
+		print(*sorted({status(secret, {}) for secret in ("wrong", sys.argv[2])}))
+		print(*sorted({status(guess, fields) for guess in range(40)}))
+	END
+	serve kigi --secret "$SECRET"
+	atf_check -o inline:'426\n401 429\n' /usr/bin/python3 "$TOP/guess.py" "${URL#ws://}" "$SECRET"
+	wait_until "$ACP_CLIENT" "$URL/?secret=$SECRET" </dev/null
+	stop_server
+	serve kigi --secret "$SECRET$SECRET"
+	atf_check -o inline:'426\n401\n' /usr/bin/python3 "$TOP/guess.py" "${URL#ws://}" "$SECRET$SECRET"
+	stop_server
+}
+
 test_case strangers_and_frames_are_bounded
 strangers_and_frames_are_bounded() {
 	serve env KIGI_AGENT_SECRET="$SECRET" kigi
