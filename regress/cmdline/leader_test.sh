@@ -176,6 +176,7 @@ a_task_outlives_its_client_and_ctrl_c_cancels_one() {
 	done
 	atf_check -s exit:1 -e 'match:running already, without --sandbox strict' \
 	    kigi --leader -c -p more --sandbox strict
+	atf_check -s exit:1 -e 'match:without --agent explore: drop' kigi --leader -c -p more --agent explore
 	kill -KILL $!
 	leader_awaits '.sessions[0].clients == "0"'
 	touch "$TOP/go"

@@ -6,8 +6,9 @@
 static const char *const *const own =
     WORDS("leader", "directory", "umask", "cwd", "resume", "continue", "single", "prompt-file",
         "prompt-json", "verbatim", "output-format", "minimal", "fullscreen", "yolo");
-static const char *const *const restricting = WORDS("sandbox", "network", "deny", "plan", "tools",
-    "disallowed-tools", "min-tier", "max-turns", "permission-mode");
+static const char *const *const restricting =
+    WORDS("sandbox", "network", "deny", "plan", "tools", "disallowed-tools", "min-tier",
+        "max-turns", "permission-mode", "agent", "no-subagents", "disable-web-search", "no-memory");
 
 /* What the session has now for a flag that can change after the launch, or NULL. */
 static const char *current(const char *flag) {
