@@ -25,6 +25,7 @@ struct subagent {
     struct chan *job;  /* to its call or its task */
     struct strv facts; /* the call's arguments, agent_id, and then its spend and report */
     struct strv hosts; /* that its question is about */
+    bool foreign;      /* a confined process has named the choices of its question */
     bool granted;      /* it has stored a grant for the project */
 };
 
@@ -94,7 +95,7 @@ static void on_answer(void *context, const char *choice, const char *reason) {
     if (subagent->hosts.len > 0 && !streq(choice, "no") && !streq(choice, "once"))
         network_grant(strv_items(&subagent->hosts), choice, &cause);
     subagent->granted |= streq(choice, "always");
-    if (word_index(mode_names, choice) >= 0)
+    if (!subagent->foreign && word_index(mode_names, choice) >= 0)
         approval_set_mode(choice, &cause);
     chan_send(subagent->chan, UI_ANSWER, NUM(subagent->question), TEXT(cause ? "no" : choice),
         TEXT(cause ? cause : reason));
@@ -108,6 +109,7 @@ static bool on_ask(void *context, struct msg *msg) {
     AUTO_FREE char *title =
         xasprintf(NAMED, pairs_text(&subagent->facts, "description"), msg_text(msg));
     struct bytes request = msg_bytes(msg);
+    subagent->foreign = streq(kind, "question");
     strv_free(&subagent->hosts);
     strv_split(&subagent->hosts, streq(kind, "host") ? request.data : "", "\n");
     PAIRS_EACH (choice, label, &msg->list[4])
