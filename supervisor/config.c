@@ -99,11 +99,14 @@ static bool on_entry(void *context, struct msg *msg) {
         config_fault("%s: the configuration has more than %d settings", parser.file, SETTING_LIMIT);
         return true;
     }
+    /* A script's value names a file in the kigi home, and so is only ever a hash made here. */
+    if (key->len == 0 || streq(key->item[0], "script"))
+        return false;
     struct setting *setting =
         config_add(parser.origin, parser.file, strv_items(key), msg_text(msg));
     strv_add_all(&setting->detail, strv_items(msg_list(msg)));
     setting->line = msg_num(msg);
-    return key->len > 0;
+    return true;
 }
 
 static bool on_warning(void *context, struct msg *msg) {
