@@ -8,6 +8,7 @@
 
 #include "policy/glob.h"
 #include "policy/host.h"
+#include "policy/rule.h"
 #include "supervisor/annex.h"
 #include "supervisor/approval.h"
 #include "supervisor/config.h"
@@ -133,15 +134,24 @@ static void conclude(struct firing *firing, int64_t status, const char *text) {
     }
 }
 
+/* The job fills in variables. Unless the host is one of those, it is the one that was written. */
+static bool is_hooks_own(const struct firing *firing, const char *url, const char *host) {
+    AUTO_FREE char *written = rule_url_host(pairs_text(&firing->hook, "action")),
+                   *asked = rule_url_host(url), *claimed = rule_url_host(host);
+    return streq(asked, claimed) && (*written == '\0' || streq(written, asked));
+}
+
 static bool on_matched(void *context, struct msg *msg) {
     struct firing *firing = context;
     AUTO_STRV struct strv routes = { 0 }, hosts = { 0 };
     AUTO_CLOSE int client = -1;
     chan_set_state(firing->job, RUNNING);
     if (streq(pairs_get(&firing->hook, "type"), "http")) {
+        const char *url = msg_text(msg), *host = msg_text(msg);
+        if (!is_hooks_own(firing, url, host))
+            return false;
         strv_add(&routes, "event");
-        strv_adopt(&routes, xasprintf("POST %s", msg_text(msg)));
-        const char *host = msg_text(msg);
+        strv_adopt(&routes, xasprintf("POST %s", url));
         AUTO_STRV struct strv allowed = { 0 };
         config_values(FROM_REQUIREMENTS, "hooks.allowed_hosts", &allowed);
         if (config_required("hooks.allowed_hosts") && !host_entries_cover(&allowed, host)) {
