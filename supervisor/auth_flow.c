@@ -77,7 +77,10 @@ static bool on_wants_uplink(void *context, struct msg *msg) {
 
 static bool on_visit(void *context, struct msg *msg) {
     AUTO_FREE char *url = xasprintf("KIGI_URL=%s", msg_text(msg));
-    if (!has_prefix(url, "KIGI_URL=https://") && !has_prefix(url, "KIGI_URL=http://"))
+    const struct flow *flow = context;
+    /* Only in a sign-in that the person began: an address could carry a token anywhere. */
+    if (flow->old || streq(flow->kind, "command") || streq(flow->kind, "key") ||
+        (!has_prefix(url, "KIGI_URL=https://") && !has_prefix(url, "KIGI_URL=http://")))
         return false;
     const char *script =
         "[ -z \"$BROWSER$DISPLAY$WAYLAND_DISPLAY\" ] || ${BROWSER:-xdg-open} \"$KIGI_URL\" &";
@@ -124,6 +127,9 @@ struct flow *flow_start(const char *method, const struct strv *model, const stru
     struct flow *flow = xcalloc(1, sizeof(*flow));
     *flow = (struct flow){ method, NULL, model, old, child_start(&peer, flow, false), .done = done,
         .context = context };
+    /* An MCP server's challenge is among its settings. */
+    if (streq(method, "mcp"))
+        turn_to(flow, "oauth");
     log_debug("auth: %s flow for %s", method, pairs_text(model, "origin"));
     provider_pick(model, "account|origin|auth_token_ttl|has_*", &settings);
     provider_pick(old ? old : model, old ? "!(access_token)" : "oidc.*", &settings);
