@@ -114,9 +114,9 @@ void approval_exclusions(const char *path, struct strv *options) {
             pairs_add(options, "exclude", glob);
 }
 
-bool approval_denies(const char *command) {
+bool approval_denies(enum action action, const char *subject) {
     struct decision decision =
-        permissions_decide(&permissions, &(struct request){ ACTION_BASH, command });
+        permissions_decide(&permissions, &(struct request){ action, subject });
     bool denied = decision.verdict == VERDICT_DENY;
     decision_free(&decision);
     return denied;

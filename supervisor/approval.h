@@ -14,7 +14,7 @@ void approval_load(void);
 void approval_bind(struct sandbox *sandbox);
 /* Adds an exclude pair for each glob that a search must not show. */
 void approval_exclusions(const char *path, struct strv *options);
-bool approval_denies(const char *command);
+bool approval_denies(enum action action, const char *subject);
 enum permission_mode approval_mode(void);
 bool approval_set_mode(const char *name, char **cause);
 /* Calls done now or after the person's answer. */

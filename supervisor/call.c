@@ -218,7 +218,7 @@ static bool on_prepared(void *context, struct msg *msg) {
     buf_add(&call->diff, diff.data, diff.len);
     chan_set_state(call->job, DECIDING);
     event_del(call->deadline);
-    if (call->subject[0] != '/')
+    if (call->subject[0] != '/' || is_on_web(call))
         return false;
     if (call->tool->kind == TOOL_EDIT && toolset_is_stale(call->subject, call->hash))
         finish(call, "failed",
@@ -268,11 +268,15 @@ static bool on_notice(void *context, struct msg *msg) {
     const char *text = msg_text(msg);
     AUDIT("guard", "detail", text);
     ui_notice(NOTICE_WARNING, "%s", text);
-    buf_printf(&blocked_notes, "\n[kigi: %s]", text);
+    if (blocked_notes.len < NOTES_LIMIT)
+        buf_printf(&blocked_notes, "\n[kigi: %s]", text);
     return true;
 }
 
+/* Only a tool with a path comes upon rules. A page or a server could otherwise pose as some. */
 static bool on_rules(void *context, struct msg *msg) {
+    if (((struct call *)context)->hash == NULL)
+        return false;
     agent_send_rules(msg->field[0].bytes.data, msg->field[1].bytes);
     return true;
 }
@@ -452,7 +456,7 @@ static void on_hooks_done(void *context, const char *denial) {
     } else if (call->tool->kind == TOOL_MCP) {
         call->subject = xstrdup(pairs_text(&call->arguments, call->tool->subject));
         /* A prompt is fetched for the person's slash command; the model has no such tool. */
-        if (streq(call->tool->name, "mcp_prompt"))
+        if (streq(call->tool->name, "mcp_prompt") && !approval_denies(ACTION_MCP, call->subject))
             on_decided(call, false, NULL);
         else
             decide(call);

@@ -9,11 +9,15 @@
 
 static char *proposed;
 
+static bool has_schedules(void) {
+    return ui_can_ask() && !launch_flag("subagent");
+}
+
 void durable_announce(void) {
     static int64_t launched;
     AUTO_STRV struct strv stored = { 0 };
     launched = launched ? launched : monotonic_ms();
-    if (ui_can_ask() && !launch_flag("subagent"))
+    if (has_schedules())
         store_recall(project_identity(), "schedule", &stored);
     chan_send(agent_chan(), SUP_SCHEDULES, NUM(launched), LIST(&stored));
 }
@@ -29,6 +33,8 @@ static void on_answer(void *context, const char *choice, const char *reason) {
 bool durable_on_request(void *context, struct msg *msg) {
     const char *verb = msg_text(msg), *entry = msg_text(msg);
     AUTO_FREE char *path = store_project_path(project_identity());
+    if (!has_schedules())
+        return false;
     ui_withdraw(&proposed);
     xreplace(&proposed, entry);
     if (streq(verb, "forget"))
@@ -36,5 +42,5 @@ bool durable_on_request(void *context, struct msg *msg) {
     else if (streq(verb, "keep"))
         ui_ask("schedule", "Let the model run this schedule in later sessions here too?",
             (struct bytes){ entry, strlen(entry) }, WORDS("yes", "Yes"), on_answer, &proposed);
-    return ui_can_ask() || !streq(verb, "keep");
+    return true;
 }

@@ -71,7 +71,7 @@ bool memory_on_request(void *context, struct msg *msg) {
         model_connect_other(agent_chan(), SUP_FLUSH_MODEL, flusher);
         return true;
     }
-    if (!has_prefix(job, "memory_") || writes_global(job, arguments))
+    if (id <= 0 || !has_prefix(job, "memory_") || writes_global(job, arguments))
         return false;
     errand_start(id, job, arguments, false);
     return true;

@@ -19,7 +19,7 @@ void outside_ask(const char *command, ui_answered *answered, void *context) {
     if (required ? !streq(required, "true") : !profile_is_allowed("off", &cause))
         refusal = "the administrator forbids commands outside the sandbox";
     else if (now->planning || !strv_has(toolset_names(), "run_terminal_command") ||
-        approval_denies(command))
+        approval_denies(ACTION_BASH, command))
         refusal = "plan mode or the session's rules forbid this command";
     else if (!strv_has(&remembered, command) && !ui_can_ask())
         refusal = "nobody is here to approve a command outside the sandbox";
