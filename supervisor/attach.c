@@ -149,11 +149,13 @@ static void on_remote_ended(void *verb, const char *cause) {
 bool attach_on_message(void *context, struct msg *msg) {
     if (msg->type == UI_REQUEST && service_is_local(msg->field[1].bytes.data))
         return service_on_request(context, msg);
+    if (!ui_can_ask() && msg->type != UI_PROMPT && msg->type != UI_CANCEL && msg->type != UI_QUIT)
+        return false;
     if (heard)
         chan_forward(remote, msg);
     else if (msg->type == UI_QUIT || msg->type == UI_DETACH)
         session_quit((int)msg->field[0].number);
-    return ui_can_ask() || msg->type == UI_PROMPT || msg->type == UI_CANCEL || msg->type == UI_QUIT;
+    return true;
 }
 
 static void on_interrupt(evutil_socket_t number, short what, void *context) {
