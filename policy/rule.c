@@ -72,7 +72,7 @@ static void compile_command(struct rule *rule) {
     rule->pattern = xstrdup(simple ? script.segments.item[0] : written);
     if (colon && rule->verdict != VERDICT_ALLOW)
         rule->also = xasprintf("%s*", rule->pattern);
-    else if (colon && strchr(rule->pattern, ' '))
+    else if (colon && strchr(rule->pattern, ' ') && !strchr(rule->pattern, '['))
         rule->also = xasprintf("%s[ :]*", rule->pattern);
     else if (colon || star || !strpbrk(rule->pattern, "*?["))
         rule->also = xasprintf("%s *", rule->pattern);
