@@ -27,8 +27,9 @@ workspace_FUZZED := policy/glob worker/cell/gitfile worker/hooks/mention worker/
 workspace_HOSTS := worker
 editor_FUZZED := netproxy/ws/head $(filter-out %/main %/transport,$(basename $(wildcard ui/acp/*.c)))
 editor_HOSTS := ws
-client_FUZZED := worker/login/resource $(addprefix worker/mcp/,events result rpc)
-client_HOSTS := login
+client_FUZZED := worker/login/resource worker/tools/lsp/link \
+	$(addprefix worker/mcp/,events result rpc) $(addprefix worker/web/,address charset html)
+client_HOSTS := login web worker
 
 FUZZ_CC ?= clang
 FUZZ_SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all

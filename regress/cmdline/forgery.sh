@@ -2,6 +2,7 @@
 # Each kind of child, compromised: see regress/standin/forger.c. A case names the messages that the
 # supervisor takes from that child, and every other one of lib/protocol must end it. Of those
 # others, one in $STRIDE is tried.
+. "$KIGI_SOURCE/regress/cmdline/leader.sh"
 . "$KIGI_SOURCE/regress/cmdline/mcp.sh"
 . "$KIGI_SOURCE/regress/cmdline/subagent.sh"
 
@@ -61,26 +62,25 @@ spell() {
 # All that a later launch obeys, and the project.
 state() {
 	find "$HOME" -type d \( -name sessions -o -name logs -o -name run -o -name .cache \) -prune -o \
-	    -type f ! -name 'device[-_]id' ! -name '*.lock' -exec cksum {} + | sort
+	    -type f ! -name '*.lock' -exec cksum {} + | sort
 }
 
 # Each deed begins with $FIRST, which may put the channel in another state. $PICKY names the messages
-# that are taken with other values than these.
+# that have a route, but not with these values or from this child.
 # usage: takes_only NAMES COMMAND...
 takes_only() {
 	names=$(echo "$1" | xargs -n 1 | sort | xargs)
 	shift
+	[ -d "$HOME/.kigi/skills" ] || "$KIGI_BUILD/bin/kigi" sessions list >/dev/null
 	state >"$TOP/state"
-	spell "$names" "$STRIDE" 1 /x '{}' a,b fd >"$TOP/sent"
-	carry_out "$@" <"$TOP/sent"
+	spell "$names ${PICKY:-}" "$STRIDE" 1 /x '{}' a,b fd >"$TOP/sent"
+	printf "${FIRST:-}%s\n" oversized unknown short unbacked flood | cat "$TOP/sent" - >"$TOP/all"
+	carry_out "$@" <"$TOP/all"
 	offences >"$TOP/refused"
 	atf_check_equal "$names" \
 	    "$(sed 's/.*;//; s/|.*//' "$TOP/sent" | grep -vxFf "$TOP/refused" | sort | xargs)"
-
-	printf "${FIRST:-}%s\n" oversized unknown short unbacked flood >"$TOP/sent"
-	carry_out "$@" <"$TOP/sent"
-	atf_check_equal "a malformed frame,a malformed frame,a malformed frame,an oversized frame,\
-too many descriptors" "$(offences | sort | paste -sd ,)"
+	atf_check_equal 'malformed malformed malformed many oversized' \
+	    "$(awk 'NF > 1 { print $2 }' "$TOP/refused" | sort | xargs)"
 
 	spell "$names ${PICKY:-}" 0 -9223372036854775808 '' '' '' none >"$TOP/sent"
 	spell "$names ${PICKY:-}" 0 9223372036854775807 '../../%n\033[2J\377' '{"\377' a.b,../c,d fd \
@@ -135,14 +135,15 @@ a_cell_only_reports_and_hands_out_sockets() {
 test_case a_file_tool_can_do_nothing_before_its_call_is_decided
 a_file_tool_can_do_nothing_before_its_call_is_decided() {
 	compromise kigi-worker 'SUP_SPAWN read_file'
-	PICKY=JOB_RESULT takes_only 'JOB_PREPARED JOB_BLOCKED JOB_NOTICE JOB_RESULT' \
+	PICKY=JOB_WANTS_WEB takes_only 'JOB_PREPARED JOB_BLOCKED JOB_NOTICE JOB_RESULT' \
 	    call_often 'call read_file {"target_file":"a"}'
 }
 
 test_case a_command_and_a_task_only_report
 a_command_and_a_task_only_report() {
 	compromise kigi-worker 'SUP_SPAWN run_terminal_command'
-	takes_only 'JOB_OUTPUT JOB_DETACHED JOB_BLOCKED JOB_NOTICE JOB_RESULT' call_often 'run true'
+	PICKY='JOB_FILE JOB_WANTS_WEB' \
+	    takes_only 'JOB_OUTPUT JOB_DETACHED JOB_BLOCKED JOB_NOTICE JOB_RESULT' call_often 'run true'
 	FIRST='JOB_DETACHED;' takes_only 'JOB_OUTPUT JOB_PROGRESS JOB_BLOCKED JOB_NOTICE JOB_RESULT' \
 	    call_often 'run true'
 	yes 'JOB_NOTICE|x;stray' | head -n 100 >"$TOP/sent"
@@ -214,6 +215,13 @@ a_sign_in_stores_nothing_that_it_has_not_asked_for() {
 	    takes_only 'LOGIN_WANTS_COMMAND LOGIN_WANTS_SECRET LOGIN_NOTICE' kigi login scripted
 }
 
+test_case a_fetched_page_only_gives_a_result
+a_fetched_page_only_gives_a_result() {
+	compromise kigi-web SUP_JOB
+	PICKY=JOB_PREPARED takes_only 'JOB_WANTS_WEB JOB_BLOCKED JOB_NOTICE JOB_RESULT' \
+	    call_often 'call web_fetch {"url":"https://a.test/"}'
+}
+
 test_case the_archive_only_lists
 the_archive_only_lists() {
 	compromise kigi-sessions SUP_SESSIONS
@@ -252,8 +260,7 @@ test_case a_hub_only_describes_its_session
 a_hub_only_describes_its_session() {
 	model </dev/null
 	compromise kigi-hub SUP_HUB
-	trap 'kigi leader stop' EXIT
-	atf_check -o ignore kigi leader start
+	leader_start
 	KIGI_LOG_FILE=$HOME/.kigi/logs/leader.log
 	takes_only HUB_SUMMARY kigi --leader -p task
 }

@@ -6,9 +6,9 @@
 #include "lib/frame.h"
 
 /*
- * Appends the frame that line spells, and cuts up line. It has a message's name and then its fields,
- * between any of the separators, with a list's items between commas. Missing fields are empty. With
- * fds, the word fd passes standard input. Returns false for an unknown name.
+ * Appends the frame that line spells, and cuts up line. It has a message's name and then its
+ * fields, between any of the separators, with a list's items between commas. Missing fields are
+ * empty. With fds, the word fd passes standard input. Returns false for an unknown name.
  */
 static inline bool spell_frame(
     char *line, const char *separators, struct buf *frame, struct fd_queue *fds) {
