@@ -48,7 +48,7 @@ test_case a_slow_or_dead_server_breaks_no_edit
 a_slow_or_dead_server_breaks_no_edit() {
 	servers "$(server mute a mute '' '"startupTimeout":50'),
 	    $(server frail b push '' '"startupTimeout":30000,"maxRestarts":1'),$(server noisy c noise),
-	    \"absent\":{\"command\":\"no-such-server\",\"extensionToLanguage\":{\"d\":\"d\"}}"
+	    \"absent\":{\"command\":\"no-such-server\",\"startupTimeout\":30000,\"extensionToLanguage\":{\"d\":\"d\"}}"
 	writes 1.a text 1.b crash 1.b 'error back' 1.b crash 1.b 'error gone' 1.c text 1.d text >"$TOP/script"
 	script
 	work
@@ -86,6 +86,27 @@ a_server_is_confined_to_the_sandbox_and_its_own_grants() {
 		result_lacks 3 sdk-text
 		atf_check grep -q granted "$HOME/.kigi/lsp.json"
 	done
+}
+
+test_case a_server_follows_the_sandbox_when_that_changes
+a_server_follows_the_sandbox_when_that_changes() {
+	mkdir "$HOME/notes"
+	echo note-text >"$HOME/notes/file"
+	servers "$(server one a push '' "\"startupTimeout\":30000,\"read_only\":[\"~/bin\"]")"
+	for name in 1.a 2.a; do
+		writes $name "peek $HOME/notes/file"
+		echo 'say Done.'
+	done >"$TOP/script"
+	script
+	attend --yolo >"$TOP/out" <<-'END'
+		prompt one
+		await turn_end
+		command sandbox profile strict
+		prompt two
+		await turn_end
+	END
+	result_has 1 'error: note-text'
+	result_has 2 '^2.a:1:1: error: hidden'
 }
 
 test_case a_trusted_project_outranks_the_user_who_outranks_plugins

@@ -178,6 +178,18 @@ the_tools_are_offered_only_where_they_can_work() {
 	atf_check -o not-match:kigi-web cat "$KIGI_LOG_FILE"
 }
 
+test_case a_provider_that_searches_needs_no_setting
+a_provider_that_searches_needs_no_setting() {
+	for row in anthropic:messages:yes openai:responses:yes openrouter:chat_completions:yes \
+	    xai:chat_completions:no; do
+		echo 'say Done.' >"$TOP/script"
+		model "$(echo $row | cut -d : -f 2)" <"$TOP/script"
+		echo "provider = \"${row%%:*}\"" | configure
+		work
+		atf_check_equal "${row##*:}" "$(web_tools 1 | grep -q web_search && echo yes || echo no)"
+	done
+}
+
 test_case a_search_goes_to_the_endpoint_as_text
 a_search_goes_to_the_endpoint_as_text() {
 	site
