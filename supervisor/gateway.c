@@ -14,8 +14,10 @@
 
 /* What a client may add to a launch. An editor is the person; a remote client can only narrow. */
 #define REMOTE_FLAGS \
-    "@(resume|rules|system-prompt-override|agent|agents|json|limit)=*|subcommand=sessions"
-#define EDITOR_FLAGS REMOTE_FLAGS "|@(cwd|all|sandbox|add-dir|plugin-dir|mcp-servers)=*"
+    "@(resume|rules|system-prompt-override|agent|agents|json|limit)=*|" \
+    "subcommand=sessions @(list|rename)"
+#define EDITOR_FLAGS \
+    REMOTE_FLAGS "|@(cwd|all|sandbox|add-dir|plugin-dir|mcp-servers)=*|subcommand=sessions delete"
 
 static struct child translator, transport;
 static struct strv concealed;
@@ -37,17 +39,17 @@ static bool on_open(void *context, struct msg *msg) {
             pairs_add(&flags, name, value);
     PAIRS_EACH (name, value, asked) {
         AUTO_FREE char *flag = xasprintf("%s=%s", name, value);
-        if (fnmatch(remote ? "@(" REMOTE_FLAGS ")" : "@(" EDITOR_FLAGS ")", flag, FNM_EXTMATCH)) {
+        /* A type's file goes to the model, even if the server offers no tool to read one. */
+        bool is_file = streq(name, "agent") && (strchr(value, '/') || has_suffix(value, ".md"));
+        if ((remote && is_file) ||
+            fnmatch(remote ? "@(" REMOTE_FLAGS ")" : "@(" EDITOR_FLAGS ")", flag, FNM_EXTMATCH)) {
             chan_send(translator.chan, SUP_ACP_OPENED, TEXT(name), FD(-1));
             return true;
         }
         pairs_add(&flags, name, value);
     }
-    int ends[2];
-    child_socketpair(ends);
-    AUTO_CLOSE int theirs = ends[0], front = ends[1];
-    offspring_start(&(struct offspring){
-        remote ? FRONT_REMOTE : FRONT_ATTENDED, theirs, pairs_get(asked, "cwd"), &flags });
+    AUTO_CLOSE int front = offspring_start(&(struct offspring){
+        remote ? FRONT_REMOTE : FRONT_ATTENDED, pairs_get(asked, "cwd"), &flags, msg_list(msg) });
     chan_send(translator.chan, SUP_ACP_OPENED, TEXT(""), FD(front));
     return true;
 }
@@ -66,7 +68,8 @@ static int start_transport(const char *mode) {
     pairs_add(&concealed, "secret", launch_variable("KIGI_AGENT_SECRET"));
     pairs_add(&concealed, "mode", mode);
     strv_add_all(&concealed, strv_items(&launch.flags));
-    environment_add_proxy_options(&concealed);
+    if (streq(mode, "headless"))
+        environment_add_proxy_options(&concealed);
     guest_fix_ceiling();
     int ends[2];
     child_socketpair(ends);

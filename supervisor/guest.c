@@ -48,7 +48,7 @@ bool guest_may_run(const char *command, const struct strv *words, char **cause) 
     const char *first = strv_items(words)[0];
     /* What these do to the sandbox, guest_may_have() vets. None of it outlasts the session. */
     return ui_front() != FRONT_REMOTE ||
-        word_index(WORDS("model", "models", "effort", "plan"), command) >= 0 ||
+        word_index(WORDS("model", "models", "effort", "plan", "stop-task"), command) >= 0 ||
         (streq(command, "sandbox") && strv_has(words, "--session")) ||
         (streq(command, "network") && words->len == 1) ||
         (streq(command, "mode") &&

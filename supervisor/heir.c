@@ -2,13 +2,11 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <unistd.h>
 
 #include "lib/file.h"
 #include "lib/log.h"
 #include "supervisor/approval.h"
 #include "supervisor/boundary.h"
-#include "supervisor/child.h"
 #include "supervisor/config.h"
 #include "supervisor/home.h"
 #include "supervisor/journal.h"
@@ -57,12 +55,8 @@ int heir_start(const struct strv *arguments) {
             mode_names[approval_mode()], "root", project_root(), "identity", project_identity(),
             *earlier ? "resume" : "model", *earlier ? earlier : model_name()));
     bequeath(&estate);
-    int ends[2];
-    child_socketpair(ends);
-    offspring_start(&(struct offspring){ ui_can_ask() ? FRONT_ATTENDED : FRONT_UNATTENDED, ends[1],
-        .flags = &flags, .inherited = &estate });
-    close(ends[1]);
-    return ends[0];
+    return offspring_start(&(struct offspring){
+        ui_can_ask() ? FRONT_ATTENDED : FRONT_UNATTENDED, .flags = &flags, .inherited = &estate });
 }
 
 void heir_load(void) {

@@ -84,14 +84,11 @@ static struct link *start_session(
     static const struct route routes[] = { { HUB_SUMMARY, ANY_STATE, on_summary }, { 0 } };
     static const struct peer peer = { "kigi-hub", routes, on_hub_ended };
     struct link *hub = xcalloc(1, sizeof(*hub));
-    int ends[2];
-    child_socketpair(ends);
-    offspring_start(&(struct offspring){ attended ? FRONT_ATTENDED : FRONT_UNATTENDED, ends[0],
-        pairs_get(flags, "directory"), flags, .environment = variables });
+    AUTO_CLOSE int front =
+        offspring_start(&(struct offspring){ attended ? FRONT_ATTENDED : FRONT_UNATTENDED,
+            pairs_get(flags, "directory"), flags, .environment = variables });
     hub->child = child_start(&peer, hub, false);
-    chan_send(hub->child.chan, SUP_HUB, LIST(flags), NUM(attended), FD(ends[1]));
-    close(ends[0]);
-    close(ends[1]);
+    chan_send(hub->child.chan, SUP_HUB, LIST(flags), NUM(attended), FD(front));
     LIST_INSERT_HEAD(&hubs, hub, link);
     session_count++;
     return hub;

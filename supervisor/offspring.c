@@ -28,19 +28,23 @@ static struct field list_or_none(const struct strv *list) {
     return LIST(list ? list : &none);
 }
 
-void offspring_start(const struct offspring *offspring) {
+int offspring_start(const struct offspring *offspring) {
     static const struct route none[] = { { 0 } };
     static const struct peer peer = { CHILD_SUPERVISOR, none, reap };
     AUTO_STRV struct strv flags = { 0 };
+    int ends[2];
+    child_socketpair(ends);
+    AUTO_CLOSE int theirs = ends[0];
     struct living *started = xcalloc(1, sizeof(*started));
-    strv_add_all(&flags, list_or_none(offspring->flags).words);
+    strv_add_all(&flags, strv_items(offspring->flags));
     pairs_add(&flags, "cwd", offspring->directory ? offspring->directory : launch.workspace);
     pairs_add(&flags, "kigi-home", launch.kigi_home);
     started->child = child_start(&peer, started, false);
     LIST_INSERT_HEAD(&living, started, link);
     chan_send(started->child.chan, SUP_OFFSPRING, LIST(&flags), list_or_none(offspring->operands),
         LIST(offspring->environment ? offspring->environment : &launch.environment),
-        list_or_none(offspring->inherited), NUM(offspring->front), FD(offspring->fd));
+        list_or_none(offspring->inherited), NUM(offspring->front), FD(theirs));
+    return ends[1];
 }
 
 void offspring_stop_all(void) {

@@ -1,6 +1,7 @@
 #!/usr/bin/env atf-sh
 # `kigi agent stdio`.
 . "$KIGI_SOURCE/regress/cmdline/acp.sh"
+. "$KIGI_SOURCE/regress/cmdline/tier.sh"
 
 test_case malformed_messages_are_answered_with_errors
 malformed_messages_are_answered_with_errors() {
@@ -272,4 +273,147 @@ a_clients_mcp_server_is_confined_and_its_session_alone_has_it() {
 	atf_check test ! -e "$HOME/outside"
 	atf_check -o match:editorial cat "$MODEL/2.json"
 	atf_check -o not-match:editorial -o not-match:use_tool cat "$MODEL/3.json"
+}
+
+test_case the_first_prompt_asks_for_trust_and_other_launch_questions_name_the_way_on
+the_first_prompt_asks_for_trust_and_other_launch_questions_name_the_way_on() {
+	mkdir .kigi && printf '[permission]\nallow = ["Bash(touch *)"]\n' >.kigi/config.toml
+	model <<-'END'
+		run touch refused
+		say Done.
+		run touch made
+		say Done.
+	END
+	editor <<-END
+		$INITIALIZE
+		call home session/new {"cwd":"$HOME"}
+		$NEW
+		prompt dropped task
+		until request_permission
+		notify session/cancel {"sessionId":"@session"}
+		wait dropped
+		prompt wary task
+		answer no
+		wait wary
+		call other session/new {"cwd":"@cwd"}
+		prompt trusting task
+		answer yes
+		wait trusting
+	END
+	refused home -32603 'start kigi in a project, or pass --allow-home'
+	result dropped '.stopReason == "cancelled"'
+	seen '[asked[].toolCall._meta.question] == ["trust", "command", "trust"]'
+	seen 'asked[0] | .options[0].kind == "allow_always" and (.toolCall.content | tostring | contains("touch"))'
+	atf_check test -e made -a ! -e refused
+	host_refuses
+	editor <<-END
+		$INITIALIZE
+		$NEW
+	END
+	refused new -32603 'run .kigi doctor. in a terminal'
+}
+
+test_case sessions_are_renamed_and_deleted_live_or_stored
+sessions_are_renamed_and_deleted_live_or_stored() {
+	mkdir ../other
+	model <<-'END'
+		say Done.
+		+ repeat 2
+	END
+	atf_check -o ignore -e ignore kigi -p stored --cwd ../other
+	id=$(kigi sessions --all --json | jq -r '.sessions[0].id')
+	editor <<-END
+		$INITIALIZE
+		$NEW
+		prompt turn live
+		wait turn
+		call stored session/set_title {"sessionId":"$id","title":"--all of it\\nand more"}
+		call live session/set_title {"sessionId":"@session","title":" Named"}
+		call blank session/set_title {"sessionId":"@session","title":" "}
+		call both session/list
+		call first session/delete {"sessionId":"$id"}
+		call second session/delete {"sessionId":"@session"}
+		call again session/delete {"sessionId":"$id"}
+		call gone session/set_title {"sessionId":"$id","title":"x"}
+		call none session/list
+	END
+	result stored '.title == "--all of it"'
+	result both '[.sessions[].title] | sort == ["--all of it", "Named"]'
+	seen '[updates[] | select(.sessionUpdate == "session_info_update").title] == ["Named"]'
+	refused blank -32602
+	for call in first second again; do result $call '. == {}'; done
+	refused gone -32002
+	result none '.sessions == []'
+}
+
+test_case commands_rewind_and_stop_tasks
+commands_rewind_and_stop_tasks() {
+	model <<-'END'
+		say Kept.
+		run echo fresh >made
+		say Dropped.
+		call run_terminal_command {"command":"sleep 600","background":true}
+		say Started.
+		say Stopped.
+	END
+	editor --yolo <<-END
+		$INITIALIZE
+		$NEW
+		prompt one first
+		wait one
+		prompt two second
+		wait two
+		prompt list /rewind
+		wait list
+		prompt diff /diff
+		wait diff
+		prompt back /rewind 2
+		answer yes
+		wait back
+		call load session/load {"sessionId":"@session","cwd":"@cwd"}
+		prompt three third
+		wait three
+		prompt tasks /tasks
+		wait tasks
+		prompt typo /stop-task 99
+		wait typo
+		prompt stop /stop-task 2
+		wait stop
+	END
+	seen '.[at(.id == "two"):at(.id == "diff")] | said | test("1. first\n2. second\n") and contains("+fresh")'
+	seen '.[at(.id == "diff"):at(.id == "back")] | said | test("1 file changed") and (test("Kept") | not)'
+	seen '.[at(.id == "back"):at(.id == "load")] | said == "Kept."'
+	seen '.[at(.id == "three"):at(.id == "stop")] | said | test("2. sleep 600.*Not done.*Done"; "p")'
+	atf_check test ! -e made
+	atf_check -o not-match:Dropped cat "$MODEL/4.text"
+}
+
+test_case a_subagent_and_an_mcp_server_reach_the_person
+a_subagent_and_an_mcp_server_reach_the_person() {
+	model <<-'END'
+		call spawn_subagent {"prompt":"Make it.","description":"maker"}
+		run touch made
+		say Made.
+		call use_tool {"tool_name":"box__ask","tool_input":{}}
+		say Done.
+	END
+	printf '[mcp_servers.box]\ncommand = "%s"\n' "$KIGI_SOURCE/regress/server/mcp.py" | configure
+	editor --allow 'MCPTool(box__*)' <<-END
+		call init initialize {"protocolVersion":1,"clientCapabilities":{"elicitation":{"form":{}}}}
+		$NEW
+		prompt turn task
+		answer once
+		answer fill
+		type Ada
+		answer _words
+		type 36
+		answer keep
+		answer 0
+		answer accept
+		wait turn
+	END
+	seen 'asked[0].toolCall.title | test("maker.*touch made")'
+	seen 'all(asked[1:][].options[]; .kind != "allow_always")'
+	atf_check test -e made
+	atf_check -o match:'"name": "Ada"' -o match:'"age": 36' cat "$MODEL/5.text"
 }

@@ -126,7 +126,7 @@ a_client_that_reconnects_picks_up_the_turn() {
 
 test_case a_remote_client_can_narrow_but_not_loosen
 a_remote_client_can_narrow_but_not_loosen() {
-	mkdir sub ../extra
+	mkdir sub ../extra && echo words >private
 	model <<-'END'
 		say Unconfined.
 		call request_access {"path":"~/extra","write":true,"reason":"to write"}
@@ -144,8 +144,11 @@ a_remote_client_can_narrow_but_not_loosen() {
 		call directory session/new {"cwd":"@cwd/sub"}
 		call extra $new,"additionalDirectories":["$HOME/extra"]}
 		call program $new,"mcpServers":[{"name":"x","command":"true","args":[],"env":[]}]}
+		call file $new,"_meta":{"agentProfile":"@cwd/private"}}
 		call meta $new,"_meta":{"sandbox":"off"}}
 		call stored session/load {"sessionId":"$loose","cwd":"@cwd"}
+		call delete session/delete {"sessionId":"$loose"}
+		call title session/set_title {"sessionId":"$loose","title":"Kept"}
 		call narrow $new,"_meta":{"sandbox":"read-only"}}
 		call devbox $set:"sandbox","value":"devbox"}
 		call back $set:"sandbox","value":"workspace"}
@@ -163,8 +166,11 @@ a_remote_client_can_narrow_but_not_loosen() {
 	refused directory -32602 'only in'
 	refused extra -32602 additionalDirectories
 	refused program -32602 mcpServers
+	refused file -32602 'a file as'
 	refused meta -32602 'wider sandbox'
 	refused stored -32603 'wider sandbox'
+	refused delete -32600 'remote client'
+	result title '.title == "Kept"'
 	refused devbox -32602 'wider sandbox'
 	refused auto -32602 'cannot loosen'
 	option narrow sandbox read-only
@@ -232,6 +238,7 @@ the_supervisors_hold_the_policy_against_any_front_end() {
 		open trust true: refused
 		open mcp-servers []: refused
 		open subcommand trust: refused
+		open subcommand sessions: refused
 		open rules Hello: ready
 		command sandbox strict --session: done
 		command sandbox workspace --session: done

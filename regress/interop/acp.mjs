@@ -162,7 +162,11 @@ async function converse() {
 	assert.equal(await stopOf(mode === "stdio" ? text("again") : []), "end_turn");
 	await call("close");
 	await call("resume", place);
+	assert.equal((await call("set_title", { title: "Named" })).title, "Named");
 	await call("close");
+	if (mode === "stdio")
+		await call("delete");
+	assert.equal((await agent.request("session/list", {})).sessions.length, mode === "stdio" ? 0 : 1);
 	updates.forEach((update) => kinds.add(update.sessionUpdate));
 	console.log([...kinds].sort().join(" "));
 	await cut();

@@ -31,8 +31,8 @@ prepare_conversation() {
 
 check_conversation() {
 	printf '%s ' agent_message_chunk agent_thought_chunk available_commands_update \
-	    config_option_update current_mode_update notice plan tool_call tool_call_update \
-	    usage_update >"$TOP/kinds"
+	    config_option_update current_mode_update notice plan session_info_update tool_call \
+	    tool_call_update usage_update >"$TOP/kinds"
 	atf_check -o "match:^$(cat "$TOP/kinds")user_message_chunk$" \
 	    -o 'match:^[0-9]{2,} messages conform' cat "$TOP/report"
 	atf_check -o inline:'hello\n' cat greeting

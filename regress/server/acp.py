@@ -10,6 +10,7 @@ In a step, @cwd is the directory, @session the latest new session, and @session1
   notify METHOD JSON       send a notification
   prompt ID TEXT           send session/prompt to the latest session
   answer OPTION            wait for a permission request, and pick that
+  type TEXT                wait for a form, and fill it in
   until TEXT               wait for a message that contains it
   raw TEXT                 send it, and wait for an answer      pad BYTES   so many x's instead
   frame HEX                send those bytes, and wait to be closed
@@ -168,6 +169,10 @@ class Client:
     def do_answer(self, option):
         asked = self.claim(lambda message: message.get("method") == "session/request_permission")
         self.write(id=asked["id"], result={"outcome": {"outcome": "selected", "optionId": option}})
+
+    def do_type(self, text):
+        asked = self.claim(lambda message: message.get("method") == "elicitation/create")
+        self.write(id=asked["id"], result={"action": "accept", "content": {"answer": text}})
 
     def do_until(self, text):
         self.claim(lambda message: text in json.dumps(message))

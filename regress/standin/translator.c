@@ -55,7 +55,7 @@ static void take_step(const struct strv *words) {
     if (streq(word[0], "open")) {
         chan_free(session);
         session = NULL;
-        chan_send(gateway, ACP_OPEN, LIST_OF(word + 1));
+        chan_send(gateway, ACP_OPEN, LIST_OF(word + 1), LIST_OF(WORDS(NULL)));
     } else if (streq(word[0], "command")) {
         chan_send(session, UI_COMMAND, TEXT(word[1]), LIST_OF(word + 2));
     } else if (streq(word[0], "request")) {

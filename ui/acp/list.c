@@ -1,17 +1,23 @@
 #include "ui/acp/list.h"
 
+#include <sys/param.h>
+
 #include "ui/acp/build.h"
 #include "ui/acp/open.h"
 #include "ui/acp/server.h"
+#include "ui/acp/session.h"
+#include "ui/acp/update.h"
 
 #define PAGE_SIZE 100
 #define CURSOR_DIGITS 7
+#define TITLE_LIMIT 200 /* as kigi-sessions has it */
 
 struct listing {
     struct request request;
     struct chan *supervisor;
     long first, seen; /* a cursor is the number of sessions to pass over */
     cJSON *result;
+    char *renamed; /* a session's id */
 };
 
 static bool on_row(void *context, struct msg *msg) {
@@ -32,22 +38,30 @@ static bool on_row(void *context, struct msg *msg) {
     return true;
 }
 
-/* A directory that is gone is no error: it has no session to offer. */
+/* A directory that is gone has no session to offer, and a session that is gone is deleted. */
 static bool on_exit_message(void *context, struct msg *msg) {
     struct listing *listing = context;
     bool failed = msg_num(msg) != 0;
     const char *error = msg_text(msg);
-    if (failed && !has_prefix(error, "cannot work in"))
-        rpc_fail(&listing->request, RPC_INTERNAL_ERROR, "%s", error);
+    bool unknown = strstr(error, "there is no session") || strstr(error, "is not a session id");
+    struct session *live = listing->renamed ? session_find(listing->renamed) : NULL;
+    if (failed && (unknown ? listing->renamed != NULL : !has_prefix(error, "cannot work in")))
+        rpc_fail(&listing->request, unknown ? RPC_NOT_FOUND : RPC_INTERNAL_ERROR, "%s", error);
     rpc_reply(&listing->request, cJSON_Duplicate(listing->result, true));
+    if (live && !failed)
+        update_send(live,
+            OBJECT("sessionUpdate", "session_info_update", "title",
+                json_text(listing->result, "title")),
+            UPDATE_SHOW);
     return true;
 }
 
 static void on_ended(void *context, const char *cause) {
     AUTO_FREE struct listing *listing = context;
-    rpc_fail(&listing->request, RPC_INTERNAL_ERROR, "cannot list the sessions");
+    rpc_fail(&listing->request, RPC_INTERNAL_ERROR, "cannot reach the stored sessions");
     chan_free(listing->supervisor);
     cJSON_Delete(listing->result);
+    free(listing->renamed);
     server_release();
 }
 
@@ -62,25 +76,36 @@ static const struct route routes[] = {
 static void on_opened(void *context, int fd, const char *refused) {
     static const struct peer peer = { "a supervisor", routes, on_ended };
     struct listing *listing = context;
-    if (fd < 0)
-        on_ended(listing, NULL);
-    else
+    if (fd >= 0) {
         listing->supervisor = chan_new(fd, &peer, listing, server.loop);
+        return;
+    }
+    rpc_fail(&listing->request, RPC_INVALID_REQUEST, "a remote client cannot do that");
+    on_ended(listing, NULL);
 }
 
 static cJSON *no_sessions(void) {
     return build_with(cJSON_CreateObject(), "sessions", cJSON_CreateArray());
 }
 
-static void start(struct request *request, const char *cwd, long first) {
-    struct listing *listing = xcalloc(1, sizeof(*listing));
+/* Takes over the result. Without a cwd, an editor means the sessions of every directory. */
+static void start(struct request *request, struct listing plan, const char *command,
+    const char *const *operands, const char *cwd) {
     AUTO_STRV struct strv flags = { 0 };
-    *listing = (struct listing){ rpc_defer(request), .first = first, .result = no_sessions() };
-    strv_add_all(&flags, WORDS("subcommand", "sessions", "json", "true"));
-    pairs_add_num(&flags, "limit", first + PAGE_SIZE + 1);
+    if (server_is_full() && !session_evict()) {
+        rpc_fail(request, RPC_INTERNAL_ERROR, "too many sessions are open: close one");
+        cJSON_Delete(plan.result);
+        free(plan.renamed);
+        return;
+    }
+    struct listing *listing = xcalloc(1, sizeof(*listing));
+    *listing = plan;
+    listing->request = rpc_defer(request);
+    strv_add_all(&flags, WORDS("subcommand", command, "json", "true"));
+    pairs_add_num(&flags, "limit", plan.first + PAGE_SIZE + 1);
     if (!server.remote)
         pairs_add(&flags, cwd ? "cwd" : "all", cwd ? cwd : "true");
-    server_open(&flags, on_opened, listing);
+    server_open(&flags, operands, on_opened, listing);
 }
 
 void list_sessions(struct request *request, const cJSON *params) {
@@ -91,8 +116,38 @@ void list_sessions(struct request *request, const cJSON *params) {
         rpc_fail(request, RPC_INVALID_PARAMS, "\"cursor\" must be an earlier \"nextCursor\"");
     else if (cwd && server.remote && !open_is_directory(cwd, server.directory))
         rpc_reply(request, no_sessions());
-    else if (server_is_full() && !session_evict())
-        rpc_fail(request, RPC_INTERNAL_ERROR, "too many sessions are open: close one");
     else
-        start(request, cwd, strtol(cursor, NULL, 10));
+        start(request,
+            (struct listing){ .first = strtol(cursor, NULL, 10), .result = no_sessions() },
+            "sessions list", WORDS(NULL), cwd);
+}
+
+void list_rename(struct request *request, const cJSON *params) {
+    const char *id = json_text(params, "sessionId"), *given = json_text(params, "title");
+    given += strspn(given, " \t\r\n");
+    size_t len = MIN(strcspn(given, "\r\n"), TITLE_LIMIT);
+    while (len > 0 && (given[len] & 0xc0) == 0x80)
+        len--;
+    AUTO_FREE char *title = xstrndup(given, len);
+    if (len == 0)
+        rpc_fail(request, RPC_INVALID_PARAMS, "the title is empty");
+    else
+        start(request, (struct listing){ .result = OBJECT("title", title), .renamed = xstrdup(id) },
+            "sessions rename", WORDS(id, title), NULL);
+}
+
+void list_delete_stored(struct request *request, const char *id) {
+    start(request, (struct listing){ .result = cJSON_CreateObject() }, "sessions delete", WORDS(id),
+        NULL);
+}
+
+void list_delete(struct request *request, const cJSON *params) {
+    const char *id = json_text(params, "sessionId");
+    struct session *live = session_find(id);
+    if (live && !server.remote && !live->opening.id) {
+        live->deleting = rpc_defer(request);
+        session_close(live);
+    } else {
+        list_delete_stored(request, id);
+    }
 }

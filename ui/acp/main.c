@@ -28,12 +28,13 @@ static struct chan *gateway;
 static STAILQ_HEAD(, opening) openings = STAILQ_HEAD_INITIALIZER(openings);
 static int supervisors;
 
-void server_open(const struct strv *flags, server_opened *opened, void *context) {
+void server_open(
+    const struct strv *flags, const char *const *operands, server_opened *opened, void *context) {
     struct opening *opening = xcalloc(1, sizeof(*opening));
     *opening = (struct opening){ .opened = opened, .context = context };
     STAILQ_INSERT_TAIL(&openings, opening, link);
     supervisors++;
-    chan_send(gateway, ACP_OPEN, LIST(flags));
+    chan_send(gateway, ACP_OPEN, LIST(flags), LIST_OF(operands));
 }
 
 void server_release(void) {

@@ -12,7 +12,7 @@
 static const char capabilities[] =
     "{\"loadSession\":true,"
     "\"promptCapabilities\":{\"image\":true,\"embeddedContext\":true},"
-    "\"sessionCapabilities\":{\"list\":{},\"resume\":{},\"close\":{}}}";
+    "\"sessionCapabilities\":{\"list\":{},\"resume\":{},\"close\":{},\"title\":{}}}";
 static const char sign_in_method[] =
     "{\"type\":\"terminal\",\"id\":\"login\",\"name\":\"Sign in to a model provider\","
     "\"args\":[\"--reauth\"]}";
@@ -38,6 +38,7 @@ static void initialize(struct request *request, const cJSON *params) {
     } else {
         build_with(ours, "mcpCapabilities", parsed("{\"http\":true,\"sse\":true}"));
         cJSON_AddObjectToObject(json_get(ours, "sessionCapabilities"), "additionalDirectories");
+        cJSON_AddObjectToObject(json_get(ours, "sessionCapabilities"), "delete");
         if (cJSON_IsTrue(json_get(json_get(theirs, "auth"), "terminal")))
             cJSON_AddItemToArray(methods, parsed(sign_in_method));
     }
@@ -66,6 +67,8 @@ static const struct method {
     { "session/load", WORDS("sessionId", "cwd"), open_load },
     { "session/resume", WORDS("sessionId", "cwd"), open_resume },
     { "session/list", NULL, list_sessions },
+    { "session/delete", WORDS("sessionId"), list_delete },
+    { "session/set_title", WORDS("sessionId", "title"), list_rename },
     { "session/close", WORDS("sessionId"), NULL, close_session },
     { "session/prompt", WORDS("sessionId"), NULL, turn_prompt },
     { "session/cancel", WORDS("sessionId"), NULL, turn_cancel },

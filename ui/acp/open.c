@@ -2,6 +2,7 @@
 
 #include "ui/acp/ask.h"
 #include "ui/acp/build.h"
+#include "ui/acp/command.h"
 #include "ui/acp/option.h"
 #include "ui/acp/server.h"
 #include "ui/acp/transport.h"
@@ -11,6 +12,7 @@
 /* What a client calls the flags that it may be refused. */
 static const char *const parameters[][2] = {
     { "add-dir", "additionalDirectories" },
+    { "agent", "a file as _meta.agentProfile" },
     { "mcp-servers", "mcpServers" },
     { "plugin-dir", "_meta.pluginDirs" },
 };
@@ -108,7 +110,7 @@ static void finish(struct session *session, struct request *none, bool listed, c
         cJSON_AddTrueToObject(cJSON_AddObjectToObject(result, "_meta"), "running");
     rpc_reply(&session->opening, result);
     update_stream(session);
-    turn_send_commands(session);
+    command_announce(session);
     ask_repeat(session);
     if (transport_has_ended())
         session_close(session);

@@ -114,9 +114,9 @@ void option_announce(struct session *session) {
 
 bool option_on_row(void *context, struct msg *msg) {
     struct session *session = context;
-    bool is_model = streq(msg_text(msg), "models");
+    msg_text(msg);
     const struct strv *row = msg_list(msg);
-    if (!is_model || !pairs_get(row, "name") || session->models.len >= 2 * MODEL_LIMIT)
+    if (!pairs_get(row, "name") || session->models.len >= 2 * MODEL_LIMIT)
         return true;
     pairs_set(&session->models, pairs_get(row, "name"), pairs_text(row, "description"));
     if (!session->opening.id)

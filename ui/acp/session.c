@@ -4,6 +4,8 @@
 
 #include "ui/acp/ask.h"
 #include "ui/acp/call.h"
+#include "ui/acp/command.h"
+#include "ui/acp/list.h"
 #include "ui/acp/open.h"
 #include "ui/acp/option.h"
 #include "ui/acp/server.h"
@@ -60,6 +62,7 @@ static bool on_command_done(void *context, struct msg *msg) {
 static bool on_status(void *context, struct msg *msg) {
     struct session *session = context;
     bool first = session->status.len == 0;
+    session->retelling = false;
     strv_free(&session->status);
     strv_add_all(&session->status, strv_items(msg_list(msg)));
     if (first)
@@ -67,6 +70,17 @@ static bool on_status(void *context, struct msg *msg) {
     else
         option_announce(session);
     return true;
+}
+
+static bool on_row(void *session, struct msg *msg) {
+    return (streq(msg->field[0].bytes.data, "models") ? option_on_row : command_on_row)(
+        session, msg);
+}
+
+static bool on_recall(void *session, struct msg *msg) {
+    if (streq(msg->field[1].bytes.data, "{\"event\":\"replay\"}"))
+        update_begin_retelling(session);
+    return call_on_recall(session, msg);
 }
 
 static bool on_exit_message(void *context, struct msg *msg) {
@@ -86,6 +100,8 @@ static void release(struct session *session) {
     buf_free(&session->history);
     buf_free(&session->backlog);
     buf_free(&session->queued);
+    buf_free(&session->report);
+    strv_free(&session->tasks);
     cJSON_Delete(session->commands);
     char *texts[] = { session->id, session->last_words, session->narrower, session->stop,
         session->error, session->announced_mode, session->announced_options };
@@ -107,12 +123,17 @@ static void on_ended(void *context, const char *cause) {
         update_notice(session, NOTICE_ERROR, cause);
     open_fail(session, cause);
     rpc_fail(&session->prompt, RPC_INTERNAL_ERROR, "%s", cause);
+    rpc_fail(&session->errand, RPC_INTERNAL_ERROR, "%s", cause);
     for (struct order *order; (order = STAILQ_FIRST(&session->orders)); free(order)) {
         STAILQ_REMOVE_HEAD(&session->orders, link);
         rpc_fail(&order->request, RPC_INTERNAL_ERROR, "%s", cause);
     }
     rpc_reply(&session->closing, NULL);
+    struct request deleting = session->deleting;
+    AUTO_FREE char *id = deleting.id ? xstrdup(session->id) : NULL;
     release(session);
+    if (id)
+        list_delete_stored(&deleting, id);
 }
 
 static const struct route routes[] = {
@@ -122,11 +143,13 @@ static const struct route routes[] = {
     { SUP_RETRY, ANY_STATE, update_on_retry },
     { SUP_CALL_STARTED, ANY_STATE, call_on_started },
     { SUP_CALL_OUTPUT, ANY_STATE, call_on_output },
-    { SUP_RECALL, ANY_STATE, call_on_recall },
+    { SUP_RECALL, ANY_STATE, on_recall },
     { SUP_ASK, ANY_STATE, ask_on_question },
     { SUP_ASK_WITHDRAWN, ANY_STATE, ask_on_withdrawn },
     { SUP_TURN_END, ANY_STATE, turn_on_end },
-    { SUP_ROW, ANY_STATE, option_on_row },
+    { SUP_ROW, ANY_STATE, on_row },
+    { SUP_REPLY, ANY_STATE, command_on_reply },
+    { SUP_TASK, ANY_STATE, command_on_task },
     { SUP_COMMAND_DONE, ANY_STATE, on_command_done },
     { SUP_EXIT, ANY_STATE, on_exit_message },
 #define MESSAGE(name, fields) { name, ANY_STATE, server_ignore },
@@ -152,7 +175,7 @@ struct session *session_start(const struct strv *flags) {
     TAILQ_INIT(&session->calls);
     session->announcement = evtimer_new(server.loop, option_on_announcement, session);
     TAILQ_INSERT_TAIL(&sessions, session, link);
-    server_open(flags, on_opened, session);
+    server_open(flags, WORDS(NULL), on_opened, session);
     return session;
 }
 

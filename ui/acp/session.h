@@ -24,12 +24,13 @@ struct session {
 
     int64_t client; /* 0 after its connection was lost */
     enum opened_by opened_by;
-    struct request opening, closing;
+    struct request opening, closing, deleting;
     char *narrower; /* the sandbox that a remote client asked for at the opening */
     bool quitting;
 
     /* update.c: lines of JSON. */
     bool streaming;
+    bool retelling; /* the conversation comes again after a rewind, and the client has it */
     struct buf history, backlog;
 
     /* turn.c */
@@ -37,6 +38,13 @@ struct session {
     struct buf queued; /* its blocks, while an earlier turn runs */
     bool running, cancelled, wakes;
     char *stop, *error;
+    enum { TRUST_SETTLED, TRUST_UNASKED, TRUST_BEING_ASKED } trust;
+
+    /* command.c */
+    bool command_asks; /* the prompt waits for the answer to a command's question */
+    struct request errand;
+    struct buf report;
+    struct strv tasks; /* that run: pairs of id and subject */
     cJSON *commands;
 
     /* option.c */

@@ -1,28 +1,10 @@
 #include "ui/acp/turn.h"
 
+#include "ui/acp/ask.h"
 #include "ui/acp/build.h"
 #include "ui/acp/call.h"
-#include "ui/acp/server.h"
+#include "ui/acp/command.h"
 #include "ui/acp/update.h"
-
-#define BLANKS " \t\r\n"
-
-/* The supervisor's commands. The agent takes its own out of a prompt, and announces them. */
-static const struct command {
-    const char *name, *hint, *description;
-    bool is_local;       /* a supervisor refuses it to a remote client */
-    const char *implied; /* the word that it gets if it is given none */
-} commands[] = {
-    { "plan", "on | off", "Plan first, with nothing writable", .implied = "on" },
-    { "model", "name", "Switch the model" },
-    { "effort", "level", "Set how hard the model thinks" },
-    { "sandbox", "on | off | profile", "Switch the sandbox" },
-    { "network", "deny | allowlist | allow [host]", "Set what tools may connect to" },
-    { "add-dir", "path", "Let tools write another directory", true },
-    { "hooks-trust", NULL, "Review and trust this project's files", true },
-    { "hooks-untrust", NULL, "Stop trusting them", true },
-    { NULL },
-};
 
 /* Any other stop is an error. */
 static const char *const stop_reasons[][2] = {
@@ -34,45 +16,32 @@ static const char *const stop_reasons[][2] = {
     { "Cancelled", "cancelled" },
 };
 
-static const struct command *find_command(const char *name, size_t len) {
-    const struct command *command = commands;
-    while (command->name &&
-        (strlen(command->name) != len || strncasecmp(command->name, name, len) != 0))
-        command++;
-    return command->name ? command : NULL;
-}
-
-void turn_send_commands(struct session *session) {
-    cJSON *update = OBJECT("sessionUpdate", "available_commands_update");
-    cJSON *list = cJSON_AddArrayToObject(update, "availableCommands");
-    for (const struct command *command = commands; command->name; command++) {
-        if (server.remote && command->is_local)
-            continue;
-        cJSON *entry = OBJECT("name", command->name, "description", command->description);
-        cJSON_AddItemToArray(list,
-            command->hint ? build_with(entry, "input", OBJECT("hint", command->hint)) : entry);
-    }
-    JSON_EACH (entry, session->commands)
-        if (!find_command(json_text(entry, "name"), strlen(json_text(entry, "name"))))
-            cJSON_AddItemToArray(list, cJSON_Duplicate(entry, true));
-    update_send(session, update, 0);
-}
-
-void turn_take_commands(struct session *session, cJSON *update) {
-    cJSON_Delete(session->commands);
-    session->commands = cJSON_DetachItemFromObjectCaseSensitive(update, "availableCommands");
-    if (!session->opening.id)
-        turn_send_commands(session);
+static void on_trust_reviewed(
+    struct session *session, struct request *none, bool read, const char *reply) {
+    if (!read)
+        update_notice(session, NOTICE_WARNING, reply);
+    session->command_asks = ask_is_open(session, "trust");
+    if (session->command_asks && session->cancelled)
+        ask_decline(session);
+    else if (!session->command_asks)
+        turn_end_command(session);
 }
 
 void turn_start_next(struct session *session) {
     bool prompted = session->queued.len > 0;
-    if (session->running || session->quitting || session->opening.id ||
+    if (session->running || session->quitting || session->opening.id || session->errand.id ||
+        session->trust == TRUST_BEING_ASKED ||
         !(prompted || (session->wakes && !session->prompt.id)))
         return;
+    session->cancelled = false;
+    if (prompted && session->trust == TRUST_UNASKED) {
+        session->trust = TRUST_BEING_ASKED;
+        session_command(session, "hooks-trust", WORDS(NULL), NULL, on_trust_reviewed);
+        return;
+    }
     /* A prompt takes the agent's news along, and an empty one starts a turn for the news alone. */
     session->running = true;
-    session->cancelled = session->wakes = false;
+    session->wakes = false;
     chan_send(session->supervisor, UI_PROMPT, BUF(&session->queued));
     buf_free(&session->queued);
 }
@@ -126,40 +95,21 @@ void turn_cancel(struct session *session, struct request *request, const cJSON *
     session->cancelled = true;
     buf_free(&session->queued);
     chan_send(session->supervisor, UI_CANCEL);
+    /* The supervisor withdraws only a turn's questions. */
+    if (session->command_asks || session->errand.id)
+        ask_decline(session);
+    if (!session->running && session->trust != TRUST_BEING_ASKED)
+        turn_end_command(session);
     rpc_reply(request, NULL);
 }
 
 void turn_end_command(struct session *session) {
-    if (session->running || session->question || session->queued.len)
-        return;
-    rpc_reply(&session->prompt, OBJECT("stopReason", "end_turn"));
+    session->command_asks = false;
+    session->trust = session->trust == TRUST_BEING_ASKED ? TRUST_SETTLED : session->trust;
+    if (!session->running && !session->queued.len)
+        rpc_reply(
+            &session->prompt, OBJECT("stopReason", session->cancelled ? "cancelled" : "end_turn"));
     turn_start_next(session);
-}
-
-static void on_command_done(
-    struct session *session, struct request *request, bool succeeded, const char *reply) {
-    bool asks = session->question && !session->running && !session->prompt.id;
-    AUTO_FREE char *text =
-        xasprintf("%s%s\n", succeeded ? "" : "Not done: ", *reply ? reply : "Done.");
-    if (asks && succeeded) {
-        session->prompt = rpc_defer(request);
-        return;
-    }
-    update_send(session, build_chunk("agent_message_chunk", text), UPDATE_SHOW);
-    rpc_reply(request, OBJECT("stopReason", "end_turn"));
-}
-
-static void run_command(struct session *session, struct request *request,
-    const struct command *command, const char *rest) {
-    AUTO_STRV struct strv words = { 0 };
-    /* A path may have spaces in it. */
-    strv_split(
-        &words, rest + strspn(rest, BLANKS), streq(command->name, "add-dir") ? "\r\n" : BLANKS);
-    if (words.len == 0 && command->implied)
-        strv_add(&words, command->implied);
-    if (server.remote && streq(command->name, "sandbox"))
-        strv_add_once(&words, "--session");
-    session_command(session, command->name, strv_items(&words), request, on_command_done);
 }
 
 /* An empty prompt is how a client that has reconnected waits for the turn, or learns its end. */
@@ -183,13 +133,11 @@ static bool are_blocks(const cJSON *blocks) {
 void turn_prompt(struct session *session, struct request *request, const cJSON *params) {
     const cJSON *blocks = json_get(params, "prompt");
     const char *text = json_text(json_first(blocks), "text");
-    size_t len = strcspn(text, BLANKS);
-    const struct command *command = *text == '/' ? find_command(text + 1, len - 1) : NULL;
     if (!are_blocks(blocks)) {
         rpc_fail(request, RPC_INVALID_PARAMS,
             "\"prompt\" must be an array of text, image, resource and resource_link blocks");
-    } else if (command) {
-        run_command(session, request, command, text + len);
+    } else if (command_is_known(text)) {
+        command_run(session, request, text);
     } else if (session->prompt.id || (session->queued.len && json_first(blocks))) {
         rpc_fail(request, RPC_INVALID_REQUEST, "a prompt is under way: wait for it, or cancel it");
     } else if (json_first(blocks) == NULL) {

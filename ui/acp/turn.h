@@ -1,4 +1,4 @@
-/* Prompts: turns, and the slash commands that are the supervisor's. */
+/* Prompts and turns. */
 #pragma once
 
 #include "ui/acp/session.h"
@@ -6,12 +6,12 @@
 void turn_prompt(struct session *session, struct request *request, const cJSON *params);
 void turn_cancel(struct session *session, struct request *request, const cJSON *params);
 bool turn_on_end(void *session, struct msg *msg);
-/* If no turn runs, starts the prompt that waits, or else the turn that the agent wants. */
+/*
+ * If no turn runs, starts the prompt that waits, or else the turn that the agent wants. Before the
+ * first prompt comes the question of trust that the launch could not put.
+ */
 void turn_start_next(struct session *session);
-/* Answers the prompt of a command that was only waiting for its question to be answered. */
+/* A command's question is over: answers the prompt that was only that command, or starts it. */
 void turn_end_command(struct session *session);
-
-/* The agent's displays: it has news for the model, or its own commands have changed. */
+/* The agent's display that it has news for the model. */
 void turn_take_wake(struct session *session, cJSON *update);
-void turn_take_commands(struct session *session, cJSON *update);
-void turn_send_commands(struct session *session);

@@ -4,6 +4,7 @@
 
 #include "ui/acp/build.h"
 #include "ui/acp/call.h"
+#include "ui/acp/command.h"
 #include "ui/acp/transport.h"
 #include "ui/acp/turn.h"
 
@@ -40,13 +41,18 @@ void update_send(struct session *session, cJSON *update, int flags) {
     if (flags & UPDATE_KEEP)
         keep(&session->history, &text);
     /* A session that is resumed tells its past before its first status, and is not to show it. */
-    bool past = session->opened_by == OPENED_RESUME && !session->status.len && flags & UPDATE_KEEP;
-    if (flags == UPDATE_KEEP || past)
+    bool past = session->retelling || (session->opened_by == OPENED_RESUME && !session->status.len);
+    if (flags == UPDATE_KEEP || (past && flags & UPDATE_KEEP))
         return;
     if (session->streaming)
         deliver(session, text.data, text.len);
     else if (flags & UPDATE_SHOW)
         keep(&session->backlog, &text);
+}
+
+void update_begin_retelling(struct session *session) {
+    session->retelling = true;
+    buf_free(&session->history);
 }
 
 void update_replay(struct session *session) {
@@ -116,7 +122,7 @@ static void show_prompt(struct session *session, cJSON *update) {
 }
 
 static void show_note(struct session *session, cJSON *update) {
-    if (session->status.len)
+    if (session->status.len && !session->retelling)
         update_notice(session, NOTICE_INFO, json_text(update, "text"));
 }
 
@@ -127,7 +133,7 @@ static void show_compaction(struct session *session, cJSON *update) {
         ? xasprintf("compacted the conversation from about %" PRId64 " to %" PRId64 " tokens",
               json_int(update, "tokensBefore", 0), json_int(update, "tokensAfter", 0))
         : xasprintf("cannot compact the conversation: %s", json_text(update, "error"));
-    if (session->status.len && (completed || streq(status, "failed")))
+    if (session->status.len && !session->retelling && (completed || streq(status, "failed")))
         update_notice(session, completed ? NOTICE_INFO : NOTICE_WARNING, text);
 }
 
@@ -143,7 +149,7 @@ static const struct {
     { "user_message_chunk", show_prompt },
     { "tool_call", call_show },
     { "tool_call_update", call_show_update },
-    { "available_commands_update", turn_take_commands },
+    { "available_commands_update", command_take_agents },
     { "_note", show_note },
     { "_compaction", show_compaction },
     { "_wake", turn_take_wake },

@@ -10,6 +10,8 @@ enum { UPDATE_SHOW = 1, UPDATE_KEEP = 2, UPDATE_BOTH = 3 };
 void update_send(struct session *session, cJSON *update, int flags);
 /* Something that kigi says, rather than the model. */
 void update_notice(struct session *session, enum notice_level level, const char *text);
+/* Until the next status, updates are the history anew, and are not shown. */
+void update_begin_retelling(struct session *session);
 /* Sends the history, in place of what the client has missed. */
 void update_replay(struct session *session);
 /* Sends what the client has missed, and from then on each update as it comes. */
