@@ -25,7 +25,7 @@
 #define FILE_LIMIT (4U << 20)
 /* All that the interface may save, at any time and in the set-up. None names a program. */
 #define LOOKS \
-    "@(hints.memory_modal_fullscreen|" \
+    "@(hints.memory_modal_fullscreen|dashboard.grouping|[+-].dashboard.pinned|" \
     "ui.@(theme|auto_@(dark|light)_theme|@(screen|compact|vim|simple)_mode|show_timestamps|" \
     "show_thinking_blocks|collapsed_edit_blocks|scroll_@(lines|speed)|invert_scroll|" \
     "notifications.@(condition|method|title.enabled)))"
@@ -45,7 +45,8 @@ void service_start(bool on_terminal) {
     bool unready = !launch_flag("model") && !launch_flag("resume") && !launch_flag("continue") &&
         !model_switch(NULL, &cause);
     CONFIG_EACH (setting, FROM_PERSON, NULL)
-        if (!fnmatch("@(ui|hints|pager|toolset.ask_user_question).*", setting->name, FNM_EXTMATCH))
+        if (!fnmatch(
+                "@(ui|hints|pager|dashboard|toolset.ask_user*).*", setting->name, FNM_EXTMATCH))
             pairs_add(&settings, setting->name, setting->value);
     chan_send(ui_chan(), SUP_SETTINGS, LIST(&settings), NUM(unready));
     ui_set_state(unready ? UI_SETTING_UP : UI_STARTING);
@@ -223,7 +224,7 @@ static const struct {
 };
 
 bool service_is_local(const char *name) {
-    return word_index(WORDS("restart", "leader", "suspend", "program"), name) >= 0;
+    return word_index(WORDS("restart", "leader", "suspend", "program", "setting"), name) >= 0;
 }
 
 bool service_on_request(void *context, struct msg *msg) {

@@ -78,7 +78,7 @@ an_unknown_setting_warns() {
 	warns config '[frobnicator]\nmode = 1' '1: unknown section "frobnicator"'
 	warns config 'default = "a"' '1: .*did you mean "models.default"'
 	warns config '[model.gpt-4.1]\nmodel = "a"' '1: .*\[model."gpt-4.1"\]'
-	warns config '[dashboard]\na = "b"' '1: "dashboard" has no effect'
+	warns config '[folder_trust]\na = "b"' '1: "folder_trust" has no effect'
 	warns config '[ui]\nvim_mode = 3' '2: .*true or false'
 }
 

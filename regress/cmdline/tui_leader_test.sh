@@ -178,7 +178,7 @@ the_dashboard_shows_who_needs_an_answer_and_leads_there() {
 	see Idle
 	enter 'a risky task'
 	see '2 sessions · 1 waiting for you'
-	screen | grep -A 1 'a risky task .*Needs an answer' | grep -q 'a quiet task .*Idle' ||
+	screen | grep -A 2 'a risky task .*Needs an answer' | grep -q 'a quiet task .*Idle' ||
 	    atf_fail "the one that waits is not first"
 	press Down Down
 	see 'Nothing to do.'
@@ -191,7 +191,7 @@ the_dashboard_shows_who_needs_an_answer_and_leads_there() {
 	see '1 session ·'
 	press Down
 	see 'echo >approved'
-	press Enter
+	press C-s
 	answer '$ echo >approved' Enter
 	see Finished.
 	atf_check test -e approved
@@ -207,6 +207,106 @@ the_dashboard_shows_who_needs_an_answer_and_leads_there() {
 	see Finished.
 	quit
 	see 'To go on with this session'
+	leader_stop
+}
+
+test_case the_dashboard_answers_pins_and_folds
+the_dashboard_answers_pins_and_folds() {
+	model <<-'END'
+		call spawn_subagent {"prompt":"Make it.","description":"maker"}
+		run echo >approved
+		say Made.
+		call use_tool {"tool_name":"box__ask","tool_input":{}}
+		say Finished.
+	END
+	printf '[mcp_servers.box]\ncommand = "%s"\n' "$KIGI_SOURCE/regress/server/mcp.py" | configure
+	begin
+	enter "kigi --allow 'MCPTool(box__*)' dashboard"
+	see 'New session'
+	enter errand
+	see '▾ Needs an answer (1)'
+	press Down
+	see 'Enter answer it'
+	press Enter
+	see '$ echo >approved'
+	see '↑↓ move'
+	press Escape
+	see 'Enter answer it'
+	atf_check test ! -e approved
+	press Enter
+	see '❯ 1.'
+	press Enter
+	see 'The MCP server box asks'
+	atf_check test -e approved
+	press Enter
+	see '❯ 1.'
+
+	# Another client's answer takes the question away.
+	another_terminal
+	launch --leader -c
+	answer 'Who are you?' Escape
+	see Finished.
+	tm select-window -t 0
+	see '▾ Idle (1)'
+	press C-t C-g
+	see '▾ Pinned (1)'
+	press Left
+	see '▸ Pinned (1)'
+	gone errand
+	press Right
+	see errand
+	await grep -q 'grouping = "directory"' ~/.kigi/config.toml
+	press "C-\\"
+	pane_is '#{pane_current_command}' bash
+	enter 'clear; kigi dashboard'
+	see '▾ Pinned (1)'
+	press Down C-t
+	see "▾ $PWD (1)"
+	await eval '! grep -q top: ~/.kigi/config.toml'
+	leader_stop
+}
+
+test_case a_rewind_reaches_every_client_and_the_clipboard_only_its_own
+a_rewind_reaches_every_client_and_the_clipboard_only_its_own() {
+	mkdir "$TOP/bin"
+	printf '#!/bin/sh\nexit 1\n' | tee "$TOP/bin/wl-copy" >"$TOP/bin/wl-paste"
+	cat >"$TOP/bin/xclip" <<-EOF
+		#!/bin/sh
+		case \$* in *-o) cat "$TOP/\$DISPLAY" ;; *) cat >"$TOP/\$DISPLAY" ;; esac
+	EOF
+	chmod +x "$TOP"/bin/*
+	model <<-'END'
+		say Kept.
+		run touch made
+		say Dropped.
+	END
+	atf_check -o ignore -e ignore kigi -p 'the first task'
+	PATH=$TOP/bin:$PATH
+	begin
+	enter 'export DISPLAY=first'
+	launch --leader -c --yolo
+	leader_awaits '.sessions[0].title == "the first task"'
+	enter second
+	see Dropped.
+	see 'Done in'
+	another_terminal
+	enter 'export DISPLAY=later'
+	launch --leader -c
+	enter '/rewind 2'
+	answer 'Rewind to before' 1
+	see '❯ second'
+	see '1 file changed'
+	atf_check test ! -e made
+	press C-u
+	enter /copy
+	await grep -sqx Kept. "$TOP/later"
+	atf_check test ! -e "$TOP/first"
+	echo pasted >"$TOP/later"
+	press C-v
+	see '❯ pasted'
+	tm select-window -t 0
+	gone Dropped.
+	see Kept.
 	leader_stop
 }
 

@@ -134,6 +134,11 @@ static bool on_answer(void *client, struct msg *msg) {
     return true;
 }
 
+static bool on_question_wanted(void *client, struct msg *msg) {
+    session_lend_question(client);
+    return true;
+}
+
 static bool on_prompt(void *client, struct msg *msg) {
     return turn_enqueue(client, msg_bytes(msg));
 }
@@ -162,6 +167,7 @@ static bool on_other(void *client, struct msg *msg) {
 }
 
 #define ATTENDED (1U << CLIENT_INTERFACE)
+#define VISITING (1U << CLIENT_VISITOR)
 
 /* A client's channel is in the state of its kind. */
 static const struct route routes[] = {
@@ -169,9 +175,10 @@ static const struct route routes[] = {
     { UI_CANCEL, ANY_STATE, on_cancel },
     { UI_QUIT, ANY_STATE, on_quit },
     { UI_DETACH, ANY_STATE, on_quit },
-    { UI_ANSWER, ATTENDED, on_answer },
+    { UI_ANSWER, ATTENDED | VISITING, on_answer },
+    { UI_RECALL, VISITING, on_question_wanted },
     { UI_COMMAND, ATTENDED, on_command },
-    { UI_REQUEST, ATTENDED | 1U << CLIENT_VISITOR, on_request },
+    { UI_REQUEST, ATTENDED | VISITING, on_request },
     { ANY_MESSAGE, ATTENDED, on_other },
     { 0 },
 };

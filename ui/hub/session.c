@@ -27,7 +27,8 @@ static struct {
 static char *last_recalled; /* the kind of the journal's last display */
 
 static void show_question(struct client *client) {
-    if (question.id == 0 || client->question == question.id || client->phase == CLIENT_DISMISSED)
+    if (question.id == 0 || client->question == question.id || client->phase == CLIENT_DISMISSED ||
+        client->kind == CLIENT_VISITOR)
         return;
     client->question = question.id;
     if (client->kind == CLIENT_INTERFACE)
@@ -37,10 +38,17 @@ static void show_question(struct client *client) {
             TEXT("the session needs an answer: `kigi dashboard` leads to it"));
 }
 
+void session_lend_question(struct client *visitor) {
+    visitor->question = question.id;
+    if (question.id)
+        memo_send(&question.frame, visitor->chan);
+    else
+        chan_send(visitor->chan, SUP_ASK_WITHDRAWN, NUM(0));
+}
+
 static void close_question(const struct client *answerer) {
     CLIENTS_EACH (client)
-        if (client != answerer && client->kind == CLIENT_INTERFACE &&
-            client->question == question.id)
+        if (client != answerer && client->kind != CLIENT_SINGLE && client->question == question.id)
             chan_send(client->chan, SUP_ASK_WITHDRAWN, NUM(question.id));
     question.id = 0;
     strv_free(&question.choices);
@@ -49,7 +57,7 @@ static void close_question(const struct client *answerer) {
 }
 
 void session_answer(struct client *client, const struct msg *answer) {
-    if (answer->field[0].number != question.id ||
+    if (answer->field[0].number != question.id || client->question != question.id ||
         !pairs_get(&question.choices, answer->field[1].bytes.data))
         return;
     chan_forward(hub.session, answer);
@@ -203,8 +211,10 @@ static bool on_event(void *context, struct msg *msg) {
     if (word_index(requested_updates, kind) >= 0)
         return on_outcome(context, msg);
     /* Before that, it is the journal, which each client is sent anew. */
-    if (hub.status.len == 0)
+    if (hub.status.len == 0) {
+        summary_observe(msg, update);
         return true;
+    }
     CLIENTS_EACH (client)
         if (hears(client))
             client_pass(client, msg);

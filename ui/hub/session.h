@@ -9,3 +9,5 @@ extern const struct peer session_peer;
 void session_greet(struct client *client);
 /* Passes on the first answer to the open question, and withdraws that from the other clients. */
 void session_answer(struct client *client, const struct msg *answer);
+/* Sends a dashboard the open question, or SUP_ASK_WITHDRAWN if there is none. */
+void session_lend_question(struct client *visitor);

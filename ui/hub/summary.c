@@ -116,7 +116,8 @@ static bool observe_update(const cJSON *update) {
     const char *activity = answering         ? "Writing"
         : streq(kind, "agent_thought_chunk") ? "Thinking"
                                              : NULL;
-    if (activity == NULL || streq(activity, summary.activity))
+    /* Between turns, it is the journal that goes by. */
+    if (activity == NULL || !turn_is_running() || streq(activity, summary.activity))
         return false;
     xreplace(&summary.activity, activity);
     return true;

@@ -19,7 +19,7 @@ void summary_show(struct chan *chan);
 /* Whether anything has happened in the session, in this run or an earlier one. */
 bool summary_has_history(void);
 
-/* Sees each live frame of the session. update is a display's body, or NULL. */
+/* Sees each frame of the session, and of its journal. update is a display's body, or NULL. */
 void summary_observe(const struct msg *msg, const cJSON *update);
 void summary_note_turn(void);
 void summary_note_tasks(size_t running);

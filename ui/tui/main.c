@@ -41,6 +41,7 @@ static bool on_setup(void *context, struct msg *msg) {
 
 static bool on_settings(void *context, struct msg *msg) {
     settings_load(msg_list(msg));
+    dashboard_configure(&msg->list[0]);
     app.setting_up = msg_num(msg) != 0;
     if (!has_terminal)
         return true;

@@ -3,6 +3,8 @@
 #include "lib/json.h"
 #include "ui/tui/app.h"
 #include "ui/tui/link.h"
+#include "ui/tui/view/question.h"
+#include "ui/tui/view/view.h"
 
 struct visit {
     struct chan *chan;
@@ -15,6 +17,11 @@ struct roster roster;
 
 static struct chan *watched;
 static bool dialling;
+static struct {
+    struct visit *visit;
+    struct view *view;
+    int64_t id;
+} question;                                /* another session's, while it is shown */
 static void (*on_change)(const char *key); /* NULL while nobody looks */
 
 struct strv *roster_find(const char *key) {
@@ -78,6 +85,10 @@ void roster_close(void) {
 }
 
 static void end_visit(struct visit *visit) {
+    if (visit == question.visit) {
+        view_close(question.view);
+        question.visit = NULL;
+    }
     chan_free(visit->chan);
     free(visit->text);
     free(visit);
@@ -105,9 +116,32 @@ static void act(const struct visit *visit) {
             BUF(&json));
     else if (visit->action == ROSTER_STOP)
         chan_send(visit->chan, UI_QUIT, NUM(0));
+    else if (visit->action == ROSTER_ANSWER)
+        chan_send(visit->chan, UI_RECALL);
 }
 
-static bool on_ready(void *visit, struct msg *msg) {
+static void on_answered(const char *choice, const char *reason) {
+    struct visit *visit = question.visit;
+    question.visit = NULL;
+    if (choice)
+        chan_send(visit->chan, UI_ANSWER, NUM(question.id), TEXT(choice), TEXT(reason));
+    chan_flush(visit->chan);
+    end_visit(visit);
+}
+
+static bool on_asked(void *context, struct msg *msg) {
+    struct visit *visit = context;
+    if (question.visit || on_change == NULL) {
+        end_visit(visit);
+        return true;
+    }
+    question.visit = visit;
+    question.id = msg->field[0].number;
+    question.view = question_relay(msg, visit->text, on_answered);
+    return true;
+}
+
+static bool on_done(void *visit, struct msg *msg) {
     end_visit(visit);
     return true;
 }
@@ -127,14 +161,16 @@ static bool on_greeted(void *context, struct msg *msg) {
     if (on_change && visit->action == ROSTER_PROMPT)
         roster_watch(on_change);
     /* A prompt is not safe before its session has started. */
-    if (visit->action != ROSTER_PROMPT || pairs_get(&msg->list[1], "session"))
+    if (visit->action == ROSTER_PROMPT ? pairs_get(&msg->list[1], "session") != NULL
+                                       : visit->action != ROSTER_ANSWER)
         end_visit(visit);
     return true;
 }
 
 static void on_dialed(void *context, const struct reply *reply) {
     static const struct route routes[] = { { SUP_ROW, ANY_STATE, on_greeted },
-        { SUP_STATUS, ANY_STATE, on_ready }, { SUP_EXIT, ANY_STATE, on_refused }, { 0 } };
+        { SUP_ASK, ANY_STATE, on_asked }, { SUP_ASK_WITHDRAWN, ANY_STATE, on_done },
+        { SUP_STATUS, ANY_STATE, on_done }, { SUP_EXIT, ANY_STATE, on_refused }, { 0 } };
     static const struct peer peer = { "the session", routes, on_visit_failed };
     struct visit *visit = context;
     if (reply->state == SERVICE_DONE)

@@ -11,7 +11,7 @@ struct roster {
     char *unsent;  /* a prompt that no session took, or NULL */
 };
 
-enum roster_action { ROSTER_LOOK, ROSTER_PROMPT, ROSTER_RENAME, ROSTER_STOP };
+enum roster_action { ROSTER_LOOK, ROSTER_PROMPT, ROSTER_RENAME, ROSTER_STOP, ROSTER_ANSWER };
 
 /* Gets the session's summary, with its excerpt. */
 typedef void roster_visited(const struct strv *row);
@@ -22,6 +22,9 @@ extern struct roster roster;
 void roster_watch(void (*changed)(const char *key));
 void roster_close(void);
 struct strv *roster_find(const char *key);
-/* Does one thing to a session, or with a NULL key to a new one. visited may be NULL. */
+/*
+ * Does one thing to a session, or with a NULL key to a new one. text is the prompt, the new title,
+ * or the name under which its question is shown. visited may be NULL.
+ */
 void roster_visit(
     const char *key, enum roster_action action, const char *text, roster_visited *visited);

@@ -273,6 +273,9 @@ const struct setting schema[] = {
     { "ui.notifications.progress_bar", TYPE_FLAG, LOOKS, NULL, "progress in the terminal's tab" },
     { "ui.notifications.title.enabled", TYPE_FLAG, LOOKS, NULL, "whether to set the title" },
     { "hints.memory_modal_fullscreen", TYPE_FLAG, LOOKS, NULL, "whether /memory fills the screen" },
+    { "dashboard.enabled", TYPE_FLAG, LOOKS, NULL, "whether the dashboard opens" },
+    { "dashboard.grouping", TYPE_CHOICE, LOOKS, "state directory", "its sections" },
+    { "dashboard.pinned", TYPE_LIST, LOOKS, NULL, "the sessions that it lists first" },
     { "ui.remember_tool_approvals", TYPE_FLAG, LOOKS, NULL, "kigi always offers to" },
 
     { "cli.auto_update", TYPE_NEVER, ANY, NULL, "update itself" },
@@ -285,7 +288,7 @@ const struct setting schema[] = {
     { "telemetry.*", TYPE_NEVER, ANY, NULL, "send telemetry" },
 
 #define ABSENT(key) { key, TYPE_ABSENT, ANY, NULL, "" }
-    ABSENT("agent"), ABSENT("dashboard"), ABSENT("folder_trust"),
+    ABSENT("agent"), ABSENT("dashboard.reorder"), ABSENT("folder_trust"),
     ABSENT("hints.project_picker_disabled"), ABSENT("hints.new_session_worktree_mode"),
     ABSENT("hints.fork_worktree_mode"),
     ABSENT("tools"), ABSENT("toolset.web_fetch.proxy_endpoint"),

@@ -9,23 +9,12 @@
 #include "ui/tui/session.h"
 #include "ui/tui/shell.h"
 #include "ui/tui/turn.h"
+#include "ui/tui/view/outline.h"
 #include "ui/tui/view/question.h"
 #include "ui/tui/view/view.h"
 
 #define EXCERPT_ROWS 3
 #define TEXT_LIMIT (64U << 10)
-
-/* In the order in which they are listed. */
-static const struct state {
-    const char *name, *mark, *label;
-    enum ink ink;
-} states[] = {
-    { "needs-input", "●", "Needs an answer", INK_YELLOW },
-    { "working", "◐", "Working", INK_ACCENT },
-    { "starting", "◌", "Starting", INK_MUTED },
-    { "idle", "○", "Idle", INK_MUTED },
-    { "failed", "●", "Failed", INK_RED },
-};
 
 static struct dashboard {
     struct view view;
@@ -33,35 +22,19 @@ static struct dashboard {
     struct strv keys; /* of the rows in sight, in order */
     char *selected;   /* a key, or NULL for a new session */
     char *excerpt;
-    bool searching, by_directory;
+    bool searching;
     int top;
 } * board;
 
+static bool disabled;
 static char *wanted; /* the session to leave for, or NULL for a new one */
 
-static const struct state *state_of(const struct strv *row) {
-    const struct state *state = states;
-    while (state < states + NITEMS(states) - 1 && !streq(state->name, pairs_get(row, "state")))
-        state++;
-    return state;
+static bool is_section(const char *key) {
+    return key && has_prefix(key, SECTION_MARK);
 }
 
 static bool is_this_session(const struct strv *row) {
     return streq(pairs_get(row, "session"), pairs_get(&app.status, "session"));
-}
-
-static int compare_rows(const void *one, const void *other) {
-    int order = board->by_directory ? strcmp(pairs_text(one, "cwd"), pairs_text(other, "cwd")) : 0;
-    int64_t time = pairs_num(one, "time", 0), other_time = pairs_num(other, "time", 0);
-    order = order ? order : (int)(state_of(one) - state_of(other));
-    return order ? order : (time < other_time) - (time > other_time);
-}
-
-static bool matches(const struct strv *row) {
-    const char *query = buf_text(&board->query.text);
-    if (has_prefix(query, "s:"))
-        return has_prefix(pairs_text(row, "state"), query + 2);
-    return strcasestr(pairs_text(row, "title"), query) || strcasestr(pairs_text(row, "cwd"), query);
 }
 
 static void on_peeked(const struct strv *row) {
@@ -75,17 +48,13 @@ static void select_key(const char *key) {
         editor_set(&board->input, "");
     xreplace(&board->selected, key);
     xreplace(&board->excerpt, NULL);
-    if (key)
+    if (key && !is_section(key))
         roster_visit(board->selected, ROSTER_LOOK, "", on_peeked);
 }
 
 static void arrange(void) {
     strv_free(&board->keys);
-    if (roster.len > 0)
-        qsort(roster.row, roster.len, sizeof(*roster.row), compare_rows);
-    for (size_t i = 0; i < roster.len; i++)
-        if (matches(&roster.row[i]))
-            strv_add(&board->keys, pairs_text(&roster.row[i], "key"));
+    outline_list(buf_text(&board->query.text), &board->keys);
     if (board->selected && !strv_has(&board->keys, board->selected))
         select_key(NULL);
 }
@@ -97,13 +66,13 @@ static void on_changed(const char *key) {
 }
 
 static void draw_session(struct row *row, const struct strv *session, int width) {
-    const struct state *state = state_of(session);
+    const struct outline_state *state = outline_state(session);
     const char *title = pairs_get(session, "title"), *activity = pairs_text(session, "activity");
     AUTO_FREE char *place = app_short_path(pairs_text(session, "cwd"));
     AUTO_FREE char *age =
         session_age(&(struct session){ .time = pairs_num(session, "time", 0) / 1000 });
     AUTO_ROW struct row right = { 0 };
-    bool urgent = state == states;
+    bool urgent = outline_is_waiting(session);
     row_printf(row, STYLE(state->ink), "%s ", state->mark);
     row_puts(row, PLAIN, title ? title : "(untitled)");
     row_puts(row, MUTED, is_this_session(session) ? " (this one)" : "");
@@ -117,6 +86,17 @@ static void draw_session(struct row *row, const struct strv *session, int width)
     row_justify(row, &right, width);
 }
 
+static void draw_section(struct row *row, const char *key, int width) {
+    size_t count = 0;
+    for (size_t i = 0; i < roster.len; i++) {
+        AUTO_FREE char *section = outline_section(&roster.row[i]);
+        count += streq(section, key);
+    }
+    row_printf(row, STYLE(INK_MUTED, BOLD), "%s %s (%zu)", outline_is_folded(key) ? "▸" : "▾",
+        key + strlen(SECTION_MARK), count);
+    row_clip(row, width);
+}
+
 /* Row 0 is the new session. */
 static void draw_list(struct sheet *sheet, int width, int height) {
     int selected = word_index(strv_items(&board->keys), board->selected) + 1,
@@ -127,6 +107,8 @@ static void draw_list(struct sheet *sheet, int width, int height) {
         row_puts(row, STYLE(INK_ACCENT, BOLD), i == selected ? "❯ " : "  ");
         if (i == 0)
             row_puts(row, MUTED, "+ New session");
+        else if (is_section(board->keys.item[i - 1]))
+            draw_section(row, board->keys.item[i - 1], width);
         else
             draw_session(row, roster_find(board->keys.item[i - 1]), width);
         row->target = TARGET_CHOICE;
@@ -137,11 +119,10 @@ static void draw_list(struct sheet *sheet, int width, int height) {
 
 static void draw_peek(struct sheet *sheet, const struct strv *session, int width) {
     AUTO_SHEET struct sheet text = { 0 };
-    bool asks = state_of(session) == states;
+    bool asks = outline_is_waiting(session);
     struct row *row = sheet_add(sheet);
     if (asks)
-        row_printf(
-            row, STYLE(INK_YELLOW), "%s Enter opens the session.", pairs_text(session, "activity"));
+        row_puts(row, STYLE(INK_YELLOW), pairs_text(session, "activity"));
     else
         row_printf(row, MUTED, "%s · %s · %s attached", pairs_text(session, "model"),
             pairs_text(session, "mode"), pairs_text(session, "clients"));
@@ -154,7 +135,7 @@ static void draw_peek(struct sheet *sheet, const struct strv *session, int width
 static void draw_title(struct row *title) {
     size_t waiting = 0;
     for (size_t i = 0; i < roster.len; i++)
-        waiting += state_of(&roster.row[i]) == states;
+        waiting += outline_is_waiting(&roster.row[i]);
     row_puts(title, STYLE(INK_TEXT, BOLD), "Dashboard");
     row_printf(title, MUTED, " · %zu session%s", roster.len, roster.len == 1 ? "" : "s");
     if (waiting > 0)
@@ -188,9 +169,10 @@ static void draw(struct view *view, struct sheet *sheet, int width, int height) 
     sheet_copy(sheet, &below, 0, below.len);
     draw_title(&title);
     sheet_box(sheet, from, width, STYLE(INK_ACCENT), &title);
-    view->hints = board->searching ? "Enter\tkeep the filter\tEsc\tclear it"
-        : board->input.text.len    ? "Enter\tsend\tCtrl+S\tsend and open\tEsc\tclear"
-        : session                  ? "Enter\topen\tCtrl+X\tstop\tCtrl+R\trename\tEsc\tback"
+    view->hints = board->searching    ? "Enter\tkeep the filter\tEsc\tclear it"
+        : board->input.text.len       ? "Enter\tsend\tCtrl+S\tsend and open\tEsc\tclear"
+        : outline_is_waiting(session) ? "Enter\tanswer it\tCtrl+S\topen\tCtrl+X\tstop\tEsc\tback"
+        : session ? "Enter\topen\tCtrl+X\tstop\tCtrl+R\trename\tCtrl+T\tpin\t←\tfold\tEsc\tback"
                   : "↑↓\tmove\tEnter\topen\tCtrl+/\tsearch\tCtrl+G\tgroup\tEsc\tclose";
 }
 
@@ -220,14 +202,44 @@ static void open_session(const struct strv *row) {
         leave();
 }
 
+/* The heading of an open section is passed over. */
+static void move(int step) {
+    int index = word_index(strv_items(&board->keys), board->selected) + step;
+    while (index >= 0 && index < (int)board->keys.len && is_section(board->keys.item[index]) &&
+        !outline_is_folded(board->keys.item[index]))
+        index += step;
+    if (index < (int)board->keys.len)
+        select_key(index < 0 ? NULL : board->keys.item[index]);
+}
+
+static void fold(const struct strv *session) {
+    AUTO_FREE char *section = outline_section(session);
+    outline_fold(section, true);
+    select_key(section);
+}
+
+static void unfold(void) {
+    outline_fold(board->selected, false);
+    arrange();
+    move(1);
+}
+
 static void submit(bool opens) {
     AUTO_FREE char *text = xstrdup(buf_text(&board->input.text));
-    if (text[strspn(text, " \t\n")] == '\0') {
-        open_session(roster_find(board->selected));
+    const struct strv *session = roster_find(board->selected);
+    bool blank = text[strspn(text, " \t\n")] == '\0';
+    if (blank && is_section(board->selected)) {
+        unfold();
+    } else if (blank && !opens && outline_is_waiting(session)) {
+        roster_visit(board->selected, ROSTER_ANSWER,
+            pairs_text(session, pairs_get(session, "title") ? "title" : "cwd"), NULL);
+    } else if (blank) {
+        open_session(session);
     } else if (strlen(text) > TEXT_LIMIT) {
         app_toast("That is over 64 KiB: open the session, and send it there");
     } else {
-        roster_visit(board->selected, ROSTER_PROMPT, text, opens ? open_session : NULL);
+        roster_visit(
+            session ? board->selected : NULL, ROSTER_PROMPT, text, opens ? open_session : NULL);
         editor_set(&board->input, "");
     }
 }
@@ -235,12 +247,6 @@ static void submit(bool opens) {
 static void on_renamed(const char *title) {
     if (!is_empty(title) && board && board->selected)
         roster_visit(board->selected, ROSTER_RENAME, title, NULL);
-}
-
-static void move(int step) {
-    int index = word_index(strv_items(&board->keys), board->selected) + step;
-    if (index < (int)board->keys.len)
-        select_key(index < 0 ? NULL : board->keys.item[index]);
 }
 
 static void step_back(void) {
@@ -278,7 +284,13 @@ static void take_key(struct view *view, const struct key *key) {
     else if (key_is(key, "Ctrl+/ Ctrl+_"))
         board->searching = true;
     else if (key_is(key, "Ctrl+G"))
-        board->by_directory = !board->by_directory;
+        outline_toggle_grouping();
+    else if (key_is(key, "Ctrl+T") && session)
+        outline_toggle_pin(session);
+    else if (key_is(key, "Left") && session && board->input.text.len == 0)
+        fold(session);
+    else if (key_is(key, "Right") && is_section(board->selected) && board->input.text.len == 0)
+        unfold();
     else if (key_is(key, "Ctrl+R") && session)
         view_ask_line("Name the session", "", pairs_text(session, "title"), false, on_renamed);
     else if (key_is(key, "Ctrl+X") && session && app_pressed_again("end that session"))
@@ -290,7 +302,9 @@ static void take_key(struct view *view, const struct key *key) {
 static void choose(struct view *view, int index) {
     const char *key =
         index > 0 && index <= (int)board->keys.len ? board->keys.item[index - 1] : NULL;
-    if (streq(key, board->selected))
+    if (is_section(key))
+        outline_fold(key, !outline_is_folded(key));
+    else if (streq(key, board->selected))
         open_session(roster_find(key));
     else
         select_key(key);
@@ -306,7 +320,17 @@ static void release(struct view *view) {
     board = NULL;
 }
 
+void dashboard_configure(const struct strv *settings) {
+    disabled = streq(pairs_get(settings, "dashboard.enabled"), "false");
+    outline_configure(settings);
+}
+
 void dashboard_open(const char *unused) {
+    /* `kigi dashboard` has nothing else to show. */
+    if (disabled && !streq(pairs_get(&app.flags, "command"), "dashboard")) {
+        app_toast("The dashboard is turned off by [dashboard] in config.toml");
+        return;
+    }
     if (board)
         return;
     board = xcalloc(1, sizeof(*board));

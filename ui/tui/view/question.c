@@ -31,6 +31,7 @@ struct question {
     struct buf request;
     struct strv choices; /* pairs of id and label */
     void (*confirmed)(void);
+    question_answered *relay; /* if it is another session's */
     int selected, top, page;
     struct sheet rows;
     int width;
@@ -77,7 +78,8 @@ static void lay_out(struct question *question, int width) {
     sheet_free(rows);
     question->unseen = 0;
     if (streq(question->kind, "edit") && bytes_next_line(&rest, &line)) {
-        AUTO_FREE char *path = xstrndup(line.data, line.len), *shown = app_short_path(path);
+        AUTO_FREE char *path = xstrndup(line.data, line.len),
+                       *shown = question->relay ? xstrdup(path) : app_short_path(path);
         sheet_text(rows, STYLE(INK_BLUE, BOLD), bytes_of(shown), width, WRAP_ANYWHERE);
         diff_render(rows, rest, width, &(struct diff_look){ path, "…" });
     } else if (streq(question->kind, "command")) {
@@ -157,6 +159,8 @@ static void draw(struct view *view, struct sheet *sheet, int width, int height) 
         view->hints = question->explaining ? "Enter\tsend\tEsc\tback" : "";
     else if (view == asked && turn_is_running())
         view->hints = "↑↓\tmove\tEnter\tanswer\tEsc\tno\tCtrl+C\tcancel the turn";
+    else if (question->relay)
+        view->hints = "↑↓\tmove\tEnter\tanswer\tEsc\tback";
     else
         view->hints = "↑↓\tmove\tEnter\tanswer\tEsc\tno";
 }
@@ -170,6 +174,8 @@ static void answer(struct question *question, const char *choice, const char *re
     void (*confirmed)(void) = streq(choice, "no") ? NULL : question->confirmed;
     if (&question->view == asked)
         send_answer(choice, reason);
+    if (question->relay)
+        question->relay(choice, reason);
     view_close(&question->view);
     if (confirmed)
         confirmed();
@@ -216,7 +222,10 @@ static void explain(struct question *question, const struct key *key) {
 static void take_key(struct view *view, const struct key *key) {
     struct question *question = (struct question *)view;
     int count = count_choices(question);
-    if (key_is(key, "Ctrl+C")) {
+    if (question->relay && !question->explaining && key_is(key, "Esc Ctrl+C")) {
+        question->relay(NULL, "");
+        view_close(view);
+    } else if (key_is(key, "Ctrl+C")) {
         /* In this order, so that the model does not get to act on a refusal. */
         if (view == asked)
             turn_cancel();
@@ -325,6 +334,17 @@ bool question_on_ask(void *context, struct msg *msg) {
         app_after(&expiry, setting_number(TIMEOUT "secs") * 1000, on_expired);
     desktop_notify("approval_required", title);
     return true;
+}
+
+struct view *question_relay(struct msg *ask, const char *session, question_answered *answered) {
+    const char *kind = ask->field[1].bytes.data;
+    AUTO_FREE char *title = xasprintf("%.40s: %s", session, ask->field[2].bytes.data);
+    struct question *question = open_question(kind, title, ask->field[3].bytes);
+    strv_add_all(&question->choices, ask->field[4].words);
+    pairs_add(&question->choices, OWN_WORDS,
+        streq(kind, "question") ? "Something else…" : "No, and say why…");
+    question->relay = answered;
+    return &question->view;
 }
 
 bool question_on_withdrawn(void *context, struct msg *msg) {
