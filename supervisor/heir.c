@@ -19,12 +19,12 @@
 #define NOT_INHERITED \
     "@(single|prompt-*|resume|continue|session-id|fork-session|worktree|ref|agent|role|model|" \
     "leader|publish|trust|check|max-turns|system-prompt-override)"
-/* Each would widen a subagent, or make it outlast its task. */
-#define PARENTS_ONLY \
-    "spawn_subagent request_access ask_user_question enter_plan_mode exit_plan_mode update_goal " \
-    "scheduler_create scheduler_list scheduler_delete"
 #define SCRIPT_LIMIT (16 << 20)
 
+/* Each would widen a subagent, or make it outlast its task. */
+static const char parents_only[] =
+    "spawn_subagent request_access ask_user_question enter_plan_mode exit_plan_mode update_goal "
+    "scheduler_create scheduler_list scheduler_delete";
 static struct strv sandbox_pairs;
 
 static void bequeath(struct strv *estate) {
@@ -51,7 +51,7 @@ int heir_start(const struct strv *arguments) {
         pairs_add(&flags, flag, value);
     }
     strv_add_all(&flags,
-        WORDS("subagent", shelf, "withheld", PARENTS_ONLY, "no-memory", "true", "permission-mode",
+        WORDS("subagent", shelf, "withheld", parents_only, "no-memory", "true", "permission-mode",
             mode_names[approval_mode()], "root", project_root(), "identity", project_identity(),
             *earlier ? "resume" : "model", *earlier ? earlier : model_name()));
     bequeath(&estate);
