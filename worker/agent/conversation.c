@@ -108,7 +108,7 @@ static size_t omit(const char *what, bool strip) {
             count++;
             if (strip)
                 cJSON_DeleteItemFromObjectCaseSensitive(part, member);
-            if (strip && images) {
+            if (strip && images && item_is(part, "image")) {
                 cJSON_ReplaceItemInObject(part, "type", cJSON_CreateString("text"));
                 cJSON_AddStringToObject(
                     part, "text", "[An image that the server refused was left out.]");
@@ -131,7 +131,7 @@ static void clip_result(cJSON *result, size_t limit) {
     JSON_EACH (part, item_parts(result)) {
         AUTO_BUF struct buf text = { 0 };
         text_clip(&text, json_text(part, "text"), limit);
-        if (item_is(part, "text"))
+        if (item_is(part, "text") && json_get(part, "text"))
             cJSON_ReplaceItemInObject(part, "text", cJSON_CreateString(buf_text(&text)));
     }
 }
