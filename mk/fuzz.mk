@@ -10,7 +10,7 @@ frame_FUZZED := supervisor/journal worker/sessions/story worker/checkpoint/histo
 frame_HOSTS := kigi worker
 policy_FUZZED := $(addprefix policy/,glob host permission rule shell)
 stream_FUZZED := $(basename $(wildcard worker/agent/wire/*.c)) \
-	$(addprefix worker/agent/,conversation emit fault request template timetable)
+	$(addprefix worker/agent/,conversation emit fault request template timetable toolbox)
 stream_HOSTS := agent
 proxy_FUZZED := policy/host netproxy/signer/request netproxy/uplink/scrub worker/login/form \
 	$(addprefix netproxy/proxy/,conn entrance exchange flow hello http names socks stream tunnel)
@@ -22,7 +22,7 @@ settings_FUZZED := $(basename $(wildcard worker/parse/*.c))
 settings_HOSTS := parse
 workspace_FUZZED := policy/glob worker/cell/gitfile worker/hooks/mention worker/hooks/verdict \
 	$(addprefix worker/cell/net/,copy copy_git copy_registry copy_ssh) \
-	$(addprefix worker/checkpoint/,ignore store tree) \
+	$(addprefix worker/checkpoint/,ignore store tree) worker/memory/chunk worker/memory/terms \
 	$(addprefix worker/tools/,diff library/front library/yaml)
 workspace_HOSTS := worker
 editor_FUZZED := netproxy/ws/head $(filter-out %/main %/transport,$(basename $(wildcard ui/acp/*.c)))

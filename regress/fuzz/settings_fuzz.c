@@ -1,8 +1,11 @@
 /* kigi-parse, through its own table of messages: every format of settings, and the TOML editor. */
+#include <fcntl.h>
+
 #include "lib/confine.h"
+#include "lib/json.h"
 #include "lib/role.h"
 #include "regress/fuzz/driver.h"
-#include "worker/parse/node.h"
+#include "worker/parse/mcp.h"
 
 int fuzzed_main(void);
 
@@ -11,6 +14,7 @@ static struct {
     struct strv entries;
     struct buf edited;
     char *error;
+    bool reads_file; /* else its messages may quote the person's own words */
 } answer;
 
 /* The program's start only reveals its table, and what it sends is kept. */
@@ -39,7 +43,7 @@ void chan_send_fields(struct chan *chan, enum msg_type type, const struct field 
         buf_add(&answer.edited, fields[0].bytes.data, fields[0].bytes.len);
     } else {
         const char *text = fields[0].bytes.data ? fields[0].bytes.data : "";
-        REQUIRE(is_harmless(text, strlen(text)));
+        REQUIRE(!answer.reads_file || is_harmless(text, strlen(text)));
         answer.error = type == PARSE_DONE ? xstrdup(text) : NULL;
     }
 }
@@ -54,6 +58,7 @@ static bool ask(enum msg_type type, const struct field *fields) {
     strv_free(&answer.entries);
     buf_free(&answer.edited);
     xreplace(&answer.error, NULL);
+    answer.reads_file = type == SUP_PARSE;
     REQUIRE(frame_decode(
         (struct bytes){ frame.data + FRAME_HEADER, frame.len - FRAME_HEADER }, NULL, &msg));
     const struct route *route = routes;
@@ -72,10 +77,12 @@ static bool parse(const char *format, const char *file, const struct buf *text) 
 /* With CRLF and a byte order mark, a file gives the same settings. */
 static void fuzz_settings(struct bytes input) {
     const char *format = take_text(&input, ' ');
-    const char *file = take_byte(&input) == 'p' ? "plugin:p" : "file";
+    const char *file = take_text(&input, ' ');
     const struct buf *text = take_rest(&input);
-    if (!parse(format, file, text) || strpbrk(text->data, "\r\xef") || answer.entries.len == 0 ||
-        *text->data == '{')
+    /* In JSON, a raw line end within a string is part of it. */
+    if (!is_harmless(file, strlen(file)) || !parse(format, file, text) ||
+        strpbrk(text->data, "\r\xef") ||
+        word_index(WORDS("claude", "hooks", "mcp", "lsp"), format) >= 0)
         return;
     AUTO_STRV struct strv entries = answer.entries;
     AUTO_BUF struct buf windows = { 0 };
@@ -84,9 +91,7 @@ static void fuzz_settings(struct bytes input) {
     for (const char *at = text->data; *at; at++)
         buf_add(&windows, *at == '\n' ? "\r\n" : at, *at == '\n' ? 2 : 1);
     REQUIRE(parse(format, file, &windows));
-    /* A raw line end within a JSON string is part of it. */
-    REQUIRE(is_same_list(&entries, &answer.entries) || streq(format, "claude") ||
-        streq(format, "hooks"));
+    REQUIRE(is_same_list(&entries, &answer.entries));
 }
 
 /* Appends each value with its path, but for those at or below the key. */
@@ -122,7 +127,8 @@ static void fuzz_edit(struct bytes input) {
     strv_split(&key, take_text(&input, '='), "/");
     strv_split(&values, take_text(&input, '\n'), ",");
     const struct buf *text = take_rest(&input);
-    if (key.len < 2 || !edit(text, &key, &values))
+    if (key.len < 2 || strchr("+-", *key.item[0]) || streq(key.item[0], "mcp_servers") ||
+        !edit(text, &key, &values))
         return;
     AUTO_BUF struct buf edited = answer.edited;
     answer.edited = (struct buf){ 0 };
@@ -132,27 +138,71 @@ static void fuzz_edit(struct bytes input) {
     REQUIRE(edit(&edited, &key, &values) && is_same(&edited, &answer.edited));
 }
 
+/* Adding a server, removing one, or changing a list leaves every other section as it was. */
+static void fuzz_section_edit(struct bytes input) {
+    static const char *const keys[][2] = { { "mcp_servers/user", "mcp_servers" },
+        { "+/plugins/disabled", "plugins" }, { "-/plugins/disabled", "plugins" },
+        { "import", NULL } };
+    AUTO_STRV struct strv key = { 0 }, words = { 0 }, section = { 0 }, before = { 0 },
+                          after = { 0 };
+    const char *const *row = keys[take_byte(&input) % NITEMS(keys)];
+    strv_split(&key, row[0], "/");
+    strv_split(&words, take_text(&input, '\n'), ",");
+    const struct buf *text = take_rest(&input);
+    if (words.len == 0 || !edit(text, &key, &words) || !answer.edited.len || row[1] == NULL)
+        return;
+    strv_add(&section, row[1]);
+    list_rest(text, &section, &before);
+    list_rest(&answer.edited, &section, &after);
+    REQUIRE(is_same_list(&before, &after));
+}
+
+/* Of ~/.claude.json, which may be huge, the servers are picked out without a parser. */
+static void fuzz_skimming(struct bytes input) {
+    AUTO_BUF struct buf kept = { 0 };
+    struct reading reading = { FORMAT_MCP, "/.claude.json" };
+    fuzz_write("claude", input);
+    AUTO_CLOSE int fd = open("claude", O_RDONLY);
+    xreplace(&answer.error, NULL);
+    mcp_load_file(&reading, "/w", fd, &kept);
+    AUTO_JSON cJSON *whole = json_parse(input.data, input.len, NULL),
+                    *part = json_parse(buf_text(&kept), kept.len, NULL);
+    REQUIRE(!cJSON_IsObject(whole) || kept.len == 0 || part != NULL);
+}
+
 /* clang-format off */
 const struct parser parsers[] = {
     { fuzz_settings, {
-        SEED("config -[model.a]\nbase_url = 'HTTP://a.test/v1'\ntemperature = 0.5\n"
+        SEED("config /f [model.a]\nbase_url = 'HTTP://a.test/v1'\ntemperature = 0.5\n"
             "extra_headers = { \"X-Key\" = \"v\" }\n[ui]\nyolo = true\n[sandbox]\nprofil = \"strict\"\n"),
-        SEED("project -[permission]\ndeny = [\"Read(x)\"]\nrules = [{ action = \"ask\", tool = \"bash\","
+        SEED("project /f [permission]\ndeny = [\"Read(x)\"]\nrules = [{ action = \"ask\", tool = \"bash\","
             " pattern = \"\"\"rm\n*\"\"\" }]\n[mcp_servers.s]\ncommand = \"x\"\nargs = [\"y\"]\n"),
-        SEED("sandbox -[profiles.p]\nread_write = [\"~/a\"]\n"),
-        SEED("requirements -[ui]\nyolo = false\n[sandbox]\nprofile = \"strict\"\n"),
-        SEED("persona -instructions = \"i\"\n[[inputs]]\nname = \"n\"\nrequired = true\n"),
-        SEED("pager -[scrollback.layout]\nouter_vpad = 1\n") } },
+        SEED("sandbox /f [profiles.p]\nread_write = [\"~/a\"]\n"),
+        SEED("requirements /f [ui]\nyolo = false\n[sandbox]\nprofile = \"strict\"\n"),
+        SEED("persona /f instructions = \"i\"\n[[inputs]]\nname = \"n\"\nrequired = true\n"),
+        SEED("pager /f [scrollback.layout]\nouter_vpad = 1\n") } },
     { fuzz_settings, {
-        SEED("claude -{\"permissions\":{\"deny\":[\"Read(/a)\",\"Edit(b)\"],\"defaultMode\":\"plan\"},"
+        SEED("claude /f {\"permissions\":{\"deny\":[\"Read(/a)\",\"Edit(b)\"],\"defaultMode\":\"plan\"},"
             "\"enabledPlugins\":{\"a@b\":true},\"env\":{\"A\":null}}"),
-        SEED("hooks -{\"hooks\":{\"PreToolUse\":[{\"matcher\":\"Bash\",\"hooks\":[{\"type\":\"command\","
+        SEED("hooks /f {\"hooks\":{\"PreToolUse\":[{\"matcher\":\"Bash\",\"hooks\":[{\"type\":\"command\","
             "\"command\":\"x\",\"timeout\":5,\"env\":{\"A\":\"b\"}},{\"type\":\"http\",\"url\":\"https://a.test\"}]}]}}"),
-        SEED("hooks p{\"name\":\"n\",\"mcpServers\":{\"s\":{\"url\":\"https://a.test\",\"headers\":{\"A\":\"b\"}}},"
+        SEED("hooks plugin:p {\"name\":\"n\",\"mcpServers\":{\"s\":{\"url\":\"https://a.test\",\"headers\":{\"A\":\"b\"}}},"
             "\"lspServers\":{\"c\":{\"command\":\"x\",\"args\":[\"y\"],\"extensionToLanguage\":{\".c\":\"c\"}}}}") } },
     { fuzz_edit, { SEED("ui/theme=dark\n# c\n[ui] # d\nvim_mode = true\n[models]\ndefault = 'é'\n"),
         SEED("permission/allow=a,b\n\xef\xbb\xbfpermission = { deny = [ \"é\" ] }\r\n"),
         SEED("models/default=\nui.theme = 'x'\nmodels.default = \"\"\"a\nb\"\"\" # c\n[a.b]\n[[c]]"),
         SEED("model/a.b/temperature=0.5\n[model.\"a.b\".extra_headers]\nx = 'y'\n[model.c]\ntemperature = 1") } },
+    { fuzz_settings, {
+        SEED("mcp /f {\"mcpServers\":{\"s\":{\"type\":\"http\",\"url\":\"https://a.test\",\"oauth\":{\"clientId\":\"c\"}},"
+            "\"t\":{\"command\":\"x\",\"args\":[\"y\"],\"env\":{\"A\":\"${B}\"}}}}"),
+        SEED("mcp editor [{\"name\":\"a b\",\"command\":\"x\",\"env\":[{\"name\":\"A\",\"value\":\"b\"}]}]"),
+        SEED("lsp /f {\"c\":{\"command\":\"x\",\"extensionToLanguage\":{\".c\":\"c\"},\"settings\":{\"a\":[1]}}}") } },
+    { fuzz_section_edit, { SEED("\0add,-e,A=b,s,--,x,y\n[ui]\ntheme = 'x'"),
+        SEED("\0add,-t,http,-H,A: b,s,https://a.test\n[mcp_servers.t]\r\ncommand = 'x'\r\n"),
+        SEED("\0remove,s\n[mcp_servers.s]\ncommand = 'x'\n[ui]\ntheme = 'x'\n[mcp_servers.s.env]\nA = 'b'\n[[c]]\nd = 1"),
+        SEED("\1a\nui.theme = 'x'\n[plugins]\ndisabled = [\n'b', # c\n]"),
+        SEED("\3setting,permission.deny,value,Read,setting,mcp_servers.s,value,x,type,stdio,env,A=b\n[ui]\nyolo = true") } },
+    { fuzz_skimming, { SEED("{\"a\":[\"}\\\"\",{}],\"mcpServers\":{\"s\":{}},\"projects\":{\"/v\":{\"mcpServers\":{}},"
+        "\"/w\":{\"b\":1,\"mcpServers\":{\"t\":{\"command\":\"x\"}}}}}") } },
     { 0 },
 };

@@ -1,4 +1,5 @@
 /* What the agent reads: the three protocols' streams, errors, its own records, and templates. */
+#include "lib/tool.h"
 #include "regress/fuzz/driver.h"
 #include "worker/agent/agent.h"
 #include "worker/agent/conversation.h"
@@ -7,6 +8,7 @@
 #include "worker/agent/request.h"
 #include "worker/agent/template.h"
 #include "worker/agent/timetable.h"
+#include "worker/agent/toolbox.h"
 #include "worker/agent/wire/wire.h"
 
 #define PROMPT "{\"type\":\"user\",\"parts\":[{\"type\":\"text\",\"text\":\"hi\"}]}"
@@ -126,6 +128,24 @@ static void fuzz_fault(struct bytes input) {
     REQUIRE(fault.kind != FAULT_NONE && !is_empty(fault.message) && fault.wait_ms >= 0);
 }
 
+/* What the agent makes of a model's arguments, the supervisor takes: else it would end the agent.
+ */
+static void fuzz_arguments(struct bytes input) {
+    AUTO_STRV struct strv pairs = { 0 }, ignored = { 0 }, known = { 0 };
+    AUTO_FREE char *cause = NULL;
+    const char *name = take_text(&input, ' ');
+    const struct buf *text = take_json(&input);
+    AUTO_JSON cJSON *arguments = json_parse(text->data, text->len, NULL);
+    pairs_set(&agent.setup, "tool", name);
+    const struct tool_spec *spec = toolbox_find(name);
+    if (spec == NULL || !cJSON_IsObject(arguments) || tool_find(name)->kind == TOOL_IN_AGENT)
+        return;
+    REQUIRE(toolbox_check(spec, arguments, &pairs, &ignored, &cause) == (cause == NULL));
+    strv_split(&known, tool_find(name)->arguments, " ");
+    PAIRS_EACH (argument, value, &pairs)
+        REQUIRE(cause || (strv_has(&known, argument) && pairs_get(&pairs, argument) == value));
+}
+
 static void fuzz_template(struct bytes input) {
     AUTO_BUF struct buf out = { 0 };
     const char *text = take_text(&input, '\n');
@@ -180,6 +200,9 @@ const struct parser parsers[] = {
     { fuzz_fault, { SEED("\7retry-after:1.5\n{'error':{'message':'try again in 2s','code':'x'}}"),
         SEED("\7retry-after:Wed, 21 Oct 2015 07:28:00 GMT\n[{'error':{'details':[{'retryDelay':'3.5s'}]}}]"),
         SEED("\1retry-after-ms:5\n<html>maximum context length</html>") } },
+    { fuzz_arguments, { SEED("run_terminal_command {'command':'x','timeout':'5','background':true,'y':1}"),
+        SEED("grep {'pattern':'x','context':1.0,'output_mode':'count','pattern':null}"),
+        SEED("ask_user_question {'question':'q','options':['a',1]}") } },
     { fuzz_template, { SEED("$ARGUMENTS[1] $1 $0 $ARGUMENTS ${KIGI_SKILL_DIR} $\na 'b c'") } },
     { fuzz_timetable, { SEED("every 5m from 2030-01-01 00:00:00 UTC until 2030-01-02 00:00:00 UTC: x") } },
     { 0 },

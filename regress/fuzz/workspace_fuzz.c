@@ -1,6 +1,7 @@
-/* What kigi-worker reads: git's and other tools' settings, front matter, hooks and checkpoints. */
+/* What jobs read: git's and other tools' settings, front matter, hooks, checkpoints, notes. */
 #include <fcntl.h>
 #include <glob.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "lib/confine.h"
@@ -14,6 +15,8 @@
 #include "worker/checkpoint/tree.h"
 #include "worker/hooks/mention.h"
 #include "worker/hooks/verdict.h"
+#include "worker/memory/chunk.h"
+#include "worker/memory/terms.h"
 #include "worker/tools/diff.h"
 #include "worker/tools/library/front.h"
 
@@ -222,6 +225,22 @@ static void fuzz_pack(struct bytes input) {
     store_close();
 }
 
+/* Every byte of a note lies in some passage, and no word of a query can be an operator. */
+static void fuzz_notes(struct bytes input) {
+    size_t limit = 8 + take_byte(&input) % 64;
+    const char *text = take_text(&input, '\0'), *covered = text;
+    for (struct chunker chunker = { text, limit, limit / 4 }; chunk_next(&chunker);) {
+        REQUIRE(chunker.passage.data <= covered + strspn(covered, "\n"));
+        REQUIRE(chunker.passage.len <= limit);
+        covered = MAX(covered, chunker.passage.data + chunker.passage.len);
+    }
+    REQUIRE(covered[strspn(covered, "\n")] == '\0');
+    AUTO_STRV struct strv terms = { 0 };
+    terms_of_query(text, &terms);
+    STRV_EACH (term, &terms)
+        REQUIRE(*term == '"' && strchr(term + 1, '"') == term + strlen(term) - 1);
+}
+
 /* clang-format off */
 const struct parser parsers[] = {
     { fuzz_git_config, { SEED("\xef\xbb\xbf[A \"b.\\\"c\"]\r\n\tflag\nk = \" x#\\t\"\\\n y ; z\n[d.E]k=\\b") } },
@@ -239,6 +258,7 @@ const struct parser parsers[] = {
     { fuzz_diff, { SEED("1\n2\n3\n4\n5\n6\n7\n8\n9\n\\|0\n2\n3\n4\n5\n6\n7\n8\n9\nx\n") } },
     { fuzz_mentions, { SEED("cd \"$CLAUDE_PROJECT_DIR\"/a && env X=1 bash ./b.sh >c; [ -f $(dirname \"$0\")/d ] | 'e f'") } },
     { fuzz_verdict, { SEED("x\n{\"hookSpecificOutput\":{\"permissionDecision\":\"ask\",\"reason\":\"r\"}}") } },
+    { fuzz_notes, { SEED("\x10# A\n\n- one \"two\" NOT é\n- three\n## B\nanunbrokenlinethatiséééétoolong") } },
     { fuzz_pack, { SEED("\0f\1\xa4" "0123456789abcdef0123456789abcdefn\033\"\xff\0d"), SEED("\2\7\1\x0f\1abc") } },
     { 0 },
 };
