@@ -29,13 +29,13 @@ forge() {
 carry_out() {
 	forge "$(cat)"
 	total=$(wc -l <"$HELPERS/deeds") taken=0
-	while [ $taken -lt "$total" ]; do
+	while [ "$taken" -lt "$total" ]; do
 		LEFT=$((total - taken))
 		"$@" >"$TOP/output" 2>&1 </dev/null
 		[ $? -lt 128 ] || atf_fail "kigi crashed near $(sed -n $((taken + 1))p "$HELPERS/deeds")"
 		! grep -q -e Sanitizer -e 'runtime error:' "$TOP/output" || atf_fail "$(cat "$TOP/output")"
 		before=$taken taken=$(wc -c <"$HELPERS/done")
-		[ "$taken" -gt $before ] || atf_fail "the forger had no turn: $(cat "$TOP/output")"
+		[ "$taken" -gt "$before" ] || atf_fail "the forger had no turn: $(cat "$TOP/output")"
 	done
 }
 

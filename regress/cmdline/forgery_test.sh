@@ -41,7 +41,7 @@ a_deny_rule_binds_a_servers_prompts_too() {
 		atf_check -s ignore -o ignore -e ignore kigi -p task --deny "MCPTool(${denied%:*})"
 		grep -q '"outcome":"refused"' "$HOME"/.kigi/sessions/*/*/journal.jsonl && outcome=refused ||
 		    outcome=cancelled
-		atf_check_equal "${denied#*:}" $outcome
+		atf_check_equal "${denied#*:}" "$outcome"
 	done
 }
 

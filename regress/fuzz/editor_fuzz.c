@@ -31,7 +31,8 @@ static struct {
 static size_t asked, started;
 static long unanswered;
 
-void server_open(const struct strv *flags, server_opened *opened, void *context) {
+void server_open(
+    const struct strv *flags, const char *const *operands, server_opened *opened, void *context) {
     REQUIRE(flags->len % 2 == 0 && !(server.remote && pairs_get(flags, "cwd")));
     REQUIRE(asked < NITEMS(supervisors));
     supervisors[asked].opened = opened;

@@ -258,7 +258,7 @@ const struct parser parsers[] = {
     { fuzz_channel, { SEED("CELL_READY\ta,b\nUI_ANSWER\t1\tonce\nUI_ANSWER\nCHILD_FAILED\tx\n"),
         SEED("UI_ANSWER\t1\n"), SEED("CELL_READY\nCELL_READY\n\n\3\x7f") } },
     { fuzz_json, { SEED("\xef\xbb\xbf{\"a\":[1,-2.5e3,true,null,9007199254740993],\"b\":{}}"),
-        SEED("\"\\u0000\\ud83d\\ude00\\udc00\\\\u\\n\xc3\xa9\xff\xe2\x80\xae\"") } },
+        SEED("\"\\u0000\\ud83d\\ude00\\udc00\\\\u\\n\xc3\xa9\xff\xe2\x80\x8f\"") } },
     { fuzz_text, { SEED("plain text\xc3\xa9\xf0\x9f\x98\x80\033[\xed\xa0\x80\xc0\x80\xc2\x9b") } },
     { fuzz_snapshot, { SEED("enabled,true,profile,p,reads,system,network,allow,deny,/a,home,/h") } },
     { fuzz_journal, {

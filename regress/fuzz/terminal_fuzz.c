@@ -187,7 +187,7 @@ const struct parser parsers[] = {
         SEED("\1one f(a, 漢)\033[27u0d2wuciwx\033[27uyyPdt,r字oz\033[27uggDxp") } },
     { fuzz_paste, { SEED("a\r\nb\033[A\003\xff" PASTE_START "\033]11;x\a") } },
     { fuzz_markdown, { SEED("\0# T\n*a* `b` [c](d) ![e](f) &#27; <b>\n\n> - [x] 漢👍🏽\n>   1. g\033[\n\n---"),
-        SEED("\1|a|b|\n|-|-:|\n|字\xe2\x80\xae|long words here|\n\n```c\nif (x) /* \"\t1 */\n```\n```diff\n+a\n") } },
+        SEED("\1|a|b|\n|-|-:|\n|字\xe2\x80\x8f|long words here|\n\n```c\nif (x) /* \"\t1 */\n```\n```diff\n+a\n") } },
     { fuzz_diff, { SEED("\0a.py\n--- a\n+++ b\n@@ -9,2 +9,2 @@\n '''s\n-é\033\n+x\r\n\\ No\n@@ @@\n+y") } },
     { fuzz_menu, { SEED("\0s/É\nsrc/émain.c\tdetail\n漢\033\t\n") } },
     { fuzz_transcript, {
