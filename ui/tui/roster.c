@@ -85,7 +85,7 @@ void roster_close(void) {
 }
 
 static void end_visit(struct visit *visit) {
-    if (visit == question.visit) {
+    if (question.visit && visit == question.visit) {
         view_close(question.view);
         question.visit = NULL;
     }
