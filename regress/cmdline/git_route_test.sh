@@ -66,6 +66,43 @@ a_rule_closes_the_route() {
 	refused 'git config user.name B'
 }
 
+test_case a_change_that_was_cut_off_is_undone
+a_change_that_was_cut_off_is_undone() {
+	repository
+	allowed 'git config user.name Before'
+	cp .git/config "$TOP/old"
+	sed s/Before/Hereby/ .git/config >"$TOP/new"
+	record=$HOME/.kigi/undo/$(printf %s "$PWD/.git/config" | sha256sum | cut -c -64)
+	echo "1 $(wc -c <"$TOP/old") $(wc -c <"$TOP/new")" | cat - "$TOP/old" "$TOP/new" >"$record"
+	sed -i s/Before/Herore/ .git/config
+	allowed 'git config user.name' -o 'inline:Before\n' -e 'match:undid a change to .*/config'
+	atf_check test ! -e "$record"
+	refused_only_inside "touch $record"
+}
+
+test_case a_full_disk_leaves_the_configuration_whole
+a_full_disk_leaves_the_configuration_whole() {
+	# There is room for git's copy, and not for the original to grow as well.
+	atf_check -o 'inline:refused\nLong\n' -e ignore unshare -Urm sh -ec '
+	    mount -t tmpfs -o size=256k small "$PWD"
+	    cd "$PWD"; git init -q --template=; cp .git/config ~/before
+	    fallocate -l $(($(stat -fc "%a * %S - 5 * %S" .))) filler
+	    name=$(printf "Long%$((4 * $(stat -fc %S .)))s" end)
+	    kigi sandbox run -- git config user.name "$name" || echo refused
+	    cmp .git/config ~/before
+	    rm filler
+	    kigi sandbox run -- git config user.name "$name"
+	    git config user.name | cut -c -4'
+}
+
+test_case a_read_only_home_still_records_settings
+a_read_only_home_still_records_settings() {
+	repository
+	chmod 555 "$HOME/.kigi"
+	allowed 'git config user.name A' -e ignore
+	atf_check -o 'inline:A\n' git config user.name
+}
+
 test_case submodules_are_fetched_and_updated
 submodules_are_fetched_and_updated() {
 	repository "$HOME/library"

@@ -113,6 +113,7 @@ static void control_directory(struct survey *survey, const char *git) {
     AUTO_FREE char *config = path_join(common.path, "config");
     AUTO_FREE char *own_config = path_join(git, "config.worktree");
     AUTO_FREE char *hooks = path_join(common.path, "hooks");
+    gitconfig_mend(config);
     control_config(survey, git, config, 0);
     control_config(survey, git, own_config, 0);
     if (strv_has(&repository->guarded, config))

@@ -14,6 +14,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <poll.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -24,11 +25,14 @@
 #include "worker/cell/gitfile.h"
 #include "worker/cell/guard.h"
 #include "worker/cell/plan.h"
+#include "worker/cell/schedule.h"
+#include "worker/cell/work/rewrite.h"
 #include "worker/cell/work/setting.h"
 #include "worker/cell/work/stage.h"
 
 #define CONFIG_LIMIT (1U << 20)
 #define PAGE 4096
+#define RECORDS_NAME "undo"
 
 /* The call behind the C library's rename(), and which argument is the new name. */
 #ifdef SYS_rename
@@ -100,20 +104,50 @@ static bool rest_is_equal(const struct strv *before, const struct strv *after, c
     return streq(old, new);
 }
 
-/*
- * One write that covers all of the old text, so that none of it is left to be read after the new.
- */
-static bool overwrite(int fd, struct buf *text, size_t old_len) {
-    size_t len = text->len;
-    while (text->len < old_len)
-        buf_putc(text, '\n');
-    return pwrite(fd, text->data, text->len, 0) == (ssize_t)text->len &&
-        ftruncate(fd, (off_t)len) == 0;
+static int open_records(bool create) {
+    AUTO_FREE char *path = path_join(plan.kigi_home, RECORDS_NAME);
+    AUTO_CLOSE int home = create ? guard_open_beneath(plan.kigi_home, O_PATH) : -1;
+    if (home >= 0)
+        mkdirat(home, RECORDS_NAME, 0700);
+    return guard_open_beneath(path, O_RDONLY | O_DIRECTORY);
+}
+
+static char *name_record(const char *path, char name[HASH_TEXT_SIZE]) {
+    return hash_text(path, strlen(path), name);
+}
+
+/* Locked against other keepers, and mended. A tool can hold the lock too, so nobody waits. */
+static int open_config(const char *path) {
+    char name[HASH_TEXT_SIZE];
+    AUTO_CLOSE int records = open_records(false);
+    int fd = guard_open_beneath(path, O_RDWR | O_NONBLOCK);
+    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0)
+        cleanup_fd(&fd);
+    if (fd >= 0 && records >= 0 && rewrite_mend(fd, records, name_record(path, name))) {
+        AUTO_FREE char *notice = xasprintf("undid a change to %s that a crash had cut off", path);
+        schedule_notice(notice);
+    }
+    return fd;
+}
+
+void gitconfig_mend(const char *path) {
+    char name[HASH_TEXT_SIZE];
+    AUTO_CLOSE int records = open_records(false);
+    if (records >= 0 && faccessat(records, name_record(path, name), F_OK, 0) == 0)
+        close(open_config(path));
+}
+
+static bool overwrite(const char *path, int fd, const struct buf *old, const struct buf *new) {
+    char name[HASH_TEXT_SIZE];
+    AUTO_CLOSE int records = open_records(true);
+    return rewrite_file(fd, records, name_record(path, name), (struct bytes){ old->data, old->len },
+        (struct bytes){ new->data, new->len });
 }
 
 static bool parse_file(int fd, struct buf *text, struct strv *settings) {
     struct stat info;
-    return fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && file_read_fd(fd, CONFIG_LIMIT, text) &&
+    return fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && lseek(fd, 0, SEEK_SET) == 0 &&
+        file_read_fd(fd, CONFIG_LIMIT, text) &&
         gitfile_parse_config((struct bytes){ buf_text(text), text->len }, settings);
 }
 
@@ -122,14 +156,14 @@ static bool commit(const char *path, const char *top) {
     AUTO_FREE char *lock_path = xasprintf("%s.lock", path), *git = path_parent(path);
     AUTO_CLOSE int directory = path_open(AT_FDCWD, git, O_PATH);
     AUTO_CLOSE int lock = path_open(AT_FDCWD, lock_path, O_RDONLY | O_NONBLOCK);
-    AUTO_CLOSE int real = guard_open_beneath(path, O_RDWR | O_NONBLOCK);
+    AUTO_CLOSE int real = open_config(path);
     AUTO_BUF struct buf old = { 0 }, new = { 0 };
     AUTO_STRV struct strv before = { 0 }, after = { 0 };
     const char *hooks = NULL;
     if (!parse_file(real, &old, &before) || !parse_file(lock, &new, &after))
         return false;
     bool done = rest_is_equal(&before, &after, NULL)
-        ? overwrite(real, &new, old.len)
+        ? overwrite(path, real, &old, &new)
         : rest_is_equal(&before, &after, &hooks) && hooks && stage_hooks_path(path, top, hooks);
     if (done)
         unlinkat(directory, path_name(lock_path), 0);
@@ -137,15 +171,16 @@ static bool commit(const char *path, const char *top) {
 }
 
 bool gitconfig_append(const char *path, const char *name, const char *value) {
-    AUTO_CLOSE int fd = guard_open_beneath(path, O_RDWR | O_APPEND | O_NONBLOCK);
-    AUTO_BUF struct buf old = { 0 }, more = { 0 };
-    AUTO_STRV struct strv before = { 0 }, after = { 0 };
+    AUTO_CLOSE int fd = open_config(path);
+    AUTO_BUF struct buf old = { 0 }, new = { 0 };
+    AUTO_STRV struct strv before = { 0 };
     if (!parse_file(fd, &old, &before))
         return false;
+    buf_add(&new, old.data, old.len);
     /* Two newlines end even a value that ends in a backslash. */
-    buf_puts(&more, has_suffix(buf_text(&old), "\n") ? "\n" : "\n\n");
-    gitfile_print_setting(&more, name, value);
-    return file_write_fd(fd, more.data, more.len);
+    buf_puts(&new, has_suffix(buf_text(&old), "\n") ? "\n" : "\n\n");
+    gitfile_print_setting(&new, name, value);
+    return overwrite(path, fd, &old, &new);
 }
 
 /* The path that the caller renames to, if that could be a configuration. */

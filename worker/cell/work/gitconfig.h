@@ -11,6 +11,8 @@ int gitconfig_trap(void);
 void gitconfig_serve(struct event_base *base, int listener);
 /* The same without the event loop, until fd is readable. */
 void gitconfig_serve_until(int fd);
+/* Before a configuration is read: undoes a change that an earlier keeper died in. */
+void gitconfig_mend(const char *path);
 /* Opens the route to a repository's configuration. top is its work tree. */
 void gitconfig_admit(const char *path, const char *top);
 /* Adds a setting that the person has approved. Returns false with errno set. */
