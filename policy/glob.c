@@ -4,9 +4,11 @@
 #include <fnmatch.h>
 #include <limits.h>
 
-#include "lib/buf.h"
+#include "lib/text.h"
 
 #define WILDCARDS "*?[\\"
+/* Twice as many ranks have to fit in the upper half of a byte. */
+#define NAMED_LIMIT 63
 
 bool glob_is_pattern(const char *text) {
     return strpbrk(text, WILDCARDS) != NULL;
@@ -40,6 +42,41 @@ static const char *next_name(const char *path) {
     return path + 1 + strcspn(path + 1, "/");
 }
 
+static size_t next_character(const char *text, uint32_t *codepoint) {
+    size_t len = text_decode(text, strnlen(text, 4), codepoint);
+    if (len == 0)
+        *codepoint = (unsigned char)*text;
+    return len ? len : 1;
+}
+
+/*
+ * fnmatch() goes by bytes unless a locale is loaded. So each character beyond ASCII becomes one
+ * byte, which keeps its place in the order of those that the pattern names.
+ */
+static void narrow(char *text, const uint32_t *named, size_t count) {
+    char *to = text;
+    for (uint32_t codepoint = 0; *text; to++) {
+        text += next_character(text, &codepoint);
+        unsigned rank = 0x80;
+        for (size_t i = 0; i < count; i++)
+            rank += (named[i] < codepoint) + (named[i] <= codepoint);
+        *to = (char)(codepoint < 0x80 ? codepoint : rank);
+    }
+    *to = '\0';
+}
+
+static bool matches_by_character(char *pattern, char *name) {
+    uint32_t named[NAMED_LIMIT + 1];
+    size_t count = 0;
+    for (const char *at = pattern; *at && count <= NAMED_LIMIT; count += named[count] >= 0x80)
+        at += next_character(at, &named[count]);
+    if (count <= NAMED_LIMIT && strpbrk(pattern, "?[")) {
+        narrow(pattern, named, count);
+        narrow(name, named, count);
+    }
+    return fnmatch(pattern, name, 0) == 0;
+}
+
 /* Both point at the slash before a name. A name too long for any file matches nothing. */
 static bool name_matches(const char *pattern, const char *path) {
     char wanted[PATH_MAX], name[PATH_MAX];
@@ -50,7 +87,7 @@ static bool name_matches(const char *pattern, const char *path) {
         return false;
     *(char *)mempcpy(wanted, pattern, wanted_len) = '\0';
     *(char *)mempcpy(name, path, len) = '\0';
-    return fnmatch(wanted, name, 0) == 0;
+    return matches_by_character(wanted, name);
 }
 
 static bool at_end(const char *path) {
