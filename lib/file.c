@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <linux/openat2.h>
 #include <poll.h>
 #include <sha2.h>
@@ -54,7 +55,14 @@ bool file_write_fd(int fd, const void *data, size_t len) {
     return true;
 }
 
-bool file_replace(const char *path, const void *data, size_t len) {
+bool file_sync_name(const char *path) {
+    AUTO_FREE char *copy = xstrdup(path);
+    AUTO_CLOSE int directory = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    /* Some file systems cannot sync a directory. */
+    return directory >= 0 && (fsync(directory) == 0 || errno == EINVAL);
+}
+
+bool file_put(const char *path, const void *data, size_t len) {
     AUTO_FREE char *temporary = xasprintf("%s.new-XXXXXX", path);
     AUTO_CLOSE int fd = mkostemp(temporary, O_CLOEXEC);
     if (fd < 0)
@@ -65,6 +73,10 @@ bool file_replace(const char *path, const void *data, size_t len) {
     unlink(temporary);
     errno = cause;
     return false;
+}
+
+bool file_replace(const char *path, const void *data, size_t len) {
+    return file_put(path, data, len) && file_sync_name(path);
 }
 
 bool file_make_directories(const char *path) {

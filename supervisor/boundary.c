@@ -1,5 +1,6 @@
 #include "supervisor/boundary.h"
 
+#include "lib/file.h"
 #include "lib/log.h"
 #include "supervisor/agent.h"
 #include "supervisor/annex.h"
@@ -116,16 +117,17 @@ void boundary_renew(void) {
     }
 }
 
-static bool write_snapshot(const struct sandbox *snapshot) {
+static bool write_snapshot(const struct sandbox *snapshot, bool at_launch) {
     AUTO_FREE char *path = journal_path("sandbox.json");
     AUTO_STRV struct strv pairs = { 0 };
     sandbox_to_pairs(snapshot, &pairs);
-    return path == NULL || store_write(path, &pairs);
+    /* No launch waits for the directory: journal_sync() sees to it when the first turn ends. */
+    return path == NULL || (store_write(path, &pairs) && (at_launch || file_sync_name(path)));
 }
 
 void boundary_save(void) {
     journal_make_directory();
-    if (!write_snapshot(&boundary.snapshot))
+    if (!write_snapshot(&boundary.snapshot, true))
         fatal("cannot save the session's sandbox: %m");
     journal_begin();
     record("profile");
@@ -237,7 +239,7 @@ bool boundary_change(struct sandbox *draft, const char *event, char **cause) {
     bool done = guest_may_have(draft, cause) &&
         (cell_matches(boundary.shell, &enforced) ||
             (shell = cell_new(&enforced, CELL_SHARES_TMP, NULL, cause))) &&
-        (write_snapshot(draft) ||
+        (write_snapshot(draft, false) ||
             fail(cause, "the sandbox is unchanged, because it cannot be saved: %m"));
     sandbox_free(done ? &boundary.snapshot : draft);
     sandbox_free(done ? &boundary.enforced : &enforced);

@@ -151,6 +151,9 @@ static void visit_live(struct record *records, size_t count, enum record_kind ki
 
 void journal_each(enum record_kind kind, void (*visit)(const struct record *record)) {
     off_t size = lseek(journal.fd, 0, SEEK_END), at = 0;
+    if (size > FILE_LARGEST)
+        fatal("%s/" JOURNAL_NAME " is over the limit of 4 GiB; start a new session",
+            journal.directory);
     char *text = size > 0
         ? mmap(NULL, (size_t)size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, journal.fd, 0)
         : NULL;
@@ -317,7 +320,13 @@ int64_t journal_last_call(void) {
 }
 
 void journal_sync(void) {
+    static bool named;
     fdatasync(journal.fd);
+    /* The names of the journal, of its directory and of its place may all be new. */
+    AUTO_FREE char *path = named ? NULL : journal_path(JOURNAL_NAME);
+    for (int level = 0; path && level < 3; level++, *strrchr(path, '/') = '\0')
+        file_sync_name(path);
+    named = true;
 }
 
 /* Whether body ends exactly where its first brace closes, and so cannot add to the envelope. */

@@ -38,7 +38,7 @@ bool preference_write(bool enabled, const char *profile) {
         profile = pairs_get(&before, "profile");
     pairs_add(&after, "enabled", enabled ? "true" : "false");
     pairs_add(&after, "profile", profile);
-    return store_write(path, &after);
+    return store_write(path, &after) && file_sync_name(path);
 }
 
 bool preference_forget(void) {

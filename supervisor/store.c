@@ -62,7 +62,7 @@ bool store_write(const char *path, const struct strv *pairs) {
     AUTO_BUF struct buf text = { 0 };
     json_print(&text, json);
     buf_putc(&text, '\n');
-    return file_replace(path, text.data, text.len);
+    return file_put(path, text.data, text.len);
 }
 
 static bool holds_pair(const char *const *pairs, const char *name, const char *value) {
@@ -88,7 +88,7 @@ bool store_change(const char *path, const char *const *remove, const char *const
     for (; add && add[0]; add += 2)
         if (!holds_pair(strv_items(&after), add[0], add[1]))
             pairs_add(&after, add[0], add[1]);
-    if (store_write(path, &after))
+    if (store_write(path, &after) && file_sync_name(path))
         return true;
     ui_notice(NOTICE_WARNING, "cannot save %s: %m", path);
     return false;

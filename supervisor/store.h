@@ -9,7 +9,7 @@ enum store_status { STORE_READ, STORE_MISSING, STORE_DAMAGED };
 enum store_status store_read(const char *path, struct strv *pairs);
 /* The same where a guess would be unsafe: a damaged file is fatal. */
 void store_require(const char *path, struct strv *pairs);
-/* Atomic. Returns false with errno set. */
+/* Atomic, but leaves file_sync_name() to the caller. Returns false with errno set. */
 bool store_write(const char *path, const struct strv *pairs);
 /*
  * Under a lock, removes the pairs of remove (a value of "" stands for any) and adds those of add

@@ -26,6 +26,19 @@ session_is_saved_privately_with_a_version() {
 	    "$directory/journal.jsonl"
 }
 
+test_case snapshot_and_journal_are_synced_with_their_names
+snapshot_and_journal_are_synced_with_their_names() {
+	echo 'say Done.' >"$TOP/script"
+	model <"$TOP/script"
+	printf 'prompt task\nawait turn_end\ncommand sandbox strict\n' >"$TOP/steps"
+	# The supervisor is not dumpable, so only the owner of its namespace sees its descriptors.
+	atf_check -o ignore strace -o "$TOP/calls" -ye trace=fsync,fdatasync,/^rename unshare -Ur \
+	    "$(kigi_with kigi-tui "$KIGI_BUILD/regress/standin/frontend")" -s "$ID" <"$TOP/steps"
+	sed -n 's|.*[/F]\([^/]*\)[">]).*|\1|p' "$TOP/calls" | xargs >"$TOP/names"
+	atf_check -o "match:sandbox.json journal.jsonl $ID project sessions .*sandbox.json $ID" \
+	    cat "$TOP/names"
+}
+
 test_case continue_takes_the_latest_and_resume_the_named
 continue_takes_the_latest_and_resume_the_named() {
 	model <<-'END'

@@ -134,7 +134,7 @@ void shelf_copy(const char *parent, const char *child) {
         AUTO_FREE char *from = xasprintf("%s/%s", parent, *name),
                        *to = xasprintf("%s/%s", child, *name);
         AUTO_BUF struct buf text = { 0 };
-        if (!file_read(AT_FDCWD, from, SSIZE_MAX, &text)) {
+        if (!file_read(AT_FDCWD, from, FILE_LARGEST, &text)) {
             if (errno != ENOENT)
                 fatal("cannot read %s: %m", from);
             continue;

@@ -22,7 +22,9 @@ static bool read_first_line(struct story *story, const char *directory) {
 }
 
 bool story_open(struct story *story, const char *directory) {
-    if (!read_first_line(story, directory))
+    struct stat info;
+    if (!read_first_line(story, directory) || fstat(fileno(story->file), &info) < 0 ||
+        info.st_size > FILE_LARGEST)
         return false;
     story->header = json_parse(story->line, strlen(story->line), NULL);
     return json_int(story->header, "version", 0) == VERSION;
