@@ -88,8 +88,8 @@ static bool explain_silence(const struct fetch *fetch, struct fault *fault) {
 static bool judge(const struct reply *reply, const struct fetch *fetch, struct fault *fault) {
     if (reply->oversized)
         return fault_set(fault, FAULT_FINAL,
-            "the reply from %s is over the limit of %d MiB or %d parts", model_origin(),
-            REPLY_LIMIT_MIB, REPLY_PARTS);
+            "the reply from %s is over the limit of %d MiB, %d parts or %d MiB of stream",
+            model_origin(), REPLY_LIMIT_MIB, REPLY_PARTS, REPLY_STREAM_LIMIT_MIB);
     if (reply->error)
         return fault_from_server(fault, 200, &fetch->headers, reply->error);
     if (reply->events == 0)

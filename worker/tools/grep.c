@@ -13,6 +13,9 @@
 #define FOUND_LIMIT (2U << 20)
 #define DEFAULT_TIMEOUT_MS 120000
 #define CONTEXT_LIMIT 1000
+#define COMPLAINT_LIMIT 2048U
+/* In a directory rg leaves a file at its first NUL, but a named one it reads to the end. */
+#define NAMED_LIMIT_GIB 2
 
 enum mode { MODE_CONTENT, MODE_FILES, MODE_COUNT };
 static const char *const modes[] = { "content", "files_with_matches", "count", NULL };
@@ -82,7 +85,10 @@ static void take_line(struct search *search, const char *line, size_t len) {
 static bool on_output(void *context, int stream, const char *data, size_t len) {
     struct search *search = context;
     if (stream == STREAM_ERRORS) {
-        buf_add(&search->complaint, data, MIN(len, 2048 - search->complaint.len));
+        /* The cause comes last, after a copy of the pattern. */
+        struct buf *complaint = &search->complaint;
+        buf_add(complaint, data, len);
+        buf_consume(complaint, complaint->len - MIN(complaint->len, COMPLAINT_LIMIT));
         return true;
     }
     buf_add(&search->pending, data, len);
@@ -165,6 +171,9 @@ void grep_run(struct call *call) {
     struct target *target = &search.target;
     AUTO_STRV struct strv argv = { 0 };
     target_require(call, *path ? path : ".", target);
+    if (target->info.st_size > (off_t)NAMED_LIMIT_GIB << 30)
+        call_fail(call, "%s is over the limit of %d GiB for a search. Use a command.",
+            target->shown, NAMED_LIMIT_GIB);
     build_command(&search, &argv);
     call_await_commit(call, target->path, NULL);
     target_reopen(call, target);

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/openat2.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -108,6 +109,15 @@ bool project_is_users(const struct call *call, const char *directory, const char
         (has_prefix(name, ".kigi/") && path_same(kigi, call->cell->kigi_home));
 }
 
+static const char *over_limit(size_t limit) {
+    static char text[64];
+    bool large = limit >= 1U << 20;
+    snprintf(text, sizeof(text), "it is over the limit of %zu %s", limit >> (large ? 20 : 10),
+        large ? "MiB" : "KiB");
+    errno = EFBIG;
+    return text;
+}
+
 const char *project_read(const struct call *call, const char *path, size_t limit, struct buf *out) {
     struct stat info;
     if (lstat(path, &info) < 0)
@@ -119,6 +129,8 @@ const char *project_read(const struct call *call, const char *path, size_t limit
         return "it is a link to something absent or hidden";
     if (!S_ISREG(info.st_mode))
         return "it is not a regular file";
+    if ((size_t)info.st_size > limit)
+        return over_limit(limit);
     AUTO_CLOSE int fd = file_open(AT_FDCWD, real, O_RDONLY | O_NONBLOCK, 0, RESOLVE_NO_SYMLINKS);
     return fd >= 0 && file_read_fd(fd, limit, out) ? NULL : strerror(errno);
 }

@@ -7,6 +7,8 @@
 #define AUTO_REPLY __attribute__((cleanup(reply_free)))
 #define REPLY_LIMIT_MIB 16
 #define REPLY_PARTS 1024
+/* Comments and events that add nothing to a reply must end too. */
+#define REPLY_STREAM_LIMIT_MIB 256
 
 enum part_kind { PART_TEXT, PART_REASONING, PART_CALL };
 
@@ -43,6 +45,7 @@ struct reply {
     struct sse sse;
     struct part **part;
     size_t len, size;
+    size_t streamed;
     size_t events; /* that belong to the protocol */
     enum finish finish;
     bool ended; /* by the stream's last event */

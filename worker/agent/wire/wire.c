@@ -51,7 +51,9 @@ static void on_event(void *context, const char *name, const struct buf *data) {
 }
 
 bool wire_feed(const struct wire *wire, struct reply *reply, struct bytes data) {
-    if (!sse_feed(&reply->sse, data, on_event, &(struct decoder){ wire, reply }))
+    reply->streamed += data.len;
+    if (reply->streamed > (size_t)REPLY_STREAM_LIMIT_MIB << 20 ||
+        !sse_feed(&reply->sse, data, on_event, &(struct decoder){ wire, reply }))
         reply->oversized = true;
     return !reply->oversized;
 }
