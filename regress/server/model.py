@@ -15,6 +15,7 @@ An argument in double quotes is a JSON string, so it can hold "\n" and any other
   overload             an error inside the stream
   data TEXT            one hand-written event, and raw TEXT exact bytes, in place of a stream
   cut                  close the connection here            stall   send nothing more
+  endless TEXT         send these bytes over and over, until the client hangs up
   wait FILE            touch FILE           sleep SECONDS
   forget               stop demanding the reasoning issued so far
 
@@ -26,6 +27,9 @@ It records, in its directory:
   log                   per request: number, connection, arrival and finish times, status, path
   rejected              why each refused request was refused
   pid                   its process id
+
+A test may write "cut BYTES" or "stall BYTES" to the file "fault" there. That happens once so many
+more bytes have been streamed, in whichever reply, and the file is removed.
 """
 import argparse
 import collections
@@ -42,7 +46,7 @@ from model_check import CHECKS, Rejected
 from model_stream import STREAMS, Ledger
 
 STEPS = ("say think call run flood repeat finish usage error header overload data raw cut stall "
-         "wait touch sleep forget").split()
+         "endless wait touch sleep forget").split()
 
 
 def parse_script(text):
@@ -174,8 +178,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
                 try:
                     request = json.loads(body.decode())
                     if not options.lenient:
-                        server.record_conversation(number, CHECKS[protocol](
-                            request, self.headers, options.dialect, server.ledger))
+                        seen = CHECKS[protocol](
+                            request, self.headers, options.dialect, server.ledger)
+                        server.record_conversation(number, seen)
                 except (ValueError, LookupError, TypeError, AttributeError) as fault:
                     raise Rejected(f"malformed request: {fault!r}")
             finally:
@@ -187,6 +192,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
                 reply = [("say", options.summary.replace("{n}", str(number)))]
             elif options.lenient and not request.get("tools"):
                 reply = [("say", "ok")]
+            elif options.by_results:
+                reply = server.replies[min(len(seen.results), len(server.replies) - 1)]
             elif server.replies:
                 reply = server.replies.popleft()
             else:
@@ -210,13 +217,27 @@ class Handler(http.server.BaseHTTPRequestHandler):
         head = b"" if self.status else self.send_head(
             200, "text/event-stream", "Transfer-Encoding: chunked", headers)
         chunk = b"%x\r\n%s\r\n" % (len(data), data) if data else b""
-        self.wfile.write(head + chunk + (b"0\r\n\r\n" if last else b""))
+        self.send_stream(head + chunk + (b"0\r\n\r\n" if last else b""))
+
+    def send_stream(self, data):
+        fault = self.server.options.directory / "fault"
+        if not fault.exists():
+            return self.wfile.write(data)
+        step, count = fault.read_text().split()
+        if int(count) >= len(data):
+            self.server.record("fault", f"{step} {int(count) - len(data)}")
+            return self.wfile.write(data)
+        fault.unlink()
+        self.wfile.write(data[:int(count)])
+        if step == "stall":
+            self.rfile.read(1)
+        raise ConnectionAbortedError
 
     def play(self, reply, stream):
         steps = dict(reply)
         headers = [argument for step, argument in reply if step == "header"]
         headers.append(f"x-request-id: req_{stream.number}")
-        generated = not steps.keys() & {"data", "raw", "error"}
+        generated = not steps.keys() & {"data", "raw", "error", "endless"}
         if generated:
             stream.begin(steps)
         for step, argument in reply:
@@ -226,6 +247,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
                 getattr(stream, step)(argument)
             elif step in ("data", "raw"):
                 self.pending.append(argument if step == "raw" else f"data: {argument}\n\n")
+            elif step == "endless":
+                while True:
+                    self.pending.append(argument * (1 + 65536 // len(argument)))
+                    self.flush(headers)
             elif step == "forget":
                 self.server.ledger.reasoning.clear()
             elif step in ("cut", "stall"):
@@ -261,6 +286,8 @@ def main():
     parser.add_argument("--models", default="scripted", help="ids, or the whole list as JSON")
     parser.add_argument("--window", type=int, help="refuse more tokens, at four bytes each")
     parser.add_argument("--summary", help="the answer if no tool is offered; {n} is its number")
+    parser.add_argument("--by-results", action="store_true",
+                        help="use up no reply: N results in a request get reply N + 1, or the last")
     parser.add_argument("--tls", metavar="PEM", help="a file with a certificate and its key")
     parser.add_argument("--lenient", action="store_true",
                         help="for other clients: check nothing; say ok if no tool is offered")
