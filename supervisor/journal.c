@@ -122,7 +122,7 @@ static bool read_envelope(struct bytes rest, struct record *record) {
         return false;
     while (kind_names[record->kind] && !skip(&rest, kind_names[record->kind]))
         record->kind++;
-    if (record->kind == RECORD_ANY || !skip(&rest, "\",\"body\":") ||
+    if (record->kind == RECORD_ANY || !skip(&rest, "\",\"body\":") || rest.len == 0 ||
         rest.data[rest.len - 1] != '}')
         return false;
     record->body = (struct bytes){ rest.data, rest.len - 1 };

@@ -123,7 +123,7 @@ damaged_or_later_journal_is_refused_and_kept() {
 	model <"$TOP/script"
 	atf_check -o ignore kigi -p x -s "$ID"
 	cp "$(journal)" "$TOP/whole"
-	for damage in '3s/.*/junk/' '1s/"version":1/"version":2/'; do
+	for damage in '3s/.*/junk/' '3s/"body":.*/"body":/' '1s/"version":1/"version":2/'; do
 		sed "$damage" "$TOP/whole" | tee "$TOP/damaged" >"$(journal)"
 		atf_check -s exit:1 -e "match:journal.jsonl:${damage%%s*} is damaged" kigi -p x -c
 		atf_check cmp "$TOP/damaged" "$(journal)"
