@@ -40,12 +40,19 @@ static void clear(struct skills *skills) {
     skills->item = NULL;
 }
 
-static void add_arrival(struct bytes words) {
-    arriving.item = xreallocarray(arriving.item, arriving.len + 1, sizeof(struct strv));
-    struct strv *skill = &arriving.item[arriving.len++];
-    *skill = (struct strv){ 0 };
-    for (size_t at = 0; at < words.len; at += strlen(words.data + at) + 1)
-        strv_add(skill, words.data + at);
+/* Strings in a row. An empty one, where a name is due, ends a skill. */
+static void add_arrivals(struct bytes words) {
+    struct strv skill = { 0 };
+    for (size_t at = 0; at < words.len; at += strlen(words.data + at) + 1) {
+        if (words.data[at] || skill.len % 2) {
+            strv_add(&skill, words.data + at);
+            continue;
+        }
+        arriving.item = xreallocarray(arriving.item, arriving.len + 1, sizeof(skill));
+        arriving.item[arriving.len++] = skill;
+        skill = (struct strv){ 0 };
+    }
+    strv_free(&skill);
 }
 
 bool skill_on_reply(void *context, struct msg *msg) {
@@ -59,7 +66,7 @@ bool skill_on_reply(void *context, struct msg *msg) {
         clear(&arriving);
     latest = reading;
     if (state == SERVICE_PART) {
-        add_arrival(data);
+        add_arrivals(data);
         return true;
     }
     if (state == SERVICE_DONE) {

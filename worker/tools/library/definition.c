@@ -1,7 +1,9 @@
 #include "worker/tools/library/definition.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <search.h>
 
 #include "lib/text.h"
 #include "worker/cell/trail.h"
@@ -28,7 +30,8 @@ struct finder {
     enum definition_kind kind;
     definition_found *found;
     void *context;
-    struct strv taken, ignored;
+    void *taken; /* a tree of names */
+    struct strv ignored;
     size_t count, total, faults;
 };
 
@@ -39,15 +42,11 @@ struct origin {
     const char *const *except; /* names in the folder to leave out */
 };
 
-/* Few paths have a link in them, and resolving one costs a system call for each of its names. */
-static char *resolve(const char *path) {
-    AUTO_CLOSE int plain = path_open(AT_FDCWD, path, O_PATH);
-    return plain >= 0 ? xstrdup(path) : path_resolve(path, "/");
-}
-
 static bool read_bytes(const struct call *call, const struct origin *origin, const char *path,
     struct buf *raw, char **cause) {
-    AUTO_FREE char *real = resolve(path);
+    /* Few paths have a link in them, and resolving one costs a system call for each name. */
+    AUTO_CLOSE int fd = path_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+    AUTO_FREE char *real = fd >= 0 ? xstrdup(path) : path_resolve(path, "/");
     struct stat info;
     /* With the sandbox off, a link could hand any secret to the model. */
     if (real == NULL || !walk_is_markdown(real))
@@ -56,14 +55,14 @@ static bool read_bytes(const struct call *call, const struct origin *origin, con
         return fail(cause, "it lies outside its plugin");
     if (call->cell->is_denied(real))
         return fail(cause, "the sandbox denies it");
-    if (stat(real, &info) < 0)
-        return fail(cause, "it is a link to something absent or hidden");
-    if (!S_ISREG(info.st_mode))
+    if (fd < 0 && (fd = path_open(AT_FDCWD, real, O_RDONLY | O_NONBLOCK | O_NOCTTY)) < 0)
+        return errno == ENOENT ? fail(cause, "it is a link to something absent or hidden")
+                               : fail(cause, "%m");
+    if (fstat(fd, &info) < 0 || !S_ISREG(info.st_mode))
         return fail(cause, "it is not a regular file");
     if (info.st_size > FILE_LIMIT_KIB << 10)
         return fail(cause, "it is over %d KiB; move some of it to other files", FILE_LIMIT_KIB);
-    AUTO_CLOSE int fd = path_open(AT_FDCWD, real, O_RDONLY | O_NONBLOCK);
-    return (fd >= 0 && file_read_fd(fd, FILE_LIMIT_KIB << 10, raw)) || fail(cause, "%m");
+    return file_read_fd(fd, FILE_LIMIT_KIB << 10, raw) || fail(cause, "%m");
 }
 
 static bool read_text(struct finder *finder, const struct origin *origin, const char *path,
@@ -136,22 +135,30 @@ static bool is_disabled(const struct finder *finder, const char *name, const cha
     return false;
 }
 
+static int compare_names(const void *one, const void *other) {
+    return strcmp(one, other);
+}
+
+static bool is_taken(const struct finder *finder, const char *name) {
+    return tfind(name, &finder->taken, compare_names) != NULL;
+}
+
 static void offer(struct finder *finder, const struct origin *origin, const char *path,
     const char *own, const struct strv *front, const char *body) {
     AUTO_FREE char *qualified = xasprintf("%s:%s", origin->scope, own),
                    *description = describe(front, body);
-    if (strv_has(&finder->taken, qualified))
+    if (is_taken(finder, qualified))
         return;
     AUTO_STRV struct strv fields = { 0 };
     bool off = origin->off || is_disabled(finder, own, qualified);
     strv_add_all(&fields,
-        WORDS("name", strv_has(&finder->taken, own) ? qualified : own, "qualified", qualified,
-            "source", origin->source, "path", path, "plugin-root",
-            origin->plugin ? origin->plugin->root : "", "state", off ? "disabled" : "enabled",
-            "description", description, "body", body));
+        WORDS("name", is_taken(finder, own) ? qualified : own, "qualified", qualified, "source",
+            origin->source, "path", path, "plugin-root", origin->plugin ? origin->plugin->root : "",
+            "state", off ? "disabled" : "enabled", "description", description, "body", body));
     strv_add_all(&fields, strv_items(front));
-    if (!off)
-        strv_add_all(&finder->taken, WORDS(own, qualified));
+    for (const char *const *name = WORDS(own, qualified); *name && !off; name++)
+        if (!is_taken(finder, *name))
+            tsearch(xstrdup(*name), &finder->taken, compare_names);
     finder->found(finder->call, &fields, finder->context);
 }
 
@@ -282,7 +289,7 @@ void definition_find_all(
         if (streq(plugin->state, "enabled"))
             load_plugin(&finder, plugin);
     plugin_free_all(plugins);
-    strv_free(&finder.taken);
+    tdestroy(finder.taken, free);
     strv_free(&finder.ignored);
 }
 
@@ -290,6 +297,6 @@ size_t definition_find_in(struct call *call, const struct plugin *plugin, enum d
     definition_found *found, void *context) {
     struct finder finder = { call, kind, found, context };
     load_plugin(&finder, plugin);
-    strv_free(&finder.taken);
+    tdestroy(finder.taken, free);
     return finder.faults;
 }

@@ -5,25 +5,45 @@
 #include "worker/tools/library/front.h"
 #include "worker/tools/library/inventory.h"
 
+#define BATCH_SIZE 49152
+
 static void add_switches(struct strv *row, const struct strv *fields) {
     pairs_add(row, "userInvocable", front_flag(fields, "user-invocable", true) ? "true" : "false");
     pairs_add(row, "modelInvocable",
         front_flag(fields, "disable-model-invocation", false) ? "false" : "true");
 }
 
-static void send_whole(struct call *call, const struct strv *fields, void *unused) {
-    AUTO_STRV struct strv row = { 0 };
-    add_switches(&row, fields);
-    strv_add_all(&row, strv_items(fields));
-    AUTO_BUF struct buf words = { 0 };
-    STRV_EACH (word, &row)
-        buf_add(&words, word, strlen(word) + 1);
-    if (streq(pairs_get(fields, "state"), "enabled"))
-        chan_send(call->chan, JOB_OUTPUT, BUF(&words));
+static void send_batch(struct call *call, struct buf *batch) {
+    if (batch->len > 0)
+        chan_send(call->chan, JOB_OUTPUT, BUF(batch));
+    buf_truncate(batch, 0);
+}
+
+static void add_pairs(struct buf *batch, const struct strv *pairs) {
+    PAIRS_EACH (name, value, pairs)
+        if (*name) {
+            buf_add(batch, name, strlen(name) + 1);
+            buf_add(batch, value, strlen(value) + 1);
+        }
+}
+
+/* Each skill's pairs end with an empty name. A frame for each would wake two processes. */
+static void add_whole(struct call *call, const struct strv *fields, void *batch) {
+    AUTO_STRV struct strv switches = { 0 };
+    if (!streq(pairs_get(fields, "state"), "enabled"))
+        return;
+    add_switches(&switches, fields);
+    add_pairs(batch, &switches);
+    add_pairs(batch, fields);
+    buf_putc(batch, '\0');
+    if (((struct buf *)batch)->len >= BATCH_SIZE)
+        send_batch(call, batch);
 }
 
 void library_run_skills(struct call *call) {
-    definition_find_all(call, DEFINE_SKILLS, send_whole, NULL);
+    AUTO_BUF struct buf batch = { 0 };
+    definition_find_all(call, DEFINE_SKILLS, add_whole, &batch);
+    send_batch(call, &batch);
 }
 
 static void send_summary(struct call *call, const struct strv *fields, void *section) {

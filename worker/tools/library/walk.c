@@ -36,29 +36,36 @@ static bool add_skill(struct walk *walk, const char *directory) {
     return false;
 }
 
-static void descend(struct walk *walk, const char *path, int depth) {
-    struct stat info;
-    if (!look(walk, path, &info))
+static int is_wanted(const struct dirent *entry) {
+    return entry->d_name[0] != '.' &&
+        word_index(WORDS("node_modules", "README.md"), entry->d_name) < 0;
+}
+
+/* type is what its directory said of it, which spares most entries a system call. */
+static void descend(struct walk *walk, const char *path, unsigned char type, int depth) {
+    struct stat info = { .st_mode = DTTOIF(type) };
+    if (type == DT_DIR || type == DT_REG ? ++walk->visited > VISIT_LIMIT : !look(walk, path, &info))
         return;
     if (!S_ISDIR(info.st_mode)) {
         if (walk_is_markdown(path) && (depth == 0 || !walk->skills))
             strv_add(&walk->files, path);
         return;
     }
-    AUTO_STRV struct strv entries = { 0 };
     if ((walk->skills && add_skill(walk, path)) || depth == DEPTH_LIMIT)
         return;
-    if (walk->skills)
-        walk_children(path, &entries);
-    else
-        path_list(path, "", &entries);
-    STRV_EACH (entry, &entries)
-        if (!has_suffix(entry, "/node_modules") && !has_suffix(entry, "/README.md"))
-            descend(walk, entry, depth + 1);
+    struct dirent **entries = NULL;
+    int count = scandir(path, &entries, is_wanted, alphasort);
+    for (int i = 0; i < count; i++) {
+        AUTO_FREE char *entry = path_join(path, entries[i]->d_name);
+        if (!walk->skills || entries[i]->d_type != DT_REG)
+            descend(walk, entry, entries[i]->d_type, depth + 1);
+        free(entries[i]);
+    }
+    free(entries);
 }
 
 bool walk_add(struct walk *walk, const char *path) {
-    descend(walk, path, 0);
+    descend(walk, path, DT_UNKNOWN, 0);
     return walk->visited <= VISIT_LIMIT;
 }
 
