@@ -228,15 +228,19 @@ void agent_start(void) {
     agent.child = child_start(&peer, NULL, false);
     enter(agent.phase);
     send_setup();
+    /* The first request waits for the skills. A person's prompt does not, so there they go last. */
+    if (!ui_can_ask())
+        library_send_skills(NULL, NULL);
     agent_send_model();
     agent_send_sandbox();
     memory_tell_agent();
     journal_each(RECORD_MODEL, send_record);
     task_announce();
     durable_announce();
-    library_send_skills(NULL, NULL);
     mcp_renew(false);
     project_rules(boundary_cell(false, &cause), agent_send_rules);
+    if (ui_can_ask())
+        library_send_skills(NULL, NULL);
 }
 
 void agent_stop(void) {
