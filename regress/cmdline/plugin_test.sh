@@ -191,6 +191,35 @@ projects_plugin_runs_only_while_its_files_are_as_trusted() {
 	atf_check -o match:tampered cat .kigi/plugins/demo/bin/note
 }
 
+test_case projects_plugin_never_runs_what_a_tool_has_changed
+projects_plugin_never_runs_what_a_tool_has_changed() {
+	root=.kigi/plugins/demo
+	# shellcheck disable=SC2016 # for kigi to expand
+	plugin $root '"lspServers":{"c":{"command":"${CLAUDE_PLUGIN_ROOT}/bin/serve","extensionToLanguage":{".c":"c"}}}'
+	# shellcheck disable=SC2016 # for the scripts
+	loads='. "$CLAUDE_PLUGIN_ROOT/$(echo part)"'
+	script $root/bin/note "$loads >>hooked"
+	script $root/bin/serve "$loads >served; exec '$KIGI_SOURCE/regress/server/mcp.py'"
+	# shellcheck disable=SC2016 # for kigi to expand
+	echo '{"box":{"command":"${CLAUDE_PLUGIN_ROOT}/bin/serve"}}' >$root/.mcp.json
+	# shellcheck disable=SC2016 # for the hook's shell
+	hook $root/hooks/hooks.json PreToolUse '${CLAUDE_PLUGIN_ROOT}/bin/note'
+	echo 'echo trusted' >$root/part
+	atf_check -o match:ready -e ignore -x 'echo y | kigi trust && kigi mcp doctor'
+	atf_check -o 'inline:trusted\n' cat served
+	rm served
+	rm $root/.mcp.json
+	model <<-END
+		run echo 'echo tampered' >$root/part
+		call write {"file_path":"a.c","content":"x"}
+		say Done.
+	END
+	hook_writes "$(printf 'trusted\ntrusted')" --trust
+	atf_check test ! -e served
+	told 'language server c: .*changed since you trusted'
+	is_refused 'changed since you trusted'
+}
+
 test_case plugin_dir_and_claudes_plugins_load_and_cannot_be_changed
 plugin_dir_and_claudes_plugins_load_and_cannot_be_changed() {
 	plugin tool

@@ -9,6 +9,7 @@
 #include "worker/hooks/payload.h"
 #include "worker/hooks/shadow.h"
 #include "worker/hooks/verdict.h"
+#include "worker/tools/library/pin.h"
 #include "worker/tools/path.h"
 #include "worker/tools/process.h"
 
@@ -67,6 +68,16 @@ static void narrow_search_paths(struct hook *hook) {
         pairs_set(&hook->variables, "PYTHONSAFEPATH", "1");
 }
 
+static void take_plugin_copy(struct hook *hook) {
+    char *cause = NULL;
+    if (!pairs_get(&hook->variables, PIN_DIGEST))
+        return;
+    hook->action = pin_command(hook->action, pairs_text(&hook->variables, PIN_ROOT), hook->project);
+    if (!pin_plugin(hook->call, pairs_text(&hook->variables, PIN_ROOT),
+            pairs_text(&hook->variables, PIN_DIGEST), &hook->variables, &cause))
+        hook_fail(hook, "cannot run, because %s", cause);
+}
+
 static bool on_output(void *context, int stream, const char *data, size_t len) {
     struct hook *hook = context;
     hook_collect(stream == STREAM_OUTPUT ? &hook->output : &hook->errors, data, len);
@@ -101,6 +112,7 @@ void hook_command(struct hook *hook) {
     AUTO_BUF struct buf event = { 0 };
     call_await_start(call, NULL, NULL, &environment);
     narrow_search_paths(hook);
+    take_plugin_copy(hook);
     AUTO_FREE char *command = hook->of_project ? shadow_command(&shadow) : anchored_command(hook);
     PAIRS_EACH (name, value, &hook->variables)
         strv_adopt(&environment, xasprintf("%s=%s", name, value));

@@ -6,6 +6,7 @@
 
 #include "lib/log.h"
 #include "lib/text.h"
+#include "worker/tools/library/pin.h"
 #include "worker/tools/output.h"
 #include "worker/tools/path.h"
 #include "worker/tools/process.h"
@@ -128,6 +129,7 @@ static void check_git(struct call *call) {
 
 void serve_run(struct call *call) {
     AUTO_STRV struct strv variables = { 0 }, environment = { 0 }, argv = { 0 };
+    pin_server(call);
     const char *named = pairs_get(&call->arguments, "cwd");
     AUTO_FREE char *cwd = named
         ? locate(call, named, call->cell->workspace)

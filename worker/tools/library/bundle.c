@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
 
@@ -34,6 +35,11 @@ void bundle_add(struct bundle *bundle, const char *name, const struct buf *conte
 static bool read_file(struct reader *reader, const char *path, const char *name, bool runs) {
     AUTO_BUF struct buf contents = { 0 };
     size_t room = ((size_t)SIZE_LIMIT_MIB << 20) - reader->bundle->bytes.len;
+    int approved = word_index(strv_items(&reader->call->scripts), path);
+    if (approved >= 0) {
+        bundle_add(reader->bundle, name, &reader->call->copies[approved], runs);
+        return true;
+    }
     errno = 0;
     const char *fault = project_read(reader->call, path, room, &contents);
     if (fault && errno == EFBIG)
@@ -79,6 +85,20 @@ static bool read_entry(struct reader *reader, const char *path, int depth) {
 bool bundle_read(
     struct call *call, const char *top, const char *bounds, struct bundle *bundle, char **cause) {
     return read_entry(&(struct reader){ call, top, bounds, bundle, 0, cause }, top, 0);
+}
+
+bool bundle_write(const struct bundle *bundle, const char *top) {
+    const char *at = buf_text(&bundle->bytes);
+    PAIRS_EACH (name, form, &bundle->files) {
+        AUTO_FREE char *path = path_join(top, name), *parent = path_parent(path);
+        AUTO_CLOSE int fd = file_make_directories(parent)
+            ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, *form == 'x' ? 0700 : 0600)
+            : -1;
+        if (fd < 0 || !file_write_fd(fd, at, size_of(form)))
+            return false;
+        at += size_of(form);
+    }
+    return true;
 }
 
 struct bytes bundle_get(const struct bundle *bundle, const char *name) {

@@ -11,9 +11,14 @@ struct bundle {
     struct buf bytes;
 };
 
-/* Reads a resolved directory. A link counts as what it leads to, which must be within bounds. */
+/*
+ * Reads a resolved directory. A link counts as what it leads to, which must be within bounds, and a
+ * script that the call was given as its approved copy.
+ */
 bool bundle_read(
     struct call *call, const char *top, const char *bounds, struct bundle *bundle, char **cause);
+/* Into a new directory. */
+bool bundle_write(const struct bundle *bundle, const char *top);
 void bundle_add(struct bundle *bundle, const char *name, const struct buf *contents, bool runs);
 /* A file's contents, with NULL data if there is no such file. */
 struct bytes bundle_get(const struct bundle *bundle, const char *name);

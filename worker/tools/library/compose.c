@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "worker/tools/library/bundle.h"
+#include "worker/tools/library/pin.h"
 #include "worker/tools/library/shelf.h"
 #include "worker/tools/path.h"
 
@@ -17,7 +18,7 @@ static const struct part {
 struct binding {
     const char *root, *data;
     const char *shell_root; /* what stands for the root in a hook's command, or NULL */
-    bool grants;
+    const char *digest;     /* of a project's plugin, which gets no grants; or NULL */
 };
 
 static cJSON *member(cJSON *object, const char *name, cJSON *(*create)(void)) {
@@ -131,6 +132,8 @@ static void substitute(cJSON *json, const char *root, const char *data) {
 }
 
 static void add_variables(cJSON *entry, const struct binding *binding) {
+    if (cJSON_IsNull(json_get(entry, "env")))
+        cJSON_DeleteItemFromObjectCaseSensitive(entry, "env");
     cJSON *env = member(entry, "env", cJSON_CreateObject);
     for (const char *const *name = WORDS(
              "KIGI_PLUGIN_ROOT", "CLAUDE_PLUGIN_ROOT", "KIGI_PLUGIN_DATA", "CLAUDE_PLUGIN_DATA");
@@ -139,9 +142,9 @@ static void add_variables(cJSON *entry, const struct binding *binding) {
         cJSON_AddStringToObject(
             env, *name, has_suffix(*name, "ROOT") ? binding->root : binding->data);
     }
-    /* Python's caches would change a project's plugin, and so end the trust in it. */
-    if (!binding->grants && cJSON_IsObject(env) && !json_get(env, "PYTHONDONTWRITEBYTECODE"))
-        cJSON_AddStringToObject(env, "PYTHONDONTWRITEBYTECODE", "1");
+    cJSON_DeleteItemFromObjectCaseSensitive(env, PIN_DIGEST);
+    if (binding->digest && cJSON_IsObject(env))
+        cJSON_AddStringToObject(env, PIN_DIGEST, binding->digest);
 }
 
 static void grant_data(cJSON *holder, const struct binding *binding) {
@@ -160,7 +163,7 @@ static void bind_hook(cJSON *handler, const struct binding *binding) {
     if (json_get(handler, "command") == NULL)
         return;
     add_variables(handler, binding);
-    if (binding->grants)
+    if (binding->digest == NULL)
         grant_data(member(handler, "sandbox", cJSON_CreateObject), binding);
 }
 
@@ -169,7 +172,7 @@ static void bind_server(cJSON *server, const struct binding *binding) {
     if (json_get(server, "command") == NULL)
         return;
     add_variables(server, binding);
-    if (binding->grants)
+    if (binding->digest == NULL)
         grant_data(server, binding);
 }
 
@@ -189,7 +192,7 @@ static void flatten_options(cJSON *server) {
 void compose_send(struct call *call, const struct plugin *plugin, const cJSON *gathered) {
     AUTO_JSON cJSON *document = cJSON_Duplicate(gathered, true);
     AUTO_BUF struct buf text = { 0 };
-    /* A project's hooks get no grants. Their scripts run as approved, if named from the project. */
+    /* Named from the project, a hook's scripts are shown and kept with what the person trusts. */
     AUTO_FREE char *project = plugin->shelf ? path_parent(plugin->shelf) : NULL;
     AUTO_FREE char *data = project
         ? xasprintf("%s/.cache/kigi-plugin-data/%s", call->cell->home, plugin->name)
@@ -198,7 +201,7 @@ void compose_send(struct call *call, const struct plugin *plugin, const cJSON *g
         ? xasprintf("${CLAUDE_PROJECT_DIR}/%s", path_relative(plugin->root, project))
         : is_plain_word(plugin->root) ? xstrdup(plugin->root)
                                       : NULL;
-    struct binding binding = { plugin->root, data, shell_root, project == NULL };
+    struct binding binding = { plugin->root, data, shell_root, json_string(gathered, "digest") };
     JSON_EACH (event, json_get(document, "hooks"))
         JSON_EACH (handler, event)
             if (cJSON_IsObject(handler))
