@@ -241,6 +241,30 @@ plugin_dir_and_claudes_plugins_load_and_cannot_be_changed() {
 	hook_writes ''
 }
 
+test_case marketplaces_entry_is_the_manifest_of_a_plugin_without_one
+marketplaces_entry_is_the_manifest_of_a_plugin_without_one() {
+	market=$HOME/.claude/plugins/marketplaces/market
+	cached=$HOME/.claude/plugins/cache/market/c-lsp/1
+	skill "$market/skills/pdf"
+	skill "$market/skills/art"
+	mkdir -p "$market/.claude-plugin" "$market/plugins/c" "$cached"
+	echo SECRET >"$market/private"
+	cat >"$market/.claude-plugin/marketplace.json" <<-'END'
+		{"plugins":[{"name":"documents","source":"./","strict":false,"skills":["./skills/pdf"]},
+		{"name":"far","source":{"source":"github","repo":"some/where","ref":"v1"}},
+		{"name":"c-lsp","source":"./plugins/c","lspServers":{"c":{"command":"cc-lsp","extensionToLanguage":{".c":"c"}}}}]}
+	END
+	jq -n --arg path "$cached" '{plugins: {"c-lsp@market": [{installPath: $path}]}}' \
+	    >../.claude/plugins/installed_plugins.json
+	echo '{"enabledPlugins":{"c-lsp@market":true}}' >../.claude/settings.json
+	atf_check -o 'match:lsp_servers.c.plugin +cc-lsp' kigi inspect
+	atf_check -s exit:1 -e ignore kigi sandbox run -- cat "$market/private"
+	atf_check -o 'match:^  pdf$' -o 'match:Installed documents' kigi plugin install "$market#documents" --trust
+	atf_check -o 'match:language server c: cc-lsp' kigi plugin install "$market#plugins/c" --trust
+	atf_check -o 'inline:c-lsp is up to date.\ndocuments is up to date.\n' kigi plugin update
+	atf_check -s exit:1 -e 'match:install some/where@v1' kigi plugin install "$market#far" --trust
+}
+
 test_case requirements_restrict_plugins_and_http_hooks
 requirements_restrict_plugins_and_http_hooks() {
 	prepare_etc

@@ -93,6 +93,17 @@ static void keep_definitions(const char *folder, bool skills) {
     walk_free(&walk);
 }
 
+static void keep_market_lists(const char *folder) {
+    AUTO_STRV struct strv markets = { 0 };
+    AUTO_FREE char *real = path_resolve(folder, "/");
+    walk_children(real ? real : folder, &markets);
+    STRV_EACH (market, &markets) {
+        AUTO_FREE char *list = path_join(market, SHELF_MARKET);
+        if (is_plain(list))
+            keep(list);
+    }
+}
+
 /* Beside its plugins, Claude Code keeps their data and its marketplaces, which may hold tokens. */
 static void keep_plugins(const char *folder, bool foreign) {
     AUTO_STRV struct strv children = { 0 };
@@ -105,6 +116,8 @@ static void keep_plugins(const char *folder, bool foreign) {
         AUTO_FREE char *target = path_read_link(child);
         if (foreign ? shelf_has_manifest(child) || has_suffix(child, "/cache") : target != NULL)
             keep(child);
+        else if (foreign && has_suffix(child, "/marketplaces"))
+            keep_market_lists(child);
     }
 }
 

@@ -6,6 +6,7 @@
 #include "worker/tools/library/bundle.h"
 #include "worker/tools/library/compose.h"
 #include "worker/tools/library/inventory.h"
+#include "worker/tools/library/market.h"
 #include "worker/tools/library/shelf.h"
 #include "worker/tools/library/source.h"
 
@@ -36,9 +37,8 @@ static bool check_contents(struct call *call, struct candidate *candidate, char 
     if (*cause)
         return false;
     candidate->faults = inventory_list(call, plugin, gathered, &candidate->inventory);
-    if (candidate->inventory.len == 0 &&
-        bundle_get(&candidate->bundle, ".claude-plugin/marketplace.json").data)
-        return fail(cause, "it is a marketplace; name one of its plugins, with #SUBDIRECTORY");
+    if (candidate->inventory.len == 0 && bundle_get(&candidate->bundle, SHELF_MARKET).data)
+        return fail(cause, "it is a marketplace; name one of its plugins, with #NAME");
     if (candidate->inventory.len == 0)
         return fail(cause, "it has no skill, command, agent, hook or server");
     /* The supervisor tries these, and hangs up before the answer if they are faulty. */
@@ -47,17 +47,51 @@ static bool check_contents(struct call *call, struct candidate *candidate, char 
     return true;
 }
 
+/* A directory of hook files, as in ~/.kigi/hooks, is a plugin that has those and nothing else. */
+static cJSON *list_hook_files(const struct bundle *bundle) {
+    AUTO_STRV struct strv names = { 0 };
+    PAIRS_EACH (name, form, &bundle->files) {
+        if (strchr(name, '/') || !has_suffix(name, ".json"))
+            continue;
+        struct bytes text = bundle_get(bundle, name);
+        AUTO_JSON cJSON *file = json_parse(text.data, text.len, NULL);
+        if (cJSON_IsObject(json_get(file, "hooks")))
+            strv_add(&names, name);
+    }
+    cJSON *manifest = names.len > 0 ? cJSON_CreateObject() : NULL;
+    if (manifest)
+        json_add_strings(manifest, "hooks", &names);
+    return manifest;
+}
+
+static void supply_manifest(struct bundle *bundle, const cJSON *entry) {
+    for (const char *const *file = shelf_manifests; *file; file++)
+        if (bundle_get(bundle, *file).data)
+            return;
+    AUTO_JSON cJSON *manifest = entry ? cJSON_Duplicate(entry, true) : list_hook_files(bundle);
+    AUTO_BUF struct buf text = { 0 };
+    if (manifest == NULL)
+        return;
+    json_print(&text, manifest);
+    bundle_add(bundle, shelf_manifests[0], &text, false);
+}
+
 static bool prepare(struct call *call, struct candidate *candidate, char **cause) {
     struct source *source = &candidate->source;
     AUTO_FREE char *fault = NULL;
     if (!source_fetch(call, source, cause))
         return false;
-    AUTO_FREE char *root = path_resolve(source->inner ? source->inner : ".", source->top);
+    AUTO_JSON cJSON *market = market_read(call, source->top);
+    const cJSON *entry = market_by_name(market, source->inner);
+    AUTO_FREE char *root = entry ? market_place(market, source->top, entry, cause)
+                                 : path_resolve(source->inner ? source->inner : ".", source->top);
     const char *named = path_name(is_empty(source->inner) || root == NULL ? source->url : root);
     AUTO_FREE char *name = xstrndup(named, strlen(named) - (has_suffix(named, ".git") ? 4 : 0));
     if (root == NULL || access(root, F_OK) < 0)
-        return fail(cause, "cannot read %s: %m", source->text);
+        return entry && !root ? false : fail(cause, "cannot read %s: %m", source->text);
     if (bundle_read(call, root, source->top, &candidate->bundle, &fault)) {
+        supply_manifest(
+            &candidate->bundle, entry ? entry : market_by_place(market, source->top, root));
         candidate->plugin = plugin_open(call, root, name, &candidate->bundle);
         check_contents(call, candidate, &fault);
     }

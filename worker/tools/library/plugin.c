@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "worker/cell/trail.h"
+#include "worker/tools/library/market.h"
 #include "worker/tools/library/shelf.h"
 #include "worker/tools/library/walk.h"
 #include "worker/tools/project.h"
@@ -155,6 +156,13 @@ static void add_configured(struct search *search, const char *setting, const cha
         add(search, directory, path_name(directory), scope);
 }
 
+static void take_market_entry(
+    struct call *call, struct plugin *plugin, const char *folder, const char *market_name) {
+    AUTO_FREE char *top = xasprintf("%s/marketplaces/%s", folder, market_name);
+    AUTO_JSON cJSON *market = market_read(call, top);
+    plugin->manifest = cJSON_Duplicate(market_by_name(market, plugin->name), true);
+}
+
 /* Those that Claude Code installed for the user, and has enabled. */
 static void add_indexed(struct search *search, const char *folder) {
     AUTO_FREE char *path = path_join(folder, SHELF_CLAUDE_INDEX),
@@ -170,9 +178,11 @@ static void add_indexed(struct search *search, const char *folder) {
         AUTO_FREE char *setting = xasprintf("plugins.claude.%s", id),
                        *name = xstrndup(id, strcspn(id, "@")),
                        *root = path_resolve(json_text(install, "installPath"), "/");
-        if (streq(pairs_get(&search->call->options, setting), "true") && root && cache &&
-            path_within(root, cache))
-            add(search, root, name, "claude");
+        bool enabled = streq(pairs_get(&search->call->options, setting), "true") && root && cache &&
+            path_within(root, cache);
+        struct plugin *plugin = enabled ? add(search, root, name, "claude") : NULL;
+        if (plugin && !plugin->manifest && strchr(id, '@') && is_name(strchr(id, '@') + 1))
+            take_market_entry(search->call, plugin, folder, strchr(id, '@') + 1);
     }
 }
 
@@ -224,7 +234,11 @@ struct plugin *plugin_find_all(struct call *call, enum plugin_scopes scopes) {
 void plugin_paths(
     const struct plugin *plugin, const char *key, const char *usual, struct strv *paths) {
     AUTO_STRV struct strv names = { 0 };
-    strv_add_all(&names, WORDS(usual, json_string(plugin->manifest, key)));
+    /* Several entries of a marketplace may each take some of one directory's skills. */
+    if (!streq(key, "skills") || !json_get(plugin->manifest, key) ||
+        !cJSON_IsFalse(json_get(plugin->manifest, "strict")))
+        strv_add(&names, usual);
+    strv_add_all(&names, WORDS(json_string(plugin->manifest, key)));
     json_strings(plugin->manifest, key, &names);
     STRV_EACH (name, &names) {
         AUTO_FREE char *path = path_clean(name, plugin->root);

@@ -4,6 +4,7 @@
 #include "lib/strv.h"
 
 #define SHELF_CLAUDE_INDEX "installed_plugins.json"
+#define SHELF_MARKET ".claude-plugin/marketplace.json"
 
 /* A directory that may be in the home and at each level of a project. */
 struct shelf {

@@ -49,7 +49,12 @@ static char *find_host(struct source *source) {
 bool source_parse(const struct call *call, const char *text, struct source *source, char **cause) {
     if (*text && (strchr("./~", *text) || !strpbrk(text, "/:"))) {
         AUTO_FREE char *named = path_normal(text, call->cell->workspace, call->cell->home);
-        *source = (struct source){ xstrdup(named), xstrdup(named), xstrdup(named) };
+        *source = (struct source){ xstrdup(named) };
+        /* Not as in ./C#, or ./C#/plugin. */
+        if (strchr(named, '#') && !strchr("/", strrchr(named, '#')[1]))
+            source->inner = take_suffix(strrchr(named, '#'), '#');
+        source->url = xstrdup(named);
+        source->directory = xstrdup(named);
         return true;
     }
     bool shorthand =

@@ -16,7 +16,7 @@ struct source {
     char *top, *commit;
 };
 
-/* Reads PATH, or OWNER/REPO or a git URL with an optional @REF and #SUBDIRECTORY. */
+/* Reads PATH, or OWNER/REPO or a git URL with an optional @REF; and an optional #INNER. */
 bool source_parse(const struct call *call, const char *text, struct source *source, char **cause);
 bool source_fetch(struct call *call, struct source *source, char **cause);
 /* Also removes what was fetched. */
