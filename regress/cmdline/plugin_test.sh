@@ -265,6 +265,30 @@ marketplaces_entry_is_the_manifest_of_a_plugin_without_one() {
 	atf_check -s exit:1 -e 'match:install some/where@v1' kigi plugin install "$market#far" --trust
 }
 
+test_case secrets_among_skills_and_plugins_stay_hidden_from_tools
+secrets_among_skills_and_plugins_stay_hidden_from_tools() {
+	cached=$HOME/.claude/plugins/cache/market/demo/1.0
+	data=$HOME/.local/state/kigi-plugin-data
+	plugin "$cached"
+	skill ../.claude/skills/mine
+	jq -n --arg path "$cached" '{plugins: {"demo@market": [{installPath: $path}]}}' \
+	    >../.claude/plugins/installed_plugins.json
+	echo '{"enabledPlugins":{"demo@market":true}}' >../.claude/settings.json
+	echo '{"box":{"command":"serve","env":{"API_KEY":"SECRET-dummy"}}}' >"$cached/.mcp.json"
+	echo KEY=SECRET | tee ../.claude/skills/.env ../.claude/skills/mine/.env >"$cached/.env"
+	for tier in '' "$KIGI_BUILD/regress/standin/refuse unshare --"; do
+		atf_check -s exit:2 -o match:BODY:.*mine -o match:BODY:.*deploy -o not-match:SECRET -e ignore \
+		    -x "$tier kigi sandbox run --min-tier landlock -- grep -r '' ~/.claude/skills $cached"
+		atf_check -o 'match:box.*serve' -e ignore -x "$tier kigi --min-tier landlock mcp list"
+	done
+	mkdir -p ../.local/bin
+	atf_check kigi sandbox run --add-dir ../.local -- touch ../.local/bin/control
+	atf_check -s exit:1 -e ignore kigi sandbox run --add-dir ../.local -- mkdir -p "$data/demo/venv"
+	talkative_model
+	hook_writes first --add-dir ../.local
+	atf_check test -s "$data/demo/kept"
+}
+
 test_case requirements_restrict_plugins_and_http_hooks
 requirements_restrict_plugins_and_http_hooks() {
 	prepare_etc

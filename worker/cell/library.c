@@ -7,10 +7,12 @@
 #include "worker/cell/grant.h"
 #include "worker/cell/plan.h"
 #include "worker/cell/tier/tier.h"
+#include "worker/cell/withhold.h"
 #include "worker/tools/library/shelf.h"
 #include "worker/tools/library/walk.h"
 
 #define MOVED_HOME PLAN_OWN_DIRECTORY "/home"
+#define CACHE_DEPTH 3 /* MARKETPLACE/NAME/VERSION */
 
 static const char *const folders[] = { "skills", "commands", "agents", "personas", "plugins",
     NULL };
@@ -79,10 +81,12 @@ static void keep_definitions(const char *folder, bool skills) {
     STRV_EACH (link, &walk.links)
         if (!streq(link, folder))
             seal(link);
+    withhold_env(folder);
     STRV_EACH (file, &walk.files) {
-        if (!lies_in(&walk.links, file))
-            continue;
-        AUTO_FREE char *directory = path_parent(file), *real = path_resolve(file, "/");
+        AUTO_FREE char *directory = path_parent(file);
+        if (skills)
+            withhold_env(directory);
+        AUTO_FREE char *real = lies_in(&walk.links, file) ? path_resolve(file, "/") : NULL;
         if (real == NULL || !walk_is_markdown(real))
             continue;
         if (skills)
@@ -91,6 +95,16 @@ static void keep_definitions(const char *folder, bool skills) {
             show(file);
     }
     walk_free(&walk);
+}
+
+static void withhold_below(const char *directory, int depth) {
+    AUTO_STRV struct strv children = { 0 };
+    if (depth == 0)
+        withhold_of_plugin(directory);
+    else
+        walk_children(directory, &children);
+    STRV_EACH (child, &children)
+        withhold_below(child, depth - 1);
 }
 
 static void keep_market_lists(const char *folder) {
@@ -118,6 +132,7 @@ static void keep_plugins(const char *folder, bool foreign) {
             keep(child);
         else if (foreign && has_suffix(child, "/marketplaces"))
             keep_market_lists(child);
+        withhold_below(child, foreign && has_suffix(child, "/cache") ? CACHE_DEPTH : 0);
     }
 }
 
@@ -186,6 +201,9 @@ void library_put(void) {
             keep_definitions(folder, has_suffix(folder, "/skills"));
     STRV_EACH (path, &skills)
         keep_definitions(path, true);
+    STRV_EACH (path, &plugins)
+        withhold_of_plugin(path);
+    withhold_plugin_data();
     has_plugins |= plugins.len > 0;
     if (moves_home)
         move_home();

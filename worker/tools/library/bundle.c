@@ -6,6 +6,7 @@
 #include <ftw.h>
 #include <stdio.h>
 
+#include "worker/cell/withhold.h"
 #include "worker/tools/library/plugin.h"
 #include "worker/tools/path.h"
 #include "worker/tools/project.h"
@@ -36,8 +37,9 @@ static bool read_file(struct reader *reader, const char *path, const char *name,
     AUTO_BUF struct buf contents = { 0 };
     size_t room = ((size_t)SIZE_LIMIT_MIB << 20) - reader->bundle->bytes.len;
     int approved = word_index(strv_items(&reader->call->scripts), path);
-    if (approved >= 0) {
-        bundle_add(reader->bundle, name, &reader->call->copies[approved], runs);
+    const struct buf *known = approved >= 0 ? &reader->call->copies[approved] : withhold_text(path);
+    if (known) {
+        bundle_add(reader->bundle, name, known, runs);
         return true;
     }
     errno = 0;

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "worker/cell/trail.h"
+#include "worker/cell/withhold.h"
 #include "worker/tools/library/market.h"
 #include "worker/tools/library/shelf.h"
 #include "worker/tools/library/walk.h"
@@ -28,8 +29,11 @@ static const char *read_file(
     AUTO_FREE char *path = (plugin->bundle ? path_clean : path_resolve)(file, plugin->root);
     if (path == NULL || !path_within(path, plugin->root))
         return "it lies outside the plugin";
+    const struct buf *hidden = plugin->bundle ? NULL : withhold_text(path);
+    if (hidden)
+        buf_add(text, hidden->data, hidden->len);
     if (plugin->bundle == NULL)
-        return project_read(call, path, JSON_LIMIT, text);
+        return hidden ? NULL : project_read(call, path, JSON_LIMIT, text);
     struct bytes held = bundle_get(plugin->bundle, path_relative(path, plugin->root));
     if (held.data == NULL || held.len > JSON_LIMIT)
         return held.data ? strerror(EFBIG) : "";
