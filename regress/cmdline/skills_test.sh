@@ -137,6 +137,29 @@ slash_command_takes_arguments_and_a_qualified_name() {
 	request_lacks 5 BODY
 }
 
+test_case only_your_own_skill_chooses_a_model_and_only_at_the_same_endpoint
+only_your_own_skill_chooses_a_model_and_only_at_the_same_endpoint() {
+	skill ../.kigi/skills/quick 'model: family-small'
+	skill ../.kigi/skills/foreign 'model: claude-haiku'
+	skill .kigi/skills/costly 'model: family-large' 'own: true'
+	yes 'say Done.' | head -n 3 >"$TOP/script"
+	model <"$TOP/script"
+	sed -i 's/^model = .*/model = "family-usual"/' ../.kigi/config.toml
+	atf_check -o ignore -e ignore "$KIGI_SOURCE/regress/server/acp.py" kigi agent stdio <<-'END'
+		call init initialize {"protocolVersion":1}
+		call new session/new {"cwd":"@cwd"}
+		prompt a /quick
+		wait a
+		prompt b /foreign
+		wait b
+		prompt c /costly
+		wait c
+	END
+	request_is 1 '.model == "family-small"'
+	request_is 2 '.model == "family-usual"'
+	request_is 3 '.model == "family-usual"'
+}
+
 test_case many_skills_keep_the_list_bounded_and_can_be_searched
 many_skills_keep_the_list_bounded_and_can_be_searched() {
 	mkdir -p .kigi/commands

@@ -27,8 +27,10 @@ static struct skills known, arriving;
 static bool awaited = true;
 static bool outdated; /* the awaited reading began before the latest reason for one */
 static int64_t read_at;
-static char *listed;    /* as the model was last told */
-static int effort = -1; /* for the rest of the turn */
+static char *listed; /* as the model was last told */
+/* For the rest of the turn. */
+static int effort = -1;
+static char *model_id;
 
 #define SKILLS_EACH(skill) \
     for (const struct strv *skill = known.item; skill && skill < known.item + known.len; skill++)
@@ -156,11 +158,33 @@ static void set_effort(int level) {
     model.revision++;
 }
 
+static void set_model(const char *id) {
+    model.revision += !streq(model.id, id);
+    xreplace(&model.id, id);
+}
+
+/*
+ * The id that a skill's model has at the session's own endpoint, or NULL. One that was written for
+ * another provider would fail there. A project may not choose what the person pays for.
+ */
+static const char *model_of(const struct strv *skill) {
+    const char *name = pairs_text(skill, "model"), *own = pairs_text(&model.settings, "model"),
+               *account = pairs_text(&model.settings, "account");
+    if (!is_for(skill, "own") || !*own)
+        return NULL;
+    if (*account && has_prefix(name, account) && name[strlen(account)] == '/')
+        return name + strlen(account) + 1;
+    size_t family = strcspn(own, "-");
+    return strncmp(name, own, family) == 0 && name[family] == '-' ? name : NULL;
+}
+
 void skill_prepare_request(void) {
     static int64_t listed_at;
     AUTO_FREE char *cause = NULL;
     if (effort >= 0 && model_refresh(&cause))
         set_effort(effort);
+    if (model_id && model_refresh(&cause))
+        set_model(model_id);
     if (listed && listed_at == read_at)
         return;
     AUTO_FREE char *list = make_list();
@@ -173,7 +197,10 @@ void skill_prepare_request(void) {
 void skill_end_turn(void) {
     if (effort >= 0)
         set_effort(dialect_effort(pairs_text(&model.settings, "effort")));
+    if (model_id)
+        set_model(pairs_get(&model.settings, "model"));
     effort = -1;
+    xreplace(&model_id, NULL);
     /* The turn may have written one. */
     if (streq(pairs_get(&agent.setup, "interactive"), "true"))
         skill_reload(false);
@@ -227,6 +254,9 @@ static char *load(const struct strv *skill, const char *arguments) {
         buf_puts(&text, "\nEach !`command` stands for its output, and has not been run: run it.");
     if (dialect_effort(pairs_text(skill, "effort")) >= 0)
         effort = dialect_effort(pairs_text(skill, "effort"));
+    AUTO_FREE char *cause = NULL;
+    if (model_refresh(&cause) && model_of(skill))
+        xreplace(&model_id, model_of(skill));
     return buf_take(&text);
 }
 

@@ -12,7 +12,7 @@ bool skill_on_reply(void *context, struct msg *msg);
 void skill_reload(bool forced);
 /* As a turn begins. It waits only for the first reading, or if a command may name a new skill. */
 void skill_begin_turn(bool is_command);
-/* Before each request: takes up the latest reading, and the effort that a skill asked for. */
+/* Before each request: takes up the latest reading, and a skill's effort and model. */
 void skill_prepare_request(void);
 void skill_end_turn(void);
 

@@ -196,10 +196,10 @@ void turn_run(void) {
     notice_end_turn(stop);
     goal_end_turn();
     memory_end_turn();
-    skill_end_turn();
     usage_add(&turn.spent, &infer_side_usage);
     infer_side_usage = (struct usage){ 0 };
     describe_spend(&turn, &spend);
+    skill_end_turn();
     subagent_end_turn(stop, streq(stop, "Error") ? turn.fault.message : NULL, &spend);
     buf_free(&agent.prompt);
     aside_drop();

@@ -155,6 +155,9 @@ static void offer(struct finder *finder, const struct origin *origin, const char
         WORDS("name", is_taken(finder, own) ? qualified : own, "qualified", qualified, "source",
             origin->source, "path", path, "plugin-root", origin->plugin ? origin->plugin->root : "",
             "state", off ? "disabled" : "enabled", "description", description, "body", body));
+    bool of_project =
+        origin->plugin ? origin->plugin->shelf != NULL : streq(origin->source, "project");
+    pairs_add(&fields, "own", of_project ? "false" : "true");
     strv_add_all(&fields, strv_items(front));
     for (const char *const *name = WORDS(own, qualified); *name && !off; name++)
         if (!is_taken(finder, *name))

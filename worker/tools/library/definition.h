@@ -14,6 +14,7 @@ enum definition_kind { DEFINE_SKILLS, DEFINE_AGENTS };
  *   state        enabled or disabled
  *   description  on one line
  *   body
+ *   own          false for a project's, or that of a project's plugin; else true
  * and then its front matter, as front_parse() gives it.
  */
 typedef void definition_found(struct call *call, const struct strv *fields, void *context);
