@@ -1,5 +1,6 @@
 #include "supervisor/plugin.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
@@ -19,6 +20,8 @@
 #include "supervisor/subagent.h"
 #include "supervisor/ui.h"
 
+#define SHELVED (FROM_USER << 8) /* out of sight, and not yet dropped */
+
 /* The latest job, and what it offers. That is held here from the question to the answer. */
 static struct {
     struct job job;
@@ -33,20 +36,27 @@ static void add_settings(const char *path, struct bytes text) {
     config_parse(FROM_USER, "hooks", path, text);
 }
 
+static bool is_plugins(const struct setting *setting) {
+    return strstr(setting->file, "/plugin:") != NULL;
+}
+
 void plugin_load(struct cell *cell) {
     AUTO_FREE char *cause = NULL;
-    CONFIG_EACH (setting, FROM_USER, NULL)
-        setting->origin = strstr(setting->file, "/plugin:") ? FROM_NOWHERE : FROM_USER;
-    config_drop(FROM_NOWHERE);
     if (cell && !managing && !cell_query(cell, "plugins", NULL, NULL, add_settings, &cause))
         config_fault("%s", cause);
     config_end_parser();
 }
 
+/* After a fault the earlier settings stay, since one that went missing may be a guard. */
 static bool reload(char **cause) {
+    CONFIG_EACH (setting, FROM_USER, NULL)
+        setting->origin = is_plugins(setting) ? SHELVED : FROM_USER;
     config_excuse = cause;
     plugin_load(boundary_cell(false, cause));
     config_excuse = NULL;
+    CONFIG_EACH (setting, *cause ? FROM_USER | SHELVED : 0, NULL)
+        setting->origin = setting->origin == FROM_USER && is_plugins(setting) ? SHELVED : FROM_USER;
+    config_drop(SHELVED);
     subagent_stop_all();
     mcp_renew(false);
     return *cause == NULL;
@@ -100,18 +110,31 @@ static int remove_entry(const char *path, const struct stat *info, int type, str
     return remove(path);
 }
 
+/* Leaves what it replaces under either name. NFS cannot exchange two, so there it takes two steps.
+ */
+static bool put_in_place(const char *new, const char *old) {
+    if (offer.files.len == 0)
+        return rename(offer.path, old) == 0;
+    AUTO_CLOSE int written = write_files(new) ? open(new, O_RDONLY | O_CLOEXEC) : -1;
+    return written >= 0 && syncfs(written) == 0 &&
+        (renameat2(AT_FDCWD, new, AT_FDCWD, offer.path, RENAME_EXCHANGE) == 0 ||
+            ((rename(offer.path, old) == 0 || errno == ENOENT) && rename(new, offer.path) == 0));
+}
+
 static void on_answer(void *errand, const char *choice, const char *reason) {
     AUTO_FREE char *cause = NULL,
                    *old = xasprintf("%s/plugins/.old-%08x", launch.kigi_home, arc4random()),
                    *new = xasprintf("%s.new", old);
     if (streq(choice, "no") || errand != offer.job.context)
         fail(&cause, "nothing was changed");
-    else if (!write_files(new) || (access(offer.path, F_OK) == 0 && rename(offer.path, old) < 0) ||
-        (offer.files.len > 0 && rename(new, offer.path) < 0))
+    else if (!put_in_place(new, old))
         fail(&cause, "cannot write %s: %m", offer.path);
     else
         AUDIT("plugin", "subject", offer.path, "change", offer.files.len ? "installed" : "removed");
-    nftw(cause ? new : old, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    if (cause)
+        rename(old, offer.path);
+    nftw(new, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    nftw(old, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
     if (cause || !reload(&cause))
         offer.job.peer->ended(errand, cause);
     else

@@ -6,7 +6,7 @@
 /* The state of the channel of the job plugin, in which alone its two messages are taken. */
 #define PLUGIN_STATE 0x100U
 
-/* Has a cell read their hooks and servers into the configuration, in place of earlier ones. */
+/* Has a cell read their hooks and servers into the configuration. */
 void plugin_load(struct cell *cell);
 /* Starts the job plugin in a cell that reaches what the person named. */
 struct chan *plugin_start(struct job *job, char **cause);

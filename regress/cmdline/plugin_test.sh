@@ -165,6 +165,40 @@ faulty_or_grasping_plugin_is_refused_with_the_cause() {
 	atf_check -o empty ls -A ../.kigi/plugins
 }
 
+test_case update_follows_no_link_that_replaced_its_source
+update_follows_no_link_that_replaced_its_source() {
+	plugin ../source
+	plugin ../.private
+	atf_check -o ignore kigi plugin install ../source --trust
+	echo new >../source/notes
+	atf_check -o 'match:Updated demo' kigi plugin update --trust
+	echo SECRET >../.private/token
+	rm -r ../source
+	ln -s .private ../source
+	atf_check -s exit:1 -e 'match:now leads elsewhere' kigi plugin update --trust
+	atf_check test ! -e $INSTALLED/token
+	atf_check -o 'inline:demo\n' ls -A ../.kigi/plugins
+}
+
+test_case guard_outlasts_the_enabling_of_a_faulty_plugin
+guard_outlasts_the_enabling_of_a_faulty_plugin() {
+	hook ../.kigi/plugins/guard/hooks/hooks.json PreToolUse 'echo Never. >&2; exit 2'
+	mkdir -p ../.kigi/plugins/faulty/hooks
+	echo '{' >../.kigi/plugins/faulty/hooks/hooks.json
+	printf '[plugins]\ndisabled = ["faulty"]\n' | configure
+	model <<-'END'
+		run touch ran
+		say Done.
+	END
+	terminal 100 30
+	launch --yolo
+	enter '/plugins enable faulty'
+	see 'not a valid JSON'
+	enter task
+	see 'Done in'
+	result_has 1 'Refused by a hook: Never'
+}
+
 test_case projects_plugin_runs_only_while_its_files_are_as_trusted
 projects_plugin_runs_only_while_its_files_are_as_trusted() {
 	plugin .kigi/plugins/demo '"lspServers":{"c":{"command":"cc-lsp","extensionToLanguage":{".c":"c"},"settings":{"a":1}}}'
@@ -287,6 +321,25 @@ secrets_among_skills_and_plugins_stay_hidden_from_tools() {
 	talkative_model
 	hook_writes first --add-dir ../.local
 	atf_check test -s "$data/demo/kept"
+}
+
+test_case editors_plugin_dirs_load_for_that_session_alone
+editors_plugin_dirs_load_for_that_session_alone() {
+	plugin ../.kit
+	talkative_model
+	atf_check -o 'match:must be absolute' -e ignore "$KIGI_SOURCE/regress/server/acp.py" kigi agent stdio <<-END
+		call init initialize {"protocolVersion":1}
+		call relative session/new {"cwd":"@cwd","_meta":{"pluginDirs":["../.kit"]}}
+		call with session/new {"cwd":"@cwd","_meta":{"pluginDirs":["$HOME/.kit"]}}
+		prompt first /deploy
+		wait first
+		call without session/new {"cwd":"@cwd"}
+		prompt second /deploy
+		wait second
+	END
+	atf_check -o 'inline:first\n' cat hooked
+	request_has 1 '^BODY:../.kit/skills/deploy'
+	request_lacks 2 skills/deploy
 }
 
 test_case requirements_restrict_plugins_and_http_hooks

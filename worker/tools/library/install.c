@@ -139,6 +139,10 @@ static void add_record(struct candidate *candidate) {
     cJSON_AddStringToObject(record, "url", candidate->source.url);
     if (candidate->source.commit)
         cJSON_AddStringToObject(record, "commit", candidate->source.commit);
+    AUTO_FREE char *real =
+        candidate->source.directory ? path_resolve(candidate->source.directory, "/") : NULL;
+    if (real)
+        cJSON_AddStringToObject(record, "resolved", real);
     json_print(&text, record);
     buf_putc(&text, '\n');
     bundle_add(&candidate->bundle, PLUGIN_RECORD, &text, false);
@@ -154,6 +158,12 @@ static void offer(struct call *call, const char *name, const char *verb, const s
     call_await_go(call);
 }
 
+static bool is_rerouted(const char *directory, const struct plugin *old) {
+    AUTO_FREE char *real = path_resolve(directory, "/");
+    const char *then = json_string(old->record, "resolved");
+    return !streq(real, then ? then : directory);
+}
+
 bool install_from(struct call *call, const char *source, const struct plugin *old, char **cause) {
     __attribute__((cleanup(candidate_free))) struct candidate candidate = { 0 };
     AUTO_BUF struct buf shown = { 0 };
@@ -164,6 +174,9 @@ bool install_from(struct call *call, const char *source, const struct plugin *ol
     if (!prepare(call, &candidate, cause))
         return false;
     const char *name = candidate.plugin->name;
+    /* A tool may have put a link there, to have what the sandbox hides copied where it can read. */
+    if (old && candidate.source.directory && is_rerouted(candidate.source.directory, old))
+        return fail(cause, "%s now leads elsewhere; if that is right, install it again", source);
     if (old && !streq(old->name, name))
         return fail(
             cause, "%s now calls itself %s; uninstall it, and install that", old->name, name);

@@ -4,7 +4,7 @@
 #include "lib/json.h"
 #include "worker/tools/library/bundle.h"
 
-/* Beside an installed plugin's files: version (1), source, url, commit. */
+/* Beside an installed plugin's files: version (1), source, url, commit, resolved. */
 #define PLUGIN_RECORD ".kigi-install.json"
 #define PLUGIN_FORBIDDEN "/etc/kigi/requirements.toml does not allow plugins from there"
 
