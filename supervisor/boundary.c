@@ -121,8 +121,15 @@ static bool write_snapshot(const struct sandbox *snapshot, bool at_launch) {
     AUTO_FREE char *path = journal_path("sandbox.json");
     AUTO_STRV struct strv pairs = { 0 };
     sandbox_to_pairs(snapshot, &pairs);
-    /* No launch waits for the directory: journal_sync() sees to it when the first turn ends. */
-    return path == NULL || (store_write(path, &pairs) && (at_launch || file_sync_name(path)));
+    if (path && !store_write(path, &pairs))
+        return false;
+    /*
+     * The file has changed, so memory must follow whatever the sync says. No launch waits for it:
+     * journal_sync() sees to that when the first turn ends.
+     */
+    if (path && !at_launch)
+        file_sync_name(path);
+    return true;
 }
 
 void boundary_save(void) {
