@@ -38,10 +38,11 @@ struct call {
     LIST_ENTRY(call) link;
     int64_t id;
     const struct tool *tool;
+    const struct kind *kind;
     struct strv arguments;
     struct chan *job;
     struct event *deadline;
-    char *subject, *hash; /* the command, or the resolved path and its contents' hash */
+    char *subject, *hash; /* as given, or as the job prepared it, with a file's hash */
     struct buf diff, text, image;
     char *image_type;
     const char *outcome;
@@ -52,14 +53,32 @@ struct call {
     struct cell *outside;
 };
 
-static const enum action actions[] = {
-    [TOOL_SHELL] = ACTION_BASH,
-    [TOOL_READ] = ACTION_READ,
-    [TOOL_SEARCH] = ACTION_GREP,
-    [TOOL_EDIT] = ACTION_EDIT,
-    [TOOL_MCP] = ACTION_MCP,
-    [TOOL_WEB_FETCH] = ACTION_WEB_FETCH,
-    [TOOL_WEB_SEARCH] = ACTION_WEB_SEARCH,
+static void prepare(struct call *call), begin_command(struct call *call),
+    begin_access(struct call *call), begin_question(struct call *call),
+    begin_plan(struct call *call), begin_memory(struct call *call), allow(struct call *call),
+    begin_use(struct call *call);
+
+/* What sets each kind of tool apart. */
+static const struct kind {
+    void (*begin)(struct call *call); /* once the hooks have let it pass */
+    enum action action;
+    const char *audited_as;
+    bool writes;  /* and so waits for the checkpoint */
+    bool untimed; /* nothing that it runs can stop its job from keeping time */
+    bool detaches;
+} kinds[] = {
+    [TOOL_SHELL] = { begin_command, ACTION_BASH, "command", .writes = true, .detaches = true },
+    [TOOL_READ] = { prepare, ACTION_READ },
+    [TOOL_SEARCH] = { prepare, ACTION_GREP },
+    [TOOL_EDIT] = { prepare, ACTION_EDIT, "edit", .writes = true },
+    [TOOL_WEB_FETCH] = { prepare, ACTION_WEB_FETCH },
+    [TOOL_WEB_SEARCH] = { prepare, ACTION_WEB_SEARCH },
+    [TOOL_ACCESS] = { begin_access },
+    [TOOL_ASK] = { begin_question },
+    [TOOL_PLAN] = { begin_plan },
+    [TOOL_MEMORY] = { begin_memory, .writes = true },
+    [TOOL_SUBAGENT] = { allow, .writes = true, .untimed = true, .detaches = true },
+    [TOOL_MCP] = { begin_use, ACTION_MCP, "mcp", .writes = true, .untimed = true },
 };
 
 static LIST_HEAD(, call) calls = LIST_HEAD_INITIALIZER(calls);
@@ -142,10 +161,9 @@ static void on_deadline(evutil_socket_t unused, short what, void *call) {
 }
 
 static void set_deadline(struct call *call) {
-    int64_t ms =
-        call->tool->kind == TOOL_SUBAGENT ? INT32_MAX : pairs_num(&call->arguments, "timeout", 0);
+    int64_t ms = pairs_num(&call->arguments, "timeout", 0);
     ms = (ms > 0 ? MIN(ms, INT32_MAX) : call_default_timeout_ms()) + GRACE_MS;
-    if (call->tool->kind != TOOL_MCP) /* whose client no server can stop */
+    if (!call->kind->untimed)
         event_add(call->deadline, &(struct timeval){ .tv_sec = ms / 1000 });
 }
 
@@ -167,17 +185,13 @@ static void on_decided(void *context, bool inspect_only, const char *refusal) {
         decide(call);
         return;
     }
-    bool reads = inspect_only || call->tool->kind == TOOL_READ || call->tool->kind == TOOL_SEARCH;
-    if ((call->held = !reads && !is_on_web(call) && !checkpoint_admit()))
+    if ((call->held = call->kind->writes && !inspect_only && !checkpoint_admit()))
         return;
     JOURNAL_EVENT(call->id, "call_started", "tool", call->tool->name, "subject", call->subject,
         call->diff.len ? "diff" : NULL, call->diff.data);
-    if (call->tool->kind == TOOL_SHELL || call->tool->kind == TOOL_EDIT) {
-        AUDIT(call->tool->kind == TOOL_SHELL ? "command" : "edit", "subject", call->subject);
-        may_have_written = true;
-    }
-    if (call->tool->kind == TOOL_MCP)
-        AUDIT("mcp", "subject", call->subject);
+    if (call->kind->audited_as)
+        AUDIT(call->kind->audited_as, "subject", call->subject);
+    may_have_written |= call->tool->kind == TOOL_SHELL || call->tool->kind == TOOL_EDIT;
     chan_send(ui_chan(), SUP_CALL_STARTED, NUM(call->id), TEXT(call->tool->name),
         TEXT(call->subject), BUF(&call->diff));
     if (is_on_web(call))
@@ -190,17 +204,21 @@ static void on_decided(void *context, bool inspect_only, const char *refusal) {
     set_deadline(call);
 }
 
+static void allow(struct call *call) {
+    on_decided(call, false, NULL);
+}
+
 void call_resume_held(void) {
     struct call *call = NULL, *next = NULL;
     LIST_FOREACH_SAFE (call, &calls, link, next)
         if (call->held && call->outcome == NULL)
-            on_decided(call, false, NULL);
+            allow(call);
 }
 
 static void decide(struct call *call) {
     AUTO_FREE char *named = path_normal(
         pairs_text(&call->arguments, call->tool->subject), launch.workspace, launch.home);
-    struct request request = { actions[call->tool->kind], call->subject, call->hash ? named : NULL,
+    struct request request = { call->kind->action, call->subject, call->hash ? named : NULL,
         boundary_sandbox()->enabled };
     call->confined = request.confined;
     const char *input = pairs_get(&call->arguments, "tool_input");
@@ -212,7 +230,7 @@ static void decide(struct call *call) {
 
 static bool on_prepared(void *context, struct msg *msg) {
     struct call *call = context;
-    call->subject = xstrdup(msg_text(msg));
+    xreplace(&call->subject, msg_text(msg));
     call->hash = xstrdup(msg_text(msg));
     struct bytes diff = msg_bytes(msg);
     buf_add(&call->diff, diff.data, diff.len);
@@ -304,8 +322,8 @@ static bool on_result(void *context, struct msg *msg) {
 
 /* A command outside the sandbox ends with its call. Without this tool, nobody could see a task. */
 static bool may_detach(const struct call *call) {
-    return (call->tool->kind == TOOL_SHELL || call->tool->kind == TOOL_SUBAGENT) &&
-        !call->outside && strv_has(toolset_names(), "get_command_or_subagent_output");
+    return call->kind->detaches && !call->outside &&
+        strv_has(toolset_names(), "get_command_or_subagent_output");
 }
 
 static bool on_detached(void *context, struct msg *msg) {
@@ -388,8 +406,21 @@ static bool start_job(struct call *call, bool inspect_only) {
     return true;
 }
 
+/* Its job says what the call is about, and only then is it decided. */
+static void prepare(struct call *call) {
+    start_job(call, false);
+}
+
 static void on_access_answered(void *call, bool granted, const char *text) {
     finish(call, granted ? "done" : "refused", text);
+}
+
+static void begin_access(struct call *call) {
+    access_request(&call->arguments, on_access_answered, call);
+}
+
+static void begin_plan(struct call *call) {
+    plan_ask(pairs_get(&call->arguments, "plan"), on_access_answered, call);
 }
 
 static void on_outside_answered(void *context, const char *choice, const char *reason) {
@@ -401,11 +432,28 @@ static void on_outside_answered(void *context, const char *choice, const char *r
     on_decided(call, false, cause);
 }
 
-static void on_memory_answered(void *context, const char *choice, const char *reason) {
-    struct call *call = context;
+static void begin_command(struct call *call) {
+    if (call->wants_outside)
+        outside_ask(call->subject, on_outside_answered, call);
+    else
+        decide(call);
+}
+
+static void on_memory_answered(void *call, const char *choice, const char *reason) {
     AUTO_FREE char *refusal = xasprintf("Refused: %s", *reason ? reason : "the person said no");
-    call->subject = xstrdup(pairs_text(&call->arguments, call->tool->subject));
     on_decided(call, false, streq(choice, "yes") ? NULL : refusal);
+}
+
+static void begin_memory(struct call *call) {
+    memory_permit(call->tool->name, &call->arguments, on_memory_answered, call);
+}
+
+/* A prompt is fetched for the person's slash command; the model has no such tool. */
+static void begin_use(struct call *call) {
+    if (streq(call->tool->name, "mcp_prompt") && !approval_denies(ACTION_MCP, call->subject))
+        allow(call);
+    else
+        decide(call);
 }
 
 static void on_question_answered(void *call, const char *choice, const char *reason) {
@@ -415,7 +463,7 @@ static void on_question_answered(void *call, const char *choice, const char *rea
     finish(call, "done", text);
 }
 
-static void ask_question(struct call *call) {
+static void begin_question(struct call *call) {
     AUTO_STRV struct strv options = { 0 }, choices = { 0 };
     const char *question = pairs_text(&call->arguments, "question");
     strv_split(&options, pairs_text(&call->arguments, "options"), "\n");
@@ -430,39 +478,14 @@ static void ask_question(struct call *call) {
 
 static void on_hooks_done(void *context, const char *denial) {
     struct call *call = context;
-    if (denial) {
-        AUTO_FREE char *text = xasprintf("Refused by a hook: %s", denial);
-        ui_notice(NOTICE_WARNING, "a hook refused %s: %s", call->tool->name, denial);
-        AUDIT("refusal", "subject", pairs_text(&call->arguments, call->tool->subject), "reason",
-            text);
-        finish(call, "refused", text);
-    } else if (call->tool->kind == TOOL_ASK) {
-        ask_question(call);
-    } else if (call->tool->kind == TOOL_PLAN) {
-        plan_ask(pairs_get(&call->arguments, "plan"), on_access_answered, call);
-    } else if (call->tool->kind == TOOL_MEMORY) {
-        memory_permit(call->tool->name, &call->arguments, on_memory_answered, call);
-    } else if (call->tool->kind == TOOL_ACCESS) {
-        access_request(&call->arguments, on_access_answered, call);
-    } else if (call->tool->kind == TOOL_SUBAGENT) {
-        call->subject = xstrdup(pairs_text(&call->arguments, call->tool->subject));
-        on_decided(call, false, NULL);
-    } else if (call->tool->kind == TOOL_SHELL) {
-        call->subject = xstrdup(pairs_text(&call->arguments, call->tool->subject));
-        if (call->wants_outside)
-            outside_ask(call->subject, on_outside_answered, call);
-        else
-            decide(call);
-    } else if (call->tool->kind == TOOL_MCP) {
-        call->subject = xstrdup(pairs_text(&call->arguments, call->tool->subject));
-        /* A prompt is fetched for the person's slash command; the model has no such tool. */
-        if (streq(call->tool->name, "mcp_prompt") && !approval_denies(ACTION_MCP, call->subject))
-            on_decided(call, false, NULL);
-        else
-            decide(call);
-    } else {
-        start_job(call, false);
+    if (denial == NULL) {
+        call->kind->begin(call);
+        return;
     }
+    AUTO_FREE char *text = xasprintf("Refused by a hook: %s", denial);
+    ui_notice(NOTICE_WARNING, "a hook refused %s: %s", call->tool->name, denial);
+    AUDIT("refusal", "subject", call->subject, "reason", text);
+    finish(call, "refused", text);
 }
 
 bool call_begin(int64_t id, const char *name, const struct strv *arguments) {
@@ -483,6 +506,8 @@ bool call_begin(int64_t id, const char *name, const struct strv *arguments) {
     pairs_add(&call->arguments, "monitor", streq(name, "monitor") ? "true" : NULL);
     if (call->wants_outside || call->tool->kind == TOOL_SHELL)
         call->tool = tool_find("run_terminal_command");
+    call->kind = &kinds[call->tool->kind];
+    call->subject = xstrdup(pairs_text(arguments, call->tool->subject));
     LIST_INSERT_HEAD(&calls, call, link);
     fire_hook(call, "PreToolUse", on_hooks_done);
     return true;
