@@ -165,6 +165,26 @@ faulty_or_grasping_plugin_is_refused_with_the_cause() {
 	atf_check -o empty ls -A ../.kigi/plugins
 }
 
+test_case tag_marks_the_manifests_version_once_it_is_committed
+tag_marks_the_manifests_version_once_it_is_committed() {
+	git config --global user.name Tester
+	git config --global user.email tester@example.test
+	git init -q
+	git init -q --bare .git/far
+	git remote add origin "$PWD/.git/far"
+	plugin inner
+	atf_check -s exit:1 -e 'match:needs a plugin.json' kigi plugin tag
+	atf_check -s exit:1 -e 'match:commit these' kigi plugin tag inner
+	git add inner
+	git commit -qm first
+	atf_check -o 'match:Would tag v1.0' kigi plugin tag inner --dry-run
+	atf_check -o empty git tag
+	atf_check -o 'inline:Tagged v1.0.\n' kigi plugin tag inner
+	atf_check -s exit:1 -e 'match:v1.0 exists' kigi plugin tag inner --push
+	atf_check -o match:pushed kigi plugin tag inner --push --force
+	atf_check -o 'inline:v1.0\n' git -C .git/far tag
+}
+
 test_case update_follows_no_link_that_replaced_its_source
 update_follows_no_link_that_replaced_its_source() {
 	plugin ../source

@@ -4,10 +4,11 @@
 #include "worker/tools/library/library.h"
 #include "worker/tools/library/shelf.h"
 #include "worker/tools/library/source.h"
+#include "worker/tools/library/tag.h"
 
 #define USAGE \
     "usage: kigi plugin list, install SOURCE, details NAME, update [NAME], enable NAME, " \
-    "disable NAME, uninstall NAME or validate [PATH]"
+    "disable NAME, uninstall NAME, validate [PATH] or tag [PATH]"
 
 struct order {
     struct call *call;
@@ -70,6 +71,12 @@ static void install(const struct order *order) {
 static void validate(const struct order *order) {
     char *cause = NULL;
     if (!install_validate(order->call, order->word ? order->word : ".", &cause))
+        call_fail(order->call, "%s", cause);
+}
+
+static void tag(const struct order *order) {
+    char *cause = NULL;
+    if (!tag_release(order->call, order->word ? order->word : ".", &cause))
         call_fail(order->call, "%s", cause);
 }
 
@@ -139,6 +146,7 @@ static const struct verb {
     { "details", 1, 1, details },
     { "install add", 1, 1, install, install_needs },
     { "validate", 0, 1, validate, install_needs },
+    { "tag", 0, 1, tag },
     { "update", 0, 1, update, update_needs },
     { "uninstall remove rm", 1, 1, uninstall, uninstall_needs },
     { "enable disable", 1, 1, check_name },

@@ -81,13 +81,11 @@ static bool collect(void *output, int stream, const char *data, size_t len) {
     return true;
 }
 
-/* Runs git in the fetched directory. output gets what it printed, less the last line break. */
-static bool run_git(
-    struct call *call, const struct source *source, const char *const *words, char **output) {
+bool source_git(struct call *call, const char *top, const char *const *words, char **output) {
     AUTO_STRV struct strv argv = { 0 };
     AUTO_BUF struct buf text = { 0 };
     AUTO_FREE char *program = process_find(call, "git");
-    AUTO_CLOSE int directory = open(source->top, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int directory = open(top, O_PATH | O_DIRECTORY | O_CLOEXEC);
     strv_add_all(
         &argv, WORDS("git", "-c", "core.hooksPath=/dev/null", "-c", "core.autocrlf=false"));
     strv_add_all(&argv, words);
@@ -112,14 +110,14 @@ bool source_fetch(struct call *call, struct source *source, char **cause) {
     if (!file_make_directories(call->cell->output_directory) || !mkdtemp(made) ||
         !(source->top = path_resolve(made, "/")))
         return fail(cause, "cannot make a directory to fetch into: %m");
-    const char *ref = source->ref ? source->ref : "HEAD";
+    const char *top = source->top, *ref = source->ref ? source->ref : "HEAD";
     /* A server of plain files cannot give a single commit. */
-    bool fetched = run_git(call, source, WORDS("init", "-q", "--template="), &said) &&
-        (run_git(call, source, WORDS("fetch", "-q", "--depth=1", "--", source->url, ref), &said) ||
+    bool fetched = source_git(call, top, WORDS("init", "-q", "--template="), &said) &&
+        (source_git(call, top, WORDS("fetch", "-q", "--depth=1", "--", source->url, ref), &said) ||
             (strstr(said, "dumb http") &&
-                run_git(call, source, WORDS("fetch", "-q", "--", source->url, ref), &said))) &&
-        run_git(call, source, WORDS("checkout", "-q", "FETCH_HEAD"), &said) &&
-        run_git(call, source, WORDS("rev-parse", "HEAD"), &source->commit);
+                source_git(call, top, WORDS("fetch", "-q", "--", source->url, ref), &said))) &&
+        source_git(call, top, WORDS("checkout", "-q", "FETCH_HEAD"), &said) &&
+        source_git(call, top, WORDS("rev-parse", "HEAD"), &source->commit);
     return fetched || fail(cause, "cannot fetch %s: %s", source->text, said);
 }
 

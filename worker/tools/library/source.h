@@ -19,5 +19,7 @@ struct source {
 /* Reads PATH, or OWNER/REPO or a git URL with an optional @REF; and an optional #INNER. */
 bool source_parse(const struct call *call, const char *text, struct source *source, char **cause);
 bool source_fetch(struct call *call, struct source *source, char **cause);
+/* Runs git in top, without hooks. output gets what it printed, less the last line break. */
+bool source_git(struct call *call, const char *top, const char *const *words, char **output);
 /* Also removes what was fetched. */
 void source_free(struct source *source);
