@@ -79,12 +79,20 @@ static bool includes(const struct strv *all, const struct strv *some) {
     return true;
 }
 
+/* More is sealed once the person's hooks have been read again. */
+static bool seals_as_much(const struct sandbox *narrow, const struct sandbox *wide) {
+    STRV_EACH (path, &wide->sealed)
+        if (!strv_has(&narrow->sealed, path) && !path_within(path, wide->kigi_home))
+            return false;
+    return true;
+}
+
 bool sandbox_covers(const struct sandbox *wide, const struct sandbox *narrow) {
     if (!wide->enabled || !narrow->enabled)
         return !wide->enabled;
     return wide->planning <= narrow->planning && wide->reads >= narrow->reads &&
         wide->writes >= narrow->writes && includes(&wide->read_only, &narrow->read_only) &&
-        includes(&wide->settings, &narrow->settings) &&
+        includes(&wide->settings, &narrow->settings) && seals_as_much(narrow, wide) &&
         includes(&wide->read_write, &narrow->read_write) &&
         includes(&narrow->protect, &wide->protect) && includes(&narrow->deny, &wide->deny);
 }

@@ -7,6 +7,7 @@
 #include "supervisor/call.h"
 #include "supervisor/choice.h"
 #include "supervisor/guest.h"
+#include "supervisor/hook.h"
 #include "supervisor/import.h"
 #include "supervisor/launch.h"
 #include "supervisor/login.h"
@@ -164,6 +165,13 @@ static bool review_trust(const struct strv *words, char **reply) {
     return true;
 }
 
+static bool reload_hooks(const struct strv *words, char **reply) {
+    if (!plugin_reload(true, reply))
+        return false;
+    hook_seal_scripts();
+    return renew_rules(reply);
+}
+
 static bool revoke_trust(const struct strv *words, char **reply) {
     trust_revoke();
     return renew_rules(reply);
@@ -192,6 +200,7 @@ static const struct command {
     { "switch", 3, 3, false, plugin_switch },
     { "import-claude", 0, 0, false, import_command },
     { "mcp", 0, 999, false, mcp_command },
+    { "hooks-reload", 0, 0, true, reload_hooks },
     { "hooks-trust", 0, 0, true, review_trust },
     { "hooks-untrust", 0, 0, true, revoke_trust },
 };

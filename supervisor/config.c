@@ -156,9 +156,9 @@ bool config_read_source(const char *path, struct buf *text) {
     if (file_read(AT_FDCWD, path, SOURCE_LIMIT, text))
         return true;
     if (errno == EFBIG)
-        fatal("%s is over the limit of 1 MiB", path);
-    if (errno != ENOENT && errno != ENOTDIR)
-        fatal("cannot read %s: %m", path);
+        config_fault("%s is over the limit of 1 MiB", path);
+    else if (errno != ENOENT && errno != ENOTDIR)
+        config_fault("cannot read %s: %m", path);
     return false;
 }
 
@@ -207,8 +207,10 @@ static void load_file(const struct source *source, const char *path) {
     config_parse(source->origin, source->format, path, (struct bytes){ buf_text(&text), text.len });
 }
 
-void config_load(void) {
+static void load_sources(unsigned origins, const char *formats) {
     for (const struct source *source = sources; source < sources + NITEMS(sources); source++) {
+        if (!(source->origin & origins) || (formats && !strstr(formats, source->format)))
+            continue;
         AUTO_FREE char *path = path_normal(source->path, launch.kigi_home, launch.home);
         AUTO_STRV struct strv files = { 0 };
         if (has_suffix(source->path, "/"))
@@ -221,6 +223,18 @@ void config_load(void) {
             else
                 load_file(source, file);
     }
+}
+
+void config_load_hooks(void) {
+    struct setting *const *fresh = last_link;
+    load_sources(FROM_USER, "hooks claude");
+    for (struct setting *setting = *fresh; setting; setting = setting->next)
+        setting->origin = has_prefix(setting->name, "hook.") ? FROM_USER : FROM_NOWHERE;
+    config_drop(FROM_NOWHERE);
+}
+
+void config_load(void) {
+    load_sources(FROM_ANY, NULL);
     const char *given = launch_flag("mcp-servers");
     if (given)
         config_parse(FROM_USER, "mcp", "the editor", (struct bytes){ given, strlen(given) });

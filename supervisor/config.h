@@ -34,6 +34,8 @@ struct setting {
 
 /* Loads the administrator's and the user's files. A fault is fatal. */
 void config_load(void);
+/* Adds the hooks of the user's files once more. */
+void config_load_hooks(void);
 /* Adds a file's settings. The parser lives until config_end_parser(). */
 void config_parse(enum origin origin, const char *format, const char *file, struct bytes text);
 /* Reads the MCP servers of a user-level file, in place of those that it gave before. */

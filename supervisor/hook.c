@@ -63,7 +63,8 @@ static void add_if_script(const char *word, const char *directory) {
 
 void hook_seal_scripts(void) {
     CONFIG_EACH (hook, FROM_PERSON, NULL) {
-        if (!has_prefix(hook->name, "hook."))
+        /* A plugin's words open no file: its own are shown and sealed already. */
+        if (!has_prefix(hook->name, "hook.") || strstr(hook->file, "/plugin:"))
             continue;
         AUTO_FREE char *directory = path_normal("..", hook->file, "/");
         AUTO_STRV struct strv words = { 0 };

@@ -36,10 +36,6 @@ static void add_settings(const char *path, struct bytes text) {
     config_parse(FROM_USER, "hooks", path, text);
 }
 
-static bool is_plugins(const struct setting *setting) {
-    return strstr(setting->file, "/plugin:") != NULL;
-}
-
 void plugin_load(struct cell *cell) {
     AUTO_FREE char *cause = NULL;
     if (cell && !managing && !cell_query(cell, "plugins", NULL, NULL, add_settings, &cause))
@@ -47,15 +43,22 @@ void plugin_load(struct cell *cell) {
     config_end_parser();
 }
 
+static bool is_reloaded(const struct setting *setting, bool with_hooks) {
+    return setting->origin == FROM_USER &&
+        (strstr(setting->file, "/plugin:") || (with_hooks && has_prefix(setting->name, "hook.")));
+}
+
 /* After a fault the earlier settings stay, since one that went missing may be a guard. */
-static bool reload(char **cause) {
+bool plugin_reload(bool with_hooks, char **cause) {
     CONFIG_EACH (setting, FROM_USER, NULL)
-        setting->origin = is_plugins(setting) ? SHELVED : FROM_USER;
+        setting->origin = is_reloaded(setting, with_hooks) ? SHELVED : FROM_USER;
     config_excuse = cause;
+    if (with_hooks)
+        config_load_hooks();
     plugin_load(boundary_cell(false, cause));
     config_excuse = NULL;
     CONFIG_EACH (setting, *cause ? FROM_USER | SHELVED : 0, NULL)
-        setting->origin = setting->origin == FROM_USER && is_plugins(setting) ? SHELVED : FROM_USER;
+        setting->origin = is_reloaded(setting, with_hooks) ? SHELVED : FROM_USER;
     config_drop(SHELVED);
     subagent_stop_all();
     mcp_renew(false);
@@ -135,7 +138,7 @@ static void on_answer(void *errand, const char *choice, const char *reason) {
         rename(old, offer.path);
     nftw(new, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
     nftw(old, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-    if (cause || !reload(&cause))
+    if (cause || !plugin_reload(false, &cause))
         offer.job.peer->ended(errand, cause);
     else
         chan_send(offer.chan, SUP_COMMIT);
@@ -173,7 +176,7 @@ bool plugin_switch(const struct strv *words, char **reply) {
     config_add(FROM_USER, "this session", key, off ? name : "");
     if (streq(key[0], "hooks"))
         subagent_stop_all();
-    return !streq(key[0], "plugins") || reload(reply);
+    return !streq(key[0], "plugins") || plugin_reload(false, reply);
 }
 
 int plugin_subcommand(void) {

@@ -8,6 +8,8 @@
 
 /* Has a cell read their hooks and servers into the configuration. */
 void plugin_load(struct cell *cell);
+/* The same in place of earlier ones, perhaps with the user's own hooks. */
+bool plugin_reload(bool with_hooks, char **cause);
 /* Starts the job plugin in a cell that reaches what the person named. */
 struct chan *plugin_start(struct job *job, char **cause);
 /* The handlers of an errand's JOB_FILE and JOB_INSTALL. */

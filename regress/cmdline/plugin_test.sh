@@ -412,6 +412,54 @@ import_copies_claudes_settings_once_and_keeps_the_rest() {
 	atf_check -o 'match:near.*serve a "b"' -o 'match:far.*sse' kigi mcp list
 }
 
+test_case hooks_tab_reloads_adds_and_removes
+hooks_tab_reloads_adds_and_removes() {
+	hook more/guard.json PreToolUse no.sh
+	script more/no.sh 'echo Added. >&2; exit 2'
+	model <<-'END'
+		run echo changed >>mine.sh
+		say Done.
+		run true
+		say Again.
+	END
+	terminal 100 30
+	launch --yolo
+	enter /hooks
+	see 'There are no hooks'
+	script mine.sh 'echo >stopped'
+	hook $MINE/mine.json Stop "$PWD/mine.sh"
+	press r
+	see 'Stop  /'
+	echo '{' >$MINE/mine.json
+	press r
+	see mine.json:
+	press Escape
+	gone 'Stop  /'
+	enter task
+	see 'Done in'
+	result_has 1 'Read-only file system'
+	atf_check test -e stopped
+
+	enter /hooks
+	see 'Stop  /'
+	press a
+	see 'Add hooks'
+	enter ./more
+	answer 'Install the plugin more?' 1
+	see 'PreToolUse  no.sh'
+	press Escape
+	gone 'PreToolUse  no.sh'
+	enter again
+	see Again.
+	atf_check -o 'match:Refused by a hook: Added' cat "$MODEL/4.text"
+	enter /hooks
+	see 'PreToolUse  no.sh'
+	press j x
+	answer 'Uninstall the plugin more?' 1
+	see 'Uninstalled more'
+	atf_check -o empty ls -A ../.kigi/plugins
+}
+
 test_case extensions_view_installs_and_switches_without_a_restart
 extensions_view_installs_and_switches_without_a_restart() {
 	plugin source

@@ -40,6 +40,8 @@ static void on_hook(void *context, const struct reply *reply) {
         : has_prefix(file, "/etc/kigi/") ? "ready"
         : strv_has(&disabled_hooks, id)  ? "disabled"
                                          : "enabled";
+    const char *plugin = strstr(file, "/plugin:");
+    pairs_add(&row, "plugin", plugin ? plugin + strlen("/plugin:") : NULL);
     strv_add_all(&row,
         WORDS("id", id, "name", reply->name, "state", state, "summary", action, "runs", action,
             "from", shown));
@@ -55,19 +57,6 @@ static void load_hooks(void) {
     ask_for_rows(&hooks_tab, "disabled_hooks", on_disabled_hooks_known);
 }
 
-static bool hooks_key(const struct key *key, const struct strv *row) {
-    if (switch_verb(key, row)) {
-        link_command(WORDS("switch", "hooks", switch_verb(key, row), pairs_text(row, "id")));
-        load_hooks();
-    } else if (key_is(key, "t")) {
-        view_close(view_top());
-        library_hooks("trust");
-    } else if (key_is(key, "a x")) {
-        app_toast("Hooks are files in ~/.kigi/hooks: see /docs hooks");
-    }
-    return key_is(key, "Space t a x");
-}
-
 static void load_plugins(void) {
     ask_for_rows(&plugins_tab, "plugins", on_listed);
 }
@@ -80,6 +69,8 @@ static void on_managed(void *context, const struct reply *reply) {
             reply->state == SERVICE_DONE ? NOTICE_INFO : NOTICE_ERROR, "%.*s", len, text);
     offered_refresh();
     load_plugins();
+    if (reply->state == SERVICE_DONE)
+        load_hooks();
 }
 
 static void switch_plugin(const char *verb, const char *name) {
@@ -113,6 +104,28 @@ static void on_source_entered(const char *source) {
         manage("install", source);
 }
 
+/* kigi edits no file of hooks: it adds them as a plugin, which it can remove again. */
+static bool hooks_key(const struct key *key, const struct strv *row) {
+    if (switch_verb(key, row)) {
+        link_command(WORDS("switch", "hooks", switch_verb(key, row), pairs_text(row, "id")));
+        load_hooks();
+    } else if (key_is(key, "t")) {
+        view_close(view_top());
+        library_hooks("trust");
+    } else if (key_is(key, "r")) {
+        link_command(WORDS("hooks-reload"));
+    } else if (key_is(key, "a")) {
+        view_ask_line("Add hooks",
+            "From a `./directory` with their JSON files and scripts. You will see what they run.",
+            "", false, on_source_entered);
+    } else if (key_is(key, "x") && row && pairs_get(row, "plugin")) {
+        manage("uninstall", pairs_get(row, "plugin"));
+    } else if (key_is(key, "x") && row) {
+        app_toast("Remove it from %s and press r, or switch it off", pairs_text(row, "from"));
+    }
+    return key_is(key, "Space t a x");
+}
+
 static bool plugins_key(const struct key *key, const struct strv *row) {
     if (switch_verb(key, row))
         switch_plugin(switch_verb(key, row), pairs_text(row, "name"));
@@ -122,8 +135,10 @@ static bool plugins_key(const struct key *key, const struct strv *row) {
             false, on_source_entered);
     else if (key_is(key, "x u") && row)
         manage(key_is(key, "x") ? "uninstall" : "update", pairs_text(row, "name"));
-    else if (key_is(key, "r"))
+    if (key_is(key, "r")) {
+        link_command(WORDS("hooks-reload"));
         offered_refresh();
+    }
     return key_is(key, "Space a x u");
 }
 
@@ -144,7 +159,7 @@ static bool skills_key(const struct key *key, const struct strv *row) {
     return true;
 }
 
-const struct extension_tab hooks_tab = { "Hooks", "Space\ton/off\tt\ttrust",
+const struct extension_tab hooks_tab = { "Hooks", "Space\ton/off\ta\tadd\tx\tremove\tt\ttrust",
     "There are no hooks. /docs hooks says how to add one.", load_hooks, hooks_key };
 const struct extension_tab plugins_tab = { "Plugins", "Space\ton/off\ta\tadd\tu\tupdate\tx\tremove",
     "There are no plugins.", load_plugins, plugins_key };
