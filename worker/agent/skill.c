@@ -15,6 +15,7 @@
 /* Bytes of the list in every request. Descriptions shrink to fit, and then names are left out. */
 #define LIST_LIMIT 16384
 #define SUGGESTION_LIMIT 20
+#define WHEN " Use when: "
 #define BLANKS " \t\r\n"
 
 /* Each skill is pairs, as worker/tools/library/definition.h has them. */
@@ -121,7 +122,7 @@ static const struct strv *find(const char *name, const char *whom) {
 static void describe(struct buf *out, const struct strv *skill, size_t limit) {
     const char *when = pairs_text(skill, "when-to-use");
     AUTO_FREE char *about =
-        xasprintf("%s%s%s", pairs_text(skill, "description"), *when ? " Use when: " : "", when);
+        xasprintf("%s%s%s", pairs_text(skill, "description"), *when ? WHEN : "", when);
     size_t len = MIN(strlen(about), limit);
     while (len > 0 && (about[len] & 0xc0) == 0x80)
         len--;
@@ -131,19 +132,36 @@ static void describe(struct buf *out, const struct strv *skill, size_t limit) {
         len && about[len] ? "…" : "");
 }
 
+/* The longest description with which the list fits, found without making it. */
+static size_t choose_limit(void) {
+    AUTO_FREE size_t *lengths = xcalloc(known.len + 1, sizeof(*lengths));
+    size_t count = 0, names = 0, limit = 1536;
+    SKILLS_EACH (skill) {
+        if (!is_for(skill, "modelInvocable"))
+            continue;
+        size_t when = strlen(pairs_text(skill, "when-to-use"));
+        names += strlen(pairs_text(skill, "name")) + strlen("- : …\n");
+        lengths[count++] =
+            strlen(pairs_text(skill, "description")) + (when ? when + strlen(WHEN) : 0);
+    }
+    for (; limit > 0; limit = limit > 32 ? limit * 3 / 4 : 0) {
+        size_t total = names;
+        for (size_t i = 0; i < count; i++)
+            total += MIN(lengths[i], limit);
+        if (total <= LIST_LIMIT)
+            break;
+    }
+    return limit;
+}
+
 static char *make_list(void) {
     struct buf list = { 0 };
-    size_t left_out = 1;
-    for (size_t limit = 1536; left_out > 0; limit = limit > 32 ? limit * 3 / 4 : 0) {
-        buf_truncate(&list, left_out = 0);
-        SKILLS_EACH (skill) {
-            if (is_for(skill, "modelInvocable") && list.len < LIST_LIMIT)
-                describe(&list, skill, limit);
-            else
-                left_out += is_for(skill, "modelInvocable");
-        }
-        if (limit == 0)
-            break;
+    size_t left_out = 0, limit = choose_limit();
+    SKILLS_EACH (skill) {
+        if (is_for(skill, "modelInvocable") && list.len < LIST_LIMIT)
+            describe(&list, skill, limit);
+        else
+            left_out += is_for(skill, "modelInvocable");
     }
     if (left_out > 0)
         buf_printf(&list, "There are %zu more: give the tool a word to search for.\n", left_out);

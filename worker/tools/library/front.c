@@ -7,22 +7,30 @@
 #define FRONT_LIMIT_KIB 32
 #define BLANKS " \t\n"
 
-/*
- * Most front matter is lines of the form "key: Some words", which can be read in only one way.
- * Those start no parser, so the bundled skills cost a launch none.
- */
+/* The text of a value that ends its line and can be read in only one way, or NULL. */
+static char *plain_value(const char *value) {
+    size_t len = strcspn(value, "\t\r\n");
+    if (value[len] != '\n' || len == 0 || strchr(" :", value[len - 1]))
+        return NULL;
+    if (*value == '"' && len > 2 && strcspn(value + 1, "\"\\\n") == len - 2 &&
+        value[len - 1] == '"' && value[len - 2] != ' ')
+        return xstrndup(value + 1, len - 2);
+    bool plain = isalnum((unsigned char)*value) && !memmem(value, len, ": ", 2) &&
+        !memmem(value, len, " #", 2);
+    return plain ? xstrndup(value, len) : NULL;
+}
+
+/* Most front matter is only lines of the form "key: Some words". Those start no parser. */
 static bool read_plain(const char *start, const char *end, struct strv *fields) {
     AUTO_STRV struct strv pairs = { 0 };
     for (const char *at = start; at < end; at = strchr(at, '\n') + 1) {
         const char *colon = at + strspn(at, "abcdefghijklmnopqrstuvwxyz-");
-        if (!islower((unsigned char)*at) || !has_prefix(colon, ": ") ||
-            !isalpha((unsigned char)colon[2]))
-            return false;
-        const char *value = colon + 2, *stop = value + strcspn(value, ":#\t\r\n");
-        if (*stop != '\n' || stop[-1] == ' ')
+        char *value =
+            islower((unsigned char)*at) && has_prefix(colon, ": ") ? plain_value(colon + 2) : NULL;
+        if (value == NULL)
             return false;
         strv_adopt(&pairs, xstrndup(at, (size_t)(colon - at)));
-        strv_adopt(&pairs, xstrndup(value, (size_t)(stop - value)));
+        strv_adopt(&pairs, value);
     }
     strv_add_all(fields, strv_items(&pairs));
     return true;
