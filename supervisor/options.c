@@ -47,6 +47,8 @@ static const struct flag {
     { "session-id", NULL, 's', "UUID", "give a new session this id" },
     { "fork-session", NULL, 0, NULL, "with -c or -r: go on in a copy of the session" },
     { "leader", NULL, 0, NULL, "run the session in the leader, where it outlives the terminal" },
+    { "no-leader", NULL, 0, NULL, "no effect: only --leader uses the leader" },
+    { "no-auto-update", NULL, 0, NULL, "no effect: kigi never updates itself" },
     { "worktree", NULL, 'w', OPTIONAL_NAME, "work in a git worktree of its own" },
     { "ref", "worktree-ref", 0, "REF", "start that worktree from this branch, tag or commit" },
     { "agent", "agent-profile", 0, "NAME",

@@ -100,12 +100,36 @@ static void show_progress(bool working) {
     shown_progress = working;
 }
 
+/* "" if it has nothing to say now, or is unknown. The caller frees it. */
+static char *title_item(const char *item) {
+    bool working = turn_is_running() && !question_is_open();
+    if (streq(item, "turn-timer") && working)
+        return turn_elapsed();
+    return xstrdup(streq(item, "action-required") && question_is_open() ? "Needs an answer"
+            : streq(item, "activity") && working                        ? "Working"
+            : streq(item, "spinner") && working                         ? turn_spinner()
+            : streq(item, "session-name")                               ? session_title()
+            : streq(item, "cwd")   ? basename(pairs_text(&app.status, "cwd"))
+            : streq(item, "model") ? pairs_text(&app.status, "model")
+            : streq(item, "kigi")  ? "kigi"
+                                   : "");
+}
+
+/* No choice of items leaves out that the sandbox is off. */
+static char *compose_title(void) {
+    AUTO_STRV struct strv items = { 0 };
+    struct buf title = { 0 };
+    buf_puts(&title, app_is_unconfined() ? "SANDBOX OFF" : "");
+    strv_split(&items, setting_text(NOTIFICATIONS "title.items"), " ");
+    STRV_EACH (item, &items) {
+        AUTO_FREE char *text = title_item(item);
+        buf_printf(&title, "%s%s", title.len && *text ? " · " : "", text);
+    }
+    return buf_take(&title);
+}
+
 void desktop_update(void) {
-    AUTO_FREE char *title = xasprintf("%s%s%s%skigi", app_is_unconfined() ? "SANDBOX OFF · " : "",
-        question_is_open()      ? "Needs an answer · "
-            : turn_is_running() ? "Working · "
-                                : "",
-        session_title(), *session_title() ? " · " : "");
+    AUTO_FREE char *title = compose_title();
     if (!streq(title, shown_title) && setting_flag(NOTIFICATIONS "title.enabled"))
         tty_command("2;", title);
     xreplace(&shown_title, title);

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "ui/tui/app.h"
+#include "ui/tui/group.h"
 #include "ui/tui/settings.h"
 #include "ui/tui/text/diff.h"
 #include "ui/tui/text/markdown.h"
@@ -377,6 +378,21 @@ void entry_render(const struct entry *entry, enum fold fold, struct sheet *sheet
     painters[entry->kind](&(struct drawing){ entry, fold, sheet, sheet->len, width - INDENT });
 }
 
+/* Returns false if the entry has rows of its own. */
+static bool add_group(struct entry *entry, int width) {
+    AUTO_ROW struct row summary = { 0 };
+    if (group_hides(entry))
+        return true;
+    if (!group_summarise(entry, &summary))
+        return false;
+    struct drawing drawing = { entry, entry->fold, &entry->rows, entry->rows.len, width - INDENT };
+    row_clip(&summary, drawing.width);
+    add_fold_mark(&summary, drawing.width);
+    row_append(sheet_add(drawing.sheet), &summary);
+    indent_call(&drawing);
+    return true;
+}
+
 /* The blank row before an entry, which is where its time goes. */
 static void add_gap(struct entry *entry, int width) {
     AUTO_ROW struct row stamp = { 0 };
@@ -425,7 +441,7 @@ const struct sheet *entry_rows(struct entry *entry, int width) {
     int from = entry->rows.len;
     if (entry->kind == ENTRY_ANSWER && !entry->raw && entry->fold != FOLD_CLOSED)
         grow_answer(entry, width);
-    else
+    else if (!add_group(entry, width))
         entry_render(entry, entry->fold, &entry->rows, width);
     if (entry->rows.len == from)
         sheet_truncate(&entry->rows, entry->settled_rows);

@@ -46,6 +46,8 @@ struct entry {
     struct buf diff;
     struct strv facts; /* pairs: a plan's status and item, a receipt, a prompt's attachments */
 
+    struct entry *before, *after; /* the calls next to it, for group.h */
+
     /* The layout, kept while the entry is in sight. Of an answer, the settled part is reused. */
     struct sheet rows;
     int width; /* 0 if rows are out of date */

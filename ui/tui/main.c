@@ -12,6 +12,7 @@
 #include "ui/tui/agents.h"
 #include "ui/tui/app.h"
 #include "ui/tui/command.h"
+#include "ui/tui/desktop.h"
 #include "ui/tui/frame.h"
 #include "ui/tui/history.h"
 #include "ui/tui/keys.h"
@@ -86,6 +87,7 @@ static bool on_status(void *context, struct msg *msg) {
         prompt_restore(first_prompt);
     turn_advance();
     session_list();
+    desktop_notify("session_ready", "The session is ready");
     app.urgent = true;
     return true;
 }

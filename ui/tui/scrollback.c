@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "ui/tui/app.h"
+#include "ui/tui/group.h"
 #include "ui/tui/settings.h"
 #include "ui/tui/transcript.h"
 
@@ -118,7 +119,9 @@ void scrollback_step(int direction, int kind) {
 
 void scrollback_fold(struct entry *entry, enum fold fold) {
     struct place top = view.adrift ? view.top : last_page();
-    entry->fold = fold;
+    if (!group_split(entry))
+        entry->fold = fold;
+    group_touch(entry);
     entry_forget(entry);
     go_to(top.entry < view.selected ? top : (struct place){ view.selected, 0 });
 }
@@ -156,7 +159,10 @@ static int find_row(int index, int from, int direction) {
 static int find_first_row(int index, int direction) {
     struct entry *entry = transcript.entry[index];
     int from = direction > 0 ? -1 : INT32_MAX;
-    if (!mentions(entry, view.sought) || rows_of(index)->len == 0)
+    if (!mentions(entry, view.sought))
+        return -1;
+    group_split(entry);
+    if (rows_of(index)->len == 0)
         return -1;
     if (find_row(index, from, direction) < 0) {
         entry->fold = FOLD_OPEN;

@@ -34,6 +34,10 @@ static const struct setting {
     { "ui.notifications.progress_bar", "true", FLAG },
     { "ui.notifications.idle_threshold_secs", "3", .most = 31536000 },
     { "ui.notifications.events", "turn_complete approval_required" },
+    { "ui.notifications.title.items", "action-required activity session-name kigi" },
+    { "ui.group_tool_verbs", "false", FLAG },
+    { "ui.scroll_mode", "auto", "auto wheel trackpad" },
+    { "ui.default_selected_permission", "allow_once", "allow_once reject" },
     { "ui.max_thoughts_width", "120", .least = 20, .most = 2000 },
     { "hints.memory_modal_fullscreen", "false", FLAG },
     { "toolset.ask_user_question.timeout_enabled", "true", FLAG },
@@ -136,15 +140,21 @@ static char *check(const struct setting *setting, const char *value) {
 }
 
 void settings_load(const struct strv *pairs) {
-    AUTO_BUF struct buf unused = { 0 }, events = { 0 };
+    AUTO_BUF struct buf unused = { 0 }, events = { 0 }, items = { 0 };
+    /* A trackpad sends many more events than a wheel. */
+    if (streq(pairs_get(pairs, "ui.scroll_mode"), "trackpad"))
+        xreplace(&values[find("ui.scroll_lines") - table], "1");
     PAIRS_EACH (name, value, pairs) {
         const struct setting *setting = find(name);
         bool in_pager = has_prefix(name, "pager.");
         const char *key = name + (in_pager ? strlen("pager.") : 0);
         AUTO_FREE char *wanted = setting ? check(setting, value) : NULL;
-        if (streq(name, "ui.notifications.events")) {
-            buf_printf(&events, "%s ", value);
-            value = events.data;
+        struct buf *list = streq(name, "ui.notifications.events") ? &events
+            : streq(name, "ui.notifications.title.items")         ? &items
+                                                                  : NULL;
+        if (list) {
+            buf_printf(list, "%s ", value);
+            value = list->data;
         }
         if (wanted)
             transcript_notice(NOTICE_WARNING, "%s: %s must be %s; \"%s\" is ignored",

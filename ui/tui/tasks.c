@@ -4,6 +4,7 @@
 
 #include "ui/tui/agents.h"
 #include "ui/tui/app.h"
+#include "ui/tui/desktop.h"
 #include "ui/tui/link.h"
 #include "ui/tui/prompt.h"
 #include "ui/tui/transcript.h"
@@ -77,6 +78,8 @@ static void note_end(struct task *task, struct bytes result) {
     task->text->state = streq(outcome, "done") ? STATE_DONE
         : streq(outcome, "stopped")            ? STATE_CANCELLED
                                                : STATE_FAILED;
+    if (task->text->state != STATE_CANCELLED)
+        desktop_notify("task_complete", task->text->subject);
     if (result.len > 0)
         buf_truncate(&task->text->text, 0);
 }

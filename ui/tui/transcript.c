@@ -4,6 +4,7 @@
 
 #include "lib/json.h"
 #include "ui/tui/app.h"
+#include "ui/tui/group.h"
 #include "ui/tui/offered.h"
 #include "ui/tui/report.h"
 #include "ui/tui/scrollback.h"
@@ -36,10 +37,12 @@ struct entry *transcript_add(enum entry_kind kind) {
         transcript.entry =
             xreallocarray(transcript.entry, (size_t)transcript.capacity, sizeof(struct entry *));
     }
-    const struct entry *last = last_entry();
+    struct entry *last = last_entry();
     struct entry *entry = xcalloc(1, sizeof(*entry));
     *entry = (struct entry){ kind, .time = is_replay() ? 0 : time(NULL),
         .attached = !last || (last->kind == kind && (kind == ENTRY_CALL || kind == ENTRY_NOTICE)) };
+    if (last && entry->attached && kind == ENTRY_CALL)
+        group_join(entry, last);
     return transcript.entry[transcript.len++] = entry;
 }
 
@@ -168,6 +171,7 @@ static void on_result(const cJSON *update) {
     bool failed = !streq(json_string(update, "status"), "completed");
     enum entry_state ending = (enum entry_state)pairs_num(&entry->facts, "ending", STATE_FAILED);
     entry->state = !failed ? STATE_DONE : MAX(ending, STATE_FAILED);
+    group_touch(entry);
     /* A cancelled call keeps what it had printed; its result only says that it was cancelled. */
     if (entry->state == STATE_CANCELLED)
         return;

@@ -147,7 +147,7 @@ const struct strv *turn_totals(void) {
     return &turn.totals;
 }
 
-static char *elapsed(void) {
+char *turn_elapsed(void) {
     int seconds = (int)((monotonic_ms() - turn.started_at) / 1000);
     return seconds < 60 ? xasprintf("%ds", seconds)
                         : xasprintf("%dm %02ds", seconds / 60, seconds % 60);
@@ -179,17 +179,23 @@ static void draw_waiting(
         row_printf(sheet_add(sheet), MUTED, "↳ and %zu more", list->len - QUEUE_ROWS);
 }
 
-void turn_draw(struct sheet *sheet, int width) {
+static int spinner_period(void) {
+    return MAX(SPINNER_MS, 1000 / setting_number("pager.animation.fps"));
+}
+
+const char *turn_spinner(void) {
     static const char *const spinner[] = { "⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏" };
+    return spinner[(size_t)(monotonic_ms() / spinner_period()) % NITEMS(spinner)];
+}
+
+void turn_draw(struct sheet *sheet, int width) {
     static struct event *timer;
     if (turn.phase != IDLE || shell_is_running()) {
-        AUTO_FREE char *time = elapsed();
+        AUTO_FREE char *time = turn_elapsed();
         struct row *row = sheet_add(sheet);
-        int period = MAX(SPINNER_MS, 1000 / setting_number("pager.animation.fps"));
-        row_printf(row, STYLE(INK_ACCENT), "%s %s…",
-            spinner[(size_t)(monotonic_ms() / period) % NITEMS(spinner)], activity());
+        row_printf(row, STYLE(INK_ACCENT), "%s %s…", turn_spinner(), activity());
         row_printf(row, MUTED, " %s", turn.phase != IDLE ? time : "");
-        app_after(&timer, period, NULL);
+        app_after(&timer, spinner_period(), NULL);
     }
     draw_waiting(sheet, &turn.asides, "aside", width);
     draw_waiting(sheet, &turn.queue, "queued", width);
@@ -234,7 +240,7 @@ bool turn_on_begun(void *context, struct msg *msg) {
 
 bool turn_on_end(void *context, struct msg *msg) {
     const char *stop = msg_text(msg), *error = msg_text(msg);
-    AUTO_FREE char *time = elapsed();
+    AUTO_FREE char *time = turn_elapsed();
     add_to_totals(msg_list(msg));
     transcript.compacting = false;
     transcript_settle();

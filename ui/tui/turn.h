@@ -17,6 +17,10 @@ void turn_note_heard(const char *text);
 /* Returns false if there was nothing left to cancel. */
 bool turn_cancel(void);
 bool turn_is_running(void);
+/* The time since the turn began, as in 1m 05s. The caller frees it. */
+char *turn_elapsed(void);
+/* The spinner's present figure. */
+const char *turn_spinner(void);
 bool turn_has_queue(void);
 /* The caller frees it. NULL if there is none. */
 char *turn_take_last_queued(void);

@@ -18,7 +18,7 @@ enum setting_type {
     TYPE_MODE,     /* a choice, and one spelling of permission.mode */
     TYPE_YOLO,     /* a flag, and another */
     TYPE_NEVER,    /* a switch for something kigi never does: silent when off */
-    TYPE_ABSENT,   /* a setting or section of related agents that has no effect here */
+    TYPE_ABSENT, /* a setting or section of related agents that has no effect; help says what has */
 };
 
 /* Beside enum format in a setting's mask: a mistake in or near it stops the launch. */

@@ -201,7 +201,7 @@ static void read_member(struct walk *walk, const struct node *node) {
         reading_complain(reading, node, true, "\"%s\" must be a section, with settings such as %s",
             name, setting->key);
     } else if (setting->type == TYPE_ABSENT) {
-        reading_complain(reading, node, false, "\"%s\" has no effect in this version", name);
+        reading_complain(reading, node, false, "\"%s\" has no effect; %s", name, setting->help);
     } else if (setting->type == TYPE_NEVER) {
         if (node->type == NODE_FLAG && node->number != 0)
             reading_complain(

@@ -329,6 +329,10 @@ bool question_on_ask(void *context, struct msg *msg) {
                                         : "Write an answer…");
     if (question->choices.len == 0)
         pairs_add(&question->choices, "no", "No");
+    for (int i = 0; i < count_choices(question); i++)
+        if (streq(question->choices.item[2 * (size_t)i], "no") &&
+            setting_is("ui.default_selected_permission", "reject"))
+            question->selected = i;
     asked = &question->view;
     if (from_model && setting_flag(TIMEOUT "enabled"))
         app_after(&expiry, setting_number(TIMEOUT "secs") * 1000, on_expired);
