@@ -1,6 +1,21 @@
 # /docs reads the manual from beside the programs, in the build tree as in an installation.
+# Two of its pages are also the source of a man page.
 
-all: $(patsubst docs/%,$(BUILD)/share/doc/kigi/%,$(wildcard docs/*.md))
+CONFIG_PAGE = $(BUILD)/share/man/man5/kigi-config.5
+SANDBOX_PAGE = $(BUILD)/share/man/man7/kigi-sandbox.7
+
+all: $(patsubst docs/%,$(BUILD)/share/doc/kigi/%,$(wildcard docs/*.md)) $(CONFIG_PAGE) $(SANDBOX_PAGE)
+lint-manual: $(CONFIG_PAGE) $(SANDBOX_PAGE)
 
 $(BUILD)/share/doc/kigi/%.md: docs/%.md
 	@install -D -m 644 $< $@
+
+# $1: the page's one-line summary. It takes its date from kigi(1).
+man_page = mkdir -p $(@D) && awk -v name=$(basename $(@F)) -v section=$(subst .,,$(suffix $@)) \
+    -v summary='$1' -v date="$$(sed -n 's/^\.Dd //p' docs/kigi.1)" -f mk/mdoc.awk $< >$@
+
+$(CONFIG_PAGE): docs/configuration.md docs/kigi.1 mk/mdoc.awk
+	@$(call man_page,settings of the kigi coding agent)
+
+$(SANDBOX_PAGE): docs/sandbox.md docs/kigi.1 mk/mdoc.awk
+	@$(call man_page,what the tools of the kigi coding agent may touch)

@@ -17,6 +17,8 @@ install: all
 	install -D -m 755 -t '$(ROOT)/bin' $(filter $(BUILD)/bin/%,$(PROGRAMS))
 	install -D -m 755 -t '$(ROOT)/libexec/kigi' $(filter $(BUILD)/libexec/%,$(PROGRAMS))
 	install -D -m 644 -t '$(ROOT)/share/man/man1' docs/kigi.1
+	install -D -m 644 -t '$(ROOT)/share/man/man5' $(CONFIG_PAGE)
+	install -D -m 644 -t '$(ROOT)/share/man/man7' $(SANDBOX_PAGE)
 	install -D -m 644 -t '$(ROOT)/share/man/man8' docs/kigi-keyd.8
 	install -D -m 644 -t '$(ROOT)/share/doc/kigi' LICENSE $(wildcard README.md docs/*.md)
 	install -D -m 644 -t '$(ROOT)/share/doc/kigi/examples' dist/requirements.toml dist/key.conf
@@ -30,6 +32,7 @@ install: all
 
 uninstall:
 	rm -f '$(ROOT)/bin/kigi' '$(ROOT)/share/man/man1/kigi.1' '$(ROOT)/share/man/man8/kigi-keyd.8'
+	rm -f '$(ROOT)/share/man/man5/kigi-config.5' '$(ROOT)/share/man/man7/kigi-sandbox.7'
 	rm -f '$(BASH_FILE)' '$(FISH_FILE)' '$(ZSH_FILE)' '$(ROOT)/lib/sysusers.d/kigi.conf'
 	rm -f '$(DESTDIR)$(UNIT_DIR)/kigi-key@.socket' '$(DESTDIR)$(UNIT_DIR)/kigi-key@.service'
 	rm -rf '$(ROOT)/libexec/kigi' '$(ROOT)/share/doc/kigi' '$(ROOT)/share/kigi'

@@ -25,7 +25,7 @@ lint-python:
 	@flake8 $(call named,*.py)
 
 lint-manual:
-	@mandoc -Tlint -Wwarning $(wildcard docs/*.[1-8])
+	@mandoc -Tlint -Wwarning $(wildcard docs/*.[1-8]) $^
 
 lint-structure: $(BUILD)/bin/kigi
 	@mk/check-structure $<

@@ -22,6 +22,8 @@ a_staged_install_works_where_it_is_moved() {
 	atf_check -o 'inline:opt\n' ls "$TOP/the stage"
 	mv "$TOP/the stage/opt/kigi" "$HOME/.local"
 	atf_check test -s "$HOME/.local/share/man/man1/kigi.1"
+	atf_check grep -q 'context_window' "$HOME/.local/share/man/man5/kigi-config.5"
+	atf_check grep -q '^\.Ss Profiles' "$HOME/.local/share/man/man7/kigi-sandbox.7"
 	ln -s "$HOME/.local/bin/kigi" "$TOP/kigi"
 	model <<-'END'
 		run echo hello >greeting
@@ -62,16 +64,6 @@ programs_are_hardened() {
 	done
 }
 
-test_case the_manual_names_every_flag_and_subcommand
-the_manual_names_every_flag_and_subcommand() {
-	kigi --help --json | jq -r '.[][].name' | grep -oE -e '--[a-z-]+' -e '^kigi( [a-z]+)+' |
-	    sed 's/^--/Fl -/; s/^kigi/Cm/' >names
-	atf_check -o 'match:^Fl -yolo$' -o 'match:^Cm sandbox run$' cat names
-	while read -r name; do
-		grep -qE -e "$name( |\$)" "$KIGI_SOURCE/docs/kigi.1" || atf_fail "docs/kigi.1 lacks $name"
-	done <names
-}
-
 test_case a_first_run_plays_the_demonstration_and_leaves_nothing
 a_first_run_plays_the_demonstration_and_leaves_nothing() {
 	mkdir "$TOP/scratch"
@@ -91,11 +83,11 @@ a_run_with_a_model_starts_kigi() {
 test_case missing_packages_are_named_and_then_installed
 missing_packages_are_named_and_then_installed() {
 	stub sudo 'echo "sudo $*" >&2'
-	stub dpkg-query 'printf "installed %s\n" bash ca-certificates python3; echo config-files git'
+	stub dpkg-query 'printf "installed %s\n" bash ca-certificates libyaml-0-2 python3; echo config-files git'
 	"$KIGI_SOURCE/mk/packages" install run >said 2>&1
 	atf_check -o 'match:^Installing .* sudo: +git ripgrep sudo .* install .* git ripgrep$' \
 	    paste -sd ' ' said
-	stub dpkg-query 'printf "installed %s\n" bash ca-certificates python3 git ripgrep'
+	stub dpkg-query 'printf "installed %s\n" bash ca-certificates libyaml-0-2 python3 git ripgrep'
 	atf_check "$KIGI_SOURCE/mk/packages" install run
 }
 

@@ -75,6 +75,7 @@ the_package_is_clean_installs_and_works() {
 	[ -n "$has_apparmor_4" ] || atf_check test ! -L /etc/apparmor.d/kigi-worker
 	atf_check -o ignore -e ignore systemd-analyze verify --man=no kigi-key@a.socket kigi-key@a.service
 	atf_check -o ignore ls /usr/share/man/man1/kigi.1.gz /usr/share/man/man8/kigi-keyd.8.gz \
+	    /usr/share/man/man5/kigi-config.5.gz /usr/share/man/man7/kigi-sandbox.7.gz \
 	    /usr/share/bash-completion/completions/kigi /usr/share/zsh/vendor-completions/_kigi \
 	    /usr/share/fish/vendor_completions.d/kigi.fish /usr/share/doc/kigi/examples/requirements.toml
 	check_profile /usr
@@ -92,7 +93,8 @@ make_install_works_from_a_fresh_checkout() {
 	users_start
 	check_out
 	echo local/bin local/libexec local/lib/systemd/system local/lib/sysusers.d local/share/doc \
-	    local/share/man/man1 local/share/man/man8 local/share/zsh/site-functions \
+	    local/share/man/man1 local/share/man/man5 local/share/man/man7 local/share/man/man8 \
+	    local/share/zsh/site-functions \
 	    local/share/fish/vendor_completions.d local/share/bash-completion/completions >directories
 	cover_usr <directories
 	atf_check -o ignore -e ignore sh -c 'umask 077 && make -C /mnt/kigi install'
