@@ -1,4 +1,4 @@
-#!/usr/bin/python3 -B
+#!/usr/bin/python3 -BS
 """usage: acp.py COMMAND... | acp.py URL [HEADER...] | acp.py --relay PEM PORT_FILE
 
 A scripted ACP client: of a command on its standard streams, of a WebSocket server, or as the TLS

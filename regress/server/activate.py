@@ -1,4 +1,4 @@
-#!/usr/bin/python3 -B
+#!/usr/bin/python3 -BS
 """Socket activation, as systemd does it for a unit with Accept=no.
 
 usage: activate.py SOCKET GROUP MODE PIDFILE COMMAND...

@@ -1,4 +1,4 @@
-#!/usr/bin/python3 -B
+#!/usr/bin/python3 -BS
 """A company's servers in one: a model gateway, an OAuth issuer and a CONNECT proxy.
 
 It prints its port and goes on in the background until its directory is removed. The model answers

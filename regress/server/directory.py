@@ -1,4 +1,4 @@
-#!/usr/bin/python3 -B
+#!/usr/bin/python3 -BS
 """A directory service with one user: it answers the C library on nscd's socket.
 
 usage: directory.py NAME ID

@@ -1,4 +1,4 @@
-#!/usr/bin/python3 -B
+#!/usr/bin/python3 -BS
 """An embeddings server: embed.py DIRECTORY KEY DIMENSIONS [WORD=SYNONYM...]
 
 It prints its base URL and goes on in the background. A vector counts a text's words, so texts are
@@ -7,11 +7,12 @@ each text. While DIRECTORY/down exists, it answers 503.
 """
 import http.server
 import json
-import os
 import pathlib
 import re
 import sys
 import zlib
+
+import light
 
 DIRECTORY, KEY, DIMENSIONS = pathlib.Path(sys.argv[1]), sys.argv[2], int(sys.argv[3])
 SYNONYMS = dict(pair.split("=") for pair in sys.argv[4:])
@@ -63,14 +64,11 @@ class Handler(http.server.BaseHTTPRequestHandler):
 def main():
     DIRECTORY.mkdir(parents=True, exist_ok=True)
     server = Server(("127.0.0.1", 0), Handler)
-    pid = os.fork()
-    if pid:
+
+    def announce(pid):
         (DIRECTORY / "pid").write_text(f"{pid}\n")
         print(f"http://127.0.0.1:{server.server_address[1]}/v1")
-        return
-    errors = os.open(DIRECTORY / "stderr", os.O_WRONLY | os.O_CREAT, 0o600)
-    for descriptor in 0, 1, 2:
-        os.dup2(errors, descriptor)
+    light.background(DIRECTORY / "stderr", announce)
     server.serve_forever()
 
 

@@ -1,4 +1,4 @@
-#!/usr/bin/python3 -B
+#!/usr/bin/python3 -BS
 """usage: forge.py DIRECTORY TOKEN
 
 A private forge and registry on 127.0.0.2, on the usual ports, so it needs a network namespace of
@@ -21,6 +21,7 @@ import subprocess
 import sys
 import threading
 
+import light
 import origin
 
 ADDRESS = "127.0.0.2"
@@ -107,12 +108,7 @@ def main():
     context = make_context()
     loops = [(socket.create_server((ADDRESS, port), backlog=1024), *service) for port, *service in (
         (80, Forge, None), (443, Forge, context), (8443, Forge, context), (22, serve_ssh, None))]
-    if pid := os.fork():
-        print(pid)
-        return
-    errors = os.open("stderr", os.O_WRONLY | os.O_CREAT, 0o600)
-    for descriptor in 0, 1, 2:
-        os.dup2(errors, descriptor)
+    light.background("stderr", print)
     for loop in loops:
         origin.spawn(origin.accept, *loop)
     threading.Event().wait()

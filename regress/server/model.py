@@ -1,5 +1,16 @@
-#!/usr/bin/python3 -B
+#!/usr/bin/python3 -BS
 r"""A scripted model server for Chat Completions, Responses and Messages.
+
+usage: model.py DIRECTORY [OPTION...]
+
+  --key KEY        the only key accepted
+  --dialect NAME   a provider whose demands to add
+  --models LIST    ids, or the whole list as JSON
+  --window TOKENS  refuse more, at four bytes each
+  --summary TEXT   the answer if no tool is offered; {n} is its number
+  --by-results     use up no reply: N results in a request get reply N + 1, or the last
+  --tls PEM        a file with a certificate and its key
+  --lenient        for other clients: check nothing; say ok if no tool is offered
 
 It reads a script on standard input, prints its base URL and goes on in the background.
 A request that a hosted service would refuse is refused, and uses up no reply.
@@ -31,17 +42,16 @@ It records, in its directory:
 A test may write "cut BYTES" or "stall BYTES" to the file "fault" there. That happens once so many
 more bytes have been streamed, in whichever reply, and the file is removed.
 """
-import argparse
 import collections
-import http.server
 import itertools
 import json
 import os
-import pathlib
 import sys
 import threading
 import time
+import types
 
+import light
 from model_check import CHECKS, Rejected
 from model_stream import STREAMS, Ledger
 
@@ -76,32 +86,26 @@ def repeated(reply):
             for n in range(int(count))]
 
 
-class Server(http.server.ThreadingHTTPServer):
+class Server(light.Server):
     def __init__(self, options, replies):
-        super().__init__(("127.0.0.1", 0), Handler)
+        super().__init__(Handler)
         self.options, self.replies = options, replies
         self.lock = threading.Lock()
         self.ledger = Ledger()
         self.connections, self.requests = itertools.count(1), itertools.count(1)
         self.results = set()
 
-    def server_bind(self):
-        """Leaves out the base class's reverse look-up."""
-        self.socket.bind(self.server_address)
-        self.server_address = self.socket.getsockname()
-
-    def handle_error(self, request, client_address):
-        if not isinstance(sys.exc_info()[1], OSError):
-            super().handle_error(request, client_address)
+    def file(self, name):
+        return f"{self.options.directory}/{name}"
 
     def record(self, name, data):
         """Atomic, so that a test may wait for the file and then read it."""
-        partial = self.options.directory / f".{name}"
-        partial.write_bytes(data if isinstance(data, bytes) else data.encode())
-        partial.rename(self.options.directory / name)
+        with open(self.file(f".{name}"), "wb") as partial:
+            partial.write(data if isinstance(data, bytes) else data.encode())
+        os.rename(partial.name, self.file(name))
 
     def append(self, name, line):
-        with open(self.options.directory / name, "a") as file:
+        with open(self.file(name), "a") as file:
             print(line, file=file)
 
     def record_conversation(self, number, seen):
@@ -114,20 +118,14 @@ class Server(http.server.ThreadingHTTPServer):
         self.record(f"{number}.text", "".join(f"{role}: {text}\n" for role, text in seen.lines))
 
 
-class Handler(http.server.BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
+class Handler(light.Handler):
     def setup(self):
         super().setup()
         self.connection_number = next(self.server.connections)
 
-    def log_message(self, *arguments):
-        pass
-
     def head(self):
         return "".join([f"{self.command} {self.path}\n"] +
-                       [f"{name.lower()}: {value}\n" for name, value in self.headers.items()])
+                       [f"{name}: {value}\n" for name, value in self.headers])
 
     def check_key(self):
         key = self.server.options.key
@@ -186,7 +184,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
             finally:
                 server.record(f"{number}.head", self.head())
                 server.record(f"{number}.json", body)
-            if options.window and len(body) // 4 > options.window:
+            if options.window and len(body) // 4 > int(options.window):
                 raise Rejected(f"prompt is too long: {len(body) // 4} tokens")
             if options.summary and not request.get("tools"):
                 reply = [("say", options.summary.replace("{n}", str(number)))]
@@ -220,14 +218,15 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.send_stream(head + chunk + (b"0\r\n\r\n" if last else b""))
 
     def send_stream(self, data):
-        fault = self.server.options.directory / "fault"
-        if not fault.exists():
+        fault = self.server.file("fault")
+        if not os.path.exists(fault):
             return self.wfile.write(data)
-        step, count = fault.read_text().split()
+        with open(fault) as file:
+            step, count = file.read().split()
         if int(count) >= len(data):
             self.server.record("fault", f"{step} {int(count) - len(data)}")
             return self.wfile.write(data)
-        fault.unlink()
+        os.unlink(fault)
         self.wfile.write(data[:int(count)])
         if step == "stall":
             self.rfile.read(1)
@@ -270,29 +269,28 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
 def pause(step, argument):
     if step == "touch":
-        pathlib.Path(argument).touch()
+        open(argument, "a").close()
     elif step == "sleep":
         time.sleep(float(argument))
     while step == "wait" and not os.path.exists(argument):
         time.sleep(0.01)
 
 
+def parse_options(words):
+    """Without argparse, which would take a quarter of the time to start."""
+    options = dict(directory=next(words), key=None, dialect="", models="scripted", window=0,
+                   summary=None, by_results=False, tls=None, lenient=False)
+    for word in words:
+        name = word.removeprefix("--").replace("-", "_")
+        if name not in options:
+            sys.exit(__doc__)
+        options[name] = isinstance(options[name], bool) or next(words)
+    return types.SimpleNamespace(**options)
+
+
 def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("directory", type=pathlib.Path)
-    parser.add_argument("--key", help="the only key accepted")
-    parser.add_argument("--dialect", default="", help="a provider whose demands to add")
-    parser.add_argument("--models", default="scripted", help="ids, or the whole list as JSON")
-    parser.add_argument("--window", type=int, help="refuse more tokens, at four bytes each")
-    parser.add_argument("--summary", help="the answer if no tool is offered; {n} is its number")
-    parser.add_argument("--by-results", action="store_true",
-                        help="use up no reply: N results in a request get reply N + 1, or the last")
-    parser.add_argument("--tls", metavar="PEM", help="a file with a certificate and its key")
-    parser.add_argument("--lenient", action="store_true",
-                        help="for other clients: check nothing; say ok if no tool is offered")
-    options = parser.parse_args()
-    options.directory.mkdir(parents=True, exist_ok=True)
+    options = parse_options(iter(sys.argv[1:] or sys.exit(__doc__)))
+    os.makedirs(options.directory, exist_ok=True)
     server = Server(options, parse_script(sys.stdin.buffer.read().decode()))
     if options.tls:
         import ssl
@@ -300,14 +298,11 @@ def main():
         context.load_cert_chain(options.tls)
         server.socket = context.wrap_socket(
             server.socket, server_side=True, do_handshake_on_connect=False)
-    pid = os.fork()
-    if pid:
+
+    def announce(pid):
         server.record("pid", f"{pid}\n")
         print(f"http{'s' * bool(options.tls)}://127.0.0.1:{server.server_address[1]}/v1")
-        return
-    errors = os.open(options.directory / "stderr", os.O_WRONLY | os.O_CREAT, 0o600)
-    for descriptor in 0, 1, 2:
-        os.dup2(errors, descriptor)
+    light.background(server.file("stderr"), announce)
     server.serve_forever()
 
 

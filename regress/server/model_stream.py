@@ -1,7 +1,7 @@
 """The steps of a scripted reply as the events of each protocol."""
-import hashlib
 import itertools
 import json
+import zlib
 
 
 class Ledger:
@@ -13,7 +13,7 @@ class Ledger:
 
 
 def sign(text):
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:24]
+    return f"{zlib.crc32(text.encode(errors='replace')):08x}" * 3
 
 
 def pieces(text):

@@ -1,4 +1,4 @@
-#!/usr/bin/python3 -B
+#!/usr/bin/python3 -BS
 """usage: origin.py DIRECTORY [--dns]
 
 Starts what lies beyond the proxy, on 127.0.0.1 and ::1, and prints shell assignments of the ports.
@@ -21,6 +21,8 @@ import subprocess
 import sys
 import threading
 import urllib.parse
+
+import light
 
 CREDENTIAL = "Basic " + base64.b64encode(b"user:p@ss-w0rd").decode()
 BIG = bytes(range(256)) * 4096 * 24
@@ -189,11 +191,7 @@ def main():
         server = socket.socket(type=socket.SOCK_DGRAM)
         server.bind(("127.0.0.1", 53))
         loops.append((serve_dns, server))
-    if os.fork():
-        return
-    errors = os.open("stderr", os.O_WRONLY | os.O_CREAT, 0o600)
-    for descriptor in 0, 1, 2:
-        os.dup2(errors, descriptor)
+    light.background("stderr")
     for loop in loops:
         spawn(*loop)
     threading.Event().wait()

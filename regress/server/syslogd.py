@@ -1,4 +1,4 @@
-#!/usr/bin/python3 -B
+#!/usr/bin/python3 -BS
 """usage: syslogd.py SOCKET FILE
 
 Appends each datagram to the file as a line. It goes into the background once it listens.

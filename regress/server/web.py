@@ -1,4 +1,4 @@
-#!/usr/bin/python3 -B
+#!/usr/bin/python3 -BS
 """usage: web.py DIRECTORY
 
 Starts a web site on two ports of 127.0.0.1, and prints shell assignments of them.
@@ -19,6 +19,8 @@ import pathlib
 import sys
 import threading
 import urllib.parse
+
+import light
 
 
 class Site(http.server.BaseHTTPRequestHandler):
@@ -72,11 +74,7 @@ def main():
     pathlib.Path("log").touch()
     servers = [http.server.ThreadingHTTPServer(("127.0.0.1", 0), Site) for _ in range(2)]
     print(f"PORT={servers[0].server_port} OTHER_PORT={servers[1].server_port}", flush=True)
-    if os.fork():
-        return
-    errors = os.open("stderr", os.O_WRONLY | os.O_CREAT, 0o600)
-    for descriptor in 0, 1, 2:
-        os.dup2(errors, descriptor)
+    light.background("stderr")
     threading.Thread(target=servers[1].serve_forever).start()
     servers[0].serve_forever()
 

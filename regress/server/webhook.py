@@ -1,4 +1,4 @@
-#!/usr/bin/python3 -B
+#!/usr/bin/python3 -BS
 """Receives HTTP hooks: webhook.py RECORD STATUS|stall BODY.
 
 Prints its URL and goes on in the background, writing each request to RECORD as JSON.

@@ -1,4 +1,4 @@
-#!/usr/bin/python3 -B
+#!/usr/bin/python3 -BS
 """usage: wire.py STEP...
 
 A client of $http_proxy that sends what no ordinary one would, and prints all that it receives.
