@@ -34,13 +34,22 @@ configure() {
 	cat >>"$HOME/.kigi/config.toml"
 }
 
-# Retries a command until it succeeds, for at most 20 seconds.
-wait_until() {
-	for _ in $(seq 1000); do
+# Runs a command until it succeeds, with 20 seconds of pauses at most. They grow, so that a test
+# which has long to wait leaves the processor to the others.
+retry() {
+	for _pause in 0.01 0.01 0.02 0.02 0.02 0.04 0.04 0.04; do
 		"$@" && return
-		sleep 0.02
+		sleep $_pause
 	done
-	atf_fail "timed out waiting for: $*"
+	for _ in $(seq 250); do
+		"$@" && return
+		sleep 0.08
+	done
+	false
+}
+
+wait_until() {
+	retry "$@" || atf_fail "timed out waiting for: $*"
 }
 
 # Prints the path of a kigi whose helper NAME is the given program.

@@ -33,17 +33,14 @@ write() { tm send-keys -l -- "$1"; }
 enter() { write "$1" && press Enter; }
 paste_text() { printf '%s' "$1" | tm load-buffer - && tm paste-buffer -dp; }
 
-shows() { screen | grep -qF -- "$1"; }
-coloured() { tm capture-pane -ep | grep -qF -- "$1"; }
+contains() { case $1 in *"$2"*) ;; *) false ;; esac }
+shows() { contains "$(screen)" "$1"; }
+coloured() { contains "$(tm capture-pane -ep)" "$1"; }
 lacks() { ! shows "$1"; }
 
-# Retries a command for 20 seconds, and shows the screen if it never succeeds.
+# As wait_until, but shows the screen if the command never succeeds.
 await() {
-	await_until=$(($(date +%s) + 20))
-	until "$@"; do
-		[ "$(date +%s)" -lt $await_until ] || { screen >&2 && atf_fail "timed out waiting for: $*"; }
-		sleep 0.02
-	done
+	retry "$@" || { screen >&2; atf_fail "timed out waiting for: $*"; }
 }
 
 see() { await shows "$1"; }
