@@ -22,11 +22,18 @@ enter_project() {
 	cd "$HOME/project" || atf_fail "no project directory"
 }
 
+# Called by bash, which runs these tests. A check whose name is wrong would otherwise pass.
+command_not_found_handle() {
+	echo "$1: command not found" | tee -a "$TOP/not-found" >&2
+	return 127
+}
+
 # A helper's stderr is the log, so that is where a sanitizer reports.
 check_log() {
 	if grep -s -A 30 -e Sanitizer -e 'runtime error:' "$TOP/kigi.log"; then
 		atf_fail "a sanitizer reported a fault"
 	fi
+	[ ! -s "$TOP/not-found" ] || atf_fail "$(head -n 1 "$TOP/not-found")"
 }
 
 # Appends standard input to the user's configuration.
