@@ -3,10 +3,6 @@
 . "$KIGI_SOURCE/regress/cmdline/lib.sh"
 . "$KIGI_SOURCE/regress/cmdline/model.sh"
 
-work() {
-	atf_check -o ignore -e ignore kigi -p task --yolo "$@"
-}
-
 # usage: holds FILE PRINTF-FORMAT
 holds() {
 	# shellcheck disable=SC2059 # escapes spell the bytes

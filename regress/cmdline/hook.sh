@@ -22,10 +22,6 @@ script() {
 	chmod +x "$1"
 }
 
-work() {
-	atf_check -o ignore -e "save:$TOP/errors" kigi -p task --yolo "$@"
-}
-
 told() {
 	atf_check -o "match:$1" cat "$TOP/errors"
 }

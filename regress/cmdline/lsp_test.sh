@@ -17,7 +17,6 @@ server() {
 servers() { echo "{$1}" >"$HOME/.kigi/lsp.json"; }
 writes() { printf 'call write {"file_path":"%s","content":"%s"}\n' "$@"; }
 script() { echo 'say Done.' >>"$TOP/script" && model <"$TOP/script" && rm "$TOP/script"; }
-work() { atf_check -o ignore -e save:"$TOP/err" kigi -p task --yolo "$@"; }
 
 test_case only_new_diagnostics_come_back_with_an_edit
 only_new_diagnostics_come_back_with_an_edit() {
@@ -58,7 +57,7 @@ a_slow_or_dead_server_breaks_no_edit() {
 	result_lacks 5 'error: gone|language server'
 	result_has 6 'does not speak the Language Server Protocol'
 	result_has 7 'there is no program no-such-server on PATH'
-	atf_check -o match:'frail: .*will not be started again' cat "$TOP/err"
+	atf_check -o match:'frail: .*will not be started again' cat "$TOP/errors"
 	atf_check -o 'inline:texterror gonetexttext' cat 1.a 1.b 1.c 1.d
 
 	servers "$(server stuck a push '' '"startupTimeout":100,"diagnosticsTimeout":100')"
@@ -120,7 +119,7 @@ a_trusted_project_outranks_the_user_who_outranks_plugins() {
 	writes 1.a 'error by' 1.b 'error by' 1.c 'error by' >"$TOP/script"
 	script
 	work
-	atf_check -o match:'lsp.json:3: language server faulty is left out: "args" must be a list' cat "$TOP/err"
+	atf_check -o match:'lsp.json:3: language server faulty is left out: "args" must be a list' cat "$TOP/errors"
 	result_has 1 'by-user$'
 	result_has 2 'by-plugin$'
 	result_lacks 3 'error: by'

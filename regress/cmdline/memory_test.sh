@@ -15,9 +15,6 @@ with_memory() {
 
 # usage: log DAYS-AGO NAME TEXT
 log() { echo "$3" >"$OWN/sessions/$(date -u -d "$1 days ago" +%F)-$2.md"; }
-work() { atf_check -o ignore -e ignore kigi -p task --yolo "$@"; }
-text_has() { atf_check -o "match:$2" cat "$MODEL/$1.text"; }
-text_lacks() { atf_check -o "not-match:$2" cat "$MODEL/$1.text"; }
 offers_memory() { jq 'any(.tools[]; .function.name == "memory_search")' "$MODEL/$1.json"; }
 has_run_jobs() { [ "$(grep -c 'kigi-memory is process' "$KIGI_LOG_FILE")" -ge "$1" ]; }
 # The marks, such as M1, of a result, in their order.
@@ -76,9 +73,9 @@ notes_are_saved_recalled_corrected_and_forgotten() {
 	result_has 4 'Indent by two'
 	atf_check -o inline:'Done.\n' -e ignore kigi -p 'Why is the deployment failing?'
 	for recalled in 'Answer in Dutch \[/memory' 'Use snake_case' 'stale cache'; do
-		text_has 3 "$recalled"
+		request_has 3 "$recalled"
 	done
-	text_lacks 3 UNRELATED
+	request_lacks 3 UNRELATED
 	atf_check_equal 1 "$(grep -c '<memory>' "$MODEL/4.text")"
 	result_has 7 'not there'
 	result_has 8 'Nothing in memory matches'
@@ -158,11 +155,11 @@ a_link_to_where_tools_write_is_not_followed() {
 	printf 'say Done.\n+ repeat 2\n' >"$TOP/script"
 	model <"$TOP/script"
 	atf_check -o ignore -e match:'symbolic link' kigi -p task
-	text_has 1 HONEST
-	text_lacks 1 PLANTED
+	request_has 1 HONEST
+	request_lacks 1 PLANTED
 	ln -s "$PWD/planted.md" "$GLOBAL"
 	atf_check -o ignore -e match:'symbolic link' kigi -p task
-	text_lacks 2 PLANTED
+	request_lacks 2 PLANTED
 }
 
 test_case global_memory_changes_only_with_approval_of_the_text
@@ -213,11 +210,11 @@ a_repository_cannot_claim_the_memory_of_another() {
 		say Done.
 	END
 	work --cwd "$HOME/linked"
-	text_has 1 PRIVATE-NOTE
+	request_has 1 PRIVATE-NOTE
 	work --cwd "$HOME/other/project"
-	text_lacks 3 PRIVATE-NOTE
+	request_lacks 3 PRIVATE-NOTE
 	work --cwd "$HOME/forged/project"
-	text_lacks 4 PRIVATE-NOTE
+	request_lacks 4 PRIVATE-NOTE
 }
 
 test_case old_logs_sink_and_a_damaged_index_is_rebuilt
@@ -311,12 +308,12 @@ a_session_is_flushed_on_demand_before_compaction_and_at_its_end() {
 	atf_check -o ignore kigi -p 'Look at the parser today'
 	atf_check -o empty ls "$OWN/sessions"
 	atf_check -e match:'Memory saved to' kigi -c -p /flush
-	text_has 2 FIRST-ANSWER
+	request_has 2 FIRST-ANSWER
 	atf_check -e match:'nothing new' kigi -c -p /flush
 	atf_check -o ignore kigi -c -p 'Now mend the parser'
 	atf_check -e ignore kigi -c -p /compact
-	text_has 4 SECOND-ANSWER
-	text_lacks 4 FIRST-ANSWER
+	request_has 4 SECOND-ANSWER
+	request_lacks 4 FIRST-ANSWER
 	atf_check -o ignore kigi -c -p 'And test the parser'
 	atf_check -o ignore -e ignore kigi -c -p '/goal status'
 	atf_check -o match:NOTE-2 -o match:NOTE-4 sed -n '/<memory>/,/<.memory>/p' "$MODEL/6.text"
@@ -370,7 +367,7 @@ a_long_turn_flushes_and_an_idle_session_too() {
 		printf 'prompt task\nawait turn_end\n'
 		wait_until grep -rq NOTE- "$OWN/sessions"
 	} | attend >"$TOP/out"
-	text_has "$(model_count)" LAST-ANSWER
+	request_has "$(model_count)" LAST-ANSWER
 }
 
 test_case a_dream_keeps_what_it_replaces

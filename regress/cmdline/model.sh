@@ -58,9 +58,16 @@ model_count() {
 	find "$MODEL" -name '[0-9]*.json' | wc -l
 }
 
-# usage: result_has N PATTERN; result_lacks N PATTERN (extended regular expressions)
+# Has the model do its script, which must end well. What kigi complains of is left in $TOP/errors.
+# usage: work [FLAG...]
+work() { atf_check -o ignore -e "save:$TOP/errors" kigi -p task --yolo "$@"; }
+
+# Each checks the Nth tool result, or the conversation of the Nth request.
+# usage: result_has N PATTERN (an extended regular expression)
 result_has() { atf_check -o "match:$2" cat "$MODEL/result.$1"; }
 result_lacks() { atf_check -o "not-match:$2" cat "$MODEL/result.$1"; }
+request_has() { atf_check -o "match:$2" cat "$MODEL/$1.text"; }
+request_lacks() { atf_check -o "not-match:$2" cat "$MODEL/$1.text"; }
 
 # Checks that a jq expression is true of the Nth request.
 # usage: request_is N EXPRESSION

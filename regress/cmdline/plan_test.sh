@@ -5,7 +5,6 @@
 . "$KIGI_SOURCE/regress/cmdline/tier.sh"
 
 saved_plan() { cat "$HOME"/.kigi/sessions/*/*/plan.md; }
-was_told() { atf_check -o "match:$2" cat "$MODEL/$1.text"; }
 
 test_case no_tool_can_change_the_workspace_under_any_profile
 no_tool_can_change_the_workspace_under_any_profile() {
@@ -25,7 +24,7 @@ no_tool_can_change_the_workspace_under_any_profile() {
 		result_has 3 '^old'
 		result_has 4 '^scratch'
 		result_has 5 'in plan mode'
-		was_told 1 'Plan mode is on'
+		request_has 1 'Plan mode is on'
 		atf_check -o inline:'./kept\n' find . ../extra -type f -perm -400 ! -path './.git/*'
 		atf_check test ! -e .git/index
 	done
@@ -82,11 +81,11 @@ it_survives_compaction_and_restart_until_the_person_ends_it() {
 	atf_check_equal '# THE-PLAN' "$(saved_plan)"
 	atf_check -e ignore kigi -c -p /compact
 	work -c
-	was_told 5 'Plan mode is on'
-	was_told 5 THE-PLAN
+	request_has 5 'Plan mode is on'
+	request_has 5 THE-PLAN
 	atf_check test ! -e f
 	work -c --no-plan
-	was_told 7 'Plan mode is over'
+	request_has 7 'Plan mode is over'
 	atf_check test -e f
 	atf_check -s exit:1 -e match:'choose one' kigi -p x --no-plan --permission-mode plan
 }
@@ -212,6 +211,6 @@ shift_tab_plans_the_next_prompt_and_q_abandons_the_plan() {
 	see ' · plan '
 	enter '/plan OFF'
 	see ' · ask'
-	was_told 1 'Plan mode is on'
+	request_has 1 'Plan mode is on'
 	atf_check_equal 1 "$(model_count)"
 }

@@ -3,8 +3,6 @@
 . "$KIGI_SOURCE/regress/cmdline/lib.sh"
 . "$KIGI_SOURCE/regress/cmdline/model.sh"
 
-request_has() { atf_check -o "match:$2" cat "$MODEL/$1.text"; }
-
 test_case a_schedule_fires_in_a_turn_of_its_own_and_not_as_the_person
 a_schedule_fires_in_a_turn_of_its_own_and_not_as_the_person() {
 	model messages <<-'END'

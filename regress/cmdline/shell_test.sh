@@ -4,10 +4,6 @@
 . "$KIGI_SOURCE/regress/cmdline/lib.sh"
 . "$KIGI_SOURCE/regress/cmdline/model.sh"
 
-work() {
-	atf_check -o ignore -e ignore kigi -p task --yolo "$@"
-}
-
 # Whether any process holds a lock on the file.
 is_held() { ! flock -n "$1" true; }
 is_free() { flock -n "$1" true; }

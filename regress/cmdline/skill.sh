@@ -11,6 +11,3 @@ skill() {
 	    >"$skill_directory/SKILL.md"
 }
 
-# usage: request_has N PATTERN; request_lacks N PATTERN (extended regular expressions)
-request_has() { atf_check -o "match:$2" cat "$MODEL/$1.text"; }
-request_lacks() { atf_check -o "not-match:$2" cat "$MODEL/$1.text"; }

@@ -30,7 +30,6 @@ helper_model() {
 	EOF
 }
 
-was_told() { atf_check -o "match:$2" cat "$MODEL/$1.text"; }
 offers() { request_is "$1" "any(.tools[].function.name; . == \"$2\")"; }
 withholds() { request_is "$1" "all(.tools[].function.name; . != \"$2\")"; }
 worktree_of() { echo "$HOME"/.kigi/worktrees/*/"$1"; }

@@ -25,7 +25,7 @@ a_subagent_has_its_own_conversation_and_reports_back() {
 	END
 	atf_check -o save:"$TOP/out" kigi -p 'secret task' --yolo --output-format json
 	atf_check test -s sub/f -a -s sub/g
-	was_told 2 'user: Do work'
+	request_has 2 'user: Do work'
 	atf_check -o not-match:'secret task' cat "$MODEL/2.text"
 	result_has 3 'no tool named "spawn_subagent"'
 	withholds 2 request_access
@@ -48,10 +48,10 @@ a_subagent_has_its_own_conversation_and_reports_back() {
 		say Done.
 	END
 	work -c
-	was_told 2 'I made f'
-	was_told 2 'Do more'
-	was_told 3 'project/sub$'
-	was_told 5 'can only be resumed as one'
+	request_has 2 'I made f'
+	request_has 2 'Do more'
+	request_has 3 'project/sub$'
+	request_has 5 'can only be resumed as one'
 	model <<-END
 		$(spawn stranger "\"resume_from\":\"$id\"")
 		say Done.
@@ -163,23 +163,23 @@ types_come_from_markdown_roles_personas_and_flags() {
 	    --agents '{"poet":{"description":"Writes verse","prompt":"Rhyme."}}' \
 	    --disallowed-tools 'Agent(other, general-purpose)'
 	for line in 'reviewer: Reviews changes' 'poet: Writes verse' 'Takes notes \(file, required\)'; do
-		was_told 1 "$line"
+		request_has 1 "$line"
 	done
-	was_told 2 'Be doubtful'
+	request_has 2 'Be doubtful'
 	request_is 2 '[.tools[].function.name] == ["run_terminal_command", "monitor", "read_file"]'
 	atf_check test ! -e f
-	was_told 5 'Cheaply'
-	was_told 6 'Rhyme\.'
-	was_told 8 'Edit away'
+	request_has 5 'Cheaply'
+	request_has 6 'Rhyme\.'
+	request_has 8 'Edit away'
 	withholds 8 write
-	was_told 12 'plan is turned off by \[subagents.toggle\]'
-	was_told 12 'general-purpose is turned off by --disallowed-tools'
-	was_told 12 'no agent type "nobody"; there are: .*reviewer'
+	request_has 12 'plan is turned off by \[subagents.toggle\]'
+	request_has 12 'general-purpose is turned off by --disallowed-tools'
+	request_has 12 'no agent type "nobody"; there are: .*reviewer'
 	atf_check -o inline:'7\n' jq .modelUsage.cheap.inputTokens "$TOP/out"
 	atf_check -o not-match:'no tool named' cat "$TOP/errors"
 	MODEL=$cheap
-	was_told 1 'Use few words'
-	was_told 1 'Cite paths'
+	request_has 1 'Use few words'
+	request_has 1 'Cite paths'
 	withholds 1 run_terminal_command
 }
 
@@ -195,7 +195,7 @@ the_session_itself_can_have_a_type_or_no_subagents() {
 	result_has 1 'Read-only file system'
 	offers 1 spawn_subagent
 	work --agent plain.md --no-subagents
-	was_told 3 'Speak plainly'
+	request_has 3 'Speak plainly'
 	withholds 3 grep
 	withholds 3 spawn_subagent
 	KIGI_SUBAGENTS=0 work
@@ -226,7 +226,7 @@ permission_rules_bind_a_type_by_any_of_its_names() {
 	result_has 1 'Refused: the deny rule Task\(Explore\)'
 	result_has 2 'Refused: the deny rule Agent'
 	result_has 3 Planned
-	was_told 6 'as few words'
+	request_has 6 'as few words'
 }
 
 test_case a_plugins_agent_has_the_servers_that_its_parent_has_left_on
@@ -247,11 +247,11 @@ a_plugins_agent_has_the_servers_that_its_parent_has_left_on() {
 		wait_until test -e running
 		printf 'command mcp disable kept\nawait turn_end\n'
 	} | attend --yolo --plugin-dir ../demo >/dev/null
-	was_told 2 'Be harsh'
+	request_has 2 'Be harsh'
 	atf_check test -e kept -a ! -e barred -a ! -e dropped
-	was_told 6 "stopped, because the session's access narrowed"
+	request_has 6 "stopped, because the session's access narrowed"
 	# With its id, so that it can be resumed.
-	was_told 6 '^subagent [0-9a-f-]{36}$'
+	request_has 6 '^subagent [0-9a-f-]{36}$'
 }
 
 test_case the_interface_switches_types_and_edits_personas
@@ -284,7 +284,7 @@ the_interface_switches_types_and_edits_personas() {
 	enter task
 	see Done.
 	result_has 1 'turned off'
-	was_told 3 'Talk of ships and gold'
+	request_has 3 'Talk of ships and gold'
 	atf_check -o match:'^general-purpose = false' -o match:gold cat ../.kigi/config.toml
 	enter /personas
 	see '› pirate'
@@ -388,6 +388,6 @@ a_host_is_granted_to_the_parent_too_and_narrowing_stops_a_subagent() {
 	gone Tasks
 	enter '/network deny'
 	see Noted.
-	was_told 6 "stopped, because the session's access narrowed"
+	request_has 6 "stopped, because the session's access narrowed"
 	wait_until has_ended "$(helper_pid kigi-session)"
 }

@@ -5,9 +5,6 @@
 . "$KIGI_SOURCE/regress/cmdline/screen.sh"
 . "$KIGI_SOURCE/regress/cmdline/tier.sh"
 
-request_has() { atf_check -o "match:$2" cat "$MODEL/$1.text"; }
-request_lacks() { atf_check -o "not-match:$2" cat "$MODEL/$1.text"; }
-
 test_case tasks_can_be_read_awaited_and_stopped
 tasks_can_be_read_awaited_and_stopped() {
 	mkfifo go ready

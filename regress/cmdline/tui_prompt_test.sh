@@ -4,9 +4,6 @@
 . "$KIGI_SOURCE/regress/cmdline/model.sh"
 . "$KIGI_SOURCE/regress/cmdline/screen.sh"
 
-heard() { atf_check -o "match:$2" cat "$MODEL/$1.text"; }
-not_heard() { atf_check -o "not-match:$2" cat "$MODEL/$1.text"; }
-
 agreeable_model() {
 	model <<-'END'
 		say Reply {n}.
@@ -29,7 +26,7 @@ typing_echoes_and_is_sent_before_the_session_is_ready() {
 	see 'queued: early words'
 	touch go
 	see 'Reply 1.'
-	heard 1 'early words'
+	request_has 1 'early words'
 	enter /hooks
 	see SessionStart
 }
@@ -52,11 +49,11 @@ files_are_picked_and_attached_through_the_sandbox() {
 	see 'Reply 1.'
 	see '@.env is not attached'
 	await lacks '@nobody is'
-	heard 1 line3
-	heard 1 line4
-	heard 1 spaced-content
-	heard 1 '^deep/'
-	not_heard 1 'line2|line5|very-secret'
+	request_has 1 line3
+	request_has 1 line4
+	request_has 1 spaced-content
+	request_has 1 '^deep/'
+	request_lacks 1 'line2|line5|very-secret'
 }
 
 test_case a_paste_is_text_however_it_looks
@@ -71,9 +68,9 @@ a_paste_is_text_however_it_looks() {
 	atf_check_equal 0 "$(model_count)"
 	press Enter
 	see 'Reply 1.'
-	heard 1 '^second'
-	heard 1 '^20$'
-	not_heard 1 attached-content
+	request_has 1 '^second'
+	request_has 1 '^20$'
+	request_lacks 1 attached-content
 }
 
 test_case a_dropped_image_is_attached
@@ -106,9 +103,9 @@ a_shell_command_is_confined_and_reaches_the_model_with_the_next_message() {
 	see '! seq 6 7'
 	enter 'explain that'
 	see 'Reply 1.'
-	heard 1 'shell:seq 6 7'
-	heard 1 '^7$'
-	heard 1 '^42$'
+	request_has 1 'shell:seq 6 7'
+	request_has 1 '^7$'
+	request_has 1 '^42$'
 	pane_is '#{pane_title}' 'explain that · kigi'
 }
 
@@ -124,7 +121,7 @@ a_shell_command_during_a_call_keeps_the_conversation_valid() {
 	see 'my own · in the sandbox'
 	touch go
 	see Finished.
-	heard 2 'shell:: my own'
+	request_has 2 'shell:: my own'
 	atf_check test ! -s "$MODEL/rejected"
 }
 
@@ -146,8 +143,8 @@ follow_ups_wait_and_asides_do_not() {
 	see 'aside: an aside'
 	touch "$TOP/go"
 	see 'Took the follow-up.'
-	heard 2 'an aside'
-	not_heard 2 'a follow-up'
+	request_has 2 'an aside'
+	request_lacks 2 'a follow-up'
 	atf_check -o 'inline:1\n' grep -c 'an aside' "$MODEL/3.text"
 
 	enter again

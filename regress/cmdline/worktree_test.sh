@@ -122,7 +122,7 @@ a_worktree_can_start_from_a_ref_or_a_session() {
 	id=00000000-0000-4000-8000-000000000001
 	work -s $id
 	work -r $id --worktree=later
-	was_told 4 'Remember the milk'
+	request_has 4 'Remember the milk'
 	result_has 2 'later/sub$'
 	cd "$(worktree_of later)/sub" || atf_fail "no worktree"
 	atf_check -o match:task kigi sessions list
@@ -242,7 +242,7 @@ the_interface_forks_into_a_worktree_and_removes_one() {
 	see Noted.
 	enter '/fork --worktree go on'
 	see Forked.
-	was_told 2 Noted
+	request_has 2 Noted
 	tree=$(dirname "$HOME"/.kigi/worktrees/*/*/made)
 	atf_check test -e "$tree/made" -a ! -e made
 	enter '/new --worktree'
