@@ -53,8 +53,8 @@ static size_t next_character(const char *text, uint32_t *codepoint) {
  * fnmatch() goes by bytes unless a locale is loaded. So each character beyond ASCII becomes one
  * byte, which keeps its place in the order of those that the pattern names.
  */
-static void narrow(char *text, const uint32_t *named, size_t count) {
-    char *to = text;
+static char *narrow(const char *text, const uint32_t *named, size_t count) {
+    char *narrowed = xcalloc(strlen(text) + 1, 1), *to = narrowed;
     for (uint32_t codepoint = 0; *text; to++) {
         text += next_character(text, &codepoint);
         unsigned rank = 0x80;
@@ -62,19 +62,20 @@ static void narrow(char *text, const uint32_t *named, size_t count) {
             rank += (named[i] < codepoint) + (named[i] <= codepoint);
         *to = (char)(codepoint < 0x80 ? codepoint : rank);
     }
-    *to = '\0';
+    return narrowed;
 }
 
-static bool matches_by_character(char *pattern, char *name) {
+bool glob_matches_text(const char *pattern, const char *text, int flags) {
     uint32_t named[NAMED_LIMIT + 1];
     size_t count = 0;
-    for (const char *at = pattern; *at && count <= NAMED_LIMIT; count += named[count] >= 0x80)
+    bool counts = strpbrk(pattern, "?[") != NULL;
+    for (const char *at = pattern; counts && *at && count <= NAMED_LIMIT;
+         count += named[count] >= 0x80)
         at += next_character(at, &named[count]);
-    if (count <= NAMED_LIMIT && strpbrk(pattern, "?[")) {
-        narrow(pattern, named, count);
-        narrow(name, named, count);
-    }
-    return fnmatch(pattern, name, 0) == 0;
+    if (!counts || count > NAMED_LIMIT)
+        return fnmatch(pattern, text, flags) == 0;
+    AUTO_FREE char *wanted = narrow(pattern, named, count), *given = narrow(text, named, count);
+    return fnmatch(wanted, given, flags) == 0;
 }
 
 /* Both point at the slash before a name. A name too long for any file matches nothing. */
@@ -87,7 +88,7 @@ static bool name_matches(const char *pattern, const char *path) {
         return false;
     *(char *)mempcpy(wanted, pattern, wanted_len) = '\0';
     *(char *)mempcpy(name, path, len) = '\0';
-    return matches_by_character(wanted, name);
+    return glob_matches_text(wanted, name, 0);
 }
 
 static bool at_end(const char *path) {

@@ -16,6 +16,8 @@ bool glob_covers(const char *pattern, const char *path);
 bool glob_matches(const char *pattern, const char *path);
 /* Whether something below directory could match. */
 bool glob_reaches_below(const char *pattern, const char *directory);
+/* fnmatch(3) by UTF-8 characters, whatever the locale. */
+bool glob_matches_text(const char *pattern, const char *text, int flags);
 /* Makes path absolute and free of ~, . and .., without looking at any file. */
 char *path_normal(const char *path, const char *base, const char *home);
 /* The same for a pattern: wildcards in base and home stay literal. */

@@ -184,8 +184,8 @@ char *rule_url_host(const char *url) {
 }
 
 static bool either_matches(const struct rule *rule, const char *text) {
-    return fnmatch(rule->pattern, text, FNM_NOESCAPE) == 0 ||
-        (rule->also && fnmatch(rule->also, text, FNM_NOESCAPE) == 0);
+    return glob_matches_text(rule->pattern, text, FNM_NOESCAPE) ||
+        (rule->also && glob_matches_text(rule->also, text, FNM_NOESCAPE));
 }
 
 static bool names_type(const struct rule *rule, const char *type) {

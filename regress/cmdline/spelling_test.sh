@@ -30,7 +30,7 @@ make_project() {
 	END
 	save .claude/settings.json <<-END
 		{
-		  "permissions": {"deny": ["Edit($NAME/locked-?.c)", "Bash(cat '$NAME/notes')"]}
+		  "permissions": {"deny": ["Edit($NAME/locked-?.c)", "Bash(cat '$NAME/r?sum?')"]}
 		}
 	END
 	save "$HOME/.kigi/hooks/$NAME.json" <<-END
@@ -62,7 +62,7 @@ script() {
 		+ call write {"file_path":"$NAME/locked-é.c","content":""}
 		+ call list_dir {"target_directory":"."}
 		+ call skill {"name":"ship"}
-		+ run cat '$NAME/notes'
+		+ run cat '$NAME/résumé'
 		+ run touch ~/'$NAME-out/made' && git add -A && git ls-files '*.key' '*.c' | wc -l
 		say Terminé.
 	END

@@ -1,6 +1,4 @@
 /* policy/: shell splitting, permission rules, globs and hosts. */
-#include <fnmatch.h>
-
 #include "policy/glob.h"
 #include "policy/host.h"
 #include "policy/permission.h"
@@ -90,7 +88,7 @@ static bool reference_matches(const char *pattern, const char *path) {
     if (streq(wanted, "/**"))
         return reference_matches(pattern_rest, path) ||
             (*path && reference_matches(pattern, path_rest));
-    return *path && fnmatch(wanted + 1, name + 1, 0) == 0 &&
+    return *path && glob_matches_text(wanted + 1, name + 1, 0) &&
         reference_matches(pattern_rest, path_rest);
 }
 
