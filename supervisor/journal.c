@@ -276,8 +276,11 @@ void journal_move(void) {
 }
 
 static void write_line(const struct buf *line) {
-    if (!file_write_fd(journal.fd, line->data, line->len))
-        fatal("cannot save session %s: %m", journal.id);
+    if (file_write_fd(journal.fd, line->data, line->len))
+        return;
+    /* What is recorded on the way out would be joined to the torn line. The lock stays. */
+    journal.fd = -1;
+    fatal("cannot save session %s: %m", journal.id);
 }
 
 void journal_begin(void) {
