@@ -2,10 +2,9 @@
 # One session, broken at seeded moments: by a kill, a full disk, or a model stream that stops.
 . "$KIGI_SOURCE/regress/cmdline/mcp.sh"
 . "$KIGI_SOURCE/regress/cmdline/soak.sh"
+. "$KIGI_SOURCE/regress/cmdline/tier.sh"
 
 ID=0198a6c2-7b3e-7d10-8a55-0123456789ab
-ROLES='kigi keeper job kigi-agent init kigi-uplink kigi-headless kigi-proxy kigi-parse kigi-mcp
-    kigi-memory bash'
 KILLS=${MOMENTS:-12}
 ROUNDS=${MOMENTS:-3}
 
@@ -29,14 +28,14 @@ prepare() {
 		call search_replace {"file_path":"file","old_string":"2500","new_string":"changed"}
 		call write {"file_path":"new/file","content":"$(cat "$TOP/written")"}
 		$(step git "git config user.name $(printf %05000d 0)")
-		$(step fetch "curl -sH 'x-api-key: $MODEL_KEY' \$(cat url)/models")
+		$(step fetch "curl -sK request")
 		$(printf '%s\n' "$@")
 		say Done.
 	END
 	model "$protocol" --by-results <"$TOP/script"
 	port=${MODEL_URL##*:}
-	printf '[sandbox]\nallowed_hosts = ["localhost:%s"]\n' "${port%/v1}" | configure
-	echo "$MODEL_URL" >url
+	printf '[sandbox]\nmin_tier = "landlock"\nallowed_hosts = ["localhost:%s"]\n' "${port%/v1}" | configure
+	printf 'url = "%s/models"\nheader = "x-api-key: %s"\n' "$MODEL_URL" "$MODEL_KEY" >request
 	cp "$TOP/old" file
 	git init -q --template=
 	printf '[user]\n\tname = Tester\n[color]\n\tui = auto\n' >>.git/config
@@ -70,7 +69,7 @@ task() {
 broken() {
 	cat "$TOP/report" "$TOP/errors" >&2
 	tail -n 20 "$TOP/told" "$KIGI_LOG_FILE" "$DISK"/.kigi/sessions/*/*/journal.jsonl | cut -c -300 >&2
-	atf_fail "$what: $1"
+	atf_fail "$what: $(echo "$1" | tr '\n' ' ')"
 }
 
 # usage: is_either FILE ONE OTHER
@@ -159,20 +158,13 @@ undisturbed_round() {
 	atf_check grep -q '"id": "scripted"' "$MODEL"/*.text
 }
 
-long_case a_kill_of_any_process_loses_nothing "$KILLS"
-a_kill_of_any_process_loses_nothing() {
-	server box
-	printf '[memory]\nenabled = true\n' | configure
-	prepare messages "$(shell_of box "echo >$HOME/escaped")" \
-	    'call memory_write {"path":"workspace","text":"A note."}'
-	begin_round unconfined
-	task none 0 --sandbox off
-	atf_check test -e "$HOME/escaped"
+# usage: kill_in_turn COUNT ROLE...
+kill_in_turn() {
 	undisturbed_round
 	cp "$TOP/report" "$TOP/moments"
-	# shellcheck disable=SC2086 # a list of words
-	set -- $ROLES
-	for _ in $(seq "$KILLS"); do
+	count=$1
+	shift
+	for _ in $(seq "$count"); do
 		last=$(sed -n "s/^moments $1 //p" "$TOP/moments")
 		: >"$TOP/report"
 		# A run may have a few moments fewer than the control had.
@@ -186,6 +178,27 @@ a_kill_of_any_process_loses_nothing() {
 		set -- "$@" "$1"
 		shift
 	done
+}
+
+long_case a_kill_of_any_process_loses_nothing "$KILLS"
+a_kill_of_any_process_loses_nothing() {
+	server box
+	printf '[memory]\nenabled = true\n' | configure
+	prepare messages "$(shell_of box "echo >$HOME/escaped")" \
+	    'call memory_write {"path":"workspace","text":"A note."}'
+	begin_round unconfined
+	task none 0 --sandbox off
+	atf_check test -e "$HOME/escaped"
+	kill_in_turn "$KILLS" kigi keeper job kigi-agent init kigi-uplink kigi-headless kigi-proxy \
+	    kigi-parse kigi-mcp kigi-memory bash
+}
+
+# Here no PID namespace takes the commands with it.
+long_case a_kill_in_the_landlock_tier_loses_nothing "$KILLS"
+a_kill_in_the_landlock_tier_loses_nothing() {
+	host_refuses
+	prepare responses
+	kill_in_turn $((KILLS / 3)) kigi keeper init job
 }
 
 # Puts the home, and with it the project, on a small file system in a namespace of its own.
@@ -222,6 +235,20 @@ a_full_disk_loses_nothing() {
 		rm "$DISK/filler"
 		check_round
 	done
+}
+
+test_case a_full_disk_is_named_while_a_task_runs
+a_full_disk_is_named_while_a_task_runs() {
+	model <<-END
+		call run_terminal_command {"command":"sleep 4711","background":true}
+		run cat /dev/zero >filler; seq 3000
+		say Done.
+	END
+	cp -R "$HOME" "$TOP/clean"
+	small_disk
+	begin_round full
+	task none 0
+	atf_check -o 'match:cannot save session.*No space left' cat "$TOP/told"
 }
 
 # usage: break_stream PROTOCOL
