@@ -26,8 +26,8 @@ static const struct verb *verb_of(const struct entry *entry) {
 }
 
 void group_join(struct entry *entry, struct entry *before) {
-    int length = 0;
-    for (const struct entry *link = before; link; link = link->before)
+    int length = 1;
+    for (const struct entry *link = before->before; link; link = link->before)
         length++;
     if (length < CHAIN_LIMIT) {
         entry->before = before;
