@@ -16,7 +16,7 @@ static size_t allowance = SIZE_MAX;
 static bool dies;
 
 /* Stands in for the C library's. Once the allowance is used up, it fails once or is killed. */
-ssize_t write(int fd, const void *data, size_t len) {
+ssize_t write(int fd, const void *buf, size_t n) {
     if (allowance == 0 && dies)
         raise(SIGKILL);
     if (allowance == 0) {
@@ -24,9 +24,9 @@ ssize_t write(int fd, const void *data, size_t len) {
         errno = ENOSPC;
         return -1;
     }
-    len = MIN(len, allowance);
-    allowance -= len;
-    return syscall(SYS_write, fd, data, len);
+    n = MIN(n, allowance);
+    allowance -= n;
+    return syscall(SYS_write, fd, buf, n);
 }
 
 static bool holds(const char *text) {
