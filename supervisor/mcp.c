@@ -149,10 +149,11 @@ static void on_answer(void *server, const char *choice, const char *reason) {
 static bool on_ask(void *server, struct msg *msg) {
     AUTO_FREE char *title = xasprintf("The MCP server %s asks", ((struct server *)server)->name);
     struct bytes text = msg_bytes(msg);
+    const struct strv *choices = msg_list(msg);
     ui_withdraw(server);
-    if (text.len > 0 && ui_can_ask())
-        ui_ask("question", title, text, strv_items(msg_list(msg)), on_answer, server);
-    return msg->list[1].len % 2 == 0;
+    if (text.len > 0 && ui_can_ask() && choices->len % 2 == 0)
+        ui_ask("question", title, text, strv_items(choices), on_answer, server);
+    return choices->len % 2 == 0;
 }
 
 static bool on_spill(void *server, struct msg *msg) {

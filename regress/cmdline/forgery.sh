@@ -235,6 +235,14 @@ a_local_servers_client_gets_no_network() {
 	takes_only 'MCP_STATUS MCP_WANTS_SERVER MCP_SPILL' kigi mcp doctor
 }
 
+test_case a_remote_servers_client_gets_no_process
+a_remote_servers_client_gets_no_process() {
+	remote
+	printf '[mcp_servers.s]\nurl = "%s/mcp"\n' "$URL" | configure
+	compromise kigi-mcp SUP_MCP_SETUP
+	takes_only 'MCP_STATUS MCP_WANTS_UPLINK MCP_WANTS_SIGN_IN MCP_ASK MCP_SPILL' kigi mcp doctor
+}
+
 test_case a_headless_front_end_only_prompts
 a_headless_front_end_only_prompts() {
 	model </dev/null

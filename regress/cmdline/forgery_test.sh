@@ -17,6 +17,13 @@ an_agent_keeps_to_its_turn_and_cannot_spoil_the_journal() {
 	atf_check test ! -e ran
 }
 
+# Only ever sampled, since each deed takes a whole turn.
+test_case a_checkpoint_only_reports
+a_checkpoint_only_reports() {
+	compromise kigi-worker 'SUP_SPAWN checkpoint'
+	takes_only 'JOB_FACT JOB_NOTICE JOB_RESULT' call_often 'run true'
+}
+
 test_case only_an_attended_agent_touches_durable_schedules
 only_an_attended_agent_touches_durable_schedules() {
 	model </dev/null
@@ -109,6 +116,21 @@ an_answer_to_a_subagents_server_changes_no_mode() {
 	    attend --permission-mode auto >"$TOP/frames"
 	atf_check -o 'match:^ask.*Subagent.*MCP server s' cat "$TOP/frames"
 	atf_check -s exit:1 grep -r '"mode":"bypassPermissions"' "$HOME/.kigi/sessions"
+}
+
+test_case a_servers_choices_must_come_in_pairs
+a_servers_choices_must_come_in_pairs() {
+	server s
+	compromise kigi-mcp SUP_MCP_SETUP
+	model <<-END
+		run until test -s $HELPERS/done; do sleep 0.02; done
+		say Done.
+	END
+	forge 'MCP_WANTS_SERVER|fd|fd;MCP_ASK|Go on?|a,A,b'
+	cp "$KIGI_BUILD/regress/standin/frontend" "$HELPERS/kigi-tui"
+	printf '%s\n' 'prompt task' 'await turn_end' | attend --yolo >"$TOP/frames"
+	atf_check -o match:^turn_end -o not-match:^ask cat "$TOP/frames"
+	atf_check_equal MCP_ASK "$(offences)"
 }
 
 test_case a_headless_client_passes_no_command_to_the_leader
