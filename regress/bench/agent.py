@@ -12,16 +12,10 @@ import time
 
 from harness import CACHE, OBSERVED, SOURCE, Figure, family, make_project, pss_mib
 
-STARTS = 15
+STARTS = 9
 CALLS = 50
 SAMPLE_SECONDS = 0.005
-SHELL_TOOL = "run_terminal_command"
-SHELL_CALLS = f"""
-    call {SHELL_TOOL} {{"command":"true {{n}}","description":"Nothing"}}
-    + repeat {CALLS}
-    call {SHELL_TOOL} {{"command":"echo >ran","description":"Prove that commands run"}}
-    say Done.
-"""
+FIRST_REQUEST_KB = 16
 MODEL_CONFIG = """
 [models]
 default = "scripted"
@@ -39,11 +33,27 @@ auto_update = false
 telemetry = false
 remote_fetch = false
 """
+CODEX_CONFIG = """
+model = "scripted"
+model_provider = "scripted"
+approval_policy = "never"
+check_for_update_on_startup = false
+[model_providers.scripted]
+name = "scripted"
+base_url = "{url}"
+env_key = "SCRIPTED_KEY"
+wire_api = "responses"
+[analytics]
+enabled = false
+"""
 
 Request = collections.namedtuple("Request", "arrived answered size")
 
 
 class Agent:
+    model_config = MODEL_CONFIG
+    shell_tool = "run_terminal_command"
+
     def __init__(self, scratch, program, home, config="", **variables):
         self.scratch = scratch
         self.where = make_project(scratch)
@@ -52,12 +62,18 @@ class Agent:
         self.config, self.config_path = config, self.where["cwd"].parent / home / "config.toml"
         self.config_path.parent.mkdir()
 
+    def use(self, url):
+        self.config_path.write_text(self.model_config.format(url=url) + self.config)
+
+    def shell_call(self, command):
+        return f"call {self.shell_tool} " + json.dumps({"command": command, "description": "Run"})
+
     @contextlib.contextmanager
     def model(self, script):
         records = pathlib.Path(tempfile.mkdtemp(dir=self.scratch))
         url = subprocess.check_output(
             [SOURCE / "regress/server/model.py", records, "--lenient"], input=script, text=True)
-        self.config_path.write_text(MODEL_CONFIG.format(url=url.strip()) + self.config)
+        self.use(url.strip())
         try:
             yield records
         finally:
@@ -77,14 +93,18 @@ class Agent:
             said = output.read()
             if process.returncode != 0 or "Done." not in said:
                 raise RuntimeError(f"{self.command[0]} did not finish its task:\n{said}")
-            return started, sorted(conversation(records))
+            return started, sorted(conversation(records, self.shell_tool))
 
     def first_request(self):
         started, requests = self.run("say Done.")
         return (requests[0].arrived - started) * 1000, requests[0].size / 1000
 
     def run_calls(self, **how):
-        _, requests = self.run(SHELL_CALLS, **how)
+        _, requests = self.run(f"""
+            {self.shell_call("true {n}")}
+            + repeat {CALLS}
+            {self.shell_call("echo >ran")}
+            say Done.""", **how)
         (self.where["cwd"] / "ran").unlink()
         return requests[:CALLS + 1]
 
@@ -99,12 +119,32 @@ class Agent:
         return max(samples)
 
 
-def conversation(records):
+class Grok(Agent):
+    def __init__(self, scratch):
+        super().__init__(scratch, CACHE / "grok/grok", ".grok", GROK_CONFIG, XAI_API_KEY="dummy")
+
+
+class Codex(Agent):
+    model_config = CODEX_CONFIG
+    shell_tool = "exec_command"
+
+    def __init__(self, scratch):
+        program = CACHE / "codex/codex"
+        super().__init__(scratch, program, ".codex", SCRIPTED_KEY="dummy")
+        self.command = [program, "exec", "Go.", "--sandbox", "workspace-write"]
+        self.config = f'[projects."{self.where["cwd"]}"]\ntrust_level = "trusted"\n'
+
+    def shell_call(self, command):
+        return f"call {self.shell_tool} " + json.dumps({"cmd": command})
+
+
+def conversation(records, shell_tool):
     """Leaves out side requests, such as one for a title: they offer no shell."""
     for line in (records / "log").read_text().splitlines():
         number, _, arrived, answered = line.split()[:4]
         body = (records / f"{number}.json").read_bytes() if int(number) else b"{}"
-        if SHELL_TOOL in [tool["function"]["name"] for tool in json.loads(body).get("tools", [])]:
+        if any(tool.get("function", tool).get("name") == shell_tool
+               for tool in json.loads(body).get("tools", [])):
             yield Request(float(arrived), float(answered), len(body))
 
 
@@ -113,14 +153,32 @@ def compare(name, unit, values, share=None):
     return Figure(name, unit, ours, "grok", theirs, at_most=share and theirs * share)
 
 
+def compare_both(name, unit, values, grok_share=None, codex_share=None):
+    ours, grok, codex = values
+    yield compare(name, unit, (ours, grok), grok_share)
+    yield Figure("", unit, ours, "codex", codex, at_most=codex_share and codex * codex_share)
+
+
+def bash_ms(where):
+    """Started by a shell's loop, since Python would add its own cost to each start."""
+    loop = f"for n in {{1..{4 * CALLS}}}; do bash -c true; echo $EPOCHREALTIME; done"
+    ends = list(map(float, subprocess.check_output(
+        ["bash", "-c", loop], stdin=subprocess.DEVNULL, **where).split()))
+    return 1000 * statistics.median(after - before for before, after in zip(ends, ends[1:]))
+
+
 def measure(scratch):
-    agents = [Agent(scratch / "kigi", "kigi", ".kigi"),
-              Agent(scratch / "grok", CACHE / "grok/grok", ".grok", GROK_CONFIG,
-                    XAI_API_KEY="dummy")]
+    kigi = Agent(scratch / "kigi", "kigi", ".kigi")
+    agents = [kigi, Grok(scratch / "grok"), Codex(scratch / "codex")]
     # The first round fills each home and the page cache, and is not counted.
     rounds = [[agent.first_request() for agent in agents] for _ in range(STARTS + 1)][1:]
     times, sizes = zip(*(map(statistics.median, zip(*starts)) for starts in zip(*rounds)))
-    yield compare("start to first request", "ms", times, 1 / 10)
-    yield compare("overhead per shell call", "ms", [agent.call_ms() for agent in agents], 1 / 3)
-    yield compare("peak PSS, all processes", "MiB", [agent.peak_mib() for agent in agents], 1 / 5)
-    yield compare("size of the first request", "KB", sizes)
+    yield from compare_both("start to first request", "ms", times, 1 / 20)
+    bash, calls = bash_ms(kigi.where), [agent.call_ms() for agent in agents]
+    yield from compare_both("overhead per shell call", "ms", calls, 1 / 4, 1 / 4)
+    yield Figure("", "ms", calls[0], "bash -c", bash, at_most=bash * 2.5)
+    peaks = [agent.peak_mib() for agent in agents]
+    yield from compare_both("peak PSS, all processes", "MiB", peaks, 1 / 8, 1 / 8)
+    yield Figure("size of the first request", "KB", sizes[0], "grok", sizes[1],
+                 at_most=FIRST_REQUEST_KB)
+    yield Figure("", "KB", sizes[0], "codex", sizes[2])

@@ -1,4 +1,4 @@
-"""Checkpoints of 100,000 files"""
+"""A repository of 100,000 files, and its checkpoints"""
 import os
 import statistics
 
@@ -8,8 +8,9 @@ from harness import Figure
 DIRECTORIES = 5000
 FILES_EACH = 20
 FILE_BYTES = 4000
-RUNS = 5
+RUNS = 7
 CALLS = 20
+MARGIN = 1.2
 # The model answers at once, so all of a checkpoint's time shows in the first call.
 SCRIPT = f"run date +%N >edited\nrun echo {{n}} >edited\n+ repeat {CALLS}\nsay Done."
 
@@ -32,16 +33,22 @@ def turn_ms(agent):
 
 
 def measure(scratch):
-    agent = Agent(scratch, "kigi", ".kigi")
-    fill(agent.where["cwd"])
-    yield Figure("first write ever, copying 400 MB", "ms", turn_ms(agent)[1])
-    if not list(agent.config_path.parent.glob("sessions/*/.checkpoints.1/*.root")):
+    large, small = (Agent(scratch / name, "kigi", ".kigi") for name in ("large", "small"))
+    fill(large.where["cwd"])
+    turn_ms(small)
+    yield Figure("first write ever, copying 400 MB", "ms", turn_ms(large)[1])
+    if not list(large.config_path.parent.glob("sessions/*/.checkpoints.1/*.root")):
         raise RuntimeError("no checkpoint was taken")
-    samples = {"": [], "[checkpoints]\nenabled = false\n": []}
-    for _ in range(RUNS):
-        for agent.config, times in samples.items():
-            times.append(turn_ms(agent))
-    on, off = (map(statistics.median, zip(*times)) for times in samples.values())
-    names = "start to first request", "first write of a later turn", "each further write"
-    for name, value, without in zip(names, on, off):
-        yield Figure(name, "ms", value, "without", without)
+    # Or the disk's work would fall into the other figures.
+    os.sync()
+    rounds = [(turn_ms(large), turn_ms(small)) for _ in range(RUNS)]
+    (start, first, later), usual = (map(statistics.median, zip(*runs)) for runs in zip(*rounds))
+    usual_start, usual_first, usual_later = usual
+    yield Figure("start to first request", "ms", start, "small", usual_start,
+                 at_most=usual_start * MARGIN)
+    yield Figure("overhead per shell call", "ms", later, "small", usual_later,
+                 at_most=usual_later * MARGIN)
+    yield Figure("a turn's first write, with its checkpoint", "ms", first, "small", usual_first)
+    large.config = "[checkpoints]\nenabled = false\n"
+    yield Figure("the same without checkpoints", "ms",
+                 statistics.median(turn_ms(large)[1] for _ in range(3)))

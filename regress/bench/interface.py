@@ -13,8 +13,8 @@ import termios
 import time
 import tty
 
-from agent import GROK_CONFIG, Agent, compare
-from harness import CACHE, Figure, family, read_proc
+from agent import Agent, Grok, compare
+from harness import Figure, family, read_proc
 
 STARTS = 9
 KEYS = 200
@@ -144,7 +144,7 @@ def measure_picker(agent):
 
 def measure(scratch):
     kigi = Agent(scratch / "kigi", "kigi", ".kigi")
-    grok = Agent(scratch / "grok", CACHE / "grok/grok", ".grok", GROK_CONFIG, XAI_API_KEY="dummy")
+    grok = Grok(scratch / "grok")
     with kigi.model("say Done."), grok.model("say Done."):
         # The first round fills each home and the page cache, and is not counted.
         rounds = [(echo_ms(kigi), echo_ms(grok)) for _ in range(STARTS + 1)][1:]
