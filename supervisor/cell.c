@@ -126,7 +126,8 @@ static void wait_while(struct cell *cell, unsigned state) {
 }
 
 void cell_forward(struct cell *cell, const struct strv *hosts) {
-    chan_send(cell->child.chan, SUP_LISTEN, LIST(hosts));
+    if (hosts->len > 0)
+        chan_send(cell->child.chan, SUP_LISTEN, LIST(hosts));
 }
 
 static bool admit_tier(struct cell *cell) {

@@ -32,7 +32,8 @@ static bool is_local(void) {
     if (users == NULL)
         return false;
     const struct passwd *user = NULL;
-    while ((user = fgetpwent(users)) && user->pw_uid != geteuid())
+    uid_t self = geteuid();
+    while ((user = fgetpwent(users)) && user->pw_uid != self)
         continue;
     fclose(users);
     return user != NULL;

@@ -46,6 +46,9 @@ static const struct cache {
     { "nuget", ".nuget" },
 };
 
+/* Once the home has been listed. Every listing holds ".". */
+static struct strv dot_entries;
+
 static void hide_directory(const char *path, uid_t owner) {
     AUTO_TRAIL struct trail trail = trail_follow("/", path);
     if (trail.exists && S_ISDIR(trail.info.st_mode) &&
@@ -96,6 +99,8 @@ static void put_ordinary_entries(enum place_kind kind) {
     for (const struct dirent *entry; (entry = readdir(home));) {
         const char *name = entry->d_name;
         bool ordinary = name[0] != '.' && !streq(name, "snap");
+        if (name[0] == '.')
+            strv_add(&dot_entries, name);
         if (!ordinary && word_index(key_stores, name) < 0)
             continue;
         AUTO_FREE char *path = path_join(plan.home, name);
@@ -108,10 +113,18 @@ static void put_ordinary_entries(enum place_kind kind) {
     closedir(home);
 }
 
+static bool is_known_absent(const char *path) {
+    size_t len = strcspn(path, "/");
+    STRV_EACH (name, &dot_entries)
+        if (strncmp(name, path, len) == 0 && name[len] == '\0')
+            return false;
+    return path[0] == '.' && dot_entries.len > 0;
+}
+
 static void put_toolchains(void) {
     AUTO_CLOSE int home = open(plan.home, O_PATH | O_CLOEXEC);
     for (const char *const *path = toolchains; *path; path++)
-        if (faccessat(home, *path, F_OK, 0) == 0)
+        if (!is_known_absent(*path) && faccessat(home, *path, F_OK, 0) == 0)
             plan_show(plan.home, *path);
     AUTO_STRV struct strv directories = { 0 };
     strv_split(&directories, pairs_text(&plan.environment, "PATH"), ":");

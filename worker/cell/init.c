@@ -4,6 +4,7 @@
  */
 #include "worker/cell/init.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <net/if.h>
 #include <poll.h>
@@ -55,27 +56,32 @@ static bool on_answer(void *context, struct msg *msg) {
     return true;
 }
 
-static void ask_keeper(enum msg_type question, struct strv *reply) {
+static void await_answer(struct strv *reply) {
     answer = reply;
-    chan_send(line, question);
     while (answer && chan_wait(line, -1))
         continue;
     answer = NULL;
 }
 
 static void check_git(struct strv *notices) {
-    if (plan.sandbox.enabled && !plan.sandbox.inspect_only)
-        ask_keeper(JOB_CHECK_GIT, notices);
+    if (!plan.sandbox.enabled || plan.sandbox.inspect_only)
+        return;
+    /* In the cell's namespace, this finds any process but init and the caller. */
+    bool last = last_job && !tier_is_landlock() && kill(-1, 0) < 0 && errno == ESRCH;
+    chan_send(line, JOB_CHECK_GIT, NUM(last));
+    await_answer(notices);
 }
 
 static void changed_autorun(struct strv *paths) {
-    ask_keeper(JOB_ASK_CHANGES, paths);
+    chan_send(line, JOB_ASK_CHANGES);
+    await_answer(paths);
 }
 
 static _Noreturn void start_job(struct msg *msg) {
     static const struct route routes[] = { { KEEPER_ANSWER, ANY_STATE, on_answer }, { 0 } };
     static const struct peer peer = { "the cell's keeper", routes };
     const char *name = msg_text(msg);
+    last_job = streq(name, "run");
     const struct job_context context = {
         .enabled = plan.sandbox.enabled,
         .workspace = plan.sandbox.workspace,
@@ -255,6 +261,7 @@ void init_run(int socket, const char *output_directory) {
         _exit(1);
     keeper = chan_new(ROLE_FD, &peer, NULL, NULL);
     outputs = output_directory;
+    trail_forget();
 
     sigset_t child;
     sigemptyset(&child);

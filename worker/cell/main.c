@@ -6,6 +6,7 @@
 #include <event2/event.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <malloc.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -36,6 +37,8 @@
 #include "worker/tools/project.h"
 
 #define OPEN_DIRECTORIES 16
+/* Enough for a start, which would otherwise grow and trim the heap many times. */
+#define HEAP_STEP (1 << 20)
 
 enum { STARTING = CHAN_FIRST_STATE, CONFINING = 2, SERVING = 4, ENDED = 8 };
 
@@ -216,8 +219,11 @@ static bool on_cell(void *context, struct msg *msg) {
     pairs_add(&enforced, "plugins", library_may_have_plugins() ? "true" : NULL);
     pairs_add_num(&enforced, "landlock_abi", landlock_abi());
     chan_set_state(supervisor, SERVING);
-    chan_send(supervisor, CELL_READY, LIST(&enforced), FD(view.temp));
-    cleanup_fd(&view.temp);
+    /* One command needs no later cell, and whoever closes that handle last waits for the kernel. */
+    chan_send(supervisor, CELL_READY, LIST(&enforced), FD(command_expected ? -1 : view.temp));
+    if (!command_expected)
+        cleanup_fd(&view.temp);
+    trail_forget();
     STRV_EACH (warning, &plan.warnings)
         chan_send(supervisor, CELL_NOTICE, TEXT(warning));
     if (command_expected && has_network())
@@ -285,21 +291,26 @@ static int remove_entry(const char *path, const struct stat *info, int type, str
     return 0;
 }
 
-static void stop_cell(void) {
-    copy_cancel();
-    chan_send(init, SUP_STOP);
-    chan_flush(init);
+static void await_init(void) {
     /* A server may save its state on SIGTERM, with a rename. */
     do
         gitconfig_serve_until(chan_fd(init));
     while (chan_state(init) != ENDED && chan_wait(init, -1) && chan_state(init) != ENDED);
+}
+
+static void stop_cell(void) {
+    copy_cancel();
+    chan_send(init, SUP_STOP);
+    chan_flush(init);
+    if (!schedule_is_deserted())
+        await_init();
     cache_release();
     if (!plan.sandbox.enabled) {
         sweep_descendants(&stopped);
         nftw(outputs, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
     } else if (tier_is_landlock()) {
         sweep_descendants(&stopped);
-    } else if (chan_state(init) != ENDED) {
+    } else if (chan_state(init) != ENDED && !schedule_is_deserted()) {
         /* The kernel ends a PID namespace's processes before it reports its first. */
         wait(NULL);
     }
@@ -326,6 +337,7 @@ int main(void) {
         { 0 },
     };
     static const struct peer peer = { "the supervisor", routes, on_supervisor_gone };
+    mallopt(M_TOP_PAD, HEAP_STEP);
     limit_volunteer();
     role_start("kigi-worker", SIGTERM);
     /* Init keeps the descriptors up to the log's, so nothing else may get that number. */

@@ -47,7 +47,7 @@ struct place *plan_append(const char *path, enum place_kind kind, const char *so
         plan.places = xreallocarray(plan.places, capacity, sizeof(*plan.places));
     }
     plan.places[plan.count] =
-        (struct place){ xstrdup(path), source ? xstrdup(source) : NULL, kind };
+        (struct place){ xstrdup(path), source ? xstrdup(source) : NULL, strlen(path), kind };
     return &plan.places[plan.count++];
 }
 
@@ -60,17 +60,23 @@ struct place *plan_put(const char *path, enum place_kind kind, const char *sourc
     return place;
 }
 
-struct place *plan_find(const char *path) {
+static struct place *find_holder(const char *path, size_t len) {
     struct place *best = plan.places;
     for (struct place *place = best + 1; place < plan.places + plan.count; place++)
-        if (path_within(path, place->path) && path_within(place->path, best->path))
+        if (place->len >= best->len &&
+            (place->len == len || (place->len < len && path[place->len] == '/')) &&
+            memcmp(path, place->path, place->len) == 0)
             best = place;
     return best;
 }
 
+struct place *plan_find(const char *path) {
+    return find_holder(path, strlen(path));
+}
+
 struct place *plan_find_above(const char *path) {
-    AUTO_FREE char *parent = path_parent(path);
-    return plan_find(parent);
+    const char *slash = strrchr(path, '/');
+    return find_holder(path, slash ? (size_t)(slash - path) : 0);
 }
 
 bool plan_shows(const char *path) {
@@ -180,14 +186,17 @@ static int compare_places(const void *a, const void *b) {
     return strcmp(((const struct place *)a)->path, ((const struct place *)b)->path);
 }
 
+/* Nearly every path of the plan leads through one of these. */
 static char *resolve(const char *path) {
     AUTO_TRAIL struct trail trail = trail_follow("/", path);
+    trail_remember(&trail);
     return xstrdup(trail.path);
 }
 
 void plan_begin(void) {
     plan.home = resolve(plan.sandbox.home);
     plan.kigi_home = resolve(plan.sandbox.kigi_home);
+    free(resolve(plan.sandbox.workspace));
     seal_resolve_rules();
 }
 

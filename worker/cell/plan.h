@@ -24,6 +24,7 @@ enum place_kind {
 /* A place reaches down to the next one. Its path holds no symbolic link. */
 struct place {
     char *path, *source;
+    size_t len; /* of the path */
     enum place_kind kind;
     bool granted; /* asked for by name, so leaving it out is an error */
 };

@@ -62,7 +62,7 @@ struct job {
     char *name;
     const struct habit *habit;
     int socket;
-    int64_t asked_at;
+    int64_t asked_at, number;
     struct chan *line;
     bool writing; /* and has not yet had its check */
 };
@@ -75,6 +75,7 @@ static int64_t spawned, writers;
 static struct strv untold;       /* notices for the next job that ends */
 static bool busy;                /* a process that can write may be alive */
 static bool unchecked, unwalked; /* one was, since the last check and the last walk */
+static bool deserted;            /* the last job has ended, and left no process */
 static struct {
     bool ever, running, awaited, undisturbed;
     int64_t began_at, rest_until;
@@ -86,8 +87,11 @@ static void set_timer(struct event *timer, int64_t ms) {
 
 /* A running command may be halfway through building a repository of its own. */
 static void check(bool vet, struct strv *notices) {
-    index_hold(unchecked, notices);
-    index_glance(unwalked);
+    /* After the last job's own check, only the walk can have found anything. */
+    if (unchecked || !deserted) {
+        index_hold(unchecked, notices);
+        index_glance(unwalked);
+    }
     if (vet)
         git_vet(notices);
     unchecked = busy;
@@ -135,9 +139,18 @@ static void stop_writing(struct job *job) {
     walk_soon();
 }
 
+static void walk_to_the_end(void) {
+    begin_walk(false, false);
+    while (index_continue_walk(true))
+        continue;
+    end_walk();
+}
+
 static bool on_check_git(void *context, struct msg *msg) {
     struct job *job = context;
     AUTO_STRV struct strv notices = { 0 };
+    deserted = msg_num(msg) && job->number == spawned;
+    busy &= !deserted;
     if (plan.sandbox.enabled)
         check(true, &notices);
     stage_review(to_supervisor, &notices);
@@ -145,6 +158,9 @@ static bool on_check_git(void *context, struct msg *msg) {
     strv_free(&untold);
     chan_send(job->line, KEEPER_ANSWER, LIST(&notices));
     stop_writing(job);
+    /* The last walk need not wait for the word to stop. */
+    if (deserted)
+        walk_to_the_end();
     return true;
 }
 
@@ -206,7 +222,8 @@ static void launch(struct job *job) {
     close(job->socket);
     job->socket = -1;
     job->line = chan_new(line[0], &peer, job, events);
-    spawned++;
+    job->number = ++spawned;
+    deserted = false;
     if (plan.sandbox.enabled && !plan.sandbox.inspect_only && job->habit->writes) {
         job->writing = busy = unchecked = unwalked = true;
         walk.undisturbed = false;
@@ -301,21 +318,19 @@ void schedule_idle(int64_t jobs) {
     walk_soon();
 }
 
-static void walk_to_the_end(void) {
-    /* The known repositories first: the walk may be long, and this process may yet be killed. */
-    check_and_tell();
-    begin_walk(false, false);
-    while (index_continue_walk(true))
-        continue;
-    end_walk();
+bool schedule_is_deserted(void) {
+    return deserted;
 }
 
 void schedule_finish(void) {
     AUTO_STRV struct strv notices = { 0 };
     busy = false;
     writers = 0;
-    if (unwalked)
+    if (unwalked) {
+        /* The known repositories first: the walk may be long, and this process may be killed. */
+        check_and_tell();
         walk_to_the_end();
+    }
     /* No turn's end will ask this cell for them. */
     autorun_take_changes(&notices);
     STRV_EACH (notice, &notices)

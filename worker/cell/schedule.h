@@ -17,5 +17,7 @@ void schedule_notice(const char *text);
 void schedule_verdict(bool approved);
 /* Init had no process left after that many jobs. */
 void schedule_idle(int64_t jobs);
+/* Whether the last job has found no other process left, so that nothing needs stopping. */
+bool schedule_is_deserted(void);
 /* The last check, once every process of the cell has ended. */
 void schedule_finish(void);

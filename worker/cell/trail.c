@@ -7,8 +7,27 @@
 #include <unistd.h>
 
 #include "lib/file.h"
+#include "policy/glob.h"
 
 #define LINK_LIMIT 40
+
+static struct strv remembered;
+
+void trail_remember(const struct trail *trail) {
+    if (trail->exists && S_ISDIR(trail->info.st_mode))
+        strv_add(&remembered, trail->path);
+}
+
+void trail_forget(void) {
+    strv_free(&remembered);
+}
+
+static bool is_remembered(const char *path) {
+    STRV_EACH (directory, &remembered)
+        if (path_within(directory, path))
+            return true;
+    return false;
+}
 
 static void drop_last_name(struct buf *path) {
     const char *slash = strrchr(buf_text(path), '/');
@@ -48,7 +67,8 @@ struct trail trail_follow(const char *base, const char *path) {
         }
         buf_putc(&done, '/');
         buf_add(&done, name, len);
-        if (!trail.exists)
+        described = false;
+        if (!trail.exists || is_remembered(done.data))
             continue;
         bool present = lstat(done.data, &trail.info) == 0;
         described = present && !S_ISLNK(trail.info.st_mode);

@@ -19,6 +19,9 @@ struct trail {
 /* Follows path, which is relative to the directory base unless it is absolute. */
 struct trail trail_follow(const char *base, const char *path);
 void trail_free(struct trail *trail);
+/* Takes the way to a directory that was just followed as known, until it is told to forget. */
+void trail_remember(const struct trail *trail);
+void trail_forget(void);
 
 const char *path_name(const char *path) __attribute__((returns_nonnull));
 /* What a link points to, or NULL. */

@@ -21,6 +21,9 @@
 
 #define INERT (MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV)
 
+/* By place: the mount of an empty one, or -1. They stay writable until the view is built. */
+static int *empties;
+
 static void write_setting(const char *path, const char *text) {
     AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
     if (fd < 0 || !file_write_fd(fd, text, strlen(text)))
@@ -87,9 +90,12 @@ static int new_tree(const struct place *place) {
     case PLACE_DEVICE:
         /* Read-only stops chmod, and not input or output. */
         return clone_path(place->path, MOUNT_ATTR_NOSUID | MOUNT_ATTR_RDONLY);
-    case PLACE_CACHE:
-        mkdir(place->source, 0700);
-        return clone_path(place->source, INERT);
+    case PLACE_CACHE: {
+        int tree = clone_path(place->source, INERT);
+        if (tree < 0)
+            mkdir(place->source, 0700);
+        return tree < 0 ? clone_path(place->source, INERT) : tree;
+    }
     case PLACE_PTS:
         return new_mount("devpts", "ptmxmode", "666", MOUNT_ATTR_NOSUID);
     case PLACE_PRIVATE:
@@ -106,6 +112,10 @@ static int new_tree(const struct place *place) {
 static bool may_create(const char *path) {
     enum place_kind above = plan_find_above(path)->kind;
     return above != PLACE_READ && above != PLACE_WRITE && above != PLACE_DEVICE;
+}
+
+static bool create_node(int at, const char *name, bool directory) {
+    return (directory ? mkdirat(at, name, 0755) : mknodat(at, name, S_IFREG | 0444, 0)) == 0;
 }
 
 static int open_target(int root, const char *path, bool directory);
@@ -127,17 +137,29 @@ static int open_target(int root, const char *path, bool directory) {
         return -1;
     if (in_the_way)
         unlinkat(parent, name, 0);
-    if (directory)
-        mkdirat(parent, name, 0755);
-    else
-        mknodat(parent, name, S_IFREG | 0444, 0);
+    create_node(parent, name, directory);
     return path_open(parent, name, flags);
+}
+
+static bool create_with_parents(int at, const char *name, bool directory) {
+    const char *slash = strrchr(name, '/');
+    if (create_node(at, name, directory))
+        return true;
+    AUTO_FREE char *parent =
+        slash && errno == ENOENT ? xstrndup(name, (size_t)(slash - name)) : NULL;
+    return parent && create_with_parents(at, parent, true) && create_node(at, name, directory);
 }
 
 static bool mount_tree(int root, const char *path, int tree) {
     struct stat info;
     if (tree < 0 || fstat(tree, &info) < 0)
         return false;
+    /* Only the keeper has been in an empty place, so names there need no care. */
+    const struct place *above = plan_find_above(path);
+    int empty = empties ? empties[above - plan.places] : -1;
+    const char *name = path + above->len + (above != plan.places);
+    if (empty >= 0 && create_with_parents(empty, name, S_ISDIR(info.st_mode)))
+        return move_mount(tree, "", empty, name, MOVE_MOUNT_F_EMPTY_PATH) == 0;
     AUTO_CLOSE int target = open_target(root, path, S_ISDIR(info.st_mode));
     return view_attach(tree, target);
 }
@@ -194,27 +216,26 @@ struct view view_build(int temp) {
     struct view view = { new_tree(plan.places), open("/", O_PATH | O_CLOEXEC), -1, -1 };
     if (!view_attach(view.root, view.host))
         tier_refuse("a new root");
-    /* Empty places stay writable until everything below them stands. */
-    AUTO_FREE int *empty = xcalloc(plan.count, sizeof(int));
-    size_t count = 0;
-    if (plan.places[0].kind == PLACE_EMPTY)
-        empty[count++] = dup(view.root);
+    empties = xcalloc(plan.count, sizeof(int));
+    empties[0] = plan.places[0].kind == PLACE_EMPTY ? dup(view.root) : -1;
     for (const struct place *place = plan.places + 1; place < plan.places + plan.count; place++) {
         int tree = build_place(view.root, place, temp);
         if (place->kind == PLACE_TEMP)
             view.temp = view_clone(tree, 0);
         if (streq(place->path, PLAN_OWN_DIRECTORY))
             view.own = view_clone(tree, 0);
-        if (place->kind == PLACE_EMPTY)
-            empty[count++] = tree;
-        else
+        empties[place - plan.places] = place->kind == PLACE_EMPTY ? tree : -1;
+        if (place->kind != PLACE_EMPTY)
             cleanup_fd(&tree);
     }
     if (view.temp < 0 || view.own < 0)
         tier_refuse("open_tree");
-    while (count-- > 0)
-        if (!set_attributes(empty[count], MOUNT_ATTR_RDONLY, 0) || close(empty[count]) < 0)
+    for (size_t i = 0; i < plan.count; i++)
+        if (plan.places[i].kind == PLACE_EMPTY &&
+            (!set_attributes(empties[i], MOUNT_ATTR_RDONLY, 0) || close(empties[i]) < 0))
             tier_refuse("mount_setattr");
+    free(empties);
+    empties = NULL;
     return view;
 }
 

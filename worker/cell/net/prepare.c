@@ -152,6 +152,9 @@ void net_prepare(const struct view *view, const struct strv *aides, struct chan 
         link_cargo_settings();
     if (copy.agent)
         pairs_set(&variables, "SSH_AUTH_SOCK", NET_DIRECTORY "/" NET_AGENT_SOCKET);
+    /* Its mounts are made now, while no job waits for them. */
+    AUTO_STRV struct strv unused = { 0 };
+    net_refresh(&unused);
 }
 
 /* A mount on a file is shed when that file is replaced outside, as resolv.conf often is. */
