@@ -34,12 +34,19 @@ int64_t gauge_fixed(void) {
 }
 
 int64_t gauge_used(void) {
-    int64_t tokens = 0;
-    for (size_t i = conversation.len; i-- > 0;) {
-        int64_t counted = json_int(conversation.item[i], "context", 0);
-        if (counted > 0)
-            return tokens + counted;
-        tokens += gauge_item(conversation.item[i]);
+    /* Kept, since with a server that reports no usage every item counts at every call. */
+    static struct tally {
+        unsigned revision;
+        size_t items;
+        int64_t counted, since;
+    } tally;
+    if (tally.revision != conversation.revision)
+        tally = (struct tally){ conversation.revision };
+    for (; tally.items < conversation.len; tally.items++) {
+        const cJSON *item = conversation.item[tally.items];
+        int64_t counted = json_int(item, "context", 0);
+        tally.counted = counted > 0 ? counted : tally.counted;
+        tally.since = counted > 0 ? 0 : tally.since + gauge_item(item);
     }
-    return tokens + gauge_fixed();
+    return tally.since + (tally.counted > 0 ? tally.counted : gauge_fixed());
 }
