@@ -287,7 +287,9 @@ void schedule_job(const char *name, int socket) {
     while (job->habit->name && !streq(job->habit->name, name))
         job->habit++;
     TAILQ_INSERT_TAIL(&waiting, job, link);
-    if (plan.sandbox.enabled && (!walk.ever || (unwalked && streq(name, "changes"))))
+    /* A session's first jobs need no walk, and its first turn would begin that again. */
+    bool first = !walk.ever && job->habit->patience_ms != 0;
+    if (plan.sandbox.enabled && (first || (unwalked && streq(name, "changes"))))
         begin_walk(true, false);
     launch_ready_jobs();
 }
