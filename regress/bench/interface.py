@@ -58,7 +58,7 @@ class Terminal:
             if time.monotonic() > deadline:
                 raise RuntimeError(f"{wanted} never appeared after: {seen[-2000:]}")
             os.write(self.fd, typing)
-            seen += self.read(0.002 if typing else 1)
+            seen = seen[-2000:] + self.read(0.002 if typing else 1)
 
     def settle(self, quiet=0.05):
         """Reads until it falls silent, and returns when it last spoke."""
