@@ -99,6 +99,9 @@ a_background_process_is_checked_too() {
 		say Done.
 	END
 	atf_check -o ignore -e 'match:set aside .*commondir' kigi -p task --yolo
+	allowed '(while :; do echo . >.git/commondir; touch planted; done) 2>/dev/null &
+	    until [ -e planted ]; do sleep 0.02; done' -e 'match:set aside .*commondir'
+	atf_check test ! -e .git/commondir
 }
 
 test_case the_check_outlives_the_supervisor
