@@ -5,6 +5,11 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard regress/unit/*_test.c))
 STAND_INS := $(patsubst %.c,$(BUILD)/%,$(wildcard regress/standin/*.c))
 SCRIPT_TESTS := $(patsubst %.sh,$(BUILD)/%,$(wildcard regress/*/*_test.sh))
 
+# Loading the sanitizers' shared libraries is over a quarter of what it costs to start a process.
+ifdef SANITIZE
+LDFLAGS += -static-libasan -static-libubsan -static-libgcc
+endif
+
 # A C test or stand-in named PROGRAM_* can call that program's functions, apart from main().
 program_of = $(firstword $(subst _, ,$(notdir $1)))
 parts_of = $(filter-out %/main.o,$(call objects,$($(call program_of,$1)_DIRS)))
