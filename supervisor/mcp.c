@@ -98,7 +98,7 @@ static bool on_wants_uplink(void *context, struct msg *msg) {
     struct uplink *uplink = &server->uplinks[(uint64_t)msg_num(msg) % MCP_UPLINKS];
     AUTO_STRV struct strv account = { 0 };
     uplink_stop(uplink);
-    provider_pick(&server->settings, "origin", &account);
+    provider_pick(&server->settings, "origin|mcp_url|ca_file", &account);
     uplink->auth = auth_new(&account);
     xreplace(&uplink->tunnel_to, pairs_get(&server->settings, "mcp_url"));
     provider_pick(&server->settings, "mcp_url|header|allow_http|ca_file", &uplink->options);

@@ -218,6 +218,16 @@ a_sign_in_is_stored_renewed_and_forgotten() {
 	    cat "$TOP/log"
 	atf_check -o "inline:$HOME/.kigi/auth.json\n" grep -rl dummy-access "$HOME" "$KIGI_LOG_FILE" "$MODEL"
 
+	# The server chose where a token is renewed, so that too goes by the proxy.
+	sed -Ei 's/("expires_at":[^0-9]*)[0-9]+/\11/' "$HOME/.kigi/auth.json"
+	rm "$TOP/log"
+	atf_check -s exit:1 -o ignore -e ignore kigi --network deny mcp doctor
+	atf_check test ! -e "$TOP/log"
+	unset SSL_CERT_FILE
+	printf '[endpoints]\nca_file = "%s"\n' "$TOP/localhost.pem" | configure
+	atf_check -o 'match:far .*ready' kigi mcp doctor
+	atf_check -o 'match:/token refresh_token' cat "$TOP/log"
+
 	atf_check -o ignore kigi mcp logout far
 	atf_check -s exit:1 -o match:sign-in kigi mcp doctor
 }
