@@ -103,13 +103,15 @@ test_case the_administrator_names_the_servers_that_may_run
 the_administrator_names_the_servers_that_may_run() {
 	prepare_etc
 	remote
-	printf '[mcp]\nallowed_servers = ["%s many", "%s/mcp"]\n' "$SERVER" "$URL" \
+	printf '[mcp]\nallowed_servers = ["%s many one", "%s/mcp"]\n' "$SERVER" "$URL" \
 	    >"$TOP/etc-kigi/requirements.toml"
-	server listed 'args = ["many", "more"]'
-	server unlisted 'args = ["manyfold"]'
+	server listed 'args = ["many", "one", "more"]'
+	server unlisted 'args = ["many", "oneself"]'
+	server joined 'args = ["many one", "other"]'
 	printf '[mcp_servers.%s]\nurl = "%s"\n' near "$URL/mcp" far "$URL/mcp2" | configure
 	atf_check -s exit:1 -o 'match: listed .*ready' -o 'match:near .*ready' \
-	    -o 'match:unlisted .*administrator' -o 'match:far .*administrator' with_etc kigi mcp doctor
+	    -o 'match:unlisted .*administrator' -o 'match:far .*administrator' \
+	    -o 'match:joined .*administrator' with_etc kigi mcp doctor
 	atf_check -o not-match:mcp2 cat "$TOP/log"
 }
 

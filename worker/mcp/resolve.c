@@ -12,6 +12,9 @@
 #define CALL_MS 6000000
 #define OUTPUT_LIMIT 20000
 
+#define SETTINGS_EACH(each) \
+    for (const struct strv *each = order.settings; each < order.settings + order.count; each++)
+
 /* As enum origin of the supervisor. */
 enum { REQUIRED = 1, OF_PROJECT = 8, UNTRUSTED = 16, ORIGINS = 32 };
 
@@ -61,10 +64,10 @@ static const char *server_of(const struct strv *setting) {
 /* The last value of that name from the requirements, or else from the other trusted files. */
 static const char *configured(const char *name, bool required) {
     const char *value = NULL;
-    for (const struct strv *each = order.settings; each < order.settings + order.count; each++)
-        if (streq(pairs_get(each, "setting"), name) && origin_of(each) != UNTRUSTED &&
-            (origin_of(each) == REQUIRED) == required)
-            value = pairs_get(each, "value");
+    SETTINGS_EACH(each)
+    if (streq(pairs_get(each, "setting"), name) && origin_of(each) != UNTRUSTED &&
+        (origin_of(each) == REQUIRED) == required)
+        value = pairs_get(each, "value");
     return value;
 }
 
@@ -76,9 +79,9 @@ static int64_t weight(const struct strv *setting) {
 
 static const struct strv *definition_of(const char *name) {
     const struct strv *best = NULL;
-    for (const struct strv *each = order.settings; each < order.settings + order.count; each++)
-        if (streq(server_of(each), name) && (best == NULL || weight(each) >= weight(best)))
-            best = each;
+    SETTINGS_EACH(each)
+    if (streq(server_of(each), name) && (best == NULL || weight(each) >= weight(best)))
+        best = each;
     return best;
 }
 
@@ -114,20 +117,31 @@ static void add_expanded(struct strv *server, const char *field, const char *tex
     pairs_add(server, field, buf_text(&out));
 }
 
+static bool covers_url(const char *entry, const char *url) {
+    return has_prefix(url, entry) && strchr("/?", url[strlen(entry) - has_suffix(entry, "/")]) &&
+        !strstr(url, "/..") && !strcasestr(url, "%2e");
+}
+
+/* Word by word, since the one argument "-y good" would let the next be the package. */
+static bool covers_command(const char *entry, const struct strv *server) {
+    AUTO_STRV struct strv words = { 0 };
+    size_t at = 0;
+    strv_split(&words, entry, " ");
+    PAIRS_EACH (name, value, server)
+        if ((streq(name, "command") || streq(name, "arg")) && at < words.len &&
+            !streq(value, words.item[at++]))
+            return false;
+    return at > 0 && at == words.len;
+}
+
 /* An entry allows a URL and those below it, or a command line and those with more arguments. */
 static bool is_allowed(const struct strv *server) {
-    AUTO_BUF struct buf line = { 0 };
-    bool remote = pairs_get(server, "mcp_url") != NULL;
-    PAIRS_EACH (name, value, server)
-        if (streq(name, "mcp_url") || streq(name, "command") || (!remote && streq(name, "arg")))
-            buf_printf(&line, "%s%s", line.len ? " " : "", value);
-    const char *text = buf_text(&line);
-    bool climbs = remote && (strstr(text, "/..") || strcasestr(text, "%2e"));
-    for (const struct strv *each = order.settings; each < order.settings + order.count; each++) {
+    const char *url = pairs_get(server, "mcp_url");
+    SETTINGS_EACH(each) {
         const char *entry = pairs_text(each, "value");
         if (streq(pairs_get(each, "setting"), "mcp.allowed_servers") &&
-            origin_of(each) == REQUIRED && *entry && !climbs && has_prefix(text, entry) &&
-            strchr(remote ? "/?" : " ", text[strlen(entry) - (remote && has_suffix(entry, "/"))]))
+            origin_of(each) == REQUIRED && *entry &&
+            (url ? covers_url(entry, url) : covers_command(entry, server)))
             return true;
     }
     return configured("mcp.allowed_servers", true) == NULL;
