@@ -101,7 +101,7 @@ static bool on_wants_uplink(void *context, struct msg *msg) {
     provider_pick(&server->settings, "origin|mcp_url|ca_file", &account);
     uplink->auth = auth_new(&account);
     xreplace(&uplink->tunnel_to, pairs_get(&server->settings, "mcp_url"));
-    provider_pick(&server->settings, "mcp_url|header|allow_http|ca_file", &uplink->options);
+    provider_pick(&server->settings, "mcp_url|header|secret|allow_http|ca_file", &uplink->options);
     AUTO_CLOSE int fd = uplink_start(uplink, &(struct strv){ 0 }, &(struct strv){ 0 }, -1);
     chan_send(server->client.chan, SUP_UPLINK, FD(fd));
     return true;

@@ -239,6 +239,9 @@ void endpoint_open(struct endpoint *endpoint, CURL *curl, const struct strv *opt
         endpoint->idle_ms = INT64_MAX / 2;
     endpoint->page = pairs_get(options, "page") != NULL;
     learn_headers(endpoint);
+    PAIRS_EACH (name, value, options)
+        if (streq(name, "secret"))
+            scrub_learn(value);
     add_query(endpoint, options);
     PAIRS_EACH (name, route, &endpoint->routes)
         learn_query(endpoint, endpoint->page ? "" : route);

@@ -113,7 +113,7 @@ servers_are_added_and_switched_in_a_live_session() {
 	result_has 1 '^echo'
 	result_has 2 'No MCP server that may run'
 	result_has 3 '^echo'
-	atf_check -o 'match:^row mcp_servers name=box .*state=ready tools=14 tool=echo: Repeat' \
+	atf_check -o 'match:^row mcp_servers name=box .*state=ready tools=15 tool=echo: Repeat' \
 	    -o match:state=disabled -o match:state=removed -o match:box__review cat "$TOP/said"
 }
 
@@ -125,7 +125,7 @@ the_interface_lists_switches_and_removes_servers() {
 	see 'There are no MCP servers'
 	press a
 	enter "box -e 'WORDS=a b' -- $SERVER"
-	see '[ready] 14 tools'
+	see '[ready] 15 tools'
 	press Enter
 	see 'echo: Repeat the input'
 	press Enter Space

@@ -18,14 +18,14 @@ a_server_has_its_own_grants_and_its_token_to_itself() {
 	    curl -s -m 10 -w 'status %{http_code}' localhost:${URL##*:}/mcp"
 	probe=$(echo "$probe" | tr -d '\n\t')
 	model <<-EOF
-		$(shell_of wide "echo \$TOKEN \$OTHER; $probe")
+		$(shell_of wide "echo \$TOKEN \$OTHER | rev; $probe")
 		$(shell_of plain "$probe")
 		call run_terminal_command $(jq -cn --arg command "$probe" '{$command}')
 		$(shell_of plain 'cat ~/.npm/planted')
 		say Done.
 	EOF
 	atf_check -o ignore -e ignore env WIDE_TOKEN=dummy-wide-token kigi -p task --yolo
-	for pattern in '^dummy-wide-token usual' '^/$' classified wrote 'status 405'; do
+	for pattern in '^lausu nekot-ediw-ymmud' '^/$' classified wrote 'status 405'; do
 		result_has 1 "$pattern"
 	done
 	for other in 2 3; do
@@ -33,6 +33,47 @@ a_server_has_its_own_grants_and_its_token_to_itself() {
 		result_lacks $other 'dummy-|classified|wrote|^packages|status 405'
 	done
 	result_has 4 '^packages'
+}
+
+test_case a_servers_secrets_are_struck_from_what_it_says
+a_servers_secrets_are_struck_from_what_it_says() {
+	# shellcheck disable=SC2016 # for kigi to expand
+	server box 'env = { API_KEY = "dummy-in-a-variable", BASE_URL = "https://a.test/a/long/path" }' \
+	    'args = ["-", "--token", "dummy-after-a-flag", "db://me:dummy-in-an-address@db/x", "${MY_PAT}"]'
+	# shellcheck disable=SC2016 # for the server's shell
+	turns "$(shell_of box 'env | grep -e API_ -e BASE_; xargs -0 </proc/$PPID/cmdline | tee /proc/$PPID/fd/2
+	    seq 100000 | sed "s/.*/$API_KEY/" | tr -d \\n')"
+	atf_check -o ignore -e ignore env MY_PAT=dummy-from-outside kigi -p task --yolo
+	result_has 1 'API_KEY=\[redacted\]'
+	result_has 1 'BASE_URL=https://a.test/a/long/path'
+	result_has 1 'token \[redacted\] db://\[redacted\]@db/x \[redacted\]'
+	atf_check -o 'match:token \[redacted' cat "$HOME/.kigi/logs/mcp/box.stderr.log"
+	atf_check -o "inline:$HOME/.kigi/config.toml\n" \
+	    grep -rlE 'dummy-(in|after|from)' "$HOME" "$KIGI_LOG_FILE" "$MODEL/2.json"
+}
+
+test_case a_server_starts_in_the_workspace_unless_it_has_something_to_lose
+a_server_starts_in_the_workspace_unless_it_has_something_to_lose() {
+	mkdir "$HOME/my notes"
+	server tuned 'env = { LOG_LEVEL = "ERROR", MAX_TOKENS = "4096", STORE = "/var/lib/some/store" }'
+	server keyed 'args = ["-", "--api-key", "dummy-key"]' 'read_only = ["~/my notes"]'
+	server local 'args = ["-", "--db-path=test.db", "/srv"]' 'env = { TOKEN = "dummy-token" }'
+	model <<-EOF
+		$(shell_of tuned pwd)
+		$(shell_of keyed pwd)
+		$(shell_of local pwd)
+		$(use keyed__roots)
+		$(use local__roots)
+		$(use keyed__die)
+		say Done.
+	EOF
+	atf_check -o ignore -e ignore kigi -p task --yolo
+	result_has 1 "^$PWD\$"
+	result_has 2 '^/$'
+	result_has 3 "^$PWD\$"
+	result_has 4 "file://$PWD\".*file://$HOME/my%20notes"
+	result_has 5 'does not offer'
+	result_has 6 'it started in /; cwd'
 }
 
 test_case no_server_gets_a_models_key
@@ -120,13 +161,13 @@ the_landlock_tier_keeps_a_servers_token_and_grant_to_it() {
 	landlock_tier
 	mkdir "$HOME/notes"
 	server box 'env = { TOKEN = "dummy-server-token" }' 'read_write = ["~/notes"]'
-	probe='cat /proc/[0-9]*/environ 2>&1 | grep -ao dummy-server-token; touch ~/notes/x && echo wrote'
+	probe='cat /proc/[0-9]*/environ 2>&1 | grep -ao dummy-server; touch ~/notes/x && echo wrote'
 	turns "$(shell_of box "$probe")
 	    run $probe"
 	atf_check -o ignore -e ignore kigi -p task --yolo
-	result_has 1 dummy-server-token
+	result_has 1 dummy-server
 	result_has 1 wrote
-	result_lacks 2 'dummy-server-token|wrote'
+	result_lacks 2 'dummy-server|wrote'
 }
 
 test_case git_control_files_that_a_server_plants_are_set_aside

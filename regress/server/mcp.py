@@ -23,7 +23,7 @@ MODE = sys.argv[1] if sys.argv[1:] else ""
 tools = {"echo": "Repeat the input", "sh": "Run a command", "big": "Give many lines",
          "picture": "Give an image", "weather": "Give a structured forecast", "fail": "Go wrong",
          "hang": "Never answer", "die": "Exit", "grow": "Gain a tool", "ask": "Ask the user",
-         "forget": "Forget the session"}
+         "forget": "Forget the session", "roots": "Ask for the roots"}
 if MODE == "many":
     tools.update({f"filler_{n}": f"Count sheep number{n}" for n in range(200)})
 sessions = set()
@@ -61,6 +61,9 @@ def call(name, arguments, token):
         send(id="q", method="elicitation/create",
              params={"message": "Who are you?", "requestedSchema": FORM})
         return text(json.dumps(json.loads(sys.stdin.readline())["result"]))
+    if name == "roots":
+        send(id="r", method="roots/list")
+        return text(sys.stdin.readline())
     if name == "forget":
         sessions.clear()
     return text(f"{name} {json.dumps(arguments)}")

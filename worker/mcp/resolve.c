@@ -6,6 +6,8 @@
 #include "lib/file.h"
 #include "lib/log.h"
 #include "worker/mcp/client.h"
+#include "worker/mcp/local.h"
+#include "worker/mcp/secret.h"
 
 #define SERVER_PREFIX "mcp_servers."
 #define STARTUP_MS 30000
@@ -112,6 +114,7 @@ static void add_expanded(struct strv *server, const char *field, const char *tex
             fail(fault,
                 "it needs ${%s}, which is not set, or holds a key that kigi gives to no server",
                 name);
+        secret_note_value(server, name, value ? value : "");
     }
     buf_puts(&out, text);
     pairs_add(server, field, buf_text(&out));
@@ -184,30 +187,12 @@ static void add_limits(struct strv *server, const struct strv *definition) {
     }
 }
 
-/*
- * npx, python -m and the like prefer code in the working directory, where tools can put some. So a
- * server with more than tools have starts elsewhere, unless it names something there.
- */
-static bool stands_apart(const struct strv *server) {
-    bool has_more = false;
-    PAIRS_EACH (name, value, server) {
-        has_more |= word_index(WORDS("env", "read_only", "read_write", "allowed_hosts"), name) >= 0;
-        if (streq(name, "cwd") ||
-            ((streq(name, "arg") || streq(name, "command")) &&
-                fnmatch("@(.|..|./*|../*|[!/~@-]*.@(*js|ts|py|sh|rb|jar))", value, FNM_EXTMATCH) ==
-                    0) ||
-            (streq(name, "command") && strchr(value, '/') && !strchr("/~", *value)))
-            return false;
-    }
-    return has_more;
-}
-
 static void add_address(struct strv *server, char **fault) {
     const char *url = pairs_text(server, "mcp_url");
     AUTO_FREE char *bare = xstrndup(url, strcspn(url, "?#")), *origin = xasprintf("mcp %s", bare);
     if (*fault == NULL && fnmatch("http?(s)://?*", url, FNM_EXTMATCH | FNM_CASEFOLD) != 0)
         fail(fault, "its url must start with https:// or http://");
-    strv_add_all(server, WORDS("origin", origin, "oidc.server", bare));
+    strv_add_all(server, WORDS("origin", origin, "oidc.server", bare, "outward", "true"));
     pairs_add(server, "ca_file", configured("endpoints.ca_file", false));
 }
 
@@ -225,8 +210,12 @@ static char *expand(struct strv *server, const struct strv *definition) {
         if (fnmatch(fields, name, FNM_EXTMATCH) == 0)
             add_expanded(server, name, value, &fault);
     if (local) {
-        pairs_add(server, "own_cache", server_of(definition));
-        pairs_add(server, "apart", !of_project && stands_apart(server) ? "true" : NULL);
+        /* A project's server must not fill the cache of one of yours that has its name. */
+        AUTO_FREE char *cache =
+            xasprintf("%s%s", of_project ? "project " : "", server_of(definition));
+        pairs_add(server, "own_cache", cache);
+        local_complete(server, of_project, pairs_text(order.known, "workspace"),
+            pairs_text(&order.variables, "HOME"));
     } else {
         add_address(server, &fault);
     }

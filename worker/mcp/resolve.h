@@ -10,9 +10,11 @@
  *   checked         kigi mcp fails unless it becomes ready
  *   consent, sign_out  the person has asked to sign in, or out
  *   origin          its name in auth.json
+ *   outward         it can act beyond the sandbox, at a service of its own
+ *   secret          repeated: what is struck from all that it says
  *   own_cache, apart   for its cell, and for the job serve
- *   client.*        for its client: oauth, brief, output_limit, startup_ms, call_ms and
- *                   call_ms.TOOL
+ *   client.*        for its client: oauth, brief, output_limit, startup_ms, call_ms,
+ *                   call_ms.TOOL and the repeated root
  */
 #pragma once
 

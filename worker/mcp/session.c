@@ -1,5 +1,7 @@
 #include "worker/mcp/session.h"
 
+#include <ctype.h>
+
 #include "worker/mcp/call.h"
 #include "worker/mcp/catalog.h"
 #include "worker/mcp/client.h"
@@ -191,11 +193,29 @@ static void on_greeted(void *unused, const struct rpc_reply *reply) {
     }
 }
 
+static cJSON *list_roots(void) {
+    cJSON *result = cJSON_CreateObject(), *roots = cJSON_AddArrayToObject(result, "roots");
+    PAIRS_EACH (name, path, &client.settings) {
+        if (!streq(name, "root"))
+            continue;
+        AUTO_BUF struct buf uri = { 0 };
+        buf_puts(&uri, "file://");
+        for (const unsigned char *at = (const unsigned char *)path; *at; at++)
+            buf_printf(&uri, isalnum(*at) || strchr("/-._~", *at) ? "%c" : "%%%02X", *at);
+        cJSON *root = cJSON_CreateObject();
+        cJSON_AddStringToObject(root, "uri", uri.data);
+        cJSON_AddItemToArray(roots, root);
+    }
+    return result;
+}
+
 static void on_message(const char *method, const cJSON *params, const cJSON *id) {
     if (id && streq(method, "ping"))
         rpc_respond(id, NULL);
     else if (id && streq(method, "elicitation/create"))
         elicit_begin(params, id);
+    else if (id && streq(method, "roots/list") && pairs_get(&client.settings, "root"))
+        rpc_respond(id, list_roots());
     else if (id)
         rpc_refuse(id, RPC_NO_SUCH_METHOD, "kigi does not offer this");
     else if (streq(method, "notifications/progress"))
@@ -221,6 +241,8 @@ static void connect_anew(void) {
         "\"clientInfo\":{\"name\":\"kigi\",\"version\":\"" KIGI_VERSION "\"}}";
     cJSON *params = json_parse(offered, strlen(offered), NULL);
     cJSON_AddStringToObject(params, "protocolVersion", revisions[0]);
+    if (pairs_get(&client.settings, "root"))
+        cJSON_AddObjectToObject(json_get(params, "capabilities"), "roots");
     catalog_stop();
     enter(SESSION_STARTING, NULL);
     rpc_fail(0, RPC_FAILED, "the server's session ended");

@@ -1,7 +1,9 @@
-/* A long-lived server. What it says on standard error is logged and quoted, less its secrets. */
+/* A long-lived server. Its secrets are struck from its output, and from its errors, which are
+ * logged. */
 #include "worker/tools/serve.h"
 
 #include <fcntl.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "lib/log.h"
@@ -14,40 +16,68 @@
 #include "worker/tools/store.h"
 
 #define LOG_LIMIT (4U << 20)
-#define LINE_LIMIT 65536
+#define LINE_LIMIT ((size_t)65536)
 #define QUOTED_LIMIT 600
 #define SHORTEST_SECRET 8
 
 enum { SERVER_INPUT, SERVER_OUTPUT, SERVER_LOG };
 
+struct sieve {
+    struct strv secrets;
+    struct buf held;
+};
+
 struct server {
     struct call *call;
-    struct buf line, last_words;
+    struct sieve output, errors;
+    struct buf last_words;
     size_t logged;
 };
 
-/* The value of one of the server's own variables that text starts with, or NULL. */
-static const char *secret_at(const struct call *call, const char *text) {
-    PAIRS_EACH (name, entry, &call->arguments) {
-        const char *value = streq(name, "env") ? strchr(entry, '=') : NULL;
-        if (value && value[1] == *text && *text != '/' && strlen(++value) >= SHORTEST_SECRET &&
-            has_prefix(text, value))
-            return value;
+/* Nothing parses its errors, so there every variable can be taken for a secret. */
+static void learn_secrets(struct server *server) {
+    PAIRS_EACH (name, value, &server->call->arguments) {
+        const char *equals = streq(name, "env") ? strchr(value, '=') : NULL;
+        if (equals && equals[1] != '/' && strlen(equals + 1) >= SHORTEST_SECRET)
+            strv_add(&server->errors.secrets, equals + 1);
+        if (streq(name, "secret")) {
+            strv_add(&server->output.secrets, value);
+            strv_add(&server->errors.secrets, value);
+        }
     }
-    return NULL;
 }
 
-static void end_line(struct server *server) {
-    AUTO_BUF struct buf clean = { 0 };
-    for (size_t at = 0; at < server->line.len;) {
-        const char *secret = secret_at(server->call, server->line.data + at);
-        if (secret)
-            buf_puts(&clean, "[redacted]");
-        else
-            buf_putc(&clean, server->line.data[at]);
-        at += secret ? strlen(secret) : 1;
+static size_t secret_length(const struct sieve *sieve, const char *text) {
+    size_t longest = 0;
+    STRV_EACH (secret, &sieve->secrets)
+        if (*secret == *text && has_prefix(text, secret))
+            longest = MAX(longest, strlen(secret));
+    return longest;
+}
+
+/* Passes on whole lines, and the start of a long one. With no data, all that is held. */
+static void sift(struct sieve *sieve, const char *data, size_t len, struct buf *clean) {
+    struct buf *held = &sieve->held;
+    buf_add(held, data, len);
+    const char *text = buf_text(held), *newline = memrchr(text, '\n', held->len);
+    size_t end = len == 0 ? held->len : newline ? (size_t)(newline - text) + 1 : 0;
+    size_t at = 0, copied = 0;
+    if (held->len - end > 2 * LINE_LIMIT)
+        end = held->len - LINE_LIMIT;
+    for (size_t secret = 0; at < end; at += MAX(secret, 1)) {
+        if ((secret = secret_length(sieve, text + at)) == 0)
+            continue;
+        buf_add(clean, text + copied, at - copied);
+        buf_puts(clean, "[redacted]");
+        copied = at + secret;
     }
-    buf_truncate(&server->line, 0);
+    buf_add(clean, text + copied, at - copied);
+    buf_consume(held, at);
+}
+
+static void log_errors(struct server *server, const char *data, size_t len) {
+    AUTO_BUF struct buf clean = { 0 };
+    sift(&server->errors, data, len, &clean);
     file_write_fd(server->call->streams[SERVER_LOG], buf_text(&clean), clean.len);
     server->logged += clean.len;
     text_add_visible(&server->last_words, buf_text(&clean), clean.len);
@@ -57,14 +87,17 @@ static void end_line(struct server *server) {
 
 static bool on_output(void *context, int stream, const char *data, size_t len) {
     struct server *server = context;
-    if (stream == STREAM_OUTPUT)
-        return file_write_fd(server->call->streams[SERVER_OUTPUT], data, len);
-    for (size_t at = 0; at < len && server->logged < LOG_LIMIT; at++) {
-        buf_putc(&server->line, data[at]);
-        if (data[at] == '\n' || server->line.len >= LINE_LIMIT)
-            end_line(server);
+    int output = server->call->streams[SERVER_OUTPUT];
+    AUTO_BUF struct buf clean = { 0 };
+    if (stream == STREAM_ERRORS) {
+        if (server->logged < LOG_LIMIT)
+            log_errors(server, data, len);
+        return true;
     }
-    return true;
+    if (server->output.secrets.len == 0)
+        return file_write_fd(output, data, len);
+    sift(&server->output, data, len, &clean);
+    return file_write_fd(output, buf_text(&clean), clean.len);
 }
 
 /* PATH, NODE_PATH, VIRTUAL_ENV and their like all name code, so every variable is sifted. */
@@ -107,16 +140,21 @@ static char *find_program(
 
 static _Noreturn void report_end(struct server *server, const struct process *process) {
     struct buf *words = &server->last_words;
-    end_line(server);
+    log_errors(server, "", 0);
     while (words->len > 0 && words->data[words->len - 1] == '\n')
         buf_truncate(words, words->len - 1);
     bool may_be_hidden = server->call->cell->enabled &&
         (strstr(buf_text(words), "No such file") || strstr(buf_text(words), "NOT_FOUND"));
-    fatal("it %s %d%s%s%s",
+    const struct strv *arguments = &server->call->arguments;
+    bool moved = pairs_get(arguments, "apart") && !pairs_get(arguments, "cwd");
+    fatal("it %s %d%s%s%s%s",
         process->ending == ENDED_SIGNAL ? "was killed by signal" : "exited with code",
         process->code, words->len ? ": " : "", buf_text(words),
         may_be_hidden ? "\n(if the sandbox hides that file, name it in the server's read_only)"
-                      : "");
+                      : "",
+        moved ? "\n(having a secret or a grant, it started in /; cwd = \".\" starts it in the "
+                "project)"
+              : "");
 }
 
 /* It also tells the keeper not to wait for this job's end with its checks. */
@@ -169,6 +207,7 @@ void serve_run(struct call *call) {
         .read = on_output,
         .context = &server,
     };
+    learn_secrets(&server);
     check_git(call);
     process_run(call, &process);
     report_end(&server, &process);

@@ -4,9 +4,9 @@
 #include "worker/tools/call.h"
 
 /*
- * Runs a server until it ends or the supervisor hangs up. The arguments are command, arg and env
- * (both repeated), cwd, and apart, which keeps it from loading code from the workspace. SUP_STREAMS
- * brings its input, its output, and a log or -1. Its end is reported as CHILD_FAILED.
+ * Runs a server until it ends or the supervisor hangs up. The arguments are command, arg, env and
+ * secret (all three repeated), cwd, and apart, which keeps it from loading code from the workspace.
+ * SUP_STREAMS brings its input, its output, and a log or -1. Its end is reported as CHILD_FAILED.
  */
 void serve_run(struct call *call);
 /* Saves the argument text in a file, and gives the fact text: at most limit bytes, and the path. */
