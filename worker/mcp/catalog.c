@@ -11,6 +11,9 @@
 #define NAME_LIMIT 128
 #define INSTRUCTIONS_LIMIT 4000
 #define REST_MS 250
+/* Each listing goes to the supervisor and the agent, so beyond a burst they come at this pace. */
+#define PACE_MS 5000
+#define BURST_MS 60000
 
 #define CURSOR_SCHEMA "{\"type\":\"object\",\"properties\":{\"cursor\":{\"type\":\"string\"}}}"
 
@@ -36,7 +39,7 @@ static struct {
     cJSON *capabilities, *whole, *draft;
     char *instructions;
     const struct list *list; /* the one being read, or NULL */
-    int64_t request, rests_until;
+    int64_t request, rests_until, paid_until;
     size_t pages, items, size;
     bool due;
     struct event *timer;
@@ -107,7 +110,9 @@ static void ask_for_page(const char *cursor) {
 
 static void end(const struct rpc_reply *failure) {
     catalog.list = NULL;
-    catalog.rests_until = catalog.whole ? monotonic_ms() + REST_MS : 0;
+    catalog.paid_until = MAX(catalog.paid_until, monotonic_ms()) + PACE_MS;
+    catalog.rests_until =
+        catalog.whole ? MAX(monotonic_ms() + REST_MS, catalog.paid_until - BURST_MS) : 0;
     client_drop_timer(&catalog.timer);
     if (failure == NULL) {
         if (json_get(catalog.capabilities, "resources"))
@@ -191,7 +196,7 @@ void catalog_refresh(void) {
 }
 
 bool catalog_is_stale(void) {
-    return catalog.due || catalog.list;
+    return catalog.list || (catalog.due && catalog.rests_until <= monotonic_ms() + REST_MS);
 }
 
 const cJSON *catalog_whole(void) {

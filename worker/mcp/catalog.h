@@ -12,7 +12,7 @@ void catalog_start(const cJSON *greeting, void (*listed)(const struct rpc_reply 
 void catalog_stop(void);
 /* The server says that a list has changed. */
 void catalog_refresh(void);
-/* Whether a listing is under way or due. */
+/* Whether a listing is under way or about to begin. */
 bool catalog_is_stale(void);
 /* { instructions, tools, prompts }, or NULL. */
 const cJSON *catalog_whole(void);
