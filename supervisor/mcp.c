@@ -23,6 +23,8 @@
 
 #define SERVERS_EACH(each) for (struct server *each = servers; each; each = each->next)
 
+#define FAREWELL_MS 500
+
 enum { LOCAL = 2, SERVED = 4, REMOTE = 8, SIGNING_IN = 16 };
 
 static struct server {
@@ -349,7 +351,18 @@ int mcp_subcommand(void) {
     return failed;
 }
 
+static bool is_leaving(const struct server *server) {
+    return server->client.chan && chan_state(server->client.chan) == REMOTE;
+}
+
 void mcp_stop_all(void) {
-    SERVERS_EACH (server)
+    int64_t deadline = monotonic_ms() + FAREWELL_MS;
+    watched = false;
+    SERVERS_EACH (server) {
+        chan_send(is_leaving(server) ? server->client.chan : NULL, SUP_MCP_LEAVE);
+        for (; is_leaving(server) && monotonic_ms() < deadline; chan_wait(server->client.chan, 1))
+            for (size_t i = 0; i < MCP_UPLINKS; i++)
+                chan_wait(server->uplinks[i].child.chan, 0);
         halt(server);
+    }
 }

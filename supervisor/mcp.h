@@ -12,4 +12,5 @@ struct chan *mcp_start_job(struct job *job, char **cause);
 /* The command mcp, and the subcommand. Their verbs are in worker/mcp/resolve.c. */
 bool mcp_command(const struct strv *words, char **reply);
 int mcp_subcommand(void);
+/* Gives the remote ones a moment to delete their sessions. */
 void mcp_stop_all(void);

@@ -19,8 +19,8 @@ void service_expand(struct endpoint *endpoint, const struct strv *options) {
             ? xasprintf("GET %s", list)
             : join(route, base);
     }
-    for (const char *const *method = WORDS("GET", "POST"); *method && pairs_get(options, "mcp_url");
-         method++) {
+    for (const char *const *method = WORDS("GET", "POST", "DELETE");
+         *method && pairs_get(options, "mcp_url"); method++) {
         strv_add(&endpoint->routes, *method);
         strv_adopt(&endpoint->routes, xasprintf("%s %s", *method, pairs_get(options, "mcp_url")));
         endpoint->steerable = true;

@@ -192,6 +192,9 @@ a_remote_server_gets_its_headers_and_a_new_session_when_it_forgets() {
 	atf_check -o 'inline:2\n' grep -cE "initialize Bearer $FAR_TOKEN [0-9a-f-]{36}" "$TOP/log"
 	atf_check -s exit:1 grep -r "$FAR_TOKEN" "$HOME" "$KIGI_LOG_FILE" "$MODEL"
 
+	# kigi waits only a moment for that, which a busy machine may miss.
+	wait_until sh -c "grep -q 'DELETE /mcp known Bearer' '$TOP/log' || { kigi mcp doctor far; false; }"
+
 	rm "$TOP/log"
 	atf_check -s exit:1 -o match:failed -e 'match:network mode is deny' kigi --network deny mcp doctor far
 	atf_check test ! -e "$TOP/log"

@@ -146,6 +146,10 @@ def serve_http(directory, pem=None):
             else:
                 self.reply(405)
 
+        def do_DELETE(self):
+            self.note("known" if self.headers["Mcp-Session-Id"] in sessions else "unknown")
+            self.reply(200)
+
         def issue(self, form):
             self.note(form["grant_type"])
             if form.get("refresh_token", f"refresh-{server.issued}") != f"refresh-{server.issued}":

@@ -2,6 +2,7 @@
 
 #include <bsd/sys/queue.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "worker/mcp/client.h"
 #include "worker/mcp/events.h"
@@ -23,6 +24,7 @@ enum kind {
     REQUEST, /* a POST, and the GETs that resume its stream */
     NOTICE,  /* a POST that gets no reply: a notification, a response, or any of the older kind */
     LISTENER,
+    FAREWELL, /* the DELETE of the session, with which this process ends */
 };
 
 struct exchange {
@@ -102,7 +104,8 @@ static void add_header(struct strv *headers, const char *name, const char *value
 
 static void submit(struct exchange *exchange) {
     AUTO_STRV struct strv headers = { 0 };
-    bool posts = exchange->kind != LISTENER && !exchange->resumes;
+    bool posts = exchange->kind <= NOTICE && !exchange->resumes;
+    const char *method = posts ? "POST" : exchange->kind == FAREWELL ? "DELETE" : "GET";
     add_header(
         &headers, "Accept", posts ? "application/json, text/event-stream" : "text/event-stream");
     add_header(&headers, "Mcp-Session-Id", http.session);
@@ -114,8 +117,8 @@ static void submit(struct exchange *exchange) {
     exchange->streams = false;
     buf_free(&exchange->reply);
     events_rewind(&exchange->events);
-    lane_request(exchange->lane, http.legacy && posts ? http.endpoint : http.target, &headers,
-        posts ? &exchange->body : NULL);
+    lane_request(exchange->lane, method, http.legacy && posts ? http.endpoint : http.target,
+        &headers, posts ? &exchange->body : NULL);
     if (exchange->kind == NOTICE && exchange->id == 0)
         client_after(&exchange->timer, NOTICE_MS, on_notice_overdue, exchange);
 }
@@ -131,7 +134,8 @@ static void advance(evutil_socket_t fd, short what, void *unused) {
         }
         bool can_go = !http.legacy || http.endpoint || exchange->kind == LISTENER;
         if (!held && can_go && !exchange->lane && !exchange->rests &&
-            (exchange->lane = lane_take(exchange->kind == NOTICE, exchange)))
+            (exchange->lane =
+                    lane_take(exchange->kind == NOTICE || exchange->kind == FAREWELL, exchange)))
             submit(exchange);
         held |= can_go && exchange->kind == NOTICE && exchange->id == 0;
     }
@@ -243,6 +247,8 @@ static void on_complete(struct exchange *exchange) {
 static void on_end(void *context, enum uplink_outcome outcome, const char *cause) {
     struct exchange *exchange = context;
     exchange->lane = NULL;
+    if (exchange->kind == FAREWELL)
+        _exit(0);
     if (outcome == UPLINK_COMPLETE)
         on_complete(exchange);
     else if (outcome == UPLINK_NO_KEY)
@@ -308,6 +314,14 @@ void http_listen(void) {
 }
 
 void http_close(void) {
+    xreplace(&http.session, NULL);
     finish_all();
     lane_close_free();
+}
+
+bool http_on_leave(void *context, struct msg *msg) {
+    if (http.session == NULL)
+        _exit(0);
+    exchange_new(FAREWELL, 0);
+    return true;
 }

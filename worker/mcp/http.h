@@ -1,6 +1,7 @@
 /* The remote transports: streamable HTTP, and the older one with a single stream of events. */
 #pragma once
 
+#include "lib/frame.h"
 #include "worker/mcp/rpc.h"
 
 extern const struct rpc_transport http_transport;
@@ -16,3 +17,5 @@ void http_set_revision(const char *revision);
 void http_listen(void);
 /* Drops all that is under way, and ends the uplinks. */
 void http_close(void);
+/* The handler of SUP_MCP_LEAVE. */
+bool http_on_leave(void *context, struct msg *msg);

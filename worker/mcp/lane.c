@@ -86,10 +86,10 @@ struct lane *lane_take(bool urgent, void *context) {
     return NULL;
 }
 
-void lane_request(
-    struct lane *lane, const char *target, const struct strv *headers, const struct buf *body) {
+void lane_request(struct lane *lane, const char *method, const char *target,
+    const struct strv *headers, const struct buf *body) {
     chan_send(lane->uplink, CLIENT_STEER, TEXT(target), LIST(headers));
-    chan_send(lane->uplink, CLIENT_REQUEST, NUM(++lane->request), TEXT(body ? "POST" : "GET"),
+    chan_send(lane->uplink, CLIENT_REQUEST, NUM(++lane->request), TEXT(method),
         TEXT(body ? "application/json" : ""), body ? BUF(body) : BYTES("", 0));
 }
 

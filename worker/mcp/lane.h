@@ -16,9 +16,9 @@ struct lane_user {
 void lane_start(const struct lane_user *chosen, void (*freed)(void));
 /* A free lane, or NULL while there is none. The last is for the urgent alone. */
 struct lane *lane_take(bool urgent, void *context);
-/* target is as in CLIENT_STEER. A NULL body makes a GET. */
-void lane_request(
-    struct lane *lane, const char *target, const struct strv *headers, const struct buf *body);
+/* target is as in CLIENT_STEER. body may be NULL. */
+void lane_request(struct lane *lane, const char *method, const char *target,
+    const struct strv *headers, const struct buf *body);
 /* Gives up the request. Nothing more is heard of it. Accepts NULL. */
 void lane_release(struct lane *lane);
 /* Ends the uplinks that are free. */

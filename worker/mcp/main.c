@@ -8,6 +8,7 @@
 #include "worker/mcp/call.h"
 #include "worker/mcp/client.h"
 #include "worker/mcp/elicit.h"
+#include "worker/mcp/http.h"
 #include "worker/mcp/lane.h"
 #include "worker/mcp/resolve.h"
 #include "worker/mcp/session.h"
@@ -39,6 +40,7 @@ static const struct route routes[] = {
     { SUP_UPLINK, SERVING, lane_on_uplink },
     { SUP_SIGNED_IN, SERVING, session_on_signed_in },
     { SUP_MCP_ANSWER, SERVING, elicit_on_answer },
+    { SUP_MCP_LEAVE, SERVING, http_on_leave },
     { 0 },
 };
 static const struct peer peer = { "the supervisor", routes, on_ended };
