@@ -40,6 +40,17 @@ static struct server {
 static bool watched; /* the front end has asked for the list, and so gets each change */
 static bool changed;
 
+static bool is_starting(const struct strv *pairs) {
+    return streq(pairs_get(pairs, "state"), "starting");
+}
+
+static struct server *owner_of(const char *tool) {
+    SERVERS_EACH (server)
+        if (has_prefix(tool, server->name) && has_prefix(tool + strlen(server->name), "__"))
+            return server;
+    return NULL;
+}
+
 static void publish(const struct server *server) {
     AUTO_STRV struct strv row = { 0 };
     const char *detail = pairs_get(&server->status, "detail");
@@ -132,11 +143,11 @@ static void on_consent(void *context, const char *choice, const char *reason) {
 /* A browser opens only on the person's word, which their verb login gives for one time. */
 static bool on_wants_sign_in(void *context, struct msg *msg) {
     struct server *server = context;
-    const char *consent = pairs_text(&server->settings, "consent");
     pairs_set(&server->settings, "oidc.challenge", msg_text(msg));
     chan_set_state(server->client.chan, SIGNING_IN);
-    if (streq(consent, "yes") || !ui_can_ask())
-        on_consent(server, streq(consent, "yes") ? "yes" : "no", "");
+    bool agreed = streq(pairs_get(&server->settings, "consent"), "yes");
+    if (agreed || !ui_can_ask())
+        on_consent(server, agreed ? "yes" : "no", "");
     else
         ui_ask("confirm", "Sign in to this MCP server?",
             (struct bytes){ server->name, strlen(server->name) },
@@ -193,7 +204,7 @@ static void restart(struct server *server) {
     strv_free(&server->status);
     buf_free(&server->catalog);
     provider_pick(&server->settings, "state|detail", &server->status);
-    if (!streq(pairs_get(&server->settings, "state"), "starting"))
+    if (!is_starting(&server->settings))
         return;
     provider_pick(&server->settings, "name|type|consent|client.*", &setup);
     server->client = child_start(&peer, server, false);
@@ -208,8 +219,7 @@ static bool on_resolved(void *cause, struct msg *msg) {
         link = &(*link)->next;
     struct server *server = *link = *link ? *link : xcalloc(1, sizeof(*server));
     const struct strv *now = msg_list(msg);
-    if (streq(pairs_get(&server->settings, "state"), "starting") &&
-        (!streq(pairs_get(now, "state"), "starting") || pairs_get(now, "sign_out")))
+    if (is_starting(&server->settings) && (!is_starting(now) || pairs_get(now, "sign_out")))
         subagent_stop_all();
     /* As a setting, so that a subagent inherits it. */
     if (pairs_get(now, "toggled"))
@@ -281,46 +291,23 @@ void mcp_renew(bool new_cells) {
 
 struct chan *mcp_start_job(struct job *job, char **cause) {
     const char *tool = pairs_text(job->arguments, "tool_name");
-    SERVERS_EACH (server) {
-        if (!has_prefix(tool, server->name) || !has_prefix(tool + strlen(server->name), "__"))
-            continue;
-        if (word_index(WORDS("failed", "stopped"), pairs_text(&server->status, "state")) >= 0)
-            restart(server);
-        if (server->client.chan == NULL)
-            break;
-        struct chan *chan =
-            child_spawn_job(server->client.chan, job->name, job->peer, job->context);
-        chan_send(chan, SUP_JOB, LIST(job->arguments), LIST(&job->options));
-        return chan;
+    struct server *server = owner_of(tool);
+    if (server && word_index(WORDS("failed", "stopped"), pairs_text(&server->status, "state")) >= 0)
+        restart(server);
+    if (server == NULL || server->client.chan == NULL) {
+        fail(cause, "No MCP server that may run has the tool %s. Use search_tool.", tool);
+        return NULL;
     }
-    fail(cause, "No MCP server that may run has the tool %s. Use search_tool.", tool);
-    return NULL;
-}
-
-/* The parser reads the words, and changes a file only if they concern it. */
-static bool edit(const char *const *words, char **reply) {
-    AUTO_STRV struct strv file = { 0 };
-    AUTO_FREE char *own = revise_text(NULL, NULL, WORDS("mcp_servers", "user"), words, reply),
-                   *theirs = NULL;
-    struct cell *cell =
-        *reply || (own && streq(words[0], "add")) ? NULL : boundary_cell(false, reply);
-    if (cell && cell_query(cell, "project_config", NULL, &file, NULL, reply))
-        theirs = revise_text(pairs_text(&file, "path"), pairs_text(&file, "text"),
-            WORDS("mcp_servers", "project"), words, reply);
-    if (*reply == NULL && !own == !theirs)
-        fail(reply, "%s",
-            own ? "both scopes have that server: give --scope" : "no config.toml has that server");
-    pairs_add(&file, "new_text", theirs);
-    return *reply == NULL &&
-        (own ? revise_save(own, reply)
-             : cell_query(cell, "project_config", &file, NULL, NULL, reply));
+    struct chan *chan = child_spawn_job(server->client.chan, job->name, job->peer, job->context);
+    chan_send(chan, SUP_JOB, LIST(job->arguments), LIST(&job->options));
+    return chan;
 }
 
 bool mcp_command(const struct strv *words, char **reply) {
     const char *verb = strv_items(words)[0];
     bool edits = streq(verb, "add") || streq(verb, "remove");
     watched = agent_chan() != NULL;
-    if (edits && !edit(strv_items(words), reply))
+    if (edits && !revise_servers(strv_items(words), reply))
         return false;
     if (edits)
         ui_notice(NOTICE_INFO, "the server is %s", streq(verb, "add") ? "added" : "removed");
@@ -340,7 +327,7 @@ int mcp_subcommand(void) {
     if (!mcp_command(&launch.operands, &cause))
         fatal("%s", cause);
     SERVERS_EACH (server)
-        for (; streq(pairs_get(&server->status, "state"), "starting"); session_wait(&changed))
+        for (; is_starting(&server->status); session_wait(&changed))
             changed = false;
     watched = true;
     SERVERS_EACH (server) {

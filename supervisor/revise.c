@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "lib/file.h"
+#include "supervisor/boundary.h"
 #include "supervisor/child.h"
 #include "supervisor/home.h"
 
@@ -43,4 +44,25 @@ bool revise_save(const char *text, char **cause) {
     /* A config.toml that is a link into someone's dotfiles stays one. */
     AUTO_FREE char *named = home_path("config.toml"), *real = realpath(named, NULL);
     return text && (file_replace(real ? real : named, text, strlen(text)) || fail(cause, "%m"));
+}
+
+/* The parser reads the words, and changes a file only if they concern it. */
+bool revise_servers(const char *const *words, char **cause) {
+    AUTO_STRV struct strv file = { 0 };
+    AUTO_FREE char *own = revise_text(NULL, NULL, WORDS("mcp_servers", "user"), words, cause);
+    if (*cause || (own && streq(words[0], "add")))
+        return !*cause && revise_save(own, cause);
+    struct cell *cell = boundary_cell(false, cause);
+    if (!cell || !cell_query(cell, "project_config", NULL, &file, NULL, cause))
+        return false;
+    AUTO_FREE char *theirs = revise_text(pairs_text(&file, "path"), pairs_text(&file, "text"),
+        WORDS("mcp_servers", "project"), words, cause);
+    if (*cause)
+        return false;
+    if (!own == !theirs)
+        return fail(cause,
+            own ? "both scopes have that server: give --scope" : "no config.toml has that server");
+    pairs_add(&file, "new_text", theirs);
+    return own ? revise_save(own, cause)
+               : cell_query(cell, "project_config", &file, NULL, NULL, cause);
 }

@@ -8,3 +8,5 @@ char *revise_text(const char *file, const char *text, const char *const *key,
     const char *const *values, char **cause);
 /* Makes text the user's config.toml. Fails for NULL, leaving the cause as it is. */
 bool revise_save(const char *text, char **cause);
+/* Carries out the words of `mcp add` or `mcp remove`, in the user's file or the project's. */
+bool revise_servers(const char *const *words, char **cause);
