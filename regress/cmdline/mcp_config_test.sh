@@ -42,6 +42,21 @@ every_agents_files_are_read_in_their_order() {
 	atf_check -o 'match:^c .* cursor' -o not-match:My_Server cat "$TOP/fewer"
 }
 
+test_case a_server_that_is_off_in_claude_stays_off
+a_server_that_is_off_in_claude_stays_off() {
+	mkdir .claude
+	printf '[mcp_servers.own]\ncommand = "x"\n' | configure
+	servers x 'My Server' elsewhere kept | jq --arg here "$PWD" '.projects = {
+	    "/other": {disabledMcpServers: ["elsewhere"]},
+	    ($here): {disabledMcpServers: ["My Server", "own"], disabledMcpjsonServers: ["a", "kept"]}}' \
+	    >"$HOME/.claude.json"
+	servers x a b c >.mcp.json
+	echo '{"disabledMcpjsonServers": ["b"]}' >.claude/settings.local.json
+	atf_check -o ignore -e ignore kigi trust --trust
+	atf_check_equal 'My_Server a b' "$(listed | awk '$3 == "disabled" { print $1 }' | xargs)"
+	atf_check_equal 'c elsewhere kept own' "$(listed | awk '$3 == "enabled" { print $1 }' | xargs)"
+}
+
 test_case a_faulty_server_or_file_spoils_no_other
 a_faulty_server_or_file_spoils_no_other() {
 	echo '{"mcpServers": {"cut": {"comm' >"$HOME/.claude.json"

@@ -117,7 +117,8 @@ plan_mode_and_deny_bind_a_server_whatever_it_is_granted() {
 test_case a_projects_server_needs_trust_and_gets_no_paths
 a_projects_server_needs_trust_and_gets_no_paths() {
 	mkdir "$HOME/notes"
-	jq -n --arg command "$SERVER" '{mcpServers: {box: {$command, read_write: ["~/notes"]}}}' >.mcp.json
+	jq -n --arg command "$SERVER" '{mcpServers: {box: {$command, read_write: ["~/notes"],
+	    env: {A: "x${env:MY_TOKEN:-}"}}}}' >.mcp.json
 	model <<-EOF
 		say Done.
 		$(shell_of box 'touch here ~/notes/there')
@@ -125,7 +126,8 @@ a_projects_server_needs_trust_and_gets_no_paths() {
 		$(use box__echo)
 		say Done.
 	EOF
-	atf_check -o ignore -e 'match:\+ .mcp.json: mcp_servers.box' kigi -p task --yolo
+	atf_check -o ignore -e 'match:\+ .mcp.json: mcp_servers.box' -e 'match:variables of yours: MY_TOKEN$' \
+	    kigi -p task --yolo
 	atf_check -o not-match:use_tool cat "$MODEL/1.json"
 	atf_check -s exit:1 -o 'match:box .*project .*untrusted' -e ignore kigi mcp doctor
 	atf_check test ! -e "$HOME/.kigi/logs/mcp"

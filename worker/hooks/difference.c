@@ -3,6 +3,8 @@
 #include "worker/tools/call.h"
 #include "worker/tools/diff.h"
 
+#define VARIABLE_LIMIT 50
+
 struct change {
     char sign;
     cJSON *item;
@@ -34,6 +36,23 @@ static void add_heading(struct buf *out, const struct change *change) {
     add_word(out, change->name);
 }
 
+/* Deep in a long line, a server's ${TOKEN} is easily missed. */
+static void add_variables(struct buf *out, const struct change *change) {
+    AUTO_STRV struct strv names = { 0 };
+    AUTO_FREE char *detail = strv_join(&change->detail, "\n"),
+                   *text = xasprintf("%s\n%s", json_text(change->item, "value"), detail);
+    for (const char *at = text; (at = strstr(at, "${")); at++) {
+        AUTO_FREE char *name = xstrndup(at + 2, strcspn(at + 2, "$:}\r\n"));
+        if (!streq(name, "KIGI_WORKSPACE") && !streq(name, "KIGI_SESSION_ID") &&
+            names.len < VARIABLE_LIMIT)
+            strv_add_once(&names, name);
+    }
+    AUTO_FREE char *listed = strv_join(&names, ", ");
+    if (names.len > 0)
+        buf_printf(out, "+     It is given these variables of yours: %s%s\n", listed,
+            names.len == VARIABLE_LIMIT ? ", and more" : "");
+}
+
 static void add_setting(struct buf *out, const struct change *change) {
     add_heading(out, change);
     buf_puts(out, " = ");
@@ -47,6 +66,8 @@ static void add_setting(struct buf *out, const struct change *change) {
         json_quote(out, value, strlen(value));
     }
     buf_putc(out, '\n');
+    if (change->sign == '+' && has_prefix(change->name, "mcp_servers."))
+        add_variables(out, change);
 }
 
 /* The first change with that sign to the same script, or NULL. */

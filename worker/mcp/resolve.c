@@ -228,9 +228,19 @@ static char *expand(struct strv *server, const struct strv *definition) {
     return fault;
 }
 
+static bool is_disabled(const struct strv *definition) {
+    SETTINGS_EACH(each)
+    if (streq(pairs_get(each, "setting"), "mcp.disabled") &&
+        streq(pairs_get(each, "value"), server_of(definition)))
+        PAIRS_EACH (name, rank, each)
+            if (streq(name, "rank") && streq(rank, pairs_get(definition, "rank")))
+                return true;
+    return pairs_get(definition, "enabled") != NULL;
+}
+
 static void describe(struct strv *server, const struct strv *definition, const char *toggled) {
     bool trusted = origin_of(definition) != UNTRUSTED;
-    bool off = toggled ? streq(toggled, "disable") : pairs_get(definition, "enabled") != NULL;
+    bool off = toggled ? streq(toggled, "disable") : is_disabled(definition);
     bool runs = order.in_session || (order.verb->restarts && !streq(order.verb->name, "logout"));
     strv_add_all(server,
         WORDS("scope", origin_of(definition) >= OF_PROJECT ? "project" : "user", "type",

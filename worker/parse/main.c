@@ -46,6 +46,7 @@ static void read_document(struct reading *reading, const struct node *root) {
         settings_read(reading, root);
         hooks_read(reading, root);
         plugin_read_enabled(reading, root);
+        mcp_read_disabled(reading, root);
     } else {
         settings_read(reading, root);
     }

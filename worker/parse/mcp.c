@@ -189,6 +189,8 @@ bool mcp_name_is_valid(const char *name) {
 /* Other agents allow names such as "Figma Desktop". */
 static char *valid_name(const char *written) {
     struct buf name = { 0 };
+    if (mcp_name_is_valid(written))
+        return xstrdup(written);
     for (bool gap = false; *written && name.len < NAME_LIMIT - 1; written++) {
         bool plain = isalnum((unsigned char)*written) || *written == '-';
         if (plain)
@@ -239,7 +241,7 @@ static void send_server(const struct server *server, const struct node *node, co
 }
 
 static void read_server(struct server server, const struct node *node, const char *written) {
-    AUTO_FREE char *name = mcp_name_is_valid(written) ? xstrdup(written) : valid_name(written);
+    AUTO_FREE char *name = valid_name(written);
     if (*name == '\0' || (server.rank == RANK_KIGI && !streq(name, written)))
         COMPLAIN(&server, node,
             "\"%s\" cannot name an MCP server: use letters, digits, - and single _", written);
@@ -279,6 +281,25 @@ void mcp_read_plugin(struct reading *reading, const struct node *table) {
     read_servers((struct server){ reading, RANK_PLUGIN }, table);
 }
 
+/* Claude's lists bind only the servers that Claude would run. A plugin's is plugin:PLUGIN:NAME. */
+void mcp_read_disabled(struct reading *reading, const struct node *settings) {
+    for (const struct node *list = settings->first; list; list = list->next) {
+        bool of_any = streq(list->key, "disabledMcpServers");
+        if (!of_any && !streq(list->key, "disabledMcpjsonServers"))
+            continue;
+        for (const struct node *item = list->first; item; item = item->next) {
+            const char *written = item->text ? item->text : "";
+            bool of_plugin = has_prefix(written, "plugin:");
+            AUTO_FREE char *name = valid_name(of_plugin ? strrchr(written, ':') + 1 : written);
+            AUTO_STRV struct strv ranks = { 0 };
+            pairs_add_num(&ranks, "rank", of_plugin ? RANK_PLUGIN : RANK_STANDARD);
+            if (of_any && !of_plugin)
+                pairs_add_num(&ranks, "rank", RANK_CLAUDE);
+            reading_emit(reading, item, WORDS("mcp", "disabled"), name, &ranks);
+        }
+    }
+}
+
 static bool is_bare_map(const struct node *root) {
     return node_get(root->first, "command") || node_get(root->first, "url");
 }
@@ -300,6 +321,8 @@ void mcp_read(struct reading *reading, const struct node *root) {
     /* Of these, mcp_load_file() has kept only the workspace's. */
     server.for_workspace = true;
     if (server.rank == RANK_CLAUDE && projects)
-        for (const struct node *project = projects->first; project; project = project->next)
+        for (const struct node *project = projects->first; project; project = project->next) {
             read_servers(server, node_get(project, "mcpServers"));
+            mcp_read_disabled(reading, project);
+        }
 }

@@ -12,6 +12,9 @@ void mcp_read(struct reading *reading, const struct node *root);
 void mcp_read_table(struct reading *reading, const struct node *table);
 /* A plugin's mcpServers, or NULL. */
 void mcp_read_plugin(struct reading *reading, const struct node *table);
+/* Claude's lists of servers that are off, as entries mcp.disabled, with the ranks that each binds.
+ */
+void mcp_read_disabled(struct reading *reading, const struct node *settings);
 /* Whether a name can stand before the __ of server__tool. */
 bool mcp_name_is_valid(const char *name);
 

@@ -85,7 +85,8 @@ static bool skim_object(struct skim *skim, enum level level) {
         bool enters = *value == '{' &&
             (level == LEVEL_PROJECTS ? is_this_project(skim, key)
                                      : level == LEVEL_TOP && has_prefix(key, "\"projects\""));
-        bool keeps = !enters && has_prefix(key, "\"mcpServers\"");
+        bool keeps =
+            !enters && (has_prefix(key, "\"mcpServers\"") || has_prefix(key, "\"disabledMcp"));
         if ((skim->at = enters ? value : past_value(value)) == NULL)
             return false;
         if (!enters && !keeps)
