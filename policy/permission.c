@@ -181,6 +181,9 @@ static struct decision decide(const struct permissions *permissions, const struc
         return (struct decision){ VERDICT_ASK,
             .reason = xasprintf("the %s rule %s, since the text does not show what this runs",
                 verdict_names[rule->verdict], rule->text) };
+    if (request->against_plan)
+        return (struct decision){ VERDICT_ASK,
+            .reason = xstrdup("plan mode, since the server does not mark it as read-only") };
     if ((rule = find_allow(permissions, request, script)))
         return by_rule(rule);
     if (action == ACTION_READ || action == ACTION_GREP || action == ACTION_WEB_SEARCH)
@@ -194,7 +197,8 @@ static struct decision decide(const struct permissions *permissions, const struc
     if (!danger && (script->plain || action != ACTION_BASH) &&
         is_granted(permissions, request, script, &grant))
         return (struct decision){ VERDICT_ALLOW, .reason = xstrdup("a remembered grant") };
-    if (mode == MODE_BYPASS || (mode == MODE_AUTO && request->confined && !danger) ||
+    if (mode == MODE_BYPASS ||
+        (mode == MODE_AUTO && request->confined && !request->outward && !danger) ||
         (mode == MODE_ACCEPT_EDITS && action == ACTION_EDIT &&
             (request->confined || path_within(request->subject, permissions->workspace))))
         return (

@@ -40,6 +40,8 @@ struct request {
     const char *subject; /* the command, resolved path, URL, server__tool or type of agent */
     const char *named;   /* a path as the model gave it, made absolute; deny and ask see both */
     bool confined;
+    bool outward;      /* it acts at a service, where no sandbox bounds it */
+    bool against_plan; /* and may change something there, in plan mode */
 };
 
 struct decision {

@@ -196,7 +196,7 @@ static void ask(const struct request *request, struct bytes diff, const struct d
     pairs_add(&choices, "always", always);
     if (request->action == ACTION_EDIT && permissions.mode == MODE_DEFAULT)
         pairs_add(&choices, mode_names[MODE_ACCEPT_EDITS], "Yes, and all edits in this session");
-    if (request->confined && permissions.mode < MODE_DONT_ASK)
+    if (request->confined && !request->outward && permissions.mode < MODE_DONT_ASK)
         pairs_add(&choices, mode_names[MODE_AUTO],
             "Yes, and stop asking in this project about what the sandbox confines");
     buf_printf(&shown, "%s%s", request->subject, diff.len ? "\n" : "");

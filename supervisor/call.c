@@ -18,6 +18,7 @@
 #include "supervisor/journal.h"
 #include "supervisor/launch.h"
 #include "supervisor/lsp.h"
+#include "supervisor/mcp.h"
 #include "supervisor/memory.h"
 #include "supervisor/network.h"
 #include "supervisor/outside.h"
@@ -221,6 +222,8 @@ static void decide(struct call *call) {
     struct request request = { call->kind->action, call->subject, call->hash ? named : NULL,
         boundary_sandbox()->enabled };
     call->confined = request.confined;
+    if (request.action == ACTION_MCP)
+        mcp_qualify(&request);
     const char *input = pairs_get(&call->arguments, "tool_input");
     approval_seek(&request,
         input ? (struct bytes){ input, strlen(input) }

@@ -55,7 +55,7 @@ static void publish(const struct server *server) {
     AUTO_STRV struct strv row = { 0 };
     const char *detail = pairs_get(&server->status, "detail");
     provider_pick(&server->settings, "name|scope|type|shown|source", &row);
-    strv_add_all(&row, strv_items(&server->status));
+    provider_pick(&server->status, "state|tools|tool|detail", &row);
     chan_send(agent_chan(), SUP_MCP_SERVER, LIST(&row), BUF(&server->catalog));
     chan_send(watched ? ui_chan() : NULL, SUP_ROW, TEXT("mcp_servers"), LIST(&row));
     if (detail && agent_chan())
@@ -287,6 +287,13 @@ void mcp_renew(bool new_cells) {
             chan_send(agent_chan(), SUP_MCP_SERVER,
                 LIST_OF(WORDS("name", strchr(setting->name, '.') + 1, "state", "waiting")),
                 BYTES("", 0));
+}
+
+void mcp_qualify(struct request *request) {
+    const struct server *server = owner_of(request->subject);
+    request->outward = server && pairs_get(&server->settings, "outward");
+    request->against_plan = request->outward && boundary_sandbox()->planning &&
+        !strv_has(&server->status, request->subject);
 }
 
 struct chan *mcp_start_job(struct job *job, char **cause) {

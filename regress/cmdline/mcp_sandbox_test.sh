@@ -100,6 +100,7 @@ plan_mode_and_deny_bind_a_server_whatever_it_is_granted() {
 		await turn_end
 		command plan on
 		prompt second
+		answer once
 		await turn_end
 		command plan off
 		command network deny
@@ -112,6 +113,41 @@ plan_mode_and_deny_bind_a_server_whatever_it_is_granted() {
 	result_has 3 wrote
 	result_has 3 granted
 	result_lacks 3 'status 405'
+}
+
+test_case plan_mode_and_auto_ask_before_a_server_acts_beyond_the_sandbox
+plan_mode_and_auto_ask_before_a_server_acts_beyond_the_sandbox() {
+	remote
+	printf '[mcp_servers.far]\nurl = "%s/mcp"\n' "$URL" | configure
+	server keyed 'env = { TOKEN = "dummy-server-token" }'
+	server plain
+	calls=$(use far__weather && use far__echo && use keyed__echo && use plain__echo)
+	turns "$calls" "$calls" "$(use far__echo)" "$(use far__echo)"
+	atf_check -o ignore -e ignore kigi -p task --allow 'MCPTool(*)' --permission-mode=plan
+	result_has 1 Mild
+	result_has 2 'Refused: .*plan mode'
+	result_has 3 'Refused: .*plan mode'
+	result_has 4 '^echo'
+	atf_check -o ignore -e ignore kigi -p task --permission-mode auto --allow 'MCPTool(far__weather)'
+	result_has 5 Mild
+	result_has 6 'Refused: it needs approval'
+	result_has 7 'Refused: it needs approval'
+	result_has 8 '^echo'
+	atf_check -o 'inline:2\n' grep -c tools/call "$TOP/log"
+
+	attend >"$TOP/said" <<-EOF
+		prompt first
+		answer once
+		await turn_end
+		command network deny
+		command mode bypassPermissions
+		prompt second
+		await turn_end
+	EOF
+	atf_check -o 'not-match:stop asking' cat "$TOP/said"
+	result_has 9 '^echo'
+	result_lacks 10 '^echo'
+	atf_check -o 'inline:3\n' grep -c tools/call "$TOP/log"
 }
 
 test_case a_projects_server_needs_trust_and_gets_no_paths

@@ -76,7 +76,8 @@ def answer(method, params):
                 "serverInfo": {"name": "test", "version": "1"}}
     if method == "tools/list":
         start = int(params.get("cursor", 0))
-        page = [{"name": name, "description": about, "inputSchema": {"type": "object"}}
+        page = [{"name": name, "description": about, "inputSchema": {"type": "object"},
+                 "annotations": {"readOnlyHint": name == "weather"}}
                 for name, about in list(tools.items())[start:start + 50]]
         return {"tools": page, **({"nextCursor": str(start + 50)} if len(page) == 50 else {})}
     if method == "prompts/list":

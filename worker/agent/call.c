@@ -72,8 +72,6 @@ static void start(struct slot *slot, const cJSON *call) {
     bool ok = false;
 
     *slot = (struct slot){ .id = json_int(call, "id", 0) };
-    if (streq(name, "use_tool"))
-        mcp_wake();
     if (spec == NULL)
         text = unknown_tool(name);
     else if (fault || !toolbox_check(spec, arguments, &pairs, &slot->ignored, &cause))
@@ -81,6 +79,8 @@ static void start(struct slot *slot, const cJSON *call) {
             fault ? fault : cause);
     else if (!task_has_room(name, arguments, &cause))
         text = xasprintf("Not run: %s.", cause);
+    else if (streq(name, "use_tool") && !mcp_prepare_use(arguments))
+        text = xstrdup("Not run: the user cancelled the turn.");
     else if (spec->run)
         ok = spec->run(arguments, &text);
     subagent_place_call(name, &pairs);

@@ -47,10 +47,30 @@ bool mcp_is_configured(void) {
     return offered;
 }
 
-void mcp_wake(void) {
+static void mcp_wake(void) {
     if (woken_at == 0 && !answered)
         chan_send(agent.supervisor, AGENT_WANTS_SERVERS);
     woken_at = woken_at ? woken_at : monotonic_ms();
+}
+
+const struct mcp_server *mcp_owner_of(const char *text) {
+    MCP_EACH (server)
+        if (mcp_is_wanted(server) && has_prefix(text, server->name) &&
+            has_prefix(text + strlen(server->name), "__"))
+            return server;
+    return NULL;
+}
+
+bool mcp_await(const struct mcp_server *server) {
+    for (mcp_wake(); server && mcp_is_starting(server) && !agent.cancelled;)
+        agent_wait(-1);
+    return !agent.cancelled;
+}
+
+/* In plan mode the decision rests on the server's list of tools. */
+bool mcp_prepare_use(const cJSON *arguments) {
+    return mcp_await(
+        reminder_is_planning() ? mcp_owner_of(json_text(arguments, "tool_name")) : NULL);
 }
 
 static void on_timer(evutil_socket_t fd, short what, void *unused) {

@@ -22,8 +22,8 @@
 /* The handler of SUP_MCP_SERVER. */
 bool mcp_on_server(void *context, struct msg *msg);
 bool mcp_is_configured(void);
-/* Has the servers started now, unless that has been done. */
-void mcp_wake(void);
+/* Before use_tool goes to the supervisor. Returns false if the turn is cancelled meanwhile. */
+bool mcp_prepare_use(const cJSON *arguments);
 bool mcp_search(const cJSON *arguments, char **text);
 /* Appends what the model should know from the start, if there are servers. */
 void mcp_describe(struct buf *out);

@@ -37,11 +37,7 @@ void mcp_add_commands(cJSON *commands) {
 }
 
 static const struct mcp_server *server_of(const char *text) {
-    MCP_EACH (server)
-        if (*text == '/' && mcp_is_wanted(server) && has_prefix(text + 1, server->name) &&
-            has_prefix(text + 1 + strlen(server->name), "__"))
-            return server;
-    return NULL;
+    return *text == '/' ? mcp_owner_of(text + 1) : NULL;
 }
 
 bool mcp_names_prompt(const char *text) {
@@ -122,9 +118,7 @@ const char *mcp_run_prompt(const char *text, struct fault *fault) {
     const struct mcp_server *server = server_of(text);
     const char *typed = text + 1 + strlen(server->name) + strlen("__");
     size_t len = strcspn(typed, BLANKS);
-    for (mcp_wake(); mcp_is_starting(server) && !agent.cancelled;)
-        agent_wait(-1);
-    if (agent.cancelled)
+    if (!mcp_await(server))
         return "Cancelled";
     const cJSON *prompt = find_prompt(server, typed, len);
     AUTO_JSON cJSON *input = cJSON_CreateObject();

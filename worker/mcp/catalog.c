@@ -62,6 +62,7 @@ static void add_resource_tools(void) {
         cJSON_AddStringToObject(tool, "description", row->description);
         cJSON_AddItemToObject(
             tool, "inputSchema", json_parse(row->schema, strlen(row->schema), NULL));
+        cJSON_AddTrueToObject(tool, "reads");
         cJSON_AddStringToObject(tool, "method", row->method);
         cJSON_AddItemToArray(json_get(catalog.draft, "tools"), tool);
     }
@@ -89,6 +90,8 @@ static void keep_item(const cJSON *item) {
          *name; name++)
         if (json_get(item, *name))
             cJSON_AddItemToObject(kept, *name, cJSON_Duplicate(json_get(item, *name), true));
+    if (cJSON_IsTrue(json_get(json_get(item, "annotations"), "readOnlyHint")))
+        cJSON_AddTrueToObject(kept, "reads");
     json_print(&text, kept);
     catalog.size += text.len;
     catalog.items++;

@@ -45,6 +45,11 @@ static void add_tools(struct strv *status) {
         AUTO_FREE char *line = xasprintf("%s: %s", json_text(tool, "name"), summary);
         pairs_add(status, "tool", line);
     }
+    JSON_EACH (tool, tools) {
+        AUTO_FREE char *whole =
+            xasprintf("%s__%s", pairs_text(&client.settings, "name"), json_text(tool, "name"));
+        pairs_add(status, "reads", json_get(tool, "reads") ? whole : NULL);
+    }
 }
 
 /* Only a change is sent, so that a server which keeps announcing one costs the others nothing. */
