@@ -90,10 +90,23 @@ static void start(struct slot *slot, const cJSON *call) {
         slot->result = result_new(slot->id, ok, text);
 }
 
+/* Not a file's text, which an edit has to match. */
+static void disarm_foreign(const cJSON *call, cJSON *result) {
+    if (word_index(WORDS("search_tool", "use_tool", "web_fetch", "web_search"),
+            json_text(call, "name")) < 0)
+        return;
+    JSON_EACH (part, item_parts(result)) {
+        AUTO_FREE char *text = reminder_disarm(json_text(part, "text"));
+        if (json_string(part, "text"))
+            cJSON_ReplaceItemInObjectCaseSensitive(part, "text", cJSON_CreateString(text));
+    }
+}
+
 static void finish(struct slot *slot) {
     while (slot->result == NULL)
         agent_wait(-1);
     web_complete(conversation.open_call, slot->result);
+    disarm_foreign(conversation.open_call, slot->result);
     if (slot->ignored.len > 0) {
         AUTO_FREE char *names = strv_join(&slot->ignored, ", ");
         AUTO_FREE char *note = xasprintf("[Unknown arguments were ignored: %s]", names);

@@ -6,6 +6,7 @@
 #include "worker/agent/conversation.h"
 #include "worker/agent/mcp.h"
 #include "worker/agent/mcp_server.h"
+#include "worker/agent/reminder.h"
 #include "worker/agent/toolbox.h"
 
 #define BLANKS " \t\r\n"
@@ -92,7 +93,8 @@ void mcp_take_result(
         return;
     }
     fetch.record = item_new("user");
-    item_add_text(fetch.record, "text", text);
+    AUTO_FREE char *harmless = reminder_disarm(text);
+    item_add_text(fetch.record, "text", harmless);
     if (*mime)
         content_add_image(fetch.record, mime, image);
 }

@@ -13,19 +13,26 @@ static const char planning[] =
     "steps, the files to change, existing code to reuse, and how to verify the result. ";
 
 static cJSON *reminder_new(const char *text) {
-    AUTO_BUF struct buf marked = { 0 };
-    buf_puts(&marked, "<kigi>\n");
-    /* Nothing that is quoted in it may close it. */
-    for (const char *tag; (tag = strcasestr(text, "</kigi")); text = tag + 1)
-        buf_printf(&marked, "%.*s&lt;", (int)(tag - text), text);
-    buf_printf(&marked, "%s\n</kigi>", text);
+    AUTO_FREE char *inside = reminder_disarm(text),
+                   *marked = xasprintf("<kigi>\n%s\n</kigi>", inside);
     cJSON *record = item_new("reminder");
-    item_add_text(record, "text", marked.data);
+    item_add_text(record, "text", marked);
     return record;
 }
 
 void reminder_add(const char *text) {
     conversation_add(reminder_new(text));
+}
+
+char *reminder_disarm(const char *text) {
+    struct buf out = { 0 };
+    for (const char *tag; (tag = strchr(text, '<')); text = tag + 1) {
+        bool ours = strncasecmp(tag + 1 + (tag[1] == '/'), "kigi", strlen("kigi")) == 0;
+        buf_add(&out, text, (size_t)(tag - text));
+        buf_puts(&out, ours ? "&lt;" : "<");
+    }
+    buf_puts(&out, text);
+    return buf_take(&out);
 }
 
 void reminder_quote(struct buf *out, const char *text) {

@@ -4,6 +4,8 @@
 #include "lib/json.h"
 
 void reminder_add(const char *text);
+/* A copy of text in which nothing opens or closes a reminder. */
+char *reminder_disarm(const char *text);
 /* Appends foreign text for a reminder, with each line marked. */
 void reminder_quote(struct buf *out, const char *text);
 /* Before a request: says what holds now, if it has changed or compaction has dropped it. */
