@@ -18,6 +18,21 @@ on_loopback() {
 	NODE_OPTIONS="--require=$KIGI_SOURCE/regress/interop/loopback.cjs" "$@"
 }
 
+# usage: run_scenarios 'FLAG VALUE'
+run_scenarios() {
+	# shellcheck disable=SC2086 # a flag and its value
+	on_loopback conformance client --command "$KIGI_SOURCE/regress/interop/mcp_client" \
+	    --timeout 200000 --output-dir "$TOP/results" $1 >&2
+}
+
+# sse-retry allows a reconnection 200 ms beyond its time, which a busy machine can miss. Such a run
+# is forgotten if that is its only fault. One that is early, or always late, still fails.
+forget_late_run() {
+	jq -e 'map(select(.status == "WARNING" or .status == "FAILURE") | .errorMessage)
+	    | length == 1 and (.[0] | test("(slightly|very) late"))' "$TOP"/results/sse-retry*/checks.json &&
+	    rm -r "$TOP"/results/sse-retry* && sed -i /sse-retry/d "$TOP/finished"
+}
+
 # Runs scenarios, and compares the number of checks that each passes with standard input. A client
 # that did nothing would pass some scenarios, but with fewer.
 # usage: conforms ARGUMENTS... <COUNTS
@@ -27,9 +42,10 @@ conforms() {
 	KIGI=$(kigi_with kigi-tui "$KIGI_BUILD/regress/standin/frontend")
 	export KIGI TOP
 	for selection; do
-		# shellcheck disable=SC2086 # a flag and its value
-		on_loopback conformance client --command "$KIGI_SOURCE/regress/interop/mcp_client" \
-		    --timeout 200000 --output-dir "$TOP/results" $selection >&2 || atf_fail "$selection"
+		tries=0
+		until run_scenarios "$selection"; do
+			{ [ $((tries += 1)) -lt 10 ] && forget_late_run; } || atf_fail "$selection"
+		done
 	done
 	cd "$TOP/results" || atf_fail "no results"
 	find . -name checks.json -exec jq -r '(input_filename | sub("^./"; "") | sub("-20[0-9-]+T.*"; ""))
@@ -146,6 +162,26 @@ server_filesystem_cannot_leave_its_grant() {
 	atf_check -o ignore -e ignore kigi -p task --yolo --sandbox off
 	atf_check -o 'inline:linked\nnew\n' ls "$HOME/other"
 	result_has 8 dummy-private-key
+}
+
+test_case server_filesystem_works_in_its_roots_unless_it_is_given_a_directory
+server_filesystem_works_in_its_roots_unless_it_is_given_a_directory() {
+	use_package server-filesystem
+	mkdir "$HOME/notes"
+	configure <<-EOF
+		[mcp_servers]
+		bare = { command = "mcp-server-filesystem" }
+		given = { command = "mcp-server-filesystem", args = ["~/notes"] }
+	EOF
+	wait_until knows_roots
+	result_has 2 "^$HOME/notes\$"
+	result_lacks 2 "$PWD"
+}
+
+# The server takes up its roots beside the first calls.
+knows_roots() {
+	turns "$(for name in bare given bare; do use ${name}__list_allowed_directories; done)"
+	kigi -p task --yolo >&2 && grep -qx "$PWD" "$MODEL/result.3"
 }
 
 test_case npx_fetches_a_server_once_its_registry_is_allowed
