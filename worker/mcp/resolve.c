@@ -14,7 +14,7 @@
 #define CALL_MS 6000000
 #define OUTPUT_LIMIT 20000
 
-#define SETTINGS_EACH(each) \
+#define ENTRY_EACH(each) \
     for (const struct strv *each = order.settings; each < order.settings + order.count; each++)
 
 /* As enum origin of the supervisor. */
@@ -66,10 +66,10 @@ static const char *server_of(const struct strv *setting) {
 /* The last value of that name from the requirements, or else from the other trusted files. */
 static const char *configured(const char *name, bool required) {
     const char *value = NULL;
-    SETTINGS_EACH(each)
-    if (streq(pairs_get(each, "setting"), name) && origin_of(each) != UNTRUSTED &&
-        (origin_of(each) == REQUIRED) == required)
-        value = pairs_get(each, "value");
+    ENTRY_EACH (each)
+        if (streq(pairs_get(each, "setting"), name) && origin_of(each) != UNTRUSTED &&
+            (origin_of(each) == REQUIRED) == required)
+            value = pairs_get(each, "value");
     return value;
 }
 
@@ -81,9 +81,9 @@ static int64_t weight(const struct strv *setting) {
 
 static const struct strv *definition_of(const char *name) {
     const struct strv *best = NULL;
-    SETTINGS_EACH(each)
-    if (streq(server_of(each), name) && (best == NULL || weight(each) >= weight(best)))
-        best = each;
+    ENTRY_EACH (each)
+        if (streq(server_of(each), name) && (best == NULL || weight(each) >= weight(best)))
+            best = each;
     return best;
 }
 
@@ -140,7 +140,7 @@ static bool covers_command(const char *entry, const struct strv *server) {
 /* An entry allows a URL and those below it, or a command line and those with more arguments. */
 static bool is_allowed(const struct strv *server) {
     const char *url = pairs_get(server, "mcp_url");
-    SETTINGS_EACH(each) {
+    ENTRY_EACH (each) {
         const char *entry = pairs_text(each, "value");
         if (streq(pairs_get(each, "setting"), "mcp.allowed_servers") &&
             origin_of(each) == REQUIRED && *entry &&
@@ -229,12 +229,12 @@ static char *expand(struct strv *server, const struct strv *definition) {
 }
 
 static bool is_disabled(const struct strv *definition) {
-    SETTINGS_EACH(each)
-    if (streq(pairs_get(each, "setting"), "mcp.disabled") &&
-        streq(pairs_get(each, "value"), server_of(definition)))
-        PAIRS_EACH (name, rank, each)
-            if (streq(name, "rank") && streq(rank, pairs_get(definition, "rank")))
-                return true;
+    ENTRY_EACH (each)
+        if (streq(pairs_get(each, "setting"), "mcp.disabled") &&
+            streq(pairs_get(each, "value"), server_of(definition)))
+            PAIRS_EACH (name, rank, each)
+                if (streq(name, "rank") && streq(rank, pairs_get(definition, "rank")))
+                    return true;
     return pairs_get(definition, "enabled") != NULL;
 }
 
