@@ -6,6 +6,7 @@
 #include "policy/host.h"
 #include "supervisor/boundary.h"
 #include "supervisor/launch.h"
+#include "supervisor/profile.h"
 
 /* Sharing a cell would let a narrow job use a wider one's server, so the policy is in the key. */
 struct annex {
@@ -40,6 +41,8 @@ struct cell *annex_cell(
             strv_adopt(streq(name, "read_write") ? &sandbox.read_write : &sandbox.read_only,
                 path_normal(value, launch.workspace, launch.home));
     }
+    pairs_add(&sandbox.settings, "serves", flags & CELL_SERVES ? "true" : NULL);
+    profile_apply_floor(&sandbox);
     sandbox_to_pairs(&sandbox, &pairs);
     strv_add_all(&pairs, strv_items(&hosts));
     AUTO_FREE char *policy = strv_join(&pairs, "\n");
@@ -64,7 +67,9 @@ void annex_drop(const char *principal, struct strv *stopped) {
         if (principal && !streq(annex->principal, principal))
             continue;
         LIST_REMOVE(annex, link);
-        cell_free(annex->cell, stopped);
+        /* A server starts again by itself, and its command line may hold a secret. */
+        bool serves = annex->cell && pairs_get(&cell_sandbox(annex->cell)->settings, "serves");
+        cell_free(annex->cell, serves ? NULL : stopped);
         free(annex->principal);
         free(annex->policy);
         free(annex);

@@ -8,6 +8,7 @@ enum cell_flags {
     CELL_SHARES_TMP = 1, /* sees the session's /tmp rather than one of its own */
     CELL_OFFLINE = 2,    /* gets no way to the proxy */
     CELL_ONLINE = 4,     /* has been given one, at its first job for a tool */
+    CELL_SERVES = 8,     /* for annex_cell(): it holds a server, which is mostly idle */
 };
 
 struct cell;

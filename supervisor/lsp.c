@@ -44,7 +44,7 @@ struct chan *lsp_start(struct job *job, char **cause) {
     while (*link && !streq((*link)->name, setting->name))
         link = &(*link)->next;
     struct server *server = *link = *link ? *link : xcalloc(1, sizeof(*server));
-    struct cell *cell = annex_cell(setting->name, &setting->detail, 0, cause);
+    struct cell *cell = annex_cell(setting->name, &setting->detail, CELL_SERVES, cause);
     AUTO_FREE char *definition = strv_join(&setting->detail, "\n");
     if (cell == NULL)
         return NULL;

@@ -97,7 +97,7 @@ static bool on_wants_server(void *context, struct msg *msg) {
                    *path = logs ? xasprintf("%s/%s.stderr.log", logs, server->name) : xstrdup("");
     AUTO_CLOSE int input = msg_fd(msg), output = msg_fd(msg),
                    log = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
-    struct cell *cell = annex_cell(server->name, &server->settings, 0, &cause);
+    struct cell *cell = annex_cell(server->name, &server->settings, CELL_SERVES, &cause);
     server->job = cell ? cell_job(cell, "serve", &server->settings, NULL, &peer, server) : NULL;
     chan_send(server->job, SUP_STREAMS, FD(input), FD(output), FD(log));
     chan_set_state(server->client.chan, SERVED);

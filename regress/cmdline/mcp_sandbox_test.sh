@@ -91,7 +91,8 @@ test_case plan_mode_and_deny_bind_a_server_whatever_it_is_granted
 plan_mode_and_deny_bind_a_server_whatever_it_is_granted() {
 	mkdir "$HOME/notes"
 	remote
-	server box 'read_write = ["~/notes"]' 'cwd = "."' "allowed_hosts = [\"localhost:${URL##*:}\"]"
+	server box 'read_write = ["~/notes"]' 'args = ["-", "--token=dummy-argument"]' \
+	    'cwd = "."' "allowed_hosts = [\"localhost:${URL##*:}\"]"
 	probe=$(shell_of box "touch here && echo wrote; touch ~/notes/there && echo granted;
 	    curl -s -m 10 -w 'status %{http_code}' localhost:${URL##*:}/mcp")
 	turns "$probe" "$probe" "$probe"
@@ -108,6 +109,7 @@ plan_mode_and_deny_bind_a_server_whatever_it_is_granted() {
 		await turn_end
 	EOF
 	result_has 1 'status 405'
+	atf_check -o not-match:dummy-argument cat "$TOP/said" "$KIGI_LOG_FILE"
 	result_has 2 Read-only
 	result_lacks 2 'wrote|granted'
 	result_has 3 wrote
@@ -192,6 +194,15 @@ the_administrator_names_the_servers_that_may_run() {
 	    -o 'match:unlisted .*administrator' -o 'match:far .*administrator' \
 	    -o 'match:joined .*administrator' with_etc kigi mcp doctor
 	atf_check -o not-match:mcp2 cat "$TOP/log"
+
+	mkdir "$HOME/notes"
+	echo classified | tee "$HOME/notes/open" >"$HOME/notes/a.pem"
+	printf '[sandbox]\ndeny = ["*.pem"]\n' >"$TOP/etc-kigi/requirements.toml"
+	server box 'read_write = ["~/notes"]'
+	turns "$(shell_of box 'grep -c classified ~/notes/*')"
+	atf_check -o ignore -e ignore with_etc kigi -p task --yolo
+	result_has 1 open:1
+	result_lacks 1 pem:1
 }
 
 test_case the_landlock_tier_keeps_a_servers_token_and_grant_to_it
@@ -208,15 +219,31 @@ the_landlock_tier_keeps_a_servers_token_and_grant_to_it() {
 	result_lacks 2 'dummy-server|wrote'
 }
 
-test_case git_control_files_that_a_server_plants_are_set_aside
-git_control_files_that_a_server_plants_are_set_aside() {
+# usage: person_configures_git (until the file "taken" exists)
+person_configures_git() {
+	wait_until test -e started
+	until [ -e taken ]; do
+		[ -e .git/config.worktree ] || printf '[core]\n\tpager = mine\n' >.git/config.worktree
+		sleep 0.2
+	done
+}
+
+test_case git_control_files_are_set_aside_if_a_server_made_them_and_not_if_the_person_did
+git_control_files_are_set_aside_if_a_server_made_them_and_not_if_the_person_did() {
 	git init -q .
-	server box
-	# The loop ends only if the guard acts while the server runs.
-	turns "$(shell_of box 'echo /x >.git/commondir && echo planted; echo x >.git/hooks/pre-commit;
-	    timeout 20 sh -c "while test -e .git/commondir; do sleep 0.05; done" && echo gone')"
+	server box 'tool_timeout_sec = 60'
+	person_configures_git &
+	# What the person makes just after a write is suspect too, so both try until it is kept and guarded.
+	# The last loop ends only if the guard acts while the server runs.
+	# shellcheck disable=SC2016 # for the server's shell
+	turns "$(shell_of box 'file=.git/config.worktree; : >started; until test -e $file && sleep 0.7 &&
+	    test -e $file && : >/tmp/stir && ! test -w $file && test -e $file; do sleep 0.2; done; : >taken; echo kept')
+	    $(shell_of box 'sleep 2; ln -s /x .git/commondir && echo planted; echo x >.git/hooks/pre-commit;
+	    while test -L .git/commondir; do sleep 0.05; done; echo gone')"
 	atf_check -o ignore -e match:commondir kigi -p task --yolo
-	result_has 1 planted
-	result_has 1 gone
+	result_has 1 kept
+	atf_check -o match:mine cat .git/config.worktree
+	result_has 2 planted
+	result_has 2 gone
 	atf_check test ! -e .git/hooks/pre-commit
 }

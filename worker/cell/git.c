@@ -251,3 +251,10 @@ void git_vet(struct strv *notices) {
             git_found(path, true);
     }
 }
+
+bool git_has_tools_own(void) {
+    const struct repository *repository = TAILQ_FIRST(&repositories);
+    while (repository && !repository->made_by_tool)
+        repository = TAILQ_NEXT(repository, link);
+    return repository != NULL;
+}

@@ -13,3 +13,5 @@ void git_found(const char *path, bool suspect);
 void git_hold(bool suspect, struct strv *notices);
 /* Makes the tools' own repositories harmless. */
 void git_vet(struct strv *notices);
+/* Whether there are any of those. */
+bool git_has_tools_own(void);

@@ -244,9 +244,9 @@ static int patrol(void) {
     int64_t left = patrol_at - monotonic_ms();
     if (patrol_at == 0 || left > 0)
         return patrol_at == 0 ? -1 : (int)left;
-    limit_patrol(tell_keeper);
-    patrol_at = monotonic_ms() + LIMIT_PATROL_MS;
-    return LIMIT_PATROL_MS;
+    int rest_ms = limit_patrol(tell_keeper);
+    patrol_at = monotonic_ms() + rest_ms;
+    return rest_ms;
 }
 
 void init_run(int socket, const char *output_directory) {

@@ -34,6 +34,7 @@
 #include "worker/cell/work/cache.h"
 #include "worker/cell/work/gitconfig.h"
 #include "worker/cell/work/limit.h"
+#include "worker/cell/work/stir.h"
 #include "worker/tools/project.h"
 
 #define OPEN_DIRECTORIES 16
@@ -139,6 +140,7 @@ static void start_confined(int temp) {
     cache_claim();
     outputs = path_join(plan.temp, "kigi-output");
     sockets_start();
+    stir_start();
     account_look_up();
     view_unshare();
     start_init();

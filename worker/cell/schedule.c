@@ -1,6 +1,7 @@
 /*
  * A file does not say who wrote it. So the keeper tracks whether any process that could write has
  * been alive since it last looked: if so, what it finds is suspect; if not, it is the person's.
+ * A server counts as alive only around the calls that work/stir.h reports.
  */
 #include "worker/cell/schedule.h"
 
@@ -20,7 +21,9 @@
 #include "worker/cell/plan.h"
 #include "worker/cell/sockets.h"
 #include "worker/cell/work/cache.h"
+#include "worker/cell/work/gitconfig.h"
 #include "worker/cell/work/stage.h"
+#include "worker/cell/work/stir.h"
 
 #define FOREVER (-1)
 /* How often the guards are checked while something runs. */
@@ -94,7 +97,8 @@ static void check(bool vet, struct strv *notices) {
     }
     if (vet)
         git_vet(notices);
-    unchecked = busy;
+    /* A server may have kept open a file of a repository that it made. */
+    unchecked = busy || (gitconfig_reports_stirs() && (unwalked || git_has_tools_own()));
 }
 
 static void check_and_tell(void) {
@@ -264,12 +268,32 @@ static void on_patrol(evutil_socket_t fd, short what, void *context) {
         return;
     if (what & EV_TIMEOUT)
         sockets_mask();
+    if ((what & EV_TIMEOUT) && gitconfig_reports_stirs() && !(busy = stir_take() || writers > 0))
+        walk_soon();
     check_and_tell();
+    set_timer(
+        patrol_timer, gitconfig_reports_stirs() && !unchecked ? STIR_QUIET_PATROL_MS : PATROL_MS);
+}
+
+void schedule_stir(pid_t thread) {
+    stir_note(thread);
+    if (busy)
+        return;
+    /* The call waits for this look, so what it finds is not the call's work. */
+    if (!unwalked && (walk.running || monotonic_ms() >= walk.rest_until))
+        do
+            on_walk_timer(-1, 0, NULL);
+        while (walk.running);
+    check_and_tell();
+    busy = unchecked = unwalked = true;
+    walk.undisturbed = false;
     set_timer(patrol_timer, PATROL_MS);
 }
 
 void schedule_scan(void) {
     cache_underlay();
+    if (gitconfig_reports_stirs())
+        check_and_tell();
     if (plan.sandbox.enabled)
         begin_walk(true, true);
 }

@@ -1,6 +1,8 @@
 /* When the keeper walks and checks, and when a job may start. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "lib/chan.h"
 
 /* mounts is the namespace's mountinfo, or -1 with the sandbox off. */
@@ -15,6 +17,8 @@ void schedule_job(const char *name, int socket);
 void schedule_notice(const char *text);
 /* The answer to the hooks that were proposed. */
 void schedule_verdict(bool approved);
+/* In a server's cell: that thread is about to write. */
+void schedule_stir(pid_t thread);
 /* Init had no process left after that many jobs. */
 void schedule_idle(int64_t jobs);
 /* Whether the last job has found no other process left, so that nothing needs stopping. */

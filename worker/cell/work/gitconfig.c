@@ -29,6 +29,7 @@
 #include "worker/cell/work/rewrite.h"
 #include "worker/cell/work/setting.h"
 #include "worker/cell/work/stage.h"
+#include "worker/cell/work/stir.h"
 
 #define CONFIG_LIMIT (1U << 20)
 #define PAGE 4096
@@ -57,19 +58,29 @@ static const char *const lfs_filter[] = { "filter.lfs.clean=git-lfs clean -- %f"
 static struct strv admitted; /* pairs: the file, and its work tree */
 static int reports = -1;
 
+static bool is_route_open(void) {
+    return !plan.sandbox.inspect_only && plan.sandbox.writes == WRITE_WORKSPACE &&
+        setting_flag("sandbox.git_settings", true);
+}
+
+/* A process can have only one listener, so this one also takes the reports of stir.h. */
 int gitconfig_trap(void) {
-    struct sock_filter code[] = {
+    struct sock_filter code[4 + STIR_FILTER_LIMIT] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, RENAME_CALL, 0, 1),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
-    if (plan.sandbox.inspect_only || plan.sandbox.writes != WRITE_WORKSPACE ||
-        !setting_flag("sandbox.git_settings", true))
+    size_t len = 3 + (stir_is_wanted() ? stir_write_filter(code + 3) : 0);
+    code[len++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+    if (!is_route_open() && !stir_is_wanted())
         return -1;
     return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
         SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV,
-        &(struct sock_fprog){ NITEMS(code), code });
+        &(struct sock_fprog){ (unsigned short)len, code });
+}
+
+bool gitconfig_reports_stirs(void) {
+    return reports >= 0 && stir_is_wanted();
 }
 
 void gitconfig_admit(const char *path, const char *top) {
@@ -206,7 +217,10 @@ static void on_report(evutil_socket_t fd, short what, void *event) {
         event_del(event);
     if (!(ready.revents & POLLIN) || ioctl(fd, SECCOMP_IOCTL_NOTIF_RECV, &report) < 0)
         return;
-    AUTO_FREE char *path = admitted.len > 0 ? read_new_name(&report) : NULL;
+    if (stir_is_wanted())
+        schedule_stir((pid_t)report.pid);
+    bool renames = report.data.nr == RENAME_CALL && admitted.len > 0 && is_route_open();
+    AUTO_FREE char *path = renames ? read_new_name(&report) : NULL;
     const char *top = path ? pairs_get(&admitted, path) : NULL;
     struct seccomp_notif_resp reply = { .id = report.id,
         .flags = top && commit(path, top) ? 0 : SECCOMP_USER_NOTIF_FLAG_CONTINUE };

@@ -9,7 +9,9 @@ struct event_base;
 int gitconfig_trap(void);
 /* In the keeper: answers those reports. Takes the descriptor. */
 void gitconfig_serve(struct event_base *base, int listener);
-/* The same without the event loop, until fd is readable. */
+/* In the keeper: whether it also gets those of stir.h. */
+bool gitconfig_reports_stirs(void);
+/* gitconfig_serve() without the event loop, until fd is readable. */
 void gitconfig_serve_until(int fd);
 /* Before a configuration is read: undoes a change that an earlier keeper died in. */
 void gitconfig_mend(const char *path);

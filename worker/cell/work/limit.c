@@ -17,6 +17,7 @@
 #include "lib/file.h"
 #include "lib/log.h"
 #include "worker/cell/work/setting.h"
+#include "worker/cell/work/stir.h"
 
 #define MIB (INT64_C(1) << 20)
 #define DEFAULT_TASKS 8192
@@ -234,11 +235,24 @@ static void limit_memory(const struct census *census, void (*tell)(const char *n
     }
 }
 
-void limit_patrol(void (*tell)(const char *notice)) {
+/* Whether the census is as the last one, to a MiB a process. */
+static bool is_steady(const struct census *census) {
+    static int64_t last;
+    int64_t before = last;
+    last = 0;
+    for (size_t i = 0; i < census->count; i++)
+        last += census->tasks[i].pid + census->tasks[i].threads + census->tasks[i].bytes / MIB;
+    return last == before;
+}
+
+int limit_patrol(void (*tell)(const char *notice)) {
+    static int rest_ms;
     AUTO_BUF struct buf room = { 0 };
     struct census census = take_census(&room);
     if (census.count == 0)
-        return;
+        return LIMIT_PATROL_MS;
+    rest_ms = stir_is_wanted() && is_steady(&census) ? MIN(2 * rest_ms, STIR_QUIET_PATROL_MS) : 0;
     limit_tasks(&census, tell);
     limit_memory(&census, tell);
+    return rest_ms = MAX(rest_ms, LIMIT_PATROL_MS);
 }

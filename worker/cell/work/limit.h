@@ -14,5 +14,8 @@ void limit_volunteer(void);
  * Before a command's exec, in the cell's user namespace, where the kernel counts no other process.
  */
 void limit_command(void);
-/* In init: if the cell is over a limit, calls tell with the reason, and kills the culprit. */
-void limit_patrol(void (*tell)(const char *notice));
+/*
+ * In init: if the cell is over a limit, calls tell with the reason, and kills the culprit. Returns
+ * the time until it is due again, which grows while a server's use stays the same.
+ */
+int limit_patrol(void (*tell)(const char *notice));
