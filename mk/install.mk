@@ -20,7 +20,7 @@ install: all
 	install -D -m 644 -t '$(ROOT)/share/man/man5' $(CONFIG_PAGE)
 	install -D -m 644 -t '$(ROOT)/share/man/man7' $(SANDBOX_PAGE)
 	install -D -m 644 -t '$(ROOT)/share/man/man8' docs/kigi-keyd.8
-	install -D -m 644 -t '$(ROOT)/share/doc/kigi' LICENSE $(wildcard README.md docs/*.md)
+	install -D -m 644 -t '$(ROOT)/share/doc/kigi' LICENSE $(wildcard README.md CHANGELOG.md docs/*.md)
 	install -D -m 644 -t '$(ROOT)/share/doc/kigi/examples' dist/requirements.toml dist/key.conf
 	install -D -m 644 -t '$(DESTDIR)$(UNIT_DIR)' dist/kigi-key@.socket
 	install -D -m 644 dist/sysusers.conf '$(ROOT)/lib/sysusers.d/kigi.conf'

@@ -94,7 +94,7 @@ every_link_leads_somewhere_and_every_page_is_listed() {
 	cd "$KIGI_SOURCE" || atf_fail "no sources"
 	# Each page and heading, as a link to it is written.
 	{
-		ls LICENSE docs/*
+		ls LICENSE CHANGELOG.md docs/*
 		grep -H '^##* ' docs/*.md | sed -E 's/:#+ /#/; s/[`,'\'']//g; s/(#.*)/\L\1/; s/ /-/g' |
 		    sed -E ':again; s/(#[^.:/]*)[.:/]/\1/; t again'
 	} >"$TOP/targets"
