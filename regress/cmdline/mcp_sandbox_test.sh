@@ -56,7 +56,7 @@ test_case a_server_starts_in_the_workspace_unless_it_has_something_to_lose
 a_server_starts_in_the_workspace_unless_it_has_something_to_lose() {
 	mkdir "$HOME/my notes"
 	server tuned 'env = { LOG_LEVEL = "ERROR", MAX_TOKENS = "4096", STORE = "/var/lib/some/store" }'
-	server keyed 'args = ["-", "--api-key", "dummy-key"]' 'read_only = ["~/my notes"]'
+	server keyed 'args = ["@scope/make", "--api-key", "dummy-key"]' 'read_only = ["~/my notes"]'
 	server local 'args = ["-", "--db-path=test.db", "/srv"]' 'env = { TOKEN = "dummy-token" }'
 	model <<-EOF
 		$(shell_of tuned pwd)

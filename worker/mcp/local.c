@@ -2,16 +2,15 @@
 
 #include <fnmatch.h>
 
-#include "lib/buf.h"
 #include "worker/mcp/secret.h"
 
 /* Each of these is a pattern for a word of the command line, unless it says otherwise. */
 #define RELATIVE "@(.|..|./*|../*)"
 #define PROJECTS_FILE "[!/~@-]*.@(js|[cm]js|ts|py|sh|rb|php|jar|db|sqlite?(3)|json|y?(a)ml|toml)"
 #define DIRECTORY "@(" RELATIVE "|[/~]*)"
-/* For the whole line: these find what they run in the working directory. */
+/* For the program's name and its first argument: these find their work in the directory. */
 #define PROJECTS_TASK \
-    "?(*/)@(@(npm|pnpm|yarn|bun|poetry|cargo) run|@(bundle|pnpm) exec|php artisan|make|mix) *"
+    "@(@(npm|pnpm|yarn|bun|poetry|cargo) run|@(bundle|pnpm) exec|php artisan|@(make|mix) *)"
 
 static bool matches(const char *pattern, const char *text) {
     return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
@@ -19,18 +18,17 @@ static bool matches(const char *pattern, const char *text) {
 
 static bool needs_workspace(const struct strv *server) {
     const char *command = pairs_text(server, "command");
-    AUTO_BUF struct buf line = { 0 };
-    buf_printf(&line, "%s ", command);
+    const char *slash = strrchr(command, '/');
+    AUTO_FREE char *task =
+        xasprintf("%s %s", slash ? slash + 1 : command, pairs_text(server, "arg"));
     PAIRS_EACH (name, word, server) {
         const char *value = strchr(word, '=') ? strchr(word, '=') + 1 : word;
-        if (streq(name, "arg"))
-            buf_printf(&line, "%s ", word);
         if ((streq(name, "arg") || streq(name, "env")) &&
             (matches(RELATIVE, value) ||
                 (streq(name, "arg") && !strstr(value, "://") && matches(PROJECTS_FILE, value))))
             return true;
     }
-    return (strchr(command, '/') && !strchr("/~", *command)) || matches(PROJECTS_TASK, line.data);
+    return (slash && !strchr("/~", *command)) || matches(PROJECTS_TASK, task);
 }
 
 /* Some servers, the reference one for files among them, take roots in place of such arguments. */
