@@ -96,7 +96,8 @@ static bool on_wants_server(void *context, struct msg *msg) {
     AUTO_FREE char *cause = NULL, *logs = home_state_directory("logs/mcp"),
                    *path = logs ? xasprintf("%s/%s.stderr.log", logs, server->name) : xstrdup("");
     AUTO_CLOSE int input = msg_fd(msg), output = msg_fd(msg),
-                   log = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+                   log = open(path,
+                       O_WRONLY | O_APPEND | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
     struct cell *cell = annex_cell(server->name, &server->settings, CELL_SERVES, &cause);
     server->job = cell ? cell_job(cell, "serve", &server->settings, NULL, &peer, server) : NULL;
     chan_send(server->job, SUP_STREAMS, FD(input), FD(output), FD(log));
