@@ -94,14 +94,17 @@ missing_packages_are_named_and_then_installed() {
 test_case ci_adds_up_its_steps_and_fails_if_any_does
 # shellcheck disable=SC2016 # the stubs' own variables
 ci_adds_up_its_steps_and_fails_if_any_does() {
-	mkdir .ci mk
+	mkdir -p .ci mk regress/interop
 	cp "$KIGI_SOURCE/.ci/run" .ci
 	ln -s /bin/true mk/packages
-	stub make 'case $2 in lint) ;; *) echo "3 passed, 0 failed, 1 skipped" ;; esac'
+	ln -s /bin/true regress/interop/install
+	stub make 'case $* in *lint | *test-programs) ;; *) echo "3 passed, 0 failed, 1 skipped" ;; esac'
 	atf_check -o save:said .ci/run
-	atf_check -o 'inline:9 passed, 0 failed, 3 skipped\n' sed -n '/[0-9] passed, /,$p' said
-	stub make 'case $2 in test) echo "3 passed, 2 failed, 0 skipped" ;; esac; exit 2'
-	atf_check -s exit:1 -o 'match:^6 passed, 6 failed, 0 skipped$' .ci/run
+	atf_check -o 'inline:12 passed, 0 failed, 4 skipped\n' sed -n '/[0-9] passed, /,$p' said
+	stub make '[ $2 != lint ] || { echo a finding; exit 2; }'
+	atf_check -s exit:1 -o 'match:^a finding$' -o 'match:^0 passed, 1 failed, 0 skipped$' .ci/run
+	stub make 'case $* in *test) echo "3 passed, 2 failed, 0 skipped" ;; esac; exit 2'
+	atf_check -s exit:1 -o 'match:^6 passed, 9 failed, 0 skipped$' .ci/run
 }
 
 test_case the_structure_check_catches_each_breach
