@@ -142,13 +142,13 @@ rules_of_every_source_are_merged() {
 		deny = ["Bash(touch a)"]
 		rules = [{ action = "ask", tool = "bash", pattern = "touch b" }]
 	END
-	echo '{"permissions": {"allow": ["Bash(touch:*)"], "deny": ["mcp__a__b", "Agent(a)"]}}' \
+	echo '{"permissions": {"allow": ["Bash(touch:*)"], "deny": ["mcp__a__b", "Agent(model:a)"]}}' \
 	    >"$HOME/.claude/settings.json"
 	echo 'permission.deny = ["Bash(touch c)"]' >.kigi/config.toml
 	echo '{"permissions": {"ask": ["Bash(touch d)"]}}' >.claude/settings.local.json
 	task --deny 'Bash(touch e)'
 	made f
-	atf_check -o 'match:skipping the rule "Agent\(a\)"' cat "$TOP/errors"
+	atf_check -o 'match:skipping the rule "Agent\(model:a\)"' cat "$TOP/errors"
 }
 
 test_case a_restriction_that_cannot_be_parsed_stops_the_launch
