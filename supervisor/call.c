@@ -63,15 +63,16 @@ static void prepare(struct call *call), begin_command(struct call *call),
 static const struct kind {
     void (*begin)(struct call *call); /* once the hooks have let it pass */
     enum action action;
-    const char *audited_as;
     bool writes;  /* and so waits for the checkpoint */
     bool untimed; /* nothing that it runs can stop its job from keeping time */
     bool detaches;
+    const char *audited_as;
 } kinds[] = {
-    [TOOL_SHELL] = { begin_command, ACTION_BASH, "command", .writes = true, .detaches = true },
+    [TOOL_SHELL] = { begin_command, ACTION_BASH, .writes = true, .detaches = true,
+        .audited_as = "command" },
     [TOOL_READ] = { prepare, ACTION_READ },
     [TOOL_SEARCH] = { prepare, ACTION_GREP },
-    [TOOL_EDIT] = { prepare, ACTION_EDIT, "edit", .writes = true },
+    [TOOL_EDIT] = { prepare, ACTION_EDIT, .writes = true, .audited_as = "edit" },
     [TOOL_WEB_FETCH] = { prepare, ACTION_WEB_FETCH },
     [TOOL_WEB_SEARCH] = { prepare, ACTION_WEB_SEARCH },
     [TOOL_ACCESS] = { begin_access },
@@ -79,7 +80,7 @@ static const struct kind {
     [TOOL_PLAN] = { begin_plan },
     [TOOL_MEMORY] = { begin_memory, .writes = true },
     [TOOL_SUBAGENT] = { allow, .writes = true, .untimed = true, .detaches = true },
-    [TOOL_MCP] = { begin_use, ACTION_MCP, "mcp", .writes = true, .untimed = true },
+    [TOOL_MCP] = { begin_use, ACTION_MCP, .writes = true, .untimed = true, .audited_as = "mcp" },
 };
 
 static LIST_HEAD(, call) calls = LIST_HEAD_INITIALIZER(calls);
