@@ -22,6 +22,15 @@ static struct {
     int fd, error;
 } shared;
 
+/*
+ * GnuTLS comes with libcurl's other protocols, and its constructor asks this before it sets itself
+ * up, at a cost of nearly 1 MiB. A libcurl that uses it for TLS sets it up by itself.
+ */
+int _gnutls_global_init_skip(void);
+int _gnutls_global_init_skip(void) {
+    return 1;
+}
+
 static void on_end(void *context, const char *cause) {
     if (transfer.phase != PHASE_IDLE)
         transfer_meter(&transfer);
