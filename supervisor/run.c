@@ -61,6 +61,10 @@ int run_command(void) {
     boundary_check_workspace();
     STRV_EACH (word, &launch.operands)
         pairs_add(&arguments, "arg", word);
+    struct cell *cell = boundary_cell(false, &cause);
+    cell_abandon(cell);
+    run.job = cell_job(cell, "run", &arguments, NULL, &peer, &run);
+    /* The job gets ready meanwhile. It starts the command only once it has the streams. */
     AUDIT("command", "subject", line, "profile",
         boundary_sandbox()->enabled ? boundary_sandbox()->profile : "off", "workspace",
         launch.workspace);
@@ -70,9 +74,6 @@ int run_command(void) {
          *number; number++)
         if (*number != SIGHUP || signal(SIGHUP, SIG_IGN) != SIG_IGN) /* as under nohup */
             event_add(evsignal_new(launch.loop, *number, on_signal, &run), NULL);
-    struct cell *cell = boundary_cell(false, &cause);
-    cell_abandon(cell);
-    run.job = cell_job(cell, "run", &arguments, NULL, &peer, &run);
     /* Job control does not reach the cell, so from the background it gets no keyboard. */
     bool background = tcgetpgrp(STDIN_FILENO) > 0 && tcgetpgrp(STDIN_FILENO) != getpgrp();
     run.has_terminal = !background && tcgetattr(STDIN_FILENO, &run.modes) == 0;
