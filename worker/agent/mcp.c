@@ -33,6 +33,7 @@ struct match {
 struct mcp_server *mcp_servers;
 static int64_t woken_at;
 static bool offered, answered;
+static bool requested; /* mcp_describe() has run, as the last step before a request */
 
 bool mcp_is_starting(const struct mcp_server *server) {
     return streq(server->state, "waiting") || streq(server->state, "starting");
@@ -73,8 +74,18 @@ bool mcp_prepare_use(const cJSON *arguments) {
         reminder_is_planning() ? mcp_owner_of(json_text(arguments, "tool_name")) : NULL);
 }
 
+static void wake_soon(void);
+
+/* On a busy machine the first request may be late, and the servers must not overtake it. */
 static void on_timer(evutil_socket_t fd, short what, void *unused) {
-    mcp_wake();
+    if (agent.in_turn && !requested && woken_at == 0)
+        wake_soon();
+    else
+        mcp_wake();
+}
+
+static void wake_soon(void) {
+    event_base_once(agent.base, -1, EV_TIMEOUT, on_timer, NULL, &(struct timeval){ 0, WAKE_USECS });
 }
 
 bool mcp_on_server(void *context, struct msg *msg) {
@@ -83,8 +94,7 @@ bool mcp_on_server(void *context, struct msg *msg) {
     struct mcp_server **link = &mcp_servers;
     bool waits = streq(pairs_get(status, "state"), "waiting");
     if (waits && mcp_servers == NULL && !pairs_get(&agent.setup, "subagent"))
-        event_base_once(
-            agent.base, -1, EV_TIMEOUT, on_timer, NULL, &(struct timeval){ 0, WAKE_USECS });
+        wake_soon();
     woken_at = waits && mcp_servers == NULL ? 0 : woken_at;
     answered |= !waits;
     while (*link && !streq((*link)->name, pairs_text(status, "name")))
@@ -104,6 +114,7 @@ bool mcp_on_server(void *context, struct msg *msg) {
 
 void mcp_describe(struct buf *out) {
     AUTO_STRV struct strv names = { 0 };
+    requested = true;
     MCP_EACH (server)
         if (mcp_is_wanted(server))
             strv_add(&names, server->name);
