@@ -43,15 +43,15 @@ def make_project(scratch):
     return {"cwd": project, "env": {**os.environ, "HOME": str(project.parent)}}
 
 
-def median_ms(commands, runs, **popen):
+def median_ms(commands, runs, warm_up=1, **popen):
     """Each command's median time. They take turns, so that all meet the same load."""
     samples = [[] for _ in commands]
-    for _ in range(runs + 1):
+    for _ in range(warm_up + runs):
         for command, times in zip(commands, samples):
             start = time.perf_counter()
             subprocess.run(command, check=True, stdin=subprocess.DEVNULL, **popen)
             times.append((time.perf_counter() - start) * 1000)
-    return [statistics.median(times[1:]) for times in samples]
+    return [statistics.median(times[warm_up:]) for times in samples]
 
 
 def family(pid):

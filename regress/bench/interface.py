@@ -17,6 +17,8 @@ from agent import Agent, Grok, compare
 from harness import Figure, family, read_proc
 
 STARTS = 9
+# Each takes seconds.
+GROK_STARTS = 3
 KEYS = 200
 IDLE_SECONDS = 3
 MESSAGES = 10_000
@@ -146,10 +148,10 @@ def measure(scratch):
     kigi = Agent(scratch / "kigi", "kigi", ".kigi")
     grok = Grok(scratch / "grok")
     with kigi.model("say Done."), grok.model("say Done."):
-        # The first round fills each home and the page cache, and is not counted.
-        rounds = [(echo_ms(kigi), echo_ms(grok)) for _ in range(STARTS + 1)][1:]
-        yield compare("start to typed text echoed", "ms", map(statistics.median, zip(*rounds)),
-                      1 / 10)
+        # The first start fills each home and the page cache, and is not counted.
+        echoes = [statistics.median([echo_ms(agent) for _ in range(starts + 1)][1:])
+                  for agent, starts in ((kigi, STARTS), (grok, GROK_STARTS))]
+        yield compare("start to typed text echoed", "ms", echoes, 1 / 10)
         yield Figure(f"wake-ups in {IDLE_SECONDS} idle seconds", "", idle_wakeups(kigi), at_most=0)
         yield from measure_scrollback(kigi)
         yield from measure_picker(kigi)

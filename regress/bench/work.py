@@ -49,7 +49,7 @@ def build_kigi(scratch):
         shutil.copytree(SOURCE / part, where["cwd"] / part)
     shutil.copy(SOURCE / "Makefile", where["cwd"])
     build = ["sh", "-c", 'rm -rf build && make -s -j"$(nproc)"']
-    inside, outside = median_ms([INSIDE + build, build], 3, **where)
+    inside, outside = median_ms([INSIDE + build, build], 3, warm_up=0, **where)
     return compare("Building kigi", "s", inside / 1000, outside / 1000)
 
 
