@@ -1,12 +1,4 @@
-#include "supervisor/access.h"
-
-#include "policy/glob.h"
-#include "supervisor/audit.h"
-#include "supervisor/boundary.h"
-#include "supervisor/launch.h"
-#include "supervisor/network.h"
-#include "supervisor/profile.h"
-#include "supervisor/ui.h"
+#include "supervisor/includes.h"
 
 static struct {
     char *subject;

@@ -1,7 +1,4 @@
 /* Widening the sandbox by one path or host, which only the person can do. */
-#pragma once
-
-#include "lib/strv.h"
 
 typedef void access_done(void *context, bool granted, const char *text);
 

@@ -1,30 +1,4 @@
-#include "supervisor/agent.h"
-
-#include <event2/event.h>
-#include <sys/utsname.h>
-#include <time.h>
-
-#include "lib/log.h"
-#include "supervisor/annex.h"
-#include "supervisor/boundary.h"
-#include "supervisor/call.h"
-#include "supervisor/checkpoint.h"
-#include "supervisor/child.h"
-#include "supervisor/config.h"
-#include "supervisor/durable.h"
-#include "supervisor/hook.h"
-#include "supervisor/journal.h"
-#include "supervisor/launch.h"
-#include "supervisor/library.h"
-#include "supervisor/mcp.h"
-#include "supervisor/memory.h"
-#include "supervisor/model.h"
-#include "supervisor/project.h"
-#include "supervisor/session.h"
-#include "supervisor/task.h"
-#include "supervisor/toolset.h"
-#include "supervisor/ui.h"
-#include "supervisor/worktree.h"
+#include "supervisor/includes.h"
 
 #define RESTART_LIMIT 3
 #define CANCEL_GRACE_SECS 5

@@ -1,7 +1,4 @@
 /* The agent process and its turns. */
-#pragma once
-
-#include "lib/chan.h"
 
 /* Starts it from the journal, with the rules, the sandbox and the model. */
 void agent_start(void);

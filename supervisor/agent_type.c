@@ -1,17 +1,4 @@
-#include "supervisor/agent_type.h"
-
-#include <fnmatch.h>
-
-#include "lib/log.h"
-#include "supervisor/approval.h"
-#include "supervisor/boundary.h"
-#include "supervisor/config.h"
-#include "supervisor/journal.h"
-#include "supervisor/launch.h"
-#include "supervisor/model.h"
-#include "supervisor/session.h"
-#include "supervisor/store.h"
-#include "supervisor/toolset.h"
+#include "supervisor/includes.h"
 
 #define SET_BY_TYPE "@(model|effort|max-turns|withheld|deny|worktree|role|spawn.place)"
 

@@ -2,9 +2,6 @@
  * What kind of agent this session is: a subagent's type, or --agent. A job reads the definitions.
  * Its answer can choose a model and add instructions, and otherwise only narrows.
  */
-#pragma once
-
-#include "supervisor/job.h"
 
 /* Appends the settings and flags that define and restrict the types. */
 void agent_type_describe(struct strv *arguments);

@@ -1,18 +1,4 @@
-#include "supervisor/aide.h"
-
-#include <sys/socket.h>
-
-#include "supervisor/audit.h"
-#include "supervisor/auth_flow.h"
-#include "supervisor/call.h"
-#include "supervisor/child.h"
-#include "supervisor/config.h"
-#include "supervisor/launch.h"
-#include "supervisor/network.h"
-#include "supervisor/project.h"
-#include "supervisor/site.h"
-#include "supervisor/store.h"
-#include "supervisor/ui.h"
+#include "supervisor/includes.h"
 
 static struct aide {
     struct aide *next;

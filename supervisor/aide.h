@@ -2,9 +2,6 @@
  * The processes that use a secret for a cell: a kigi-proxy for each host with a credential, and
  * kigi-signer for the SSH agent. Each starts at its first client.
  */
-#pragma once
-
-#include "lib/frame.h"
 
 /*
  * Pairs with no secret: credential for each host, variable for its env_key, authority, ssh_agent.

@@ -1,12 +1,4 @@
-#include "supervisor/annex.h"
-
-#include <bsd/sys/queue.h>
-
-#include "policy/glob.h"
-#include "policy/host.h"
-#include "supervisor/boundary.h"
-#include "supervisor/launch.h"
-#include "supervisor/profile.h"
+#include "supervisor/includes.h"
 
 /* Sharing a cell would let a narrow job use a wider one's server, so the policy is in the key. */
 struct annex {

@@ -1,7 +1,4 @@
 /* The cells beside the shell's: the session's sandbox, with one principal's own grants added. */
-#pragma once
-
-#include "supervisor/cell.h"
 
 /*
  * The principal's cell, built on demand and again once the sandbox has changed. Of the pairs in

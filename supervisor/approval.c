@@ -1,20 +1,4 @@
-#include "supervisor/approval.h"
-
-#include <bsd/sys/queue.h>
-
-#include "lib/log.h"
-#include "policy/glob.h"
-#include "supervisor/audit.h"
-#include "supervisor/config.h"
-#include "supervisor/hook.h"
-#include "supervisor/journal.h"
-#include "supervisor/launch.h"
-#include "supervisor/project.h"
-#include "supervisor/session.h"
-#include "supervisor/store.h"
-#include "supervisor/subagent.h"
-#include "supervisor/ui.h"
-#include "supervisor/worktree.h"
+#include "supervisor/includes.h"
 
 struct pending {
     LIST_ENTRY(pending) link;

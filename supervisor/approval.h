@@ -1,9 +1,4 @@
 /* Whether a call may run: the rules, remembered grants, the mode, and the person's answer. */
-#pragma once
-
-#include "lib/buf.h"
-#include "policy/permission.h"
-#include "policy/sandbox.h"
 
 /* refusal is NULL for a call that may run, else what to tell the model. */
 typedef void approval_done(void *context, bool inspect_only, const char *refusal);

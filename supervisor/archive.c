@@ -1,13 +1,4 @@
-#include "supervisor/archive.h"
-
-#include <signal.h>
-
-#include "lib/log.h"
-#include "supervisor/child.h"
-#include "supervisor/home.h"
-#include "supervisor/journal.h"
-#include "supervisor/launch.h"
-#include "supervisor/ui.h"
+#include "supervisor/includes.h"
 
 static bool on_message(void *cause, struct msg *msg) {
     if (msg->type == SESSIONS_DONE)

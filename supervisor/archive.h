@@ -1,7 +1,4 @@
 /* Stored sessions. kigi-sessions does the work; this hands on its rows and its output. */
-#pragma once
-
-#include "lib/strv.h"
 
 /* words are a verb and its operands. */
 bool archive_command(const struct strv *words, char **cause);

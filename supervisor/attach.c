@@ -1,23 +1,4 @@
-#include "supervisor/attach.h"
-
-#include <event2/event.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <stdio.h>
-#include <sys/file.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <sys/un.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include "lib/log.h"
-#include "supervisor/home.h"
-#include "supervisor/launch.h"
-#include "supervisor/leader.h"
-#include "supervisor/service.h"
-#include "supervisor/session.h"
-#include "supervisor/ui.h"
+#include "supervisor/includes.h"
 
 static struct chan *remote;
 static struct strv status;

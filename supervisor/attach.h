@@ -1,7 +1,4 @@
 /* The leader's client: it finds or starts the leader, and relays between it and a front end. */
-#pragma once
-
-#include "lib/frame.h"
 
 /* A connection that has said hello (see CLIENT_HELLO), or -1 with the cause. */
 int attach_dial(const char *verb, const struct strv *flags, char **cause);

@@ -1,19 +1,4 @@
-#include "supervisor/audit.h"
-
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
-
-#include "lib/file.h"
-#include "lib/json.h"
-#include "lib/log.h"
-#include "supervisor/home.h"
-#include "supervisor/journal.h"
-#include "supervisor/session.h"
-#include "supervisor/site.h"
+#include "supervisor/includes.h"
 
 #define ROTATE_AT (8 << 20)
 #define KEPT_FILES 4

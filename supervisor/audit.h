@@ -1,7 +1,4 @@
 /* The audit log, which all sessions share: sessions/sandbox-events.jsonl. */
-#pragma once
-
-#include "lib/strv.h"
 
 #define AUDIT(event, ...) audit_write(event, WORDS(__VA_ARGS__))
 

@@ -1,12 +1,4 @@
-#include "supervisor/auth.h"
-
-#include <errno.h>
-#include <event2/event.h>
-
-#include "supervisor/auth_file.h"
-#include "supervisor/auth_flow.h"
-#include "supervisor/launch.h"
-#include "supervisor/session.h"
+#include "supervisor/includes.h"
 
 #define GRACE_MS 5000
 #define EARLY_SECS 300

@@ -1,7 +1,4 @@
 /* A model's credential: chosen for each request, and renewed when it is due or refused. */
-#pragma once
-
-#include "lib/chan.h"
 
 struct auth;
 

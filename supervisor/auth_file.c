@@ -1,12 +1,4 @@
-#include "supervisor/auth_file.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
-
-#include "lib/file.h"
-#include "lib/json.h"
-#include "supervisor/home.h"
+#include "supervisor/includes.h"
 
 #define AUTH_VERSION 1
 #define AUTH_LIMIT (1 << 20)

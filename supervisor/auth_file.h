@@ -1,9 +1,6 @@
 /*
  * auth.json: one credential per origin, as the pairs of LOGIN_TOKEN and kind (key, oauth, command).
  */
-#pragma once
-
-#include "lib/strv.h"
 
 /* Leaves entry empty if there is none. Fails for a damaged file. */
 bool auth_file_read(const char *origin, struct strv *entry, char **cause);

@@ -1,13 +1,4 @@
-#include "supervisor/auth_flow.h"
-
-#include <signal.h>
-#include <sys/wait.h>
-
-#include "lib/log.h"
-#include "supervisor/auth_shell.h"
-#include "supervisor/provider.h"
-#include "supervisor/ui.h"
-#include "supervisor/uplink.h"
+#include "supervisor/includes.h"
 
 /* Only a kigi-login that has read nothing foreign yet may have the command run, or a key pasted. */
 enum { UNTOUCHED = CHAN_FIRST_STATE, WORKING = 2 };

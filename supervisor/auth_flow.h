@@ -1,7 +1,4 @@
 /* Obtaining one token: a kigi-login, with the listener, uplinks or command that it needs. */
-#pragma once
-
-#include "lib/strv.h"
 
 struct flow;
 

@@ -1,19 +1,4 @@
-#include "supervisor/auth_shell.h"
-
-#include <fcntl.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "lib/log.h"
-#include "policy/glob.h"
-#include "policy/shell.h"
-#include "supervisor/boundary.h"
-#include "supervisor/config.h"
-#include "supervisor/environment.h"
-#include "supervisor/launch.h"
-#include "supervisor/model.h"
+#include "supervisor/includes.h"
 
 /* Unless strict, a root that holds the whole home does not count: nothing would be left. */
 static bool is_writable(const char *path, const struct sandbox *sandbox, bool strict) {

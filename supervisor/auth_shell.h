@@ -1,9 +1,4 @@
 /* The token command and the browser, which run unconfined, and the files that signing in trusts. */
-#pragma once
-
-#include <sys/types.h>
-
-#include "policy/sandbox.h"
 
 /* Exports NAME=VALUE without keys and what tools can write; strict, even from a writable home. */
 void auth_shell_export(const char *variable, bool strict);

@@ -1,7 +1,4 @@
 /* The live session's sandbox: its snapshot, the cells that enforce it, and changes to it. */
-#pragma once
-
-#include "supervisor/cell.h"
 
 /* Reads the project's files through a provisional cell. A fault is fatal. */
 void boundary_survey(void);

@@ -1,33 +1,4 @@
-#include "supervisor/call.h"
-
-#include <bsd/sys/queue.h>
-#include <event2/event.h>
-#include <sys/param.h>
-
-#include "lib/tool.h"
-#include "policy/glob.h"
-#include "supervisor/access.h"
-#include "supervisor/agent.h"
-#include "supervisor/approval.h"
-#include "supervisor/audit.h"
-#include "supervisor/boundary.h"
-#include "supervisor/checkpoint.h"
-#include "supervisor/config.h"
-#include "supervisor/hook.h"
-#include "supervisor/job.h"
-#include "supervisor/journal.h"
-#include "supervisor/launch.h"
-#include "supervisor/lsp.h"
-#include "supervisor/mcp.h"
-#include "supervisor/memory.h"
-#include "supervisor/network.h"
-#include "supervisor/outside.h"
-#include "supervisor/plan.h"
-#include "supervisor/session.h"
-#include "supervisor/task.h"
-#include "supervisor/toolset.h"
-#include "supervisor/ui.h"
-#include "supervisor/web.h"
+#include "supervisor/includes.h"
 
 #define OPEN_LIMIT 256
 #define GRACE_MS 30000

@@ -1,7 +1,4 @@
 /* A tool call's way: hooks, preparation in the cell, the decision, the commit, the result. */
-#pragma once
-
-#include "lib/frame.h"
 
 /* Returns false if the agent had no right to ask this. */
 bool call_begin(int64_t id, const char *tool, const struct strv *arguments);

@@ -1,22 +1,6 @@
-#include "supervisor/cell.h"
+#include "supervisor/includes.h"
 
-#include <bsd/sys/queue.h>
 #include <linux/netlink.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
-#include "lib/log.h"
-#include "supervisor/aide.h"
-#include "supervisor/audit.h"
-#include "supervisor/child.h"
-#include "supervisor/config.h"
-#include "supervisor/environment.h"
-#include "supervisor/home.h"
-#include "supervisor/launch.h"
-#include "supervisor/library.h"
-#include "supervisor/network.h"
-#include "supervisor/store.h"
-#include "supervisor/ui.h"
 
 #define PATIENCE_MS 60000
 

@@ -1,8 +1,4 @@
 /* Cells, and the jobs that run in them. */
-#pragma once
-
-#include "lib/chan.h"
-#include "policy/sandbox.h"
 
 enum cell_flags {
     CELL_SHARES_TMP = 1, /* sees the session's /tmp rather than one of its own */

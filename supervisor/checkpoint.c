@@ -1,14 +1,4 @@
-#include "supervisor/checkpoint.h"
-
-#include <event2/event.h>
-
-#include "supervisor/boundary.h"
-#include "supervisor/call.h"
-#include "supervisor/config.h"
-#include "supervisor/errand.h"
-#include "supervisor/journal.h"
-#include "supervisor/launch.h"
-#include "supervisor/session.h"
+#include "supervisor/includes.h"
 
 /* The model's request goes out first. */
 #define DELAY_US 25000

@@ -1,7 +1,4 @@
 /* Checkpoints of the workspace: when they are taken, and the only cell that sees their store. */
-#pragma once
-
-#include "supervisor/job.h"
 
 /* The state of a channel to a job in that cell, which alone may ask for a rewind. */
 #define CHECKPOINT_JOB (CHAN_FIRST_STATE << 1)

@@ -1,17 +1,6 @@
-#include "supervisor/child.h"
+#include "supervisor/includes.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <spawn.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include "lib/log.h"
-#include "lib/role.h"
-#include "supervisor/environment.h"
-#include "supervisor/launch.h"
 
 static struct spawned {
     const char *program;

@@ -1,9 +1,4 @@
 /* Starting and ending the helper programs. */
-#pragma once
-
-#include <sys/types.h>
-
-#include "lib/chan.h"
 
 /* The name under which kigi itself is started: see offspring.h. */
 #define CHILD_SUPERVISOR "kigi-session"

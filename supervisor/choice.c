@@ -1,14 +1,4 @@
-#include "supervisor/choice.h"
-
-#include "lib/log.h"
-#include "supervisor/config.h"
-#include "supervisor/home.h"
-#include "supervisor/journal.h"
-#include "supervisor/launch.h"
-#include "supervisor/preference.h"
-#include "supervisor/profile.h"
-#include "supervisor/store.h"
-#include "supervisor/ui.h"
+#include "supervisor/includes.h"
 
 static const char *explicit_profile(void) {
     return launch_flag("sandbox") ? launch_flag("sandbox") : launch_variable("KIGI_SANDBOX");

@@ -1,7 +1,4 @@
 /* Which sandbox a session starts with. */
-#pragma once
-
-#include "policy/sandbox.h"
 
 /* Fills a zeroed sandbox by the order of precedence, and returns the rule that decided. */
 const char *choice_make(struct sandbox *sandbox);

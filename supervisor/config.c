@@ -1,18 +1,6 @@
-#include "supervisor/config.h"
+#include "supervisor/includes.h"
 
-#include <ctype.h>
 #include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-
-#include "lib/file.h"
-#include "lib/log.h"
-#include "policy/glob.h"
-#include "supervisor/child.h"
-#include "supervisor/home.h"
-#include "supervisor/launch.h"
-#include "supervisor/ui.h"
 
 #define SOURCE_LIMIT (1 << 20)
 #define SETTING_LIMIT 5000

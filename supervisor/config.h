@@ -1,8 +1,4 @@
 /* Settings from every file, as the confined parser flattened them. */
-#pragma once
-
-#include "lib/buf.h"
-#include "lib/strv.h"
 
 enum origin {
     FROM_REQUIREMENTS = 1,

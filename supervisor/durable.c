@@ -1,11 +1,4 @@
-#include "supervisor/durable.h"
-
-#include "supervisor/agent.h"
-#include "supervisor/audit.h"
-#include "supervisor/launch.h"
-#include "supervisor/project.h"
-#include "supervisor/store.h"
-#include "supervisor/ui.h"
+#include "supervisor/includes.h"
 
 static char *proposed;
 

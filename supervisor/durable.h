@@ -1,7 +1,4 @@
 /* Schedules that outlast a session. They speak in later ones, so the person approves each. */
-#pragma once
-
-#include "lib/frame.h"
 
 /* Sends SUP_SCHEDULES. */
 void durable_announce(void);

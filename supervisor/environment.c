@@ -1,12 +1,4 @@
-#include "supervisor/environment.h"
-
-#include <fnmatch.h>
-
-#include "supervisor/config.h"
-#include "supervisor/launch.h"
-#include "supervisor/model.h"
-#include "supervisor/project.h"
-#include "supervisor/store.h"
+#include "supervisor/includes.h"
 
 static const char allowed[] =
     "PATH HOME USER LOGNAME SHELL LANG LANGUAGE LC_ALL LC_CTYPE LC_COLLATE LC_MESSAGES LC_NUMERIC "

@@ -1,7 +1,4 @@
 /* The variables that tools get. */
-#pragma once
-
-#include "lib/strv.h"
 
 /* A confined tool gets an allowlist, an unconfined one the rest too; neither gets a key. */
 void environment_for_tools(bool confined, struct strv *variables);

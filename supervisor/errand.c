@@ -1,19 +1,4 @@
-#include "supervisor/errand.h"
-
-#include <event2/event.h>
-
-#include "lib/log.h"
-#include "supervisor/agent.h"
-#include "supervisor/audit.h"
-#include "supervisor/boundary.h"
-#include "supervisor/call.h"
-#include "supervisor/checkpoint.h"
-#include "supervisor/job.h"
-#include "supervisor/launch.h"
-#include "supervisor/plugin.h"
-#include "supervisor/session.h"
-#include "supervisor/task.h"
-#include "supervisor/ui.h"
+#include "supervisor/includes.h"
 
 struct errand {
     int64_t request; /* 0 for a subcommand */

@@ -1,7 +1,4 @@
 /* A job that the person started, from the interface or as a subcommand. */
-#pragma once
-
-#include "supervisor/service.h"
 
 /* Unless it is by the person, the agent asked for it and gets the SUP_REPLY. */
 void errand_start(int64_t request, const char *name, const struct strv *arguments, bool by_person);

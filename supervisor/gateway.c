@@ -1,16 +1,4 @@
-#include "supervisor/gateway.h"
-
-#include <fnmatch.h>
-
-#include "lib/log.h"
-#include "supervisor/child.h"
-#include "supervisor/config.h"
-#include "supervisor/environment.h"
-#include "supervisor/guest.h"
-#include "supervisor/launch.h"
-#include "supervisor/login.h"
-#include "supervisor/offspring.h"
-#include "supervisor/session.h"
+#include "supervisor/includes.h"
 
 /* What a client may add to a launch. An editor is the person; a remote client can only narrow. */
 #define REMOTE_FLAGS \

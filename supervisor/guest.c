@@ -1,11 +1,4 @@
-#include "supervisor/guest.h"
-
-#include "supervisor/agent_type.h"
-#include "supervisor/approval.h"
-#include "supervisor/boundary.h"
-#include "supervisor/launch.h"
-#include "supervisor/trust.h"
-#include "supervisor/ui.h"
+#include "supervisor/includes.h"
 
 void guest_fix_ceiling(void) {
     AUTO_STRV struct strv pairs = { 0 };

@@ -2,9 +2,6 @@
  * A session whose front end is remote. Its supervisor holds it under a ceiling, the sandbox and the
  * permission mode that the server was launched with, whatever that front end sends.
  */
-#pragma once
-
-#include "policy/sandbox.h"
 
 /* In the server: settles the launch's policy, and adds it to the flags that sessions inherit. */
 void guest_fix_ceiling(void);

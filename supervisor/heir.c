@@ -1,19 +1,4 @@
-#include "supervisor/heir.h"
-
-#include <fcntl.h>
-#include <fnmatch.h>
-
-#include "lib/file.h"
-#include "lib/log.h"
-#include "supervisor/approval.h"
-#include "supervisor/boundary.h"
-#include "supervisor/config.h"
-#include "supervisor/home.h"
-#include "supervisor/journal.h"
-#include "supervisor/launch.h"
-#include "supervisor/model.h"
-#include "supervisor/offspring.h"
-#include "supervisor/project.h"
+#include "supervisor/includes.h"
 
 /* Flags about the parent's own conversation. Any other may restrict, so it is passed on. */
 #define NOT_INHERITED \

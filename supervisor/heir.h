@@ -2,9 +2,6 @@
  * A supervisor as a subagent, which has the flag subagent. It reads no settings and chooses no
  * sandbox: it takes those that its parent enforces, so no file or preference can make it wider.
  */
-#pragma once
-
-#include "lib/strv.h"
 
 /* In the parent, given the call's arguments. Returns the descriptor of the child's front end. */
 int heir_start(const struct strv *arguments);

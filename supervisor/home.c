@@ -1,18 +1,4 @@
-#include "supervisor/home.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "lib/file.h"
-#include "policy/glob.h"
-#include "supervisor/auth_shell.h"
-#include "supervisor/launch.h"
-#include "supervisor/library.h"
-#include "supervisor/session.h"
-#include "supervisor/store.h"
-#include "supervisor/ui.h"
+#include "supervisor/includes.h"
 
 #define DEVICE_ID_LENGTH 12
 

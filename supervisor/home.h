@@ -1,7 +1,4 @@
 /* The kigi home, and everything else that a later launch relies on. */
-#pragma once
-
-#include "policy/sandbox.h"
 
 /* Checks the home, mints the device id and extracts the bundled skills, all as far as it can. */
 void home_prepare(void);

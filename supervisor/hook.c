@@ -1,25 +1,5 @@
 /* Hands an event to each hook in turn. Matching it, running it and reading it is the job's work. */
-#include "supervisor/hook.h"
-
-#include <bsd/sys/queue.h>
-#include <event2/event.h>
-#include <fnmatch.h>
-#include <sys/stat.h>
-
-#include "policy/glob.h"
-#include "policy/host.h"
-#include "policy/rule.h"
-#include "supervisor/annex.h"
-#include "supervisor/approval.h"
-#include "supervisor/config.h"
-#include "supervisor/home.h"
-#include "supervisor/journal.h"
-#include "supervisor/launch.h"
-#include "supervisor/model.h"
-#include "supervisor/network.h"
-#include "supervisor/project.h"
-#include "supervisor/ui.h"
-#include "supervisor/uplink.h"
+#include "supervisor/includes.h"
 
 #define GRACE_SECONDS 5
 

@@ -1,7 +1,4 @@
 /* Hooks: the settings named hook.EVENT from trusted files, run in a cell of their own. */
-#pragma once
-
-#include "lib/strv.h"
 
 /* denial is NULL unless a PreToolUse hook refused the call. */
 typedef void hook_done(void *context, const char *denial);

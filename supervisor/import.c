@@ -1,12 +1,4 @@
-#include "supervisor/import.h"
-
-#include <fnmatch.h>
-
-#include "lib/log.h"
-#include "supervisor/config.h"
-#include "supervisor/revise.h"
-#include "supervisor/session.h"
-#include "supervisor/ui.h"
+#include "supervisor/includes.h"
 
 static struct strv entries; /* as SUP_EDIT_SETTING takes them */
 static bool answered, saved;

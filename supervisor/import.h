@@ -1,7 +1,4 @@
 /* Copying Claude Code's permission rules and MCP servers into config.toml, after asking. */
-#pragma once
-
-#include "lib/strv.h"
 
 bool import_command(const struct strv *words, char **reply);
 int import_subcommand(void);

@@ -1,25 +1,4 @@
-#include "supervisor/job.h"
-
-#include <event2/event.h>
-#include <fnmatch.h>
-#include <sys/pidfd.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include "supervisor/agent_type.h"
-#include "supervisor/boundary.h"
-#include "supervisor/checkpoint.h"
-#include "supervisor/child.h"
-#include "supervisor/config.h"
-#include "supervisor/home.h"
-#include "supervisor/launch.h"
-#include "supervisor/lsp.h"
-#include "supervisor/mcp.h"
-#include "supervisor/memory.h"
-#include "supervisor/plugin.h"
-#include "supervisor/subagent.h"
-#include "supervisor/web.h"
-#include "supervisor/worktree.h"
+#include "supervisor/includes.h"
 
 static struct chan *start_in_shell_cell(struct job *job, char **cause) {
     return job_in_cell(job, boundary_cell(job->inspect_only, cause));

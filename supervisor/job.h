@@ -1,7 +1,4 @@
 /* Where each job runs: in the shell's cell, unless a row of the table names another place. */
-#pragma once
-
-#include "supervisor/cell.h"
 
 /* Whoever starts the job may add to its options, which the owner frees. */
 struct job {

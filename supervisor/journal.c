@@ -1,26 +1,8 @@
-#include "supervisor/journal.h"
+#include "supervisor/includes.h"
 
-#include <ctype.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <glob.h>
 #include <inttypes.h>
-#include <stdio.h>
-#include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/param.h>
-#include <sys/stat.h>
-#include <sys/utsname.h>
-#include <time.h>
-#include <unistd.h>
-
-#include "lib/file.h"
-#include "lib/json.h"
-#include "lib/log.h"
-#include "supervisor/archive.h"
-#include "supervisor/home.h"
-#include "supervisor/launch.h"
-#include "supervisor/ui.h"
 
 #define JOURNAL_NAME "journal.jsonl"
 #define HOLDER_NAME "holder"

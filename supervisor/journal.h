@@ -1,8 +1,4 @@
 /* A session's directory and journal. The supervisor writes each envelope; bodies are opaque. */
-#pragma once
-
-#include "lib/buf.h"
-#include "lib/strv.h"
 
 #define JOURNAL_EVENT(call, ...) journal_event(call, WORDS("event", __VA_ARGS__))
 /* Exact as a JSON number, and small enough to be read back. */

@@ -1,13 +1,7 @@
-#include "supervisor/launch.h"
+#include "supervisor/includes.h"
 
-#include <fcntl.h>
 #include <linux/openat2.h>
 #include <pwd.h>
-#include <unistd.h>
-
-#include "lib/file.h"
-#include "lib/log.h"
-#include "policy/glob.h"
 
 struct launch launch = { .log_fd = -1 };
 

@@ -1,7 +1,4 @@
 /* What this launch was given: flags, operands, environment and directories. */
-#pragma once
-
-#include "lib/strv.h"
 
 struct launch {
     struct strv flags;    /* pairs named as the long flags; one without a value is "true" */

@@ -1,18 +1,4 @@
-#include "supervisor/leader.h"
-
-#include <bsd/sys/queue.h>
-#include <event2/event.h>
-#include <fcntl.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "lib/log.h"
-#include "supervisor/child.h"
-#include "supervisor/home.h"
-#include "supervisor/launch.h"
-#include "supervisor/offspring.h"
-#include "supervisor/session.h"
+#include "supervisor/includes.h"
 
 #define SESSION_LIMIT 200
 #define WATCHER_BACKLOG (1U << 20)

@@ -1,7 +1,4 @@
 /* The leader: like sshd's listener, it starts sessions and hands clients to them. */
-#pragma once
-
-#include <stdbool.h>
 
 #define LEADER_PROGRAM "kigi-leader"
 #define LEADER_SOCKET "leader.sock"

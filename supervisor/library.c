@@ -1,10 +1,4 @@
-#include "supervisor/library.h"
-
-#include <fnmatch.h>
-
-#include "supervisor/config.h"
-#include "supervisor/errand.h"
-#include "supervisor/launch.h"
+#include "supervisor/includes.h"
 
 static void add_settings(struct strv *pairs, unsigned origins, const char *pattern) {
     CONFIG_EACH (setting, origins, NULL)

@@ -1,8 +1,4 @@
 /* Skills and plugins. Jobs in a cell find and read them; this only relays what those send. */
-#pragma once
-
-#include "lib/frame.h"
-#include "policy/sandbox.h"
 
 /* Tells a cell of the further directories that the person named, which it shows and seals. */
 void library_seal(struct sandbox *sandbox);

@@ -1,13 +1,4 @@
-#include "supervisor/login.h"
-
-#include "lib/log.h"
-#include "supervisor/auth_file.h"
-#include "supervisor/auth_flow.h"
-#include "supervisor/launch.h"
-#include "supervisor/provider.h"
-#include "supervisor/session.h"
-#include "supervisor/subagent.h"
-#include "supervisor/ui.h"
+#include "supervisor/includes.h"
 
 static const char *const methods[] = { "--oauth", "--device-auth", "--api-key", NULL };
 

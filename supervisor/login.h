@@ -1,7 +1,4 @@
 /* Signing in and out, for the subcommands and for a live session. */
-#pragma once
-
-#include "lib/frame.h"
 
 int login_subcommand(void);
 int logout_subcommand(void);

@@ -1,9 +1,4 @@
-#include "supervisor/lsp.h"
-
-#include "supervisor/annex.h"
-#include "supervisor/approval.h"
-#include "supervisor/child.h"
-#include "supervisor/config.h"
+#include "supervisor/includes.h"
 
 static struct server {
     struct server *next;

@@ -1,27 +1,5 @@
 /* kigi: the supervisor. It alone holds configuration, credentials and the power to decide. */
-#include <errno.h>
-#include <event2/event.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <unistd.h>
-
-#include "lib/landlock.h"
-#include "lib/log.h"
-#include "supervisor/attach.h"
-#include "supervisor/child.h"
-#include "supervisor/config.h"
-#include "supervisor/heir.h"
-#include "supervisor/home.h"
-#include "supervisor/launch.h"
-#include "supervisor/leader.h"
-#include "supervisor/offspring.h"
-#include "supervisor/options.h"
-#include "supervisor/report.h"
-#include "supervisor/run.h"
-#include "supervisor/service.h"
-#include "supervisor/session.h"
-#include "supervisor/ui.h"
+#include "supervisor/includes.h"
 
 static bool is_adopted;
 

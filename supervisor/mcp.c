@@ -1,25 +1,4 @@
-#include "supervisor/mcp.h"
-
-#include <fcntl.h>
-
-#include "lib/log.h"
-#include "supervisor/agent.h"
-#include "supervisor/annex.h"
-#include "supervisor/auth.h"
-#include "supervisor/auth_file.h"
-#include "supervisor/auth_flow.h"
-#include "supervisor/boundary.h"
-#include "supervisor/config.h"
-#include "supervisor/environment.h"
-#include "supervisor/home.h"
-#include "supervisor/journal.h"
-#include "supervisor/launch.h"
-#include "supervisor/provider.h"
-#include "supervisor/revise.h"
-#include "supervisor/session.h"
-#include "supervisor/subagent.h"
-#include "supervisor/ui.h"
-#include "supervisor/uplink.h"
+#include "supervisor/includes.h"
 
 #define SERVERS_EACH(each) for (struct server *each = servers; each; each = each->next)
 

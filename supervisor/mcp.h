@@ -1,8 +1,4 @@
 /* MCP servers. Each has a kigi-mcp, and for that a cell of its own or uplinks through the proxy. */
-#pragma once
-
-#include "policy/permission.h"
-#include "supervisor/job.h"
 
 /* The handler of AGENT_WANTS_SERVERS. Until then nothing is done, so nothing delays the launch. */
 bool mcp_wake(void *context, struct msg *msg);

@@ -1,13 +1,4 @@
-#include "supervisor/memory.h"
-
-#include "supervisor/agent.h"
-#include "supervisor/boundary.h"
-#include "supervisor/config.h"
-#include "supervisor/errand.h"
-#include "supervisor/journal.h"
-#include "supervisor/launch.h"
-#include "supervisor/model.h"
-#include "supervisor/project.h"
+#include "supervisor/includes.h"
 
 static bool is_on(void) {
     const char *choice = launch_flag("experimental-memory");

@@ -1,8 +1,4 @@
 /* Whether memory is on, and who may write the part that every project shares. */
-#pragma once
-
-#include "supervisor/job.h"
-#include "supervisor/ui.h"
 
 void memory_tell_agent(void);
 /* For a call of the model: calls answered, now or once the person has. */

@@ -1,13 +1,4 @@
-#include "supervisor/model.h"
-
-#include "lib/log.h"
-#include "supervisor/auth.h"
-#include "supervisor/config.h"
-#include "supervisor/launch.h"
-#include "supervisor/provider.h"
-#include "supervisor/session.h"
-#include "supervisor/ui.h"
-#include "supervisor/uplink.h"
+#include "supervisor/includes.h"
 
 #define CRASH_LIMIT 20
 #define CALM_MS 60000

@@ -1,7 +1,4 @@
 /* Which model a session talks to, where, and with which key. */
-#pragma once
-
-#include "lib/chan.h"
 
 #define MODEL_EFFORTS "none|minimal|low|medium|high|xhigh|max"
 

@@ -1,24 +1,6 @@
-#include "supervisor/network.h"
+#include "supervisor/includes.h"
 
-#include <bsd/sys/queue.h>
-#include <event2/event.h>
 #include <netinet/in.h>
-#include <unistd.h>
-
-#include "policy/host.h"
-#include "supervisor/aide.h"
-#include "supervisor/audit.h"
-#include "supervisor/boundary.h"
-#include "supervisor/call.h"
-#include "supervisor/child.h"
-#include "supervisor/config.h"
-#include "supervisor/environment.h"
-#include "supervisor/launch.h"
-#include "supervisor/profile.h"
-#include "supervisor/project.h"
-#include "supervisor/session.h"
-#include "supervisor/store.h"
-#include "supervisor/ui.h"
 
 struct listener {
     LIST_ENTRY(listener) link;

@@ -1,7 +1,4 @@
 /* The session's proxy: its listeners, its policy, and the person's word on new hosts. */
-#pragma once
-
-#include "lib/frame.h"
 
 /* The answers about a host, as pairs. The first is "once". */
 extern const char *const network_choices[];

@@ -1,13 +1,4 @@
-#include "supervisor/offer.h"
-
-#include "supervisor/audit.h"
-#include "supervisor/boundary.h"
-#include "supervisor/config.h"
-#include "supervisor/environment.h"
-#include "supervisor/launch.h"
-#include "supervisor/project.h"
-#include "supervisor/store.h"
-#include "supervisor/ui.h"
+#include "supervisor/includes.h"
 
 void offer_make(void) {
     AUTO_STRV struct strv known = { 0 }, names = { 0 }, offers = { 0 }, asked = { 0 };

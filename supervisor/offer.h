@@ -1,7 +1,4 @@
 /* The person's settings for cells, and what a project seems to need: .env, variables, .envrc. */
-#pragma once
-
-#include "policy/sandbox.h"
 
 /* Asks about each thing that this project has not been asked about. */
 void offer_make(void);

@@ -1,13 +1,4 @@
-#include "supervisor/offspring.h"
-
-#include <bsd/sys/queue.h>
-#include <signal.h>
-#include <sys/stat.h>
-
-#include "lib/log.h"
-#include "lib/role.h"
-#include "supervisor/child.h"
-#include "supervisor/launch.h"
+#include "supervisor/includes.h"
 
 struct living {
     LIST_ENTRY(living) link;

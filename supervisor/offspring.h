@@ -1,7 +1,4 @@
 /* One supervisor starting another: for a subagent, an editor's session or one of the leader's. */
-#pragma once
-
-#include "supervisor/ui.h"
 
 /* A NULL list is empty, except that a NULL environment or directory is this launch's. */
 struct offspring {

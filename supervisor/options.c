@@ -1,24 +1,6 @@
-#include "supervisor/options.h"
+#include "supervisor/includes.h"
 
 #include <getopt.h>
-
-#include "lib/buf.h"
-#include "lib/log.h"
-#include "supervisor/archive.h"
-#include "supervisor/attach.h"
-#include "supervisor/checkpoint.h"
-#include "supervisor/gateway.h"
-#include "supervisor/import.h"
-#include "supervisor/launch.h"
-#include "supervisor/login.h"
-#include "supervisor/mcp.h"
-#include "supervisor/memory.h"
-#include "supervisor/model.h"
-#include "supervisor/plugin.h"
-#include "supervisor/report.h"
-#include "supervisor/run.h"
-#include "supervisor/ui.h"
-#include "supervisor/worktree.h"
 
 #define FIRST_LONG 256
 #define OPTIONAL_NAME "[=NAME]"

@@ -1,7 +1,4 @@
 /* The command line: flags and subcommands, each a row in a table. */
-#pragma once
-
-#include <stdbool.h>
 
 struct subcommand {
     const char *name, *operands, *help;

@@ -1,13 +1,4 @@
-#include "supervisor/outside.h"
-
-#include "supervisor/approval.h"
-#include "supervisor/audit.h"
-#include "supervisor/boundary.h"
-#include "supervisor/config.h"
-#include "supervisor/profile.h"
-#include "supervisor/project.h"
-#include "supervisor/store.h"
-#include "supervisor/toolset.h"
+#include "supervisor/includes.h"
 
 void outside_ask(const char *command, ui_answered *answered, void *context) {
     const struct sandbox *now = boundary_sandbox();

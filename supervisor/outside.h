@@ -1,8 +1,4 @@
 /* One exact command outside the sandbox, which only the person can allow. */
-#pragma once
-
-#include "supervisor/cell.h"
-#include "supervisor/ui.h"
 
 /*
  * Calls answered now or later, with the choice once, always, remembered or no.

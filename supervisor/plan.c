@@ -1,10 +1,4 @@
-#include "supervisor/plan.h"
-
-#include "lib/file.h"
-#include "supervisor/boundary.h"
-#include "supervisor/journal.h"
-#include "supervisor/launch.h"
-#include "supervisor/ui.h"
+#include "supervisor/includes.h"
 
 static access_done *answered;
 

@@ -1,9 +1,6 @@
 /*
  * Plan mode. It is a member of the session's sandbox, so it is enforced, saved and forked with it.
  */
-#pragma once
-
-#include "supervisor/access.h"
 
 /* The command: on or off. */
 bool plan_command(const struct strv *words, char **cause);

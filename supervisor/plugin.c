@@ -1,24 +1,6 @@
-#include "supervisor/plugin.h"
+#include "supervisor/includes.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <ftw.h>
-#include <stdio.h>
-#include <unistd.h>
-
-#include "lib/file.h"
-#include "lib/log.h"
-#include "policy/glob.h"
-#include "supervisor/annex.h"
-#include "supervisor/audit.h"
-#include "supervisor/boundary.h"
-#include "supervisor/config.h"
-#include "supervisor/errand.h"
-#include "supervisor/launch.h"
-#include "supervisor/mcp.h"
-#include "supervisor/revise.h"
-#include "supervisor/subagent.h"
-#include "supervisor/ui.h"
 
 #define SHELVED (FROM_USER << 8) /* out of sight, and not yet dropped */
 

@@ -1,7 +1,4 @@
 /* The user's plugins: their settings, and the writing that no confined process may do. */
-#pragma once
-
-#include "supervisor/job.h"
 
 /* The state of the channel of the job plugin, in which alone its two messages are taken. */
 #define PLUGIN_STATE 0x100U

@@ -1,13 +1,4 @@
-#include "supervisor/preference.h"
-
-#include <errno.h>
-#include <unistd.h>
-
-#include "lib/file.h"
-#include "supervisor/home.h"
-#include "supervisor/launch.h"
-#include "supervisor/store.h"
-#include "supervisor/ui.h"
+#include "supervisor/includes.h"
 
 static char *preference_path(void) {
     char hash[HASH_TEXT_SIZE];

@@ -1,7 +1,4 @@
 /* The sandbox choice that is remembered for the workspace. */
-#pragma once
-
-#include <stdbool.h>
 
 struct preference {
     bool present, enabled;

@@ -1,15 +1,4 @@
-#include "supervisor/profile.h"
-
-#include <sys/param.h>
-#include <unistd.h>
-
-#include "lib/log.h"
-#include "policy/glob.h"
-#include "policy/host.h"
-#include "supervisor/config.h"
-#include "supervisor/home.h"
-#include "supervisor/launch.h"
-#include "supervisor/ui.h"
+#include "supervisor/includes.h"
 
 #define PROJECT_FILES (FROM_PROJECT | FROM_UNTRUSTED)
 #define REQUIREMENTS "/etc/kigi/requirements.toml"

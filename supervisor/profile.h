@@ -1,7 +1,4 @@
 /* From a profile's name to a sandbox, and the administrator's floor under it. */
-#pragma once
-
-#include "policy/sandbox.h"
 
 /* The profile that the configuration names, else "workspace". *source says which. */
 const char *profile_configured(const char **source);

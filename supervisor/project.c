@@ -1,14 +1,4 @@
-#include "supervisor/project.h"
-
-#include "lib/file.h"
-#include "lib/log.h"
-#include "policy/glob.h"
-#include "supervisor/agent_type.h"
-#include "supervisor/approval.h"
-#include "supervisor/config.h"
-#include "supervisor/launch.h"
-#include "supervisor/profile.h"
-#include "supervisor/trust.h"
+#include "supervisor/includes.h"
 
 static const struct {
     const char *suffix, *format;

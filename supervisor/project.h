@@ -1,7 +1,4 @@
 /* The project's own files, read through a cell. */
-#pragma once
-
-#include "supervisor/cell.h"
 
 /*
  * Reads them into the configuration, as far as they are trusted. A fault leaves the earlier ones in

@@ -1,12 +1,4 @@
-#include "supervisor/provider.h"
-
-#include <ctype.h>
-#include <fnmatch.h>
-
-#include "supervisor/config.h"
-#include "supervisor/launch.h"
-#include "supervisor/model.h"
-#include "supervisor/site.h"
+#include "supervisor/includes.h"
 
 #define GATEWAY "gateway"
 

@@ -1,7 +1,4 @@
 /* Providers, and the settings of a model gathered from everywhere that they can come from. */
-#pragma once
-
-#include "lib/strv.h"
 
 /*
  * Resolves a [model.NAME], a provider or provider/model to pairs named as in the configuration,

@@ -1,27 +1,4 @@
-#include "supervisor/report.h"
-
-#include <fcntl.h>
-#include <fnmatch.h>
-#include <unistd.h>
-
-#include "lib/log.h"
-#include "policy/host.h"
-#include "supervisor/approval.h"
-#include "supervisor/audit.h"
-#include "supervisor/boundary.h"
-#include "supervisor/choice.h"
-#include "supervisor/config.h"
-#include "supervisor/errand.h"
-#include "supervisor/home.h"
-#include "supervisor/launch.h"
-#include "supervisor/model.h"
-#include "supervisor/network.h"
-#include "supervisor/preference.h"
-#include "supervisor/profile.h"
-#include "supervisor/project.h"
-#include "supervisor/store.h"
-#include "supervisor/trust.h"
-#include "supervisor/ui.h"
+#include "supervisor/includes.h"
 
 static const char *const *const grant_kinds = WORDS("grant", "host", "credential", "mode");
 

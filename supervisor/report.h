@@ -1,5 +1,4 @@
 /* The subcommands. Each sends rows to kigi-ctl and returns the exit status. */
-#pragma once
 
 int report_version(void);
 int report_sandbox(void);

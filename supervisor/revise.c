@@ -1,12 +1,4 @@
-#include "supervisor/revise.h"
-
-#include <errno.h>
-#include <fcntl.h>
-
-#include "lib/file.h"
-#include "supervisor/boundary.h"
-#include "supervisor/child.h"
-#include "supervisor/home.h"
+#include "supervisor/includes.h"
 
 #define FILE_LIMIT (4U << 20)
 

@@ -1,7 +1,4 @@
 /* Changing a config.toml, through the parser. key and values are as in SUP_EDIT_SETTING. */
-#pragma once
-
-#include <stdbool.h>
 
 /* The new text of a file, or with a NULL file of the user's own. NULL if there is none. */
 char *revise_text(const char *file, const char *text, const char *const *key,

@@ -1,17 +1,4 @@
-#include "supervisor/run.h"
-
-#include <event2/event.h>
-#include <signal.h>
-#include <termios.h>
-#include <unistd.h>
-
-#include "lib/log.h"
-#include "supervisor/audit.h"
-#include "supervisor/boundary.h"
-#include "supervisor/launch.h"
-#include "supervisor/session.h"
-#include "supervisor/trust.h"
-#include "supervisor/ui.h"
+#include "supervisor/includes.h"
 
 struct run {
     struct chan *job;

@@ -1,26 +1,4 @@
-#include "supervisor/service.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <fnmatch.h>
-#include <signal.h>
-#include <unistd.h>
-
-#include "lib/file.h"
-#include "supervisor/agent.h"
-#include "supervisor/approval.h"
-#include "supervisor/attach.h"
-#include "supervisor/boundary.h"
-#include "supervisor/config.h"
-#include "supervisor/errand.h"
-#include "supervisor/home.h"
-#include "supervisor/journal.h"
-#include "supervisor/launch.h"
-#include "supervisor/login.h"
-#include "supervisor/model.h"
-#include "supervisor/revise.h"
-#include "supervisor/session.h"
-#include "supervisor/ui.h"
+#include "supervisor/includes.h"
 
 #define FILE_LIMIT (4U << 20)
 /* All that the interface may save, at any time and in the set-up. None names a program. */

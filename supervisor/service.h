@@ -1,7 +1,4 @@
 /* What the confined interface cannot do for itself. lib/protocol/ui.def lists the services. */
-#pragma once
-
-#include "lib/frame.h"
 
 #define SERVICE_REPLY(id, state, name, number, data) \
     chan_send(ui_chan(), SUP_REPLY, NUM(id), NUM(state), TEXT(name), NUM(number), data)

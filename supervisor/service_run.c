@@ -1,18 +1,5 @@
 /* The interface's terminal, and the person's own programs that run for it. */
-#include <event2/event.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <sys/pidfd.h>
-#include <sys/wait.h>
-#include <termios.h>
-#include <unistd.h>
-
-#include "lib/file.h"
-#include "supervisor/auth_shell.h"
-#include "supervisor/home.h"
-#include "supervisor/launch.h"
-#include "supervisor/service.h"
-#include "supervisor/ui.h"
+#include "supervisor/includes.h"
 
 #define RESULT_LIMIT (16U << 20)
 #define QUIET "exec </dev/null >/dev/null 2>&1; "

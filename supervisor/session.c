@@ -1,36 +1,6 @@
-#include "supervisor/session.h"
+#include "supervisor/includes.h"
 
-#include <event2/event.h>
-#include <signal.h>
 #include <sys/eventfd.h>
-#include <unistd.h>
-
-#include "lib/json.h"
-#include "lib/log.h"
-#include "supervisor/agent.h"
-#include "supervisor/agent_type.h"
-#include "supervisor/aide.h"
-#include "supervisor/approval.h"
-#include "supervisor/boundary.h"
-#include "supervisor/child.h"
-#include "supervisor/errand.h"
-#include "supervisor/heir.h"
-#include "supervisor/hook.h"
-#include "supervisor/journal.h"
-#include "supervisor/launch.h"
-#include "supervisor/login.h"
-#include "supervisor/mcp.h"
-#include "supervisor/model.h"
-#include "supervisor/network.h"
-#include "supervisor/offer.h"
-#include "supervisor/offspring.h"
-#include "supervisor/service.h"
-#include "supervisor/site.h"
-#include "supervisor/task.h"
-#include "supervisor/toolset.h"
-#include "supervisor/trust.h"
-#include "supervisor/ui.h"
-#include "supervisor/worktree.h"
 
 #define SIGNAL_GRACE_SECS 10
 #define RECEIPT_LIMIT 2000

@@ -1,7 +1,4 @@
 /* A session from start to exit: its status, its turns' receipts, signals and shutdown. */
-#pragma once
-
-#include "lib/strv.h"
 
 /* Installs the signal handlers. */
 void session_catch_signals(void);

@@ -1,16 +1,6 @@
-#include "supervisor/site.h"
+#include "supervisor/includes.h"
 
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <syslog.h>
-#include <unistd.h>
-
-#include "lib/log.h"
-#include "supervisor/child.h"
-#include "supervisor/config.h"
-#include "supervisor/home.h"
 
 /* Within what every syslog daemon takes whole. */
 #define SYSLOG_PIECE 1900

@@ -1,7 +1,4 @@
 /* What an administrator adds on a shared server: a shared key, pinned endpoints, logs, expiry. */
-#pragma once
-
-#include "lib/buf.h"
 
 /* Returns a connection to the Unix socket at path, or -1 with errno set. */
 int site_connect(const char *path, int type);

@@ -1,16 +1,6 @@
-#include "supervisor/store.h"
+#include "supervisor/includes.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <libgen.h>
-#include <sys/file.h>
-#include <unistd.h>
-
-#include "lib/file.h"
-#include "lib/json.h"
-#include "lib/log.h"
-#include "supervisor/launch.h"
-#include "supervisor/ui.h"
 
 #define STORE_VERSION 1
 #define STORE_LIMIT (16 << 20)

@@ -1,7 +1,4 @@
 /* The supervisor's own small files: a versioned JSON object, held in memory as pairs. */
-#pragma once
-
-#include "lib/strv.h"
 
 enum store_status { STORE_READ, STORE_MISSING, STORE_DAMAGED };
 

@@ -1,16 +1,4 @@
-#include "supervisor/subagent.h"
-
-#include <bsd/sys/queue.h>
-
-#include "supervisor/agent.h"
-#include "supervisor/approval.h"
-#include "supervisor/child.h"
-#include "supervisor/heir.h"
-#include "supervisor/hook.h"
-#include "supervisor/launch.h"
-#include "supervisor/network.h"
-#include "supervisor/session.h"
-#include "supervisor/ui.h"
+#include "supervisor/includes.h"
 
 #define RUNNING_LIMIT 16
 #define QUIT_PATIENCE_MS 5000

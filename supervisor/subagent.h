@@ -1,7 +1,4 @@
 /* Subagents. Each is a supervisor of its own (see heir.h), and this one is its front end. */
-#pragma once
-
-#include "supervisor/job.h"
 
 /* The place of the job spawn_subagent, whose far end is played here. Hanging up stops it. */
 struct chan *subagent_start(struct job *job, char **cause);

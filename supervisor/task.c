@@ -1,13 +1,4 @@
-#include "supervisor/task.h"
-
-#include <bsd/sys/queue.h>
-#include <sys/socket.h>
-
-#include "supervisor/agent.h"
-#include "supervisor/call.h"
-#include "supervisor/cell.h"
-#include "supervisor/journal.h"
-#include "supervisor/ui.h"
+#include "supervisor/includes.h"
 
 #define NO_TEXT BYTES("", 0)
 #define EVERY_TASK (-1)

@@ -2,9 +2,6 @@
  * Jobs that go on after their call's result: background commands, monitors and subagents. A task
  * has the id of that call. The agent and the front end hear of it by SUP_TASK.
  */
-#pragma once
-
-#include "lib/chan.h"
 
 /* Takes the job's channel. facts are those of SUP_TASK's start. */
 void task_adopt(int64_t call, const struct strv *facts, struct chan *job);

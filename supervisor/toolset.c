@@ -1,10 +1,4 @@
-#include "supervisor/toolset.h"
-
-#include "lib/tool.h"
-#include "supervisor/config.h"
-#include "supervisor/launch.h"
-#include "supervisor/session.h"
-#include "supervisor/ui.h"
+#include "supervisor/includes.h"
 
 static struct strv offered, seen;
 

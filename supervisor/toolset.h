@@ -1,7 +1,4 @@
 /* The tools that this session offers, and the state of the files that the model has seen. */
-#pragma once
-
-#include "lib/strv.h"
 
 /* Applies --tools, --disallowed-tools, and what the type of agent withholds. */
 void toolset_choose(void);

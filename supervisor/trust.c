@@ -1,19 +1,4 @@
-#include "supervisor/trust.h"
-
-#include <fcntl.h>
-#include <fnmatch.h>
-
-#include "lib/file.h"
-#include "lib/json.h"
-#include "lib/log.h"
-#include "lib/text.h"
-#include "policy/glob.h"
-#include "supervisor/audit.h"
-#include "supervisor/boundary.h"
-#include "supervisor/launch.h"
-#include "supervisor/project.h"
-#include "supervisor/store.h"
-#include "supervisor/ui.h"
+#include "supervisor/includes.h"
 
 #define SCRIPT_LIMIT (16 << 20)
 #define SHOWN_LIMIT (1 << 20)

@@ -2,9 +2,6 @@
  * Which of a project's settings count. Those that loosen need the person's trust in their exact
  * content; those that tighten apply at once, and are held until the person accepts their removal.
  */
-#pragma once
-
-#include "supervisor/config.h"
 
 /* Marks the project's settings as trusted if they are, and adds those that are held. */
 void trust_apply(void);

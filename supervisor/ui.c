@@ -1,16 +1,4 @@
-#include "supervisor/ui.h"
-
-#include <bsd/sys/queue.h>
-
-#include "lib/log.h"
-#include "supervisor/agent.h"
-#include "supervisor/attach.h"
-#include "supervisor/child.h"
-#include "supervisor/command.h"
-#include "supervisor/launch.h"
-#include "supervisor/login.h"
-#include "supervisor/service.h"
-#include "supervisor/session.h"
+#include "supervisor/includes.h"
 
 struct question {
     TAILQ_ENTRY(question) link;

@@ -1,7 +1,4 @@
 /* The front end: what it is told, and the questions that only it can answer. */
-#pragma once
-
-#include "lib/chan.h"
 
 #define UI_ROW(section, ...) \
     chan_send(ui_chan(), SUP_ROW, TEXT(section), LIST_OF(WORDS(__VA_ARGS__)))

@@ -1,16 +1,4 @@
-#include "supervisor/uplink.h"
-
-#include <errno.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
-#include "lib/log.h"
-#include "policy/host.h"
-#include "supervisor/auth.h"
-#include "supervisor/environment.h"
-#include "supervisor/launch.h"
-#include "supervisor/network.h"
-#include "supervisor/site.h"
+#include "supervisor/includes.h"
 
 static bool on_wants_key(void *context, struct msg *msg) {
     struct uplink *uplink = context;

@@ -1,8 +1,4 @@
 /* An instance of kigi-uplink: one origin, one client, at most one credential. */
-#pragma once
-
-#include "lib/strv.h"
-#include "supervisor/child.h"
 
 /* Zero is none. The owner may fill in the other members before uplink_start(). */
 struct uplink {

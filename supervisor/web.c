@@ -1,9 +1,4 @@
-#include "supervisor/web.h"
-
-#include "supervisor/boundary.h"
-#include "supervisor/config.h"
-#include "supervisor/network.h"
-#include "supervisor/uplink.h"
+#include "supervisor/includes.h"
 
 /* The agent makes such calls one at a time. */
 static struct uplink uplink;

@@ -1,7 +1,4 @@
 /* The way out for web_fetch and web_search. kigi-web gets one uplink for each approved subject. */
-#pragma once
-
-#include "supervisor/job.h"
 
 struct chan *web_start(struct job *job, char **cause);
 /* Gives the job an uplink that can get this URL, or run this search, and nothing else. */

@@ -1,23 +1,4 @@
-#include "supervisor/worktree.h"
-
-#include <fcntl.h>
-#include <fnmatch.h>
-#include <sys/file.h>
-#include <unistd.h>
-
-#include "lib/file.h"
-#include "lib/log.h"
-#include "supervisor/annex.h"
-#include "supervisor/approval.h"
-#include "supervisor/boundary.h"
-#include "supervisor/config.h"
-#include "supervisor/errand.h"
-#include "supervisor/home.h"
-#include "supervisor/journal.h"
-#include "supervisor/launch.h"
-#include "supervisor/preference.h"
-#include "supervisor/project.h"
-#include "supervisor/ui.h"
+#include "supervisor/includes.h"
 
 static char *copy; /* the top of the worktree that this launch has moved to */
 

@@ -1,7 +1,4 @@
 /* kigi's git worktrees, under worktrees/ in its home. Git itself runs only in a cell. */
-#pragma once
-
-#include "supervisor/job.h"
 
 /*
  * Given the flag worktree: makes it, and moves the session there before it is saved. It keeps the

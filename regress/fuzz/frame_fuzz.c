@@ -9,8 +9,7 @@
 #include "lib/text.h"
 #include "policy/sandbox.h"
 #include "regress/fuzz/driver.h"
-#include "supervisor/journal.h"
-#include "supervisor/launch.h"
+#include "supervisor/includes.h"
 #include "worker/checkpoint/history.h"
 #include "worker/sessions/story.h"
 
