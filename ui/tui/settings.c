@@ -166,7 +166,7 @@ void settings_load(const struct strv *pairs) {
     }
     if (unused.len > 0)
         transcript_notice(NOTICE_WARNING,
-            "pager.toml: kigi has no use for %.400s (see /docs interface)", unused.data);
+            "pager.toml: kigi has no use for %.400s (see /docs configuration)", unused.data);
     row_tab_width = setting_number("pager.scrollback.display.tab_width");
     const char *colours = getenv("COLORFGBG");
     settings_note_background(colours && (has_suffix(colours, ";15") || has_suffix(colours, ";7")));
