@@ -97,7 +97,10 @@ ssh_knows_aliases_and_hosts_but_no_key() {
 	with_root_file() { unshare -Urm sh -c "mount --bind $TOP/system /etc/ssh/ssh_config.d && $*"; }
 	with_root_file 'ssh -G work' 2>&1 | grep -q 'Bad owner' || atf_fail "the control did not fail"
 	with_root_file 'kigi sandbox run -- ssh -TG work' >settings || atf_fail "ssh failed"
-	atf_check -o "match:^hostname $HOST" -o 'match:^user git' cat settings
+	atf_check -o "match:^hostname $HOST" -o 'match:^user git' \
+	    -o 'match:^userknownhostsfile /tmp/.kigi-known_hosts ' cat settings
+	atf_check -o 'match:^userknownhostsfile /var/tmp/.kigi-known_hosts ' \
+	    kigi sandbox run --add-dir /tmp -- ssh -TG work
 	known=$(sed -n 's/^userknownhostsfile .* //p' settings)
 	atf_check -o match:ssh-ed25519 kigi sandbox run -- ssh-keygen -F "$HOST" -f "$known"
 	atf_check -s not-exit:0 -e match:work -o match:Include -o not-match:hunter2 -o not-match:PRIVATE \

@@ -15,6 +15,7 @@ extern struct copy {
     char *config, *cargo; /* the directories of XDG and of cargo */
     struct strv hosts;    /* that have a credential, as URLs spell them */
     bool agent;           /* the SSH agent is relayed */
+    const char *temp;     /* the cell's temporary directory */
     struct strv results;  /* pairs: a name in NET_DIRECTORY, and the text */
 } copy;
 

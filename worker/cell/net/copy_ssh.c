@@ -63,7 +63,7 @@ static void add_known_hosts(struct buf *out, const struct strv *paths) {
             buf_printf(&text, "%s%c", words.item[i], i <= type ? ' ' : '\n');
     }
     /* ssh writes to the first, so what a command accepts stays in the session. */
-    buf_printf(out, "UserKnownHostsFile %s/.kigi-known_hosts", plan.temp);
+    buf_printf(out, "UserKnownHostsFile %s/.kigi-known_hosts", copy.temp);
     refer(out, "known_hosts", &text);
     buf_putc(out, '\n');
 }

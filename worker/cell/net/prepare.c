@@ -119,6 +119,7 @@ void net_read_settings(const struct view *view) {
         copy.config = moved_directory("XDG_CONFIG_HOME", ".config");
         copy.cargo = moved_directory("CARGO_HOME", ".cargo");
     }
+    copy.temp = plan.temp ? plan.temp : "/tmp";
     copy_begin(view->host);
 }
 
@@ -135,8 +136,8 @@ void net_prepare(const struct view *view, const struct strv *aides, struct chan 
         else if (streq(name, "variable") && !strchr(value, '='))
             pairs_set(&variables, value, CREDENTIAL_PLACEHOLDER);
     copy.agent = pairs_get(aides, "ssh_agent") && !tier_is_landlock();
-    /* A reading that began earlier knows of no aides. */
-    if (copy.agent || copy.hosts.len)
+    /* A reading that began earlier knows of no aides, and had to guess the temporary directory. */
+    if (copy.agent || copy.hosts.len || !streq(copy.temp, plan.temp))
         copy_cancel();
     net_read_settings(view);
     net_open(supervisor, view, copy.agent);
