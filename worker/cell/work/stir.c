@@ -25,6 +25,8 @@ static const struct {
     { SCMP_SYS(open), offsetof(struct seccomp_data, args[1]) + LOW_HALF },
     { SCMP_SYS(openat), offsetof(struct seccomp_data, args[2]) + LOW_HALF },
 };
+/* By an ioctl, btrfs and bcachefs can give a name to a snapshot of a whole tree. */
+enum { BTRFS_REQUESTS = 0x9400, BCACHEFS_REQUESTS = 0xbc00, REQUEST_TYPE = 0xff00 };
 
 static int host_proc = -1;
 static struct strv threads;
@@ -52,7 +54,17 @@ size_t stir_write_filter(struct sock_filter *code) {
         memcpy(code + len, test, sizeof(test));
         len += NITEMS(test);
     }
-    return len;
+    const struct sock_filter requests[] = {
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SCMP_SYS(ioctl), 0, 6),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[1]) + LOW_HALF),
+        BPF_STMT(BPF_ALU | BPF_AND | BPF_K, REQUEST_TYPE),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, BTRFS_REQUESTS, 1, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, BCACHEFS_REQUESTS, 0, 1),
+        report,
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    memcpy(code + len, requests, sizeof(requests));
+    return len + NITEMS(requests);
 }
 
 void stir_start(void) {
