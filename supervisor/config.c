@@ -172,9 +172,9 @@ void config_list(const char *directory, const char *suffix, struct strv *paths) 
 void config_load_servers(const char *name) {
     AUTO_FREE char *path = path_normal(name, launch.kigi_home, launch.home);
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    home_note_source(path);
     if (fd < 0)
         return;
-    home_note_source(path);
     CONFIG_EACH (old, FROM_USER, NULL)
         if (streq(old->file, path) && has_prefix(old->name, "mcp_servers."))
             old->origin = FROM_NOWHERE;

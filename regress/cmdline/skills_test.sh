@@ -236,6 +236,41 @@ skills_load_from_a_kigi_home_in_the_repository_which_stays_hidden() {
 	result_has 1 'Read-only file system'
 }
 
+test_case secrets_stay_hidden_in_the_skills_and_plugins_of_a_kigi_home_in_the_repository
+secrets_stay_hidden_in_the_skills_and_plugins_of_a_kigi_home_in_the_repository() {
+	mv ../.kigi kigi
+	ln -s project/kigi ../.kigi
+	skill kigi/skills/mine
+	mkdir -p kigi/plugins/tool commands
+	ln -s ../commands kigi/commands
+	echo classified | tee kigi/skills/mine/open kigi/skills/mine/.env kigi/skills/mine/a.pem \
+	    kigi/plugins/tool/.env >commands/.env
+	echo '{"far": {"command": "true", "env": {"TOKEN": "classified"}}}' >kigi/plugins/tool/.mcp.json
+	printf '[profiles.custom]\ndeny = ["**/*.pem"]\n' >kigi/sandbox.toml
+	atf_check -s ignore -o inline:'/run/kigi/home/skills/mine/open\n' -e match:commands/.env \
+	    kigi sandbox run --sandbox custom -- grep -Rl classified /run/kigi/home
+	atf_check -o match:far -e ignore kigi mcp list
+}
+
+test_case links_among_other_agents_files_lead_to_nothing_that_a_tool_can_write
+links_among_other_agents_files_lead_to_nothing_that_a_tool_can_write() {
+	mkdir -p ../.claude/plugins/marketplaces ../.cursor unfinished market/.claude-plugin
+	echo '{}' >market/.claude-plugin/marketplace.json
+	for attempt in 'unfinished unfinished/plugin.json' \
+	    'marketplaces/market market/.claude-plugin/marketplace.json'; do
+		link=${attempt% *} file=${attempt#* }
+		atf_check kigi sandbox run -- sh -c "echo {} >$file; rm -f unfinished/plugin.json"
+		ln -s "$PWD/${file%%/*}" "../.claude/plugins/$link"
+		atf_check -s not-exit:0 -e 'match:Read-only' kigi sandbox run -- sh -c "echo {} >$file"
+		rm "../.claude/plugins/$link"
+	done
+	for link in .cursor/mcp.json .claude/plugins/installed_plugins.json; do
+		ln -s "$PWD/absent.json" "../$link"
+		atf_check -s exit:1 -e 'match:creating .*/absent.json' kigi sandbox run -- true
+		rm "../$link"
+	done
+}
+
 test_case released_home_gets_the_new_bundled_skills
 released_home_gets_the_new_bundled_skills() {
 	mkdir -p ../.kigi/skills/help ../.kigi/skills/check-work

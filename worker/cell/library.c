@@ -48,7 +48,7 @@ static void seal(const char *path) {
     AUTO_TRAIL struct trail trail = trail_follow("/", path);
     strv_add(&plan.sandbox.sealed, path);
     if (plan_writes(trail.path) && lies_in(&plan.projects, trail.path) &&
-        !lies_in(&kept, trail.path))
+        !lies_in(&kept, trail.path) && !path_within(trail.path, plan.kigi_home))
         strv_adopt(&plan.warnings,
             xasprintf("%s is read-only in the sandbox, because your own skills or plugins are "
                       "loaded from it",
@@ -113,8 +113,8 @@ static void keep_market_lists(const char *folder) {
     walk_children(real ? real : folder, &markets);
     STRV_EACH (market, &markets) {
         AUTO_FREE char *list = path_join(market, SHELF_MARKET);
-        if (is_plain(list))
-            keep(list);
+        /* One behind a link is not shown, but a session without the sandbox would obey it. */
+        (is_plain(list) ? keep : seal)(list);
     }
 }
 
@@ -122,7 +122,7 @@ static void keep_market_lists(const char *folder) {
 static void keep_plugins(const char *folder, bool foreign) {
     AUTO_STRV struct strv children = { 0 };
     AUTO_FREE char *index = path_join(folder, SHELF_CLAUDE_INDEX);
-    if (foreign && access(index, F_OK) == 0)
+    if (foreign && lstat(index, &(struct stat){ 0 }) == 0)
         keep(index);
     walk_children(folder, &children);
     has_plugins |= children.len > 0;
@@ -130,7 +130,9 @@ static void keep_plugins(const char *folder, bool foreign) {
         AUTO_FREE char *target = path_read_link(child);
         if (foreign ? shelf_has_manifest(child) || has_suffix(child, "/cache") : target != NULL)
             keep(child);
-        else if (foreign && has_suffix(child, "/marketplaces"))
+        else if (target)
+            seal(child); /* a manifest would make it a plugin */
+        if (foreign && has_suffix(child, "/marketplaces"))
             keep_market_lists(child);
         withhold_below(child, foreign && has_suffix(child, "/cache") ? CACHE_DEPTH : 0);
     }
@@ -162,9 +164,12 @@ static void move_home(void) {
         AUTO_TRAIL struct trail trail = trail_follow(plan.kigi_home, *name);
         AUTO_FREE char *place = path_join(MOVED_HOME, *name),
                        *usual = path_join(plan.kigi_home, *name);
-        if (trail.exists &&
-            (streq(trail.path, usual) || (plan_shows(trail.path) && !is_kigis_own(trail.path))))
-            plan_append(place, PLACE_READ, trail.path);
+        if (trail.exists && streq(trail.path, usual)) {
+            plan_append(place, PLACE_READ, usual);
+            withhold_in_copy(usual, place);
+        } else if (trail.exists && plan_shows(trail.path) && !is_kigis_own(trail.path)) {
+            plan_append(place, PLACE_LINK, trail.path);
+        }
     }
     shelf_moved_home = MOVED_HOME;
 }

@@ -2,9 +2,12 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <fts.h>
 #include <unistd.h>
 
 #include "lib/file.h"
+#include "lib/log.h"
+#include "policy/glob.h"
 #include "worker/cell/plan.h"
 #include "worker/tools/library/shelf.h"
 #include "worker/tools/library/walk.h"
@@ -29,7 +32,8 @@ static char *hide(const char *path) {
         (place->granted && streq(place->path, trail.path)))
         return NULL;
     STRV_EACH (project, &plan.projects)
-        if (path_within(trail.path, project) && !path_within(plan.home, project))
+        if (path_within(trail.path, project) && !path_within(plan.home, project) &&
+            !path_within(trail.path, plan.kigi_home))
             return NULL;
     strv_add_once(&plan.hidden, trail.path);
     return xstrdup(trail.path);
@@ -103,6 +107,35 @@ void withhold_plugin_data(void) {
     STRV_EACH (path, &others)
         if (!strv_has(&plan.sandbox.read_write, path))
             strv_add(&plan.sandbox.secret, path);
+}
+
+static void hide_denied(const char *directory) {
+    FTS *tree = fts_open((char *const *)WORDS(directory), FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    if (tree == NULL)
+        fatal("cannot read %s: %m", directory);
+    for (FTSENT *entry; (entry = fts_read(tree));)
+        STRV_EACH (rule, &plan.deny)
+            if (entry->fts_info != FTS_SL && glob_covers(rule, entry->fts_path)) {
+                strv_add_once(&plan.hidden, entry->fts_path);
+                fts_set(tree, entry, FTS_SKIP);
+            }
+    fts_close(tree);
+}
+
+static void rebase(char **path, const char *from, const char *to) {
+    if (!path_within(*path, from))
+        return;
+    AUTO_FREE char *old = *path;
+    *path = xasprintf("%s%s", to, old + strlen(from));
+}
+
+void withhold_in_copy(const char *original, const char *copy) {
+    if (plan.deny.len > 0)
+        hide_denied(original);
+    for (size_t i = 0; i < plan.hidden.len; i++)
+        rebase(&plan.hidden.item[i], original, copy);
+    for (struct held *file = held; file; file = file->next)
+        rebase(&file->path, original, copy);
 }
 
 const struct buf *withhold_text(const char *path) {
