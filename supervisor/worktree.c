@@ -7,11 +7,12 @@ static char *make_directory(const char *name, char **cause) {
     char hash[HASH_TEXT_SIZE], *real = NULL;
     const char *identity = project_identity();
     AUTO_FREE char *all = home_state_directory("worktrees");
-    AUTO_FREE char *path = xasprintf("%s/%.40s-%.12s/%s", all ? all : "",
-        strrchr(identity, '/') + 1, hash_text(identity, strlen(identity), hash), name);
+    AUTO_FREE char *path =
+        xasprintf("%s/%.40s-%.12s%s%s", all ? all : "", strrchr(identity, '/') + 1,
+            hash_text(identity, strlen(identity), hash), *name ? "/" : "", name);
     /* Only the kigi home itself may be reached by a link. */
     if (!all || !file_make_directories(path) || !(real = realpath(path, NULL)) ||
-        (*name && !has_suffix(real, path + strlen(all))))
+        !has_suffix(real, path + strlen(all)))
         fail(cause, "cannot use %s: %m", path);
     return real;
 }

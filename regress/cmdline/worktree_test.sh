@@ -6,6 +6,17 @@ state_is() {
 	atf_check -o "inline:$2\n" sh -c "kigi worktree list --json | jq -r '.worktrees[] | select(.name == \"$1\").state'"
 }
 
+test_case a_link_in_place_of_the_projects_worktrees_is_not_followed
+a_link_in_place_of_the_projects_worktrees_is_not_followed() {
+	echo one >file
+	repository
+	atf_check -o ignore kigi worktree list
+	set -- "$HOME"/.kigi/worktrees/*
+	mv "$1" "$HOME/elsewhere"
+	ln -s "$HOME/elsewhere" "$1"
+	atf_check -s exit:1 -e 'match:cannot use' kigi worktree list
+}
+
 test_case a_session_works_in_a_copy_that_can_be_applied_and_removed
 a_session_works_in_a_copy_that_can_be_applied_and_removed() {
 	seq 20 >file && echo old >gone
