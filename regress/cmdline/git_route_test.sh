@@ -72,7 +72,7 @@ a_change_that_was_cut_off_is_undone() {
 	allowed 'git config user.name Before'
 	cp .git/config "$TOP/old"
 	sed s/Before/Hereby/ .git/config >"$TOP/new"
-	record=$HOME/.kigi/undo/$(printf %s "$PWD/.git/config" | sha256sum | cut -c -64)
+	record=$HOME/.kigi/run/undo/$(printf %s "$PWD/.git/config" | sha256sum | cut -c -64)
 	echo "1 $(wc -c <"$TOP/old") $(wc -c <"$TOP/new")" | cat - "$TOP/old" "$TOP/new" >"$record"
 	sed -i s/Before/Herore/ .git/config
 	allowed 'git config user.name' -o 'inline:Before\n' -e 'match:undid a change to .*/config'

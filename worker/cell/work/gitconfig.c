@@ -33,6 +33,8 @@
 
 #define CONFIG_LIMIT (1U << 20)
 #define PAGE 4096
+/* In a state subtree of the kigi home that no grant can name. */
+#define RECORDS_PARENT "run"
 #define RECORDS_NAME "undo"
 
 /* The call behind the C library's rename(), and which argument is the new name. */
@@ -115,12 +117,18 @@ static bool rest_is_equal(const struct strv *before, const struct strv *after, c
     return streq(old, new);
 }
 
-static int open_records(bool create) {
-    AUTO_FREE char *path = path_join(plan.kigi_home, RECORDS_NAME);
-    AUTO_CLOSE int home = create ? guard_open_beneath(plan.kigi_home, O_PATH) : -1;
-    if (home >= 0)
-        mkdirat(home, RECORDS_NAME, 0700);
+static int open_directory(const char *parent, const char *name, bool create) {
+    AUTO_FREE char *path = path_join(parent, name);
+    AUTO_CLOSE int above = create ? guard_open_beneath(parent, O_PATH) : -1;
+    if (above >= 0)
+        mkdirat(above, name, 0700);
     return guard_open_beneath(path, O_RDONLY | O_DIRECTORY);
+}
+
+static int open_records(bool create) {
+    AUTO_FREE char *parent = path_join(plan.kigi_home, RECORDS_PARENT);
+    AUTO_CLOSE int made = create ? open_directory(plan.kigi_home, RECORDS_PARENT, true) : -1;
+    return open_directory(parent, RECORDS_NAME, made >= 0);
 }
 
 static char *name_record(const char *path, char name[HASH_TEXT_SIZE]) {
