@@ -165,6 +165,7 @@ const struct parser parsers[] = {
             "<ul><li><b>f</b></ul></ol><pre><code class=language-c>g\n`</code></pre><script>h</script></main>"),
         SEED("text/html; charset=utf-8\n<base href=//b.test><table><tr><th>a<td>|é</table><blockquote><p>b<br>"
             "<img alt=c src=d><hr></blockquote><dl><dt>e<dd hidden>f"),
+        SEED("text/html; charset=utf-8\n\xfb\x9d\x93\x90\x9c"),
         SEED("\n\xff\xfe<\0p\0>\0\x3d\xd8") } },
     { fuzz_address, { SEED("\0HTTP://A.test:80/b/../c d?é#f"), SEED("\1//[::1]/%2e%2e/x"), SEED("\0é.test") } },
     { 0 },

@@ -45,10 +45,11 @@ static bool convert(struct buf *out, const struct buf *body, const char *label) 
         return false;
     char *from = body->data;
     for (size_t left = body->len; left > 0;) {
-        char *to = buf_reserve(out, CHUNK);
+        char chunk[CHUNK], *to = chunk;
         size_t room = CHUNK;
         bool stuck = iconv(converter, &from, &left, &to, &room) == (size_t)-1 && errno != E2BIG;
-        buf_commit(out, CHUNK - room);
+        /* glibc lets through code points beyond Unicode. */
+        text_add_valid(out, chunk, CHUNK - room);
         if (stuck && left > 0) {
             buf_puts(out, TEXT_REPLACEMENT);
             from++;
