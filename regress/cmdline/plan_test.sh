@@ -123,7 +123,7 @@ the_model_asks_to_enter_and_to_leave() {
 test_case entering_stops_what_could_still_write
 entering_stops_what_could_still_write() {
 	model <<-'END'
-		run sleep 600 >/dev/null 2>&1 &
+		run sleep 600 >/dev/null 2>&1 & until grep -qzx 600 /proc/$!/cmdline; do sleep 0.02; done
 		say Started.
 		run echo x > f
 		say Done.

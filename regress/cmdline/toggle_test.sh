@@ -134,8 +134,8 @@ narrowing_stops_and_names_what_runs_with_more() {
 	END
 	open_session
 	tell_session 'prompt x' 'await turn_end' 'command sandbox off' 'prompt x' 'await turn_end'
-	atf_check -o ignore pgrep -f '^sleep 4712'
-	atf_check -o ignore pgrep -f '^sleep 4713'
+	wait_until pgrep -f '^sleep 4712'
+	wait_until pgrep -f '^sleep 4713'
 	tell_session 'command sandbox on'
 	atf_check -o ignore pgrep -f '^sleep 4712'
 	atf_check -s exit:1 pgrep -f '^sleep 4713'

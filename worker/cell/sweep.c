@@ -50,6 +50,9 @@ static void list_processes(struct buf *list) {
 static void add_command(pid_t pid, struct strv *commands) {
     char line[COMMAND_LIMIT];
     size_t len = read_start(pid, "cmdline", line, sizeof(line));
+    /* In the middle of an exec, a process has only a name. */
+    if (len == 0 && (len = read_start(pid, "comm", line, sizeof(line))) > 0)
+        line[--len] = '\0';
     for (size_t i = 0; i + 1 < len; i++)
         if (line[i] == '\0')
             line[i] = ' ';
