@@ -47,8 +47,10 @@ test_case a_slow_or_dead_server_breaks_no_edit
 a_slow_or_dead_server_breaks_no_edit() {
 	servers "$(server mute a mute '' '"startupTimeout":50'),
 	    $(server frail b push '' '"startupTimeout":30000,"maxRestarts":1'),$(server noisy c noise),
+	    $(server astray e push '' '"allowed_hosts":["no host"]'),
 	    \"absent\":{\"command\":\"no-such-server\",\"startupTimeout\":30000,\"extensionToLanguage\":{\"d\":\"d\"}}"
-	writes 1.a text 1.b crash 1.b 'error back' 1.b crash 1.b 'error gone' 1.c text 1.d text >"$TOP/script"
+	writes 1.a text 1.b crash 1.b 'error back' 1.b crash 1.b 'error gone' 1.c text 1.d text \
+	    1.e text >"$TOP/script"
 	script
 	work
 	result_has 1 'mute is still starting'
@@ -57,6 +59,7 @@ a_slow_or_dead_server_breaks_no_edit() {
 	result_lacks 5 'error: gone|language server'
 	result_has 6 'does not speak the Language Server Protocol'
 	result_has 7 'there is no program no-such-server on PATH'
+	result_has 8 'astray was not started: its "allowed_hosts" cannot hold "no host"'
 	atf_check -o match:'frail: .*will not be started again' cat "$TOP/errors"
 	atf_check -o 'inline:texterror gonetexttext' cat 1.a 1.b 1.c 1.d
 

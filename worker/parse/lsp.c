@@ -1,7 +1,6 @@
 #include "worker/parse/lsp.h"
 
 #include "lib/json.h"
-#include "policy/host.h"
 
 #define NAME_LIMIT 64
 #define WAIT_LIMIT_MS 30000
@@ -117,8 +116,6 @@ static const char *find_fault(const struct strv *detail) {
     bool has_language = false;
     PAIRS_EACH (name, value, detail) {
         has_language |= *name == '.';
-        if (streq(name, "allowed_hosts") && host_entry_fault(value))
-            return "\"allowed_hosts\" has an entry that is no host";
         if (streq(name, "transport") && !streq(value, "stdio"))
             return "only the transport stdio is supported";
     }

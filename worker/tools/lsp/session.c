@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "policy/host.h"
 #include "worker/tools/lsp/link.h"
 
 #define STARTUP_MS 5000
@@ -149,6 +150,10 @@ static bool fail_waiting(char **cause, const char *state) {
 }
 
 bool session_prepare(struct call *call, char **cause) {
+    PAIRS_EACH (name, value, &call->arguments)
+        if (streq(name, "allowed_hosts") && host_entry_fault(value))
+            return fail(cause, "was not started: its \"allowed_hosts\" cannot hold \"%s\": %s",
+                value, host_entry_fault(value));
     if (!link_is_open() && !session_is_over())
         start(call);
     while (session.handshake && link_wait(session.ready_by))
