@@ -64,21 +64,8 @@ struct setting *config_add(
 }
 
 void config_drop(unsigned origins) {
-    for (last_link = &settings; *last_link;) {
-        struct setting *setting = *last_link;
-        if (!(setting->origin & origins)) {
-            last_link = &setting->next;
-            continue;
-        }
-        *last_link = setting->next;
-        strv_free(&setting->key);
-        strv_free(&setting->detail);
-        buf_free(&setting->content);
-        free(setting->name);
-        free(setting->value);
-        free(setting->file);
-        free(setting);
-    }
+    CONFIG_EACH (setting, origins, NULL)
+        setting->origin = FROM_NOWHERE;
 }
 
 static bool on_entry(void *context, struct msg *msg) {
@@ -122,12 +109,16 @@ static const struct route routes[] = {
 };
 static const struct peer peer = { "kigi-parse", routes, on_ended };
 
-void config_parse(enum origin origin, const char *format, const char *file, struct bytes text) {
+static struct chan *running_parser(void) {
     if (parser.child.chan == NULL)
         parser.child = child_start(&peer, NULL, false);
+    return parser.child.chan;
+}
+
+void config_parse(enum origin origin, const char *format, const char *file, struct bytes text) {
     parser.origin = origin;
     parser.file = file;
-    chan_set_state(parser.child.chan, PARSER_BUSY);
+    chan_set_state(running_parser(), PARSER_BUSY);
     chan_send(parser.child.chan, SUP_PARSE, TEXT(format), TEXT(file), BYTES(text.data, text.len));
     while (chan_state(parser.child.chan) == PARSER_BUSY)
         if (!chan_wait(parser.child.chan, PARSE_TIMEOUT_MS))
@@ -178,9 +169,7 @@ void config_load_servers(const char *name) {
     CONFIG_EACH (old, FROM_USER, NULL)
         if (streq(old->file, path) && has_prefix(old->name, "mcp_servers."))
             old->origin = FROM_NOWHERE;
-    config_drop(FROM_NOWHERE);
-    parser.child = parser.child.chan ? parser.child : child_start(&peer, NULL, false);
-    chan_send(parser.child.chan, SUP_PARSE_FROM, TEXT(launch.workspace), FD(fd));
+    chan_send(running_parser(), SUP_PARSE_FROM, TEXT(launch.workspace), FD(fd));
     config_parse(FROM_USER, "mcp", path, (struct bytes){ "", 0 });
 }
 
@@ -218,7 +207,6 @@ void config_load_hooks(void) {
     load_sources(FROM_USER, "hooks claude");
     for (struct setting *setting = *fresh; setting; setting = setting->next)
         setting->origin = has_prefix(setting->name, "hook.") ? FROM_USER : FROM_NOWHERE;
-    config_drop(FROM_NOWHERE);
 }
 
 void config_load(void) {

@@ -10,7 +10,7 @@ enum origin {
     FROM_TRUSTED = FROM_PERSON | FROM_PROJECT,
     FROM_PROJECT_FILES = FROM_PROJECT | FROM_UNTRUSTED,
     FROM_ANY = 31,
-    FROM_NOWHERE = 32, /* about to be dropped */
+    FROM_NOWHERE = 0, /* dropped: no search finds it */
 };
 
 struct setting {
@@ -42,6 +42,7 @@ void config_fault(const char *format, ...) PRINTF(1, 2);
 extern char **config_excuse;
 struct setting *config_add(
     enum origin origin, const char *file, const char *const *key, const char *value);
+/* Their memory stays, so a pointer to a setting is good for the whole session. */
 void config_drop(unsigned origins);
 
 struct setting *config_next(const struct setting *after, unsigned origins, const char *name);

@@ -162,7 +162,6 @@ void trust_apply(void) {
 
     CONFIG_EACH (setting, FROM_PROJECT_FILES, NULL)
         setting->origin = setting->held ? FROM_NOWHERE : FROM_UNTRUSTED;
-    config_drop(FROM_NOWHERE);
     list_items(&state.present, LOOSENS | TIGHTENS, 0);
     list_items(&state.loosening, LOOSENS, 0);
     AUTO_FREE char *content = strv_join(&state.loosening, "\n");
