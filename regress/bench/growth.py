@@ -21,7 +21,7 @@ ARGUMENT_BYTES = 8 << 20
 ARGUMENT_DELTA_BYTES = 256
 # Four times the size would take four times as long again for each byte, were the cost quadratic.
 SHRINK = 4
-MARGIN = 1.5
+MARGIN = 1.25
 RUNS = 3
 PATIENCE_SECONDS = 30
 
@@ -121,10 +121,8 @@ def one_argument(size):
 
 
 def measure_stream(agent, name, make, size):
-    """What a reply of next to nothing takes is left out."""
     written = agent.where["cwd"] / "written"
-    sizes = DELTAS_A_PARAGRAPH, size // SHRINK, size
-    scripts = [make(each) for each in sizes]
+    scripts = make(size // SHRINK), make(size)
 
     def take(run, replies):
         elapsed = run(agent, replies)
@@ -132,10 +130,9 @@ def measure_stream(agent, name, make, size):
         return elapsed
 
     for where, run in ("headless", headless_ms), ("in the interface", interface_ms):
-        empty, part, whole = (min(take(run, replies) for _ in range(RUNS)) for replies in scripts)
-        linear = (part - empty) * SHRINK
-        yield Figure(f"{name}, {where}", "ms", whole - empty, "if linear", linear,
-                     at_most=linear * MARGIN)
+        part, whole = (min(take(run, replies) for _ in range(RUNS)) for replies in scripts)
+        yield Figure(f"{name}, {where}", "ms", whole, "a quarter", part,
+                     at_most=part * SHRINK * MARGIN)
 
 
 def measure(scratch):
@@ -143,5 +140,6 @@ def measure(scratch):
     # No summary may shorten the conversation.
     agent.model_config = agent.model_config.replace("200000", "20000000")
     yield measure_calls(agent)
-    yield from measure_stream(agent, "100,000 deltas", many_deltas, DELTAS)
+    # Fewer are over within a frame or two of the interface.
+    yield from measure_stream(agent, "400,000 deltas", many_deltas, DELTAS * SHRINK)
     yield from measure_stream(agent, "an 8 MB argument", one_argument, ARGUMENT_BYTES)
