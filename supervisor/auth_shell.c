@@ -53,17 +53,13 @@ static void seal_file(const char *path, bool is_script, struct sandbox *sandbox)
 }
 
 /* A word is looked for where the shell would, and in each directory that was named before it. */
-static void seal_command(const char *command, struct sandbox *sandbox) {
-    struct shell_script script;
+static void seal_command(const struct strv *command, struct sandbox *sandbox) {
     struct stat info;
     AUTO_STRV struct strv bases = { 0 };
-    shell_split(command ? command : "", &script);
     strv_split(&bases, launch_variable("PATH") ? launch_variable("PATH") : "", ":");
     strv_add(&bases, "/");
-    STRV_EACH (word, &script.operands) {
-        bool in_home = has_prefix(word, "$HOME/") || has_prefix(word, "${HOME}/");
-        AUTO_FREE char *name = in_home ? xasprintf("~%s", strchr(word, '/')) : xstrdup(word);
-        for (size_t i = 0, count = bases.len; i < count; i++) {
+    PAIRS_EACH (field, name, command)
+        for (size_t i = 0, count = streq(field, "word") ? bases.len : 0; i < count; i++) {
             AUTO_FREE char *path = path_normal(name, bases.item[i], launch.home);
             bool exists = stat(path, &info) == 0;
             if (exists && S_ISDIR(info.st_mode))
@@ -72,24 +68,23 @@ static void seal_command(const char *command, struct sandbox *sandbox) {
                             : strspn(name, "/~") && is_writable(path, sandbox, false))
                 seal_file(path, strchr(name, '/'), sandbox);
         }
-    }
-    shell_free(&script);
 }
 
 void auth_shell_seal(struct sandbox *sandbox) {
     AUTO_STRV struct strv settings = { 0 };
     environment_add_proxy_options(&settings);
-    pairs_add(&settings, "auth_provider_command", launch_variable("KIGI_AUTH_PROVIDER_COMMAND"));
     CONFIG_EACH (setting, FROM_PERSON, NULL)
         pairs_add(&settings, setting->key.item[setting->key.len - 1], setting->value);
-    seal_command(launch_variable("BROWSER"), sandbox);
+    /* Without a command, no parser is started to split one. */
+    if (launch_variable("BROWSER") || launch_variable("KIGI_AUTH_PROVIDER_COMMAND") ||
+        pairs_get(&settings, "auth_provider_command"))
+        ENTRY_EACH (command, "command")
+            seal_command(command, sandbox);
     PAIRS_EACH (name, value, &settings) {
         AUTO_FREE char *path = path_normal(value, launch.kigi_home, launch.home);
         /* The last two may hold the client's key. */
         int file = word_index(WORDS("ca_file", "ca_path", "client_cert", "client_key"), name);
-        if (streq(name, "auth_provider_command"))
-            seal_command(value, sandbox);
-        else if (file >= 0 && *value)
+        if (file >= 0 && *value)
             strv_add_once(file < 2 ? &sandbox->sealed : &sandbox->secret, path);
     }
 }

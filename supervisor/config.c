@@ -214,6 +214,7 @@ void config_load(void) {
     const char *given = launch_flag("mcp-servers");
     if (given)
         config_parse(FROM_USER, "mcp", "the editor", (struct bytes){ given, strlen(given) });
+    provider_preload(&parser.child);
     config_end_parser();
     no_claude_hooks = !config_compat("claude.hooks");
     no_claude_rules = !config_compat("claude.permissions");

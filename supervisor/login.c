@@ -40,9 +40,7 @@ bool login_on_secret(void *context, struct msg *msg) {
 
 /* A gateway takes any name for one of its models, and would get the key of a misspelt provider. */
 static bool find_account(const char *name, struct strv *model, char **cause) {
-    AUTO_STRV struct strv names = { 0 };
-    provider_list(&names, true);
-    return strv_has(&names, name)
+    return provider_next(NULL, "name", name)
         ? provider_resolve(name, model, cause)
         : fail(cause, "no provider was chosen: `kigi login` alone lists them");
 }
@@ -57,21 +55,15 @@ static void sign_in(void *context, const char *name, const char *unused) {
 
 /* Asks, unless the company's sign-in is for one endpoint beyond doubt. */
 static void choose_account(void) {
-    AUTO_STRV struct strv names = { 0 }, choices = { 0 };
-    provider_list(&names, true);
-    STRV_EACH (name, &names) {
-        AUTO_STRV struct strv model = { 0 };
-        AUTO_FREE char *cause = NULL;
-        bool known = provider_resolve(name, &model, &cause);
-        const char *account = pairs_text(&model, "account"),
-                   *label = pairs_get(&model, "auth_provider_label");
-        if (pairs_get(&model, "is_company")) {
-            sign_in(NULL, name, NULL);
+    AUTO_STRV struct strv choices = { 0 };
+    ENTRY_EACH (model, "choice") {
+        const char *account = pairs_text(model, "account");
+        if (!pairs_get(model, "fault") && pairs_get(model, "is_company")) {
+            sign_in(NULL, pairs_get(model, "name"), NULL);
             return;
         }
-        AUTO_FREE char *line =
-            xasprintf("%-12s %s", account, label ? label : pairs_text(&model, "origin"));
-        pairs_add(&choices, account, known && !pairs_get(&choices, account) ? line : NULL);
+        if (!pairs_get(model, "fault") && !pairs_get(&choices, account))
+            pairs_add(&choices, account, pairs_get(model, "menu_line"));
     }
     ui_ask("provider", "Sign in to which provider?", (struct bytes){ "", 0 }, strv_items(&choices),
         sign_in, &login);

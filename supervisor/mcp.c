@@ -226,15 +226,7 @@ static bool resolve(const char *const *words, char **cause) {
     static const struct route steps[] = { { MCP_RESOLVED, ANY_STATE, on_resolved }, { 0 } };
     static const struct peer resolver = { "kigi-mcp", steps, on_resolver_ended };
     AUTO_STRV struct strv settings = { 0 }, variables = { 0 }, known = { 0 };
-    CONFIG_EACH (setting, FROM_ANY, NULL) {
-        if (!has_prefix(setting->name, "mcp") && !streq(setting->name, "endpoints.ca_file"))
-            continue;
-        strv_add_all(&settings, WORDS("setting", setting->name, "source", setting->file));
-        pairs_add_num(&settings, "origin", setting->origin);
-        pairs_add(&settings, "value", setting->origin == FROM_UNTRUSTED ? NULL : setting->value);
-        if (setting->origin != FROM_UNTRUSTED)
-            strv_add_all(&settings, strv_items(&setting->detail));
-    }
+    revise_list(FROM_ANY, "@(mcp*|endpoints.ca_file)", &settings);
     strv_add_all(&known, WORDS("workspace", launch.workspace, "session", journal_id()));
     SERVERS_EACH (server)
         provider_pick(&server->settings, "name|digest", &known);

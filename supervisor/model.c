@@ -9,25 +9,23 @@ static struct chan *connected_agent;
 static void (*reconnect)(void);
 static bool listed, list_failed;
 
-/* The models, then each provider that has a credential, or is configured and may need none. */
-static void list_choices(struct strv *names, size_t most) {
-    AUTO_STRV struct strv all = { 0 };
-    provider_list(&all, true);
-    for (size_t i = 0; i < all.len && names->len < most; i++) {
-        AUTO_STRV struct strv choice = { 0 };
-        AUTO_FREE char *cause = NULL;
-        if (provider_resolve(all.item[i], &choice, &cause) ? pairs_get(&choice, "is_entry") ||
-                    !pairs_get(&choice, "built_in") || auth_is_available(&choice)
-                                                           : !pairs_get(&choice, "forbidden"))
-            strv_add(names, all.item[i]);
-    }
+/* Every model is, and each provider that has a credential, or is configured and may need none. */
+static bool is_offered(const struct strv *choice) {
+    return !pairs_get(choice, "forbidden") &&
+        (pairs_get(choice, "is_entry") || pairs_get(choice, "fault") ||
+            !pairs_get(choice, "built_in") || auth_is_available(choice));
+}
+
+static const char *default_name(void) {
+    const char *name = config_get("models.default");
+    ENTRY_EACH (choice, "choice")
+        name = !name && is_offered(choice) ? pairs_get(choice, "name") : name;
+    return name;
 }
 
 bool model_switch(const char *name, char **cause) {
-    AUTO_STRV struct strv choices = { 0 }, next = { 0 };
-    if (name == NULL && !(name = config_get("models.default")))
-        list_choices(&choices, 1);
-    if (name == NULL && !(name = *strv_items(&choices)))
+    AUTO_STRV struct strv next = { 0 };
+    if (name == NULL && !(name = default_name()))
         return fail(cause,
             "no model is configured: run `kigi login`, export a provider's key such as "
             "OPENAI_API_KEY, or add a [model.NAME] to %s/config.toml",
@@ -75,14 +73,7 @@ bool model_note_picked(const char *id) {
 static void introduce(
     struct chan *client, enum msg_type type, struct uplink *to, const struct strv *settings) {
     AUTO_STRV struct strv routes = { 0 }, pairs = { 0 };
-    const char *backend = pairs_text(settings, "api_backend");
-    bool is_paged = streq(pairs_get(settings, "account"), "anthropic");
-    AUTO_FREE char *infer =
-        xasprintf("POST %s", streq(backend, "chat_completions") ? "chat/completions" : backend);
-    strv_add_all(&routes,
-        type == SUP_EMBEDDER
-            ? WORDS("embed", "POST embeddings")
-            : WORDS("models", is_paged ? "GET models?limit=1000" : "GET models", "infer", infer));
+    provider_pick(settings, type == SUP_EMBEDDER ? "embed" : "models|infer", &routes);
     provider_pick(settings,
         "*_url|api_backend|api_key_header|extra_headers.*|query_params.*|allow_http|"
         "inference_idle_timeout_secs|ca_file|client_cert|client_key",
@@ -104,7 +95,6 @@ void model_connect_other(struct chan *client, enum msg_type type, const char *na
     AUTO_STRV struct strv settings = { 0 };
     AUTO_FREE char *cause = NULL;
     if (!provider_resolve(name, &settings, &cause)) {
-        strv_free(&settings);
         strv_add_all(&settings, strv_items(&model));
         pairs_set(&settings, "model", name);
     }
@@ -148,24 +138,20 @@ bool model_on_list(void *context, struct msg *msg) {
     return true;
 }
 
-/* Returns false for a bare provider, and shows that only if asked to. */
-static bool report_choice(const char *name, bool providers_too) {
-    AUTO_STRV struct strv choice = { 0 };
-    AUTO_FREE char *cause = NULL;
-    if (!provider_resolve(name, &choice, &cause))
-        ui_notice(NOTICE_WARNING, "%s", cause);
-    else if (providers_too || pairs_get(&choice, "is_entry"))
-        UI_ROW("models", "name", name, "origin", pairs_text(&choice, "origin"), "default",
-            streq(name, pairs_get(&choice, "default")) ? "default" : "", "title",
-            pairs_text(&choice, "title"), "description", pairs_text(&choice, "description"));
-    return pairs_get(&choice, "is_entry");
+static void report_choice(const struct strv *choice) {
+    const char *name = pairs_text(choice, "name");
+    if (pairs_get(choice, "fault"))
+        ui_notice(NOTICE_WARNING, "%s", pairs_get(choice, "fault"));
+    else
+        UI_ROW("models", "name", name, "origin", pairs_text(choice, "origin"), "default",
+            streq(name, pairs_get(choice, "default")) ? "default" : "", "title",
+            pairs_text(choice, "title"), "description", pairs_text(choice, "description"));
 }
 
 bool model_list(const struct strv *words, char **reply) {
-    AUTO_STRV struct strv names = { 0 };
-    list_choices(&names, SIZE_MAX);
-    STRV_EACH (name, &names)
-        report_choice(name, true);
+    ENTRY_EACH (choice, "choice")
+        if (is_offered(choice))
+            report_choice(choice);
     if (pairs_get(&model, "has_provider"))
         chan_send(connected_agent, SUP_LIST_MODELS);
     return true;
@@ -195,14 +181,21 @@ static void report_served_models(const char *provider) {
 }
 
 int model_report(void) {
-    AUTO_STRV struct strv names = { 0 };
-    strv_add_all(&names, strv_items(&launch.operands));
-    if (names.len == 0)
-        list_choices(&names, SIZE_MAX);
-    if (names.len == 0)
+    if (launch.operands.len > 0) {
+        report_served_models(launch.operands.item[0]);
+        return list_failed;
+    }
+    size_t offered = 0;
+    ENTRY_EACH (choice, "choice") {
+        if (!is_offered(choice))
+            continue;
+        offered++;
+        if (pairs_get(choice, "is_entry"))
+            report_choice(choice);
+        else
+            report_served_models(pairs_get(choice, "name"));
+    }
+    if (offered == 0)
         model_choose(NULL);
-    STRV_EACH (name, &names)
-        if (launch.operands.len > 0 || !report_choice(name, false))
-            report_served_models(name);
     return list_failed;
 }

@@ -2,6 +2,19 @@
 
 #define FILE_LIMIT (4U << 20)
 
+void revise_list(unsigned origins, const char *pattern, struct strv *pairs) {
+    CONFIG_EACH (setting, origins, NULL) {
+        if (fnmatch(pattern, setting->name, FNM_EXTMATCH) != 0)
+            continue;
+        strv_add_all(pairs, WORDS("setting", setting->name, "source", setting->file));
+        pairs_add(pairs, "section", setting->key.len > 2 ? setting->key.item[1] : NULL);
+        pairs_add_num(pairs, "origin", setting->origin);
+        pairs_add(pairs, "value", setting->origin == FROM_UNTRUSTED ? NULL : setting->value);
+        if (setting->origin != FROM_UNTRUSTED)
+            strv_add_all(pairs, strv_items(&setting->detail));
+    }
+}
+
 /* Keeps the edited text, or the error. */
 static bool on_parsed(void *outcome, struct msg *msg) {
     pairs_add(outcome, msg->type == PARSE_DONE ? "error" : "text", msg->field[0].bytes.data);
@@ -35,6 +48,7 @@ char *revise_text(const char *file, const char *text, const char *const *key,
 bool revise_save(const char *text, char **cause) {
     /* A config.toml that is a link into someone's dotfiles stays one. */
     AUTO_FREE char *named = home_path("config.toml"), *real = realpath(named, NULL);
+    provider_forget();
     return text && (file_replace(real ? real : named, text, strlen(text)) || fail(cause, "%m"));
 }
 

@@ -1,5 +1,8 @@
 /* Changing a config.toml, through the parser. key and values are as in SUP_EDIT_SETTING. */
 
+/* Appends setting, source, section, origin and, if it is trusted, value and the detail, for each.
+ */
+void revise_list(unsigned origins, const char *pattern, struct strv *pairs);
 /* The new text of a file, or with a NULL file of the user's own. NULL if there is none. */
 char *revise_text(const char *file, const char *text, const char *const *key,
     const char *const *values, char **cause);

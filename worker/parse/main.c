@@ -10,9 +10,12 @@
 #include "worker/parse/mcp.h"
 #include "worker/parse/merge.h"
 #include "worker/parse/pager.h"
+#include "worker/parse/person.h"
 #include "worker/parse/persona.h"
 #include "worker/parse/plugin.h"
+#include "worker/parse/provider.h"
 #include "worker/parse/settings.h"
+#include "worker/parse/token_command.h"
 
 /* In the order of enum format. */
 static const char *const format_names[] = { "config", "requirements", "sandbox", "project",
@@ -107,11 +110,23 @@ static bool on_edit(void *context, struct msg *msg) {
     return finish(&reading);
 }
 
+static bool on_gather(void *context, struct msg *msg) {
+    AUTO_STRV struct strv entries = { 0 };
+    const struct strv *settings = msg_list(msg);
+    person_take(settings, msg_list(msg));
+    provider_gather(&entries);
+    token_command_gather(&entries);
+    person_forget();
+    chan_send(supervisor, PARSE_GATHERED, LIST(&entries));
+    return true;
+}
+
 int main(void) {
     static const struct route routes[] = {
         { SUP_PARSE_FROM, ANY_STATE, on_source },
         { SUP_PARSE, ANY_STATE, on_parse },
         { SUP_EDIT_SETTING, ANY_STATE, on_edit },
+        { SUP_GATHER, ANY_STATE, on_gather },
         { 0 },
     };
     static const struct peer peer = { "the supervisor", routes };
