@@ -225,14 +225,14 @@ void agent_stop(void) {
 static void on_prompt_hooks_done(void *context, const char *unused) {
     enter(WORKING);
     chan_send(agent.child.chan, SUP_PROMPT, BUF(&agent.prompt));
-    boundary_scan();
+    cell_scan_all(CELL_SHARES_TMP);
     checkpoint_begin_turn();
 }
 
 void agent_prompt(struct bytes blocks) {
     enter(OPENING);
     session_begin_turn();
-    annex_scan();
+    cell_scan_all(CELL_ANNEX);
     agent.restarts = 0;
     buf_free(&agent.prompt);
     buf_add(&agent.prompt, blocks.data, blocks.len);

@@ -1,28 +1,17 @@
 #include "supervisor/includes.h"
 
 /* Sharing a cell would let a narrow job use a wider one's server, so the policy is in the key. */
-struct annex {
-    LIST_ENTRY(annex) link;
-    char *principal, *policy;
-    struct cell *cell;
-};
-
-static LIST_HEAD(, annex) annexes = LIST_HEAD_INITIALIZER(annexes);
-
-static struct annex *find(const char *principal, const char *policy) {
-    struct annex *annex = NULL;
-    LIST_FOREACH (annex, &annexes, link)
-        if (streq(annex->principal, principal) && streq(annex->policy, policy))
-            return annex;
-    annex = xcalloc(1, sizeof(*annex));
-    *annex = (struct annex){ .principal = xstrdup(principal), .policy = xstrdup(policy) };
-    LIST_INSERT_HEAD(&annexes, annex, link);
-    return annex;
+static struct cell *find(const char *principal, const char *policy) {
+    struct cell *cell = NULL;
+    LIST_FOREACH (cell, &cells, link)
+        if (streq(cell->principal, principal) && streq(cell->policy, policy))
+            break;
+    return cell;
 }
 
 struct cell *annex_cell(
     const char *principal, const struct strv *grants, unsigned flags, char **cause) {
-    struct sandbox sandbox = { 0 };
+    AUTO_SANDBOX struct sandbox sandbox = { 0 };
     AUTO_STRV struct strv hosts = { 0 }, pairs = { 0 };
     sandbox_copy(&sandbox, boundary_sandbox());
     PAIRS_EACH (name, value, grants) {
@@ -38,32 +27,20 @@ struct cell *annex_cell(
     sandbox_to_pairs(&sandbox, &pairs);
     strv_add_all(&pairs, strv_items(&hosts));
     AUTO_FREE char *policy = strv_join(&pairs, "\n");
-    struct annex *annex = find(principal, policy);
-    if (!cell_is_alive(annex->cell)) {
-        cell_free(annex->cell, NULL);
-        annex->cell = cell_new(&sandbox, flags, &hosts, cause);
+    struct cell *cell = find(principal, policy);
+    if (cell_is_alive(cell))
+        return cell;
+    cell_free(cell, NULL);
+    if ((cell = cell_new(&sandbox, flags | CELL_ANNEX, &hosts, cause))) {
+        cell->principal = xstrdup(principal);
+        cell->policy = xstrdup(policy);
     }
-    sandbox_free(&sandbox);
-    return annex->cell;
+    return cell;
 }
 
-void annex_scan(void) {
-    struct annex *annex = NULL;
-    LIST_FOREACH (annex, &annexes, link)
-        cell_scan(annex->cell);
-}
-
-void annex_drop(const char *principal, struct strv *stopped) {
-    struct annex *annex = NULL, *next = NULL;
-    LIST_FOREACH_SAFE (annex, &annexes, link, next) {
-        if (principal && !streq(annex->principal, principal))
-            continue;
-        LIST_REMOVE(annex, link);
-        /* A server starts again by itself, and its command line may hold a secret. */
-        bool serves = annex->cell && pairs_get(&cell_sandbox(annex->cell)->settings, "serves");
-        cell_free(annex->cell, serves ? NULL : stopped);
-        free(annex->principal);
-        free(annex->policy);
-        free(annex);
-    }
+void annex_drop(const char *principal, const char *why) {
+    struct cell *cell = NULL, *next = NULL;
+    LIST_FOREACH_SAFE (cell, &cells, link, next)
+        if (streq(cell->principal, principal))
+            cell_free(cell, why);
 }

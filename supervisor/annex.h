@@ -7,7 +7,5 @@
  */
 struct cell *annex_cell(
     const char *principal, const struct strv *grants, unsigned flags, char **cause);
-/* Has them expand their globs again. */
-void annex_scan(void);
-/* Ends a principal's cells, or with NULL all, and appends what still ran in them. */
-void annex_drop(const char *principal, struct strv *stopped);
+/* Ends a principal's cells, as cell_free() does. */
+void annex_drop(const char *principal, const char *why);

@@ -1,13 +1,13 @@
 #include "supervisor/includes.h"
 
+/* Cells from before a widening stay, since a server may still run in them. */
 #define RETIRED_LIMIT 16
+#define TOO_WIDE "because it ran with more access"
 
 static struct {
     struct sandbox snapshot, enforced;
     const char *source;
     struct cell *shell, *inspector;
-    /* Cells from before a widening, in which a server may still run. */
-    struct cell *retired[RETIRED_LIMIT];
 } boundary = { .source = "parent" }; /* for a subagent, which chooses none */
 
 static void derive(const struct sandbox *snapshot, struct sandbox *enforced) {
@@ -34,7 +34,7 @@ void boundary_check_workspace(void) {
 }
 
 void boundary_survey(void) {
-    struct sandbox provisional = { 0 }, enforced = { 0 };
+    AUTO_SANDBOX struct sandbox provisional = { 0 }, enforced = { 0 };
     char *cause = NULL;
     profile_check_settings();
     approval_load();
@@ -44,8 +44,6 @@ void boundary_survey(void) {
     derive(&provisional, &enforced);
     if (!(boundary.shell = cell_new(&enforced, CELL_SHARES_TMP, NULL, &cause)))
         fatal("%s", cause);
-    sandbox_free(&provisional);
-    sandbox_free(&enforced);
 
     if (*cell_fact(boundary.shell, "plugins"))
         plugin_load(boundary.shell);
@@ -73,7 +71,6 @@ void boundary_choose(void) {
 }
 
 void boundary_renew(void) {
-    char *cause = NULL;
     sandbox_free(&boundary.enforced);
     derive(&boundary.snapshot, &boundary.enforced);
     /* The cell that read the project usually has the right policy already. */
@@ -81,9 +78,7 @@ void boundary_renew(void) {
         cell_free(boundary.shell, NULL);
         boundary.shell = NULL;
     }
-    if (!boundary_cell(false, &cause))
-        fatal("%s", cause);
-    cell_forward(boundary.shell, &boundary.enforced.hosts);
+    cell_forward(boundary_shell(), &boundary.enforced.hosts);
     network_update();
     PAIRS_EACH (flag, ports, &launch.flags) {
         AUTO_FREE char *reply = NULL;
@@ -138,27 +133,32 @@ struct cell *boundary_cell(bool inspect_only, char **cause) {
     struct cell **slot = inspect_only ? &boundary.inspector : &boundary.shell;
     if (cell_is_alive(*slot))
         return *slot;
-    struct sandbox sandbox = { 0 };
+    AUTO_SANDBOX struct sandbox sandbox = { 0 };
     sandbox_copy(&sandbox, &boundary.enforced);
     sandbox.inspect_only = inspect_only;
     cell_free(*slot, NULL);
     *slot = cell_new(&sandbox, CELL_SHARES_TMP | (inspect_only ? CELL_OFFLINE : 0), NULL, cause);
-    sandbox_free(&sandbox);
     return *slot;
 }
 
-void boundary_scan(void) {
-    cell_scan(boundary.shell);
-    cell_scan(boundary.inspector);
-    for (size_t i = 0; i < RETIRED_LIMIT; i++)
-        cell_scan(boundary.retired[i]);
+struct cell *boundary_shell(void) {
+    char *cause = NULL;
+    if (!boundary_cell(false, &cause))
+        fatal("%s", cause);
+    return boundary.shell;
+}
+
+/* Whether commands have run there: it is the shell's cell, or a retired one. */
+static bool is_for_commands(const struct cell *cell) {
+    return (cell->flags & CELL_SHARES_TMP) && cell != boundary.inspector;
 }
 
 void boundary_report_changes(void) {
-    for (size_t i = 0; i <= RETIRED_LIMIT; i++) {
-        struct cell *cell = i < RETIRED_LIMIT ? boundary.retired[i] : boundary.shell;
+    struct cell *cell = NULL;
+    LIST_FOREACH (cell, &cells, link) {
         AUTO_FREE char *cause = NULL;
-        if (cell_is_alive(cell) && !cell_query(cell, "changes", NULL, NULL, NULL, &cause))
+        if (is_for_commands(cell) && cell_is_alive(cell) &&
+            !cell_query(cell, "changes", NULL, NULL, NULL, &cause))
             ui_notice(
                 NOTICE_WARNING, "cannot tell which files that run unasked have changed: %s", cause);
     }
@@ -168,45 +168,29 @@ void boundary_draft(struct sandbox *draft) {
     sandbox_copy(draft, &boundary.snapshot);
 }
 
-static void retire(struct cell *cell, struct strv *stopped) {
-    cell_free(boundary.retired[RETIRED_LIMIT - 1], stopped);
-    for (size_t i = RETIRED_LIMIT - 1; i > 0; i--)
-        boundary.retired[i] = boundary.retired[i - 1];
-    boundary.retired[0] = cell;
-}
-
 static void replace_cells(struct cell *shell, bool narrower) {
-    AUTO_STRV struct strv stopped = { 0 };
-    struct cell **retired = boundary.retired;
-    retire(boundary.shell, &stopped);
-    boundary.shell = shell;
     /* A task such as tail -f runs there. */
-    (boundary.inspector && task_is_running() ? retire : cell_free)(boundary.inspector, &stopped);
+    if (!task_is_running())
+        cell_free(boundary.inspector, TOO_WIDE);
     boundary.inspector = NULL;
-    for (size_t i = 0; i < RETIRED_LIMIT; i++)
-        if (retired[i] && !sandbox_covers(&boundary.enforced, cell_sandbox(retired[i]))) {
-            cell_free(retired[i], &stopped);
-            retired[i] = NULL;
-        }
-    if (narrower)
-        annex_drop(NULL, &stopped);
-    STRV_EACH (command, &stopped)
-        ui_notice(NOTICE_WARNING, "stopped, because it ran with more access: %s", command);
+    boundary.shell = shell;
+    int retired = 0;
+    struct cell *cell = NULL, *next = NULL;
+    LIST_FOREACH_SAFE (cell, &cells, link, next) {
+        bool outgrown = is_for_commands(cell) && cell != shell &&
+            (!sandbox_covers(&boundary.enforced, &cell->sandbox) || ++retired > RETIRED_LIMIT);
+        if (outgrown || (narrower && (cell->flags & CELL_ANNEX)))
+            cell_free(cell, TOO_WIDE);
+    }
 }
 
 void boundary_stop_commands(void) {
-    AUTO_STRV struct strv stopped = { 0 };
-    AUTO_FREE char *cause = NULL;
-    for (size_t i = 0; i <= RETIRED_LIMIT; i++) {
-        struct cell **slot = i < RETIRED_LIMIT ? &boundary.retired[i] : &boundary.shell;
-        cell_free(*slot, &stopped);
-        *slot = NULL;
-    }
-    annex_drop(NULL, &stopped);
-    STRV_EACH (command, &stopped)
-        ui_notice(NOTICE_WARNING, "stopped, so that it cannot disturb the rewind: %s", command);
-    if (!boundary_cell(false, &cause))
-        fatal("%s", cause);
+    struct cell *cell = NULL, *next = NULL;
+    LIST_FOREACH_SAFE (cell, &cells, link, next)
+        if (is_for_commands(cell) || (cell->flags & CELL_ANNEX))
+            cell_free(cell, "so that it cannot disturb the rewind");
+    boundary.shell = NULL;
+    boundary_shell();
 }
 
 bool boundary_change(struct sandbox *draft, const char *event, char **cause) {

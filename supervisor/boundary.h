@@ -19,8 +19,8 @@ const struct sandbox *boundary_sandbox(void);
 void boundary_status(struct strv *pairs);
 /* The shell's cell, or the one in which nothing can change. Rebuilt if it died. */
 struct cell *boundary_cell(bool inspect_only, char **cause);
-/* A turn begins: has the cells expand their globs again. */
-void boundary_scan(void);
+/* The shell's cell, where going on without one is fatal. */
+struct cell *boundary_shell(void);
 /* A turn ends: tells the person which files that other programs run unasked have changed. */
 void boundary_report_changes(void);
 /* Ends whatever runs in a cell that can write, and names it. */

@@ -1,20 +1,8 @@
 #include "supervisor/includes.h"
 
-#include <linux/netlink.h>
-
 #define PATIENCE_MS 60000
 
 enum { BUILDING = CHAN_FIRST_STATE, RUNNING = 2, STOPPING = 4, GONE = 8 };
-
-struct cell {
-    LIST_ENTRY(cell) link;
-    struct child child;
-    struct sandbox sandbox;
-    unsigned flags;
-    bool abandoned, refused;
-    struct strv hosts, facts, stopped;
-    char *cause;
-};
 
 struct query {
     struct strv *facts;
@@ -23,7 +11,7 @@ struct query {
     char *cause;
 };
 
-static LIST_HEAD(, cell) cells = LIST_HEAD_INITIALIZER(cells);
+struct cell_list cells = LIST_HEAD_INITIALIZER(cells);
 bool cell_expects_command;
 static int shared_tmp = -1;
 static char *refusal;     /* why this host cannot have the full tier */
@@ -43,18 +31,11 @@ static bool on_ready(void *context, struct msg *msg) {
 /* A host that has given the full tier once does not get to take it back. */
 static bool on_refused(void *context, struct msg *msg) {
     struct cell *cell = context;
-    cell->refused = !tier_settled && refusal == NULL;
-    fail(&cell->cause, "cannot set up the sandbox: %s", msg->field[0].bytes.data);
-    if (cell->refused)
-        refusal = xstrdup(msg_text(msg));
+    const char *step = msg_text(msg);
+    fail(&cell->cause, "cannot set up the sandbox: %s", step);
+    if (!tier_settled && refusal == NULL)
+        refusal = xstrdup(step);
     chan_set_state(cell->child.chan, GONE);
-    return true;
-}
-
-static bool on_listener(void *context, struct msg *msg) {
-    struct cell *cell = context;
-    int port = (int)msg_num(msg), fd = msg_fd(msg);
-    network_add_listener(cell, port, &cell->hosts, fd);
     return true;
 }
 
@@ -78,7 +59,10 @@ static bool on_proposal(void *cell, struct msg *msg) {
 
 static bool on_stopped(void *context, struct msg *msg) {
     struct cell *cell = context;
-    strv_add_all(&cell->stopped, strv_items(msg_list(msg)));
+    /* A server starts again by itself, and its command line may hold a secret. */
+    if (cell->why_stopped && !(cell->flags & CELL_SERVES))
+        STRV_EACH (command, msg_list(msg))
+            ui_notice(NOTICE_WARNING, "stopped, %s: %s", cell->why_stopped, command);
     chan_set_state(cell->child.chan, GONE);
     return true;
 }
@@ -95,7 +79,7 @@ static void on_ended(void *context, const char *cause) {
 static const struct route routes[] = {
     { CELL_READY, BUILDING, on_ready },
     { CELL_REFUSED, BUILDING, on_refused },
-    { CELL_LISTENER, RUNNING | STOPPING, on_listener },
+    { CELL_LISTENER, RUNNING | STOPPING, network_on_listener },
     { CELL_VISITOR, RUNNING | STOPPING, network_on_visitor },
     { CELL_NOTICE, ANY_STATE, cell_on_notice },
     { CELL_PROPOSAL, RUNNING | STOPPING, on_proposal },
@@ -158,6 +142,7 @@ struct cell *cell_new(
     sandbox_to_pairs(sandbox, &policy);
     environment_for_tools(sandbox->enabled, &variables);
 
+    bool refused_before = refusal != NULL;
     cell->child = child_start(&cell_peer, cell, false);
     if (sandbox->enabled && refusal)
         chan_send(cell->child.chan, SUP_DESCEND, TEXT(refusal));
@@ -166,7 +151,7 @@ struct cell *cell_new(
     chan_send(cell->child.chan, SUP_CELL, LIST(&policy), LIST(&variables),
         FD((flags & CELL_SHARES_TMP) && sandbox->enabled ? shared_tmp : -1));
     wait_while(cell, BUILDING);
-    if (cell->refused) {
+    if (refusal && !refused_before) {
         cell_free(cell, NULL);
         return cell_new(sandbox, flags, hosts, cause);
     }
@@ -180,10 +165,11 @@ struct cell *cell_new(
     return cell;
 }
 
-void cell_free(struct cell *cell, struct strv *stopped) {
+void cell_free(struct cell *cell, const char *why) {
     if (cell == NULL)
         return;
     LIST_REMOVE(cell, link);
+    cell->why_stopped = why;
     if (cell_is_alive(cell)) {
         chan_set_state(cell->child.chan, STOPPING);
         chan_send(cell->child.chan, SUP_STOP);
@@ -191,22 +177,17 @@ void cell_free(struct cell *cell, struct strv *stopped) {
     }
     network_drop_listeners(cell);
     ui_withdraw(cell);
-    if (cell->abandoned)
+    if (cell->flags & CELL_ABANDONED)
         chan_free(cell->child.chan);
     else
         child_stop(&cell->child, true);
-    if (stopped)
-        strv_add_all(stopped, strv_items(&cell->stopped));
     sandbox_free(&cell->sandbox);
     strv_free(&cell->hosts);
     strv_free(&cell->facts);
-    strv_free(&cell->stopped);
+    free(cell->principal);
+    free(cell->policy);
     free(cell->cause);
     free(cell);
-}
-
-void cell_abandon(struct cell *cell) {
-    cell->abandoned = true;
 }
 
 void cell_free_all(void) {
@@ -223,21 +204,19 @@ bool cell_matches(const struct cell *cell, const struct sandbox *sandbox) {
         sandbox_covers(sandbox, &cell->sandbox);
 }
 
-void cell_visit(struct cell *cell, int port, int client) {
-    AUTO_CLOSE int owners = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
-    chan_send(cell ? cell->child.chan : NULL, SUP_VISITOR, NUM(port), FD(client), FD(owners));
-}
-
-const struct sandbox *cell_sandbox(const struct cell *cell) {
-    return &cell->sandbox;
-}
-
 const char *cell_fact(const struct cell *cell, const char *name) {
     return pairs_text(&cell->facts, name);
 }
 
 void cell_scan(struct cell *cell) {
     chan_send(cell ? cell->child.chan : NULL, SUP_SCAN);
+}
+
+void cell_scan_all(unsigned flag) {
+    struct cell *cell = NULL;
+    LIST_FOREACH (cell, &cells, link)
+        if (cell->flags & flag)
+            cell_scan(cell);
 }
 
 struct chan *cell_job(struct cell *cell, const char *name, const struct strv *arguments,
@@ -262,20 +241,16 @@ struct chan *cell_job(struct cell *cell, const char *name, const struct strv *ar
     return job;
 }
 
-static bool on_fact(void *context, struct msg *msg) {
+static bool on_finding(void *context, struct msg *msg) {
     struct query *query = context;
     const char *name = msg_text(msg);
-    if (query->facts)
+    if (msg->type == JOB_FACT && query->facts)
         pairs_set(query->facts, name, msg_text(msg));
-    return query->facts != NULL;
-}
-
-static bool on_file(void *context, struct msg *msg) {
-    struct query *query = context;
-    const char *path = msg_text(msg);
-    if (query->found)
-        query->found(path, msg_bytes(msg));
-    return query->found != NULL;
+    else if (msg->type == JOB_FILE && query->found)
+        query->found(name, msg_bytes(msg));
+    else
+        return false;
+    return true;
 }
 
 static bool on_answer(void *context, struct msg *msg) {
@@ -293,8 +268,8 @@ static void on_query_ended(void *context, const char *cause) {
 }
 
 static const struct route query_routes[] = {
-    { JOB_FACT, ANY_STATE, on_fact },
-    { JOB_FILE, ANY_STATE, on_file },
+    { JOB_FACT, ANY_STATE, on_finding },
+    { JOB_FILE, ANY_STATE, on_finding },
     { JOB_NOTICE, ANY_STATE, cell_on_notice },
     { JOB_RESULT, ANY_STATE, on_answer },
     { 0 },

@@ -1,13 +1,30 @@
 /* Cells, and the jobs that run in them. */
 
+#define AUTO_SANDBOX __attribute__((cleanup(sandbox_free)))
+
 enum cell_flags {
     CELL_SHARES_TMP = 1, /* sees the session's /tmp rather than one of its own */
     CELL_OFFLINE = 2,    /* gets no way to the proxy */
     CELL_ONLINE = 4,     /* has been given one, at its first job for a tool */
     CELL_SERVES = 8,     /* for annex_cell(): it holds a server, which is mostly idle */
+    CELL_ANNEX = 16,     /* is a principal's: see annex.h */
+    CELL_ABANDONED = 32, /* kigi may exit once it is empty and checked, before it is dismantled */
 };
 
-struct cell;
+struct cell {
+    LIST_ENTRY(cell) link;
+    struct child child;
+    struct sandbox sandbox;
+    unsigned flags;
+    struct strv hosts; /* allowed to it alone */
+    struct strv facts;
+    char *principal, *policy; /* of an annex */
+    const char *why_stopped;
+    char *cause;
+};
+
+/* Every cell of the session, the newest first. */
+extern LIST_HEAD(cell_list, cell) cells;
 
 /* Whether new cells get a command at once, and so should prepare for it as they are built. */
 extern bool cell_expects_command;
@@ -15,22 +32,19 @@ extern bool cell_expects_command;
 /* Builds a cell and waits for it. hosts are allowed to it alone, and may be NULL. */
 struct cell *cell_new(
     const struct sandbox *sandbox, unsigned flags, const struct strv *hosts, char **cause);
-/* Ends everything in it, and appends the commands that were still running. Accepts NULLs. */
-void cell_free(struct cell *cell, struct strv *stopped);
-/* Lets kigi exit once the cell is empty and checked, while the kernel dismantles it. */
-void cell_abandon(struct cell *cell);
+/* Ends everything in it. Given why, it names the commands that still ran. Accepts NULLs. */
+void cell_free(struct cell *cell, const char *why);
 /* Ends every cell. */
 void cell_free_all(void);
 bool cell_is_alive(const struct cell *cell);
 /* Whether it is alive and enforces exactly this on files. */
 bool cell_matches(const struct cell *cell, const struct sandbox *sandbox);
-const struct sandbox *cell_sandbox(const struct cell *cell);
 /* What it enforces: tier, landlock_abi, and the limits of a weaker tier. */
 const char *cell_fact(const struct cell *cell, const char *name);
 /* Has it expand its globs again. Accepts NULL. */
 void cell_scan(struct cell *cell);
-/* Offers it a client of a published port, to connect if it is the person's. Accepts NULL. */
-void cell_visit(struct cell *cell, int port, int client);
+/* The same for every cell that has the flag. */
+void cell_scan_all(unsigned flag);
 /* Opens the listeners that entries with a port need, once the cell is ready for commands. */
 void cell_forward(struct cell *cell, const struct strv *hosts);
 

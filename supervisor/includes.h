@@ -39,12 +39,12 @@
 
 /* The modules whose types the others use. */
 #include "supervisor/access.h"
-#include "supervisor/cell.h"
 #include "supervisor/child.h"
 #include "supervisor/config.h"
 #include "supervisor/service.h"
 #include "supervisor/ui.h"
 
+#include "supervisor/cell.h"
 #include "supervisor/job.h"
 
 #include "supervisor/agent.h"

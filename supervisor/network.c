@@ -1,13 +1,13 @@
 #include "supervisor/includes.h"
 
+#include <linux/netlink.h>
 #include <netinet/in.h>
 
 struct listener {
     LIST_ENTRY(listener) link;
-    const void *owner;
+    const struct cell *owner;
     int port, fd;
     int64_t id;
-    struct strv hosts;
     struct event *first_client;
 };
 
@@ -176,7 +176,7 @@ static const struct peer peer = { "kigi-proxy", routes, on_ended };
 static void hand_over(struct listener *listener) {
     event_del(listener->first_client);
     chan_send(proxy.chan, SUP_LISTENER, NUM(listener->id), NUM(listener->port),
-        LIST(&listener->hosts), FD(listener->fd));
+        LIST(&listener->owner->hosts), FD(listener->fd));
 }
 
 static void start_proxy(evutil_socket_t unused, short what, void *context) {
@@ -197,8 +197,9 @@ static void start_proxy(evutil_socket_t unused, short what, void *context) {
         hand_over(listener);
 }
 
-void network_add_listener(const void *owner, int port, const struct strv *hosts, int fd) {
+bool network_on_listener(void *owner, struct msg *msg) {
     static int64_t last_id;
+    int port = (int)msg_num(msg), fd = msg_fd(msg);
     struct listener *listener = xcalloc(1, sizeof(*listener));
     *listener = (struct listener){ .owner = owner,
         .port = port,
@@ -206,15 +207,15 @@ void network_add_listener(const void *owner, int port, const struct strv *hosts,
         .id = ++last_id,
         .first_client = event_new(launch.loop, fd, EV_READ, start_proxy, NULL) };
     evutil_make_socket_nonblocking(fd);
-    strv_add_all(&listener->hosts, strv_items(hosts));
     LIST_INSERT_HEAD(&listeners, listener, link);
     if (proxy.chan)
         hand_over(listener);
     else
         event_add(listener->first_client, NULL);
+    return true;
 }
 
-void network_drop_listeners(const void *owner) {
+void network_drop_listeners(const struct cell *owner) {
     struct listener *listener = NULL, *next = NULL;
     LIST_FOREACH_SAFE (listener, &listeners, link, next) {
         if (listener->owner != owner)
@@ -223,7 +224,6 @@ void network_drop_listeners(const void *owner) {
         LIST_REMOVE(listener, link);
         event_free(listener->first_client);
         close(listener->fd);
-        strv_free(&listener->hosts);
         free(listener);
     }
 }
@@ -247,7 +247,11 @@ bool network_on_visitor(void *context, struct msg *msg) {
 static void on_visitor(evutil_socket_t fd, short what, void *port) {
     AUTO_FREE char *cause = NULL;
     AUTO_CLOSE int visitor = accept4(fd, NULL, NULL, SOCK_CLOEXEC);
-    cell_visit(boundary_cell(false, &cause), *(int *)port, visitor);
+    /* With this the keeper tells whether the visitor is the person's. */
+    AUTO_CLOSE int owners = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
+    const struct cell *cell = boundary_cell(false, &cause);
+    if (cell)
+        chan_send(cell->child.chan, SUP_VISITOR, NUM(*(int *)port), FD(visitor), FD(owners));
 }
 
 bool network_publish(const char *ports, bool open, char **reply) {

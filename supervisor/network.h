@@ -5,9 +5,9 @@ extern const char *const network_choices[];
 /* Subjects with "once" or "no", as pairs. Those answers stand for the rest of the call. */
 extern struct strv network_answers;
 
-/* Takes a cell's listener. hosts are allowed to it alone. The proxy starts at its first client. */
-void network_add_listener(const void *owner, int port, const struct strv *hosts, int fd);
-void network_drop_listeners(const void *owner);
+/* The handler of CELL_LISTENER. The proxy starts at the first client. */
+bool network_on_listener(void *owner, struct msg *msg);
+void network_drop_listeners(const struct cell *owner);
 /* Returns a connection to the proxy, for one of kigi's own clients. */
 int network_connect(const struct strv *hosts);
 /* The handler of CELL_VISITOR. */

@@ -1,6 +1,5 @@
 #include "supervisor/includes.h"
 
-#define PROJECT_FILES (FROM_PROJECT | FROM_UNTRUSTED)
 #define REQUIREMENTS "/etc/kigi/requirements.toml"
 
 const char *profile_configured(const char **source) {
@@ -61,10 +60,9 @@ static bool apply_field(struct sandbox *sandbox, const struct setting *setting, 
     bool trusted = setting->origin != FROM_UNTRUSTED, writable = streq(field, "read_write");
     AUTO_FREE char *base = config_base(setting),
                    *path = path_normal(setting->value, base, launch.home);
-    struct sandbox limit = { 0 };
+    AUTO_SANDBOX struct sandbox limit = { 0 };
     if (streq(field, "extends") && !trusted && sandbox_set_builtin(&limit, setting->value))
         sandbox_narrow(sandbox, &limit);
-    sandbox_free(&limit);
     if (streq(field, "deny"))
         add_glob(&sandbox->deny, setting);
     if (streq(field, "network"))
@@ -115,7 +113,7 @@ static bool resolve_custom(const char *name, struct sandbox *sandbox, char **cau
             ? false
             : fail(cause, "%s: profile \"%s\" must extend a built-in one", extends->file, name);
 
-    unsigned origins = extends->origin & PROJECT_FILES ? PROJECT_FILES : extends->origin;
+    unsigned origins = extends->origin & FROM_PROJECT_FILES ? FROM_PROJECT_FILES : extends->origin;
     CONFIG_EACH (setting, origins, NULL)
         if (is_field_of(setting, name) && !apply_field(sandbox, setting, cause))
             return false;
@@ -124,7 +122,8 @@ static bool resolve_custom(const char *name, struct sandbox *sandbox, char **cau
         sandbox->network = streq(setting->value, "true") ? NETWORK_DENY : sandbox->network;
     xreplace(&sandbox->profile, name);
 
-    AUTO_FREE char *used = definition(origins, name), *projects = definition(PROJECT_FILES, name);
+    AUTO_FREE char *used = definition(origins, name),
+                   *projects = definition(FROM_PROJECT_FILES, name);
     if (*projects && !streq(used, projects))
         ui_notice(NOTICE_WARNING,
             "this project defines the profile \"%s\" differently; using the one in %s", name,
@@ -153,7 +152,8 @@ void profile_apply_settings(struct sandbox *sandbox, bool chosen_by_person) {
     config_values(FROM_TRUSTED, "sandbox.allowed_hosts", &sandbox->hosts);
 
     CONFIG_EACH (setting, chosen_by_person ? 0 : FROM_UNTRUSTED, "sandbox.profile") {
-        struct sandbox limit = { 0 }, before = *sandbox;
+        AUTO_SANDBOX struct sandbox limit = { 0 };
+        const struct sandbox before = *sandbox;
         AUTO_FREE char *cause = NULL;
         if (!profile_resolve(setting->value, &limit, &cause))
             fatal("%s: %s", setting->file, cause);
@@ -166,7 +166,6 @@ void profile_apply_settings(struct sandbox *sandbox, bool chosen_by_person) {
                 before.deny.len != sandbox->deny.len)
                 xreplace(&sandbox->profile, limit.profile);
         }
-        sandbox_free(&limit);
     }
 }
 

@@ -39,7 +39,7 @@ static const struct peer peer = { "the command", routes, on_ended };
 
 int run_command(void) {
     AUTO_STRV struct strv arguments = { 0 };
-    AUTO_FREE char *line = strv_join(&launch.operands, " "), *cause = NULL;
+    AUTO_FREE char *line = strv_join(&launch.operands, " ");
     static struct run run;
     cell_expects_command = true;
     boundary_survey();
@@ -48,8 +48,8 @@ int run_command(void) {
     boundary_check_workspace();
     STRV_EACH (word, &launch.operands)
         pairs_add(&arguments, "arg", word);
-    struct cell *cell = boundary_cell(false, &cause);
-    cell_abandon(cell);
+    struct cell *cell = boundary_shell();
+    cell->flags |= CELL_ABANDONED;
     run.job = cell_job(cell, "run", &arguments, NULL, &peer, &run);
     /* The job gets ready meanwhile. It starts the command only once it has the streams. */
     AUDIT("command", "subject", line, "profile",

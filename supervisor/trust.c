@@ -217,8 +217,7 @@ char *trust_difference(void) {
     STRV_EACH (item, &accepted)
         if (!among(&state.present, item) && !among(&state.removed, item))
             add_change(&changes, "-", item, &shown);
-    struct cell *cell = boundary_cell(false, &cause);
-    if (!cell || !cell_query(cell, "difference", &changes, &facts, NULL, &cause))
+    if (!cell_query(boundary_shell(), "difference", &changes, &facts, NULL, &cause))
         fatal("%s", cause);
     return xstrdup(pairs_text(&facts, "text"));
 }
