@@ -81,6 +81,8 @@ static bool on_entry(void *context, struct msg *msg) {
         config_add(parser.origin, parser.file, strv_items(key), msg_text(msg));
     strv_add_all(&setting->detail, strv_items(msg_list(msg)));
     setting->line = msg_num(msg);
+    setting->needs_no_trust = msg_num(msg);
+    setting->tightens = msg_num(msg);
     return true;
 }
 

@@ -20,8 +20,9 @@ struct setting {
     struct strv key, detail;
     char *value, *file;
     int64_t line;
-    bool held;          /* kept in force by kigi, whatever the file says now */
-    struct buf content; /* of a project's "script": the approved bytes */
+    bool needs_no_trust, tightens; /* as the parser sees it */
+    bool held;                     /* kept in force by kigi, whatever the file says now */
+    struct buf content;            /* of a project's "script": the approved bytes */
 };
 
 /* The settings of that name (any, for NULL), from the weakest file to the strongest. */

@@ -1,20 +1,6 @@
 #include "supervisor/includes.h"
 
 static const struct {
-    const char *suffix, *format;
-} formats[] = {
-    { "/.kigi/config.toml", "project" },
-    { "/.kigi/sandbox.toml", "sandbox" },
-    { "/.kigi/lsp.json", "lsp" },
-    { "/.claude/settings.json", "claude" },
-    { "/.claude/settings.local.json", "claude" },
-    { ".toml", "persona" },
-    { "/.mcp.json", "mcp" },
-    { "/.cursor/mcp.json", "mcp" },
-    { "", "hooks" },
-};
-
-static const struct {
     const char *directory, *compat;
 } rule_homes[] = { { "~/.cursor", "cursor.agents" }, { "~/.claude", "claude.agents" },
     { ".", NULL } };
@@ -45,11 +31,8 @@ static void check_within_root(const char *path) {
 }
 
 static void add_settings(const char *path, struct bytes contents) {
-    size_t i = 0;
     check_within_root(path);
-    while (!has_suffix(path, formats[i].suffix))
-        i++;
-    config_parse(FROM_UNTRUSTED, formats[i].format, path, contents);
+    config_parse(FROM_UNTRUSTED, "project-file", path, contents);
 }
 
 static void add_script(const char *path, struct bytes contents) {

@@ -10,29 +10,6 @@ enum effect {
     GUARDS = 4,   /* held once it is trusted */
 };
 
-/* The first row that matches decides. A NULL value matches any. */
-static const struct {
-    const char *name, *value;
-    unsigned effect;
-} effects[] = {
-    { "permission.deny", NULL, TIGHTENS },
-    { "permission.ask", NULL, TIGHTENS },
-    { "permission.mode", "dontAsk", TIGHTENS },
-    { "sandbox.deny", NULL, TIGHTENS },
-    { "sandbox.profile", "strict", TIGHTENS },
-    { "sandbox.profile", "read-only", TIGHTENS },
-    { "sandbox.profile", NULL, LOOSENS | TIGHTENS },
-    { "*.network", "deny", TIGHTENS },
-    { "*.network", "allowlist", LOOSENS | TIGHTENS },
-    { "profiles.*.deny", NULL, TIGHTENS },
-    { "profiles.*.restrict_network", "true", TIGHTENS },
-    { "profiles.*.extends", NULL, LOOSENS | TIGHTENS },
-    { "profiles.*.read_only", NULL, LOOSENS | TIGHTENS },
-    { "plugins.claude.*", NULL, 0 }, /* only the user's count */
-    { "hook.PreToolUse", NULL, LOOSENS | GUARDS },
-    { "*", NULL, LOOSENS },
-};
-
 /*
  * An item is a setting as one line of JSON, with its file relative to the root. Lists are sorted.
  */
@@ -45,14 +22,15 @@ static struct {
 } state;
 static const struct strv none;
 
+/*
+ * The parser may misjudge a setting, just as it may leave one out: without LOOSENS it stays
+ * untrusted. A held guard comes back as trusted, so what is a guard is decided here alone.
+ */
 static unsigned effect_of(const struct setting *setting) {
-    size_t i = 0;
-    if (streq(setting->name, "script") && pairs_get(&setting->detail, "guard"))
+    if ((streq(setting->name, "hook.PreToolUse") && *setting->value) ||
+        (streq(setting->name, "script") && pairs_get(&setting->detail, "guard")))
         return LOOSENS | GUARDS;
-    while (fnmatch(effects[i].name, setting->name, 0) != 0 ||
-        (effects[i].value && !streq(effects[i].value, setting->value)))
-        i++;
-    return *setting->value ? effects[i].effect : 0;
+    return (setting->needs_no_trust ? 0 : LOOSENS) | (setting->tightens ? TIGHTENS : 0);
 }
 
 static int compare(const void *item, const void *element) {
@@ -187,7 +165,7 @@ bool trust_is_pending(void) {
 }
 
 bool trust_is_skipped(const struct setting *setting) {
-    return setting->origin == FROM_UNTRUSTED && !(effect_of(setting) & TIGHTENS);
+    return setting->origin == FROM_UNTRUSTED && !setting->held && !(effect_of(setting) & TIGHTENS);
 }
 
 static void add_change(struct strv *changes, const char *sign, const char *item, size_t *shown) {

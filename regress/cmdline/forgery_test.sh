@@ -56,7 +56,7 @@ test_case a_projects_parser_cannot_name_a_file_to_replace
 a_projects_parser_cannot_name_a_file_to_replace() {
 	mkdir .kigi && touch .kigi/config.toml
 	echo kept >"$HOME/.kigi/notes"
-	compromise kigi-parse 'SUP_PARSE project'
+	compromise kigi-parse 'SUP_PARSE project-file'
 	forge 'PARSE_ENTRY|script|../../notes;PARSE_DONE;stay'
 	atf_check -s exit:1 -e 'match:broke the protocol' kigi sandbox run --trust -- true
 	atf_check -o 'inline:kept\n' cat "$HOME/.kigi/notes"

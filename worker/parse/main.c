@@ -21,6 +21,21 @@
 static const char *const format_names[] = { "config", "requirements", "sandbox", "project",
     "claude", "hooks", "pager", "persona", "mcp", NULL };
 
+/* The first row whose suffix a project's file has gives its format. */
+static const struct {
+    const char *suffix, *format;
+} project_files[] = {
+    { "/.kigi/config.toml", "project" },
+    { "/.kigi/sandbox.toml", "sandbox" },
+    { "/.kigi/lsp.json", "lsp" },
+    { "/.claude/settings.json", "claude" },
+    { "/.claude/settings.local.json", "claude" },
+    { ".toml", "persona" },
+    { "/.mcp.json", "mcp" },
+    { "/.cursor/mcp.json", "mcp" },
+    { "", "hooks" },
+};
+
 static struct chan *supervisor;
 static char *workspace;
 static int source = -1;
@@ -77,13 +92,22 @@ static void parse_servers(struct reading *reading, struct bytes given) {
         mcp_read(reading, root);
 }
 
+static const char *format_of_project_file(const char *file) {
+    size_t i = 0;
+    while (!has_suffix(file, project_files[i].suffix))
+        i++;
+    return project_files[i].format;
+}
+
 static bool on_parse(void *context, struct msg *msg) {
-    const char *name = msg_text(msg);
+    const char *name = msg_text(msg), *file = msg_text(msg);
+    if (streq(name, "project-file"))
+        name = format_of_project_file(file);
     bool of_languages = streq(name, "lsp"); /* JSON in which a fault only warns, as with MCP */
     int format = word_index(format_names, of_languages ? "mcp" : name);
     if (format < 0)
         return false;
-    struct reading reading = { 1U << format, msg_text(msg), supervisor };
+    struct reading reading = { 1U << format, file, supervisor };
     if (reading.format == FORMAT_MCP && !of_languages) {
         parse_servers(&reading, msg_bytes(msg));
         return finish(&reading);

@@ -6,6 +6,7 @@
 
 #include "lib/chan.h"
 #include "lib/text.h"
+#include "worker/parse/effect.h"
 
 #define FILE_LIMIT (1U << 20)
 /* Each dot of a key is a level of recursion in toml++. */
@@ -46,9 +47,11 @@ struct node *reading_parse(struct reading *reading, struct bytes contents) {
 void reading_emit(struct reading *reading, const struct node *at, const char *const *key,
     const char *value, const struct strv *detail) {
     const struct strv none = { 0 };
+    unsigned effect = effect_of(key, value);
     if (reading->error == NULL)
         chan_send(reading->chan, PARSE_ENTRY, LIST_OF(key), TEXT(value),
-            LIST(detail ? detail : &none), NUM(at->begin.line));
+            LIST(detail ? detail : &none), NUM(at->begin.line), NUM(!(effect & EFFECT_LOOSENS)),
+            NUM(!!(effect & EFFECT_TIGHTENS)));
 }
 
 bool reading_complain(
