@@ -3,6 +3,9 @@
 #include <linux/netlink.h>
 #include <netinet/in.h>
 
+/* A host and the others of its package registry. */
+#define QUESTION_HOST_LIMIT 4
+
 struct listener {
     LIST_ENTRY(listener) link;
     const struct cell *owner;
@@ -37,16 +40,13 @@ void network_add_remembered(const char *kind, struct strv *hosts) {
             strv_add_once(hosts, entry);
 }
 
-static bool is_under_ceiling(const char *entry) {
-    AUTO_STRV struct strv ceiling = { 0 };
-    config_values(FROM_REQUIREMENTS, "sandbox.allowed_hosts", &ceiling);
-    return !config_required("sandbox.allowed_hosts") || host_entries_cover(&ceiling, entry);
-}
-
 bool network_may_grant(const char *entry, char **cause) {
     if (boundary_sandbox()->network == NETWORK_DENY)
         return fail(cause, "the network mode is \"deny\"; only --network or /network changes that");
-    return is_under_ceiling(entry) || fail(cause, "the administrator does not allow %s", entry);
+    AUTO_STRV struct strv ceiling = { 0 };
+    config_values(FROM_REQUIREMENTS, "sandbox.allowed_hosts", &ceiling);
+    return !config_required("sandbox.allowed_hosts") || host_entries_cover(&ceiling, entry) ||
+        fail(cause, "the administrator does not allow %s", entry);
 }
 
 bool network_grant(const char *const *entries, const char *scope, char **cause) {
@@ -71,11 +71,8 @@ static void close_inquiry(struct inquiry *inquiry, enum network_verdict verdict)
 
 void network_update(void) {
     const struct sandbox *sandbox = boundary_sandbox();
-    AUTO_STRV struct strv ceiling = { 0 };
-    config_values(FROM_REQUIREMENTS, "sandbox.allowed_hosts", &ceiling);
     chan_send(proxy.chan, SUP_NETWORK, NUM(sandbox->enabled ? sandbox->network : NETWORK_ALLOW),
-        LIST(&sandbox->hosts), NUM(config_required("sandbox.allowed_hosts") != NULL),
-        LIST(&ceiling));
+        LIST(&sandbox->hosts));
 
     struct inquiry *inquiry = NULL, *next = NULL;
     LIST_FOREACH_SAFE (inquiry, &inquiries, link, next)
@@ -101,23 +98,25 @@ static void on_answer(void *context, const char *choice, const char *reason) {
 
 static bool on_ask(void *context, struct msg *msg) {
     int64_t id = msg_num(msg);
-    const char *entry = msg_text(msg), *name = msg_text(msg),
-               *answer = pairs_get(&network_answers, entry);
+    const struct strv *entries = msg_list(msg);
     AUTO_FREE char *cause = NULL;
-    if (host_entry_fault(entry))
+    if (entries->len == 0 || entries->len > QUESTION_HOST_LIMIT)
         return false;
-    if (!network_may_grant(entry, &cause) || !ui_can_ask() || answer) {
+    STRV_EACH (entry, entries) {
+        if (host_entry_fault(entry))
+            return false;
+        if (cause == NULL)
+            network_may_grant(entry, &cause);
+    }
+    const char *name = msg_text(msg), *answer = pairs_get(&network_answers, entries->item[0]);
+    if (cause || !ui_can_ask() || answer) {
         chan_send(proxy.chan, SUP_VERDICT, NUM(id),
             NUM(!cause && streq(answer, "once") ? VERDICT_YES : VERDICT_NO));
         return true;
     }
     struct inquiry *inquiry = xcalloc(1, sizeof(*inquiry));
     inquiry->id = id;
-    AUTO_STRV struct strv companions = { 0 };
-    host_entry_companions(entry, &companions);
-    STRV_EACH (companion, &companions)
-        if (is_under_ceiling(companion))
-            strv_add(&inquiry->entries, companion);
+    strv_add_all(&inquiry->entries, strv_items(entries));
     LIST_INSERT_HEAD(&inquiries, inquiry, link);
     AUTO_FREE char *request = strv_join(&inquiry->entries, "\n");
     AUTO_FREE char *title =
@@ -131,15 +130,6 @@ static bool on_connected(void *context, struct msg *msg) {
     const char *host = msg_text(msg);
     AUDIT("connection", "subject", host);
     session_add_to_receipt("contacted", host);
-    return true;
-}
-
-static bool on_blocked(void *context, struct msg *msg) {
-    const char *host = msg_text(msg), *reason = msg_text(msg), *entry = msg_text(msg);
-    AUTO_FREE char *what = xasprintf("a connection to %s (%s)", host, reason);
-    AUTO_FREE char *grant = xasprintf("%s--allow-host %s",
-        boundary_sandbox()->network == NETWORK_DENY ? "--network allowlist " : "", entry);
-    call_report_blocked(what, *entry && profile_max_network() != NETWORK_DENY ? grant : "");
     return true;
 }
 
@@ -167,7 +157,7 @@ static void on_ended(void *context, const char *cause) {
 static const struct route routes[] = {
     { PROXY_ASK, ANY_STATE, on_ask },
     { PROXY_CONNECTED, ANY_STATE, on_connected },
-    { PROXY_BLOCKED, ANY_STATE, on_blocked },
+    { PROXY_BLOCKED, ANY_STATE, call_on_blocked },
     { PROXY_HANDOVER, ANY_STATE, aide_on_handover },
     { 0 },
 };
@@ -188,8 +178,9 @@ static void start_proxy(evutil_socket_t unused, short what, void *context) {
     pairs_add(&options, "ca_file", config_get("endpoints.ca_file"));
     environment_add_proxy_options(&options);
     strv_add_all(&options, strv_items(aide_describe()));
-    CONFIG_EACH (domain, FROM_REQUIREMENTS, "sandbox.internal_domains")
-        pairs_add(&options, "internal", domain->value);
+    CONFIG_EACH (setting, FROM_REQUIREMENTS, NULL)
+        pairs_add(
+            &options, setting->name, has_prefix(setting->name, "sandbox.") ? setting->value : NULL);
     chan_send(proxy.chan, SUP_PROXY_SETUP, LIST(&options));
     network_update();
     struct listener *listener = NULL;

@@ -162,7 +162,7 @@ void conn_block(struct conn *conn, const char *reason, const struct host *remedy
     host_text(&conn->target, false, target);
     if (remedy)
         host_text(remedy, true, entry);
-    chan_send(supervisor, PROXY_BLOCKED, TEXT(target), TEXT(reason), TEXT(entry));
+    gate_report(target, reason, entry);
     if (remedy && !gate_is_shut())
         conn_refuse(conn, REFUSAL_BLOCKED,
             "the sandbox blocked %s: %s.\nTo allow it: --allow-host %s", target, reason, entry);
@@ -195,8 +195,8 @@ void conn_review(void) {
     LIST_FOREACH (conn, &conns, link) {
         gate_drop_covered(&conn->granted);
         if (conn->admitted && !still_allowed(conn)) {
-            chan_send(supervisor, PROXY_BLOCKED, TEXT(host_text(&conn->target, false, target)),
-                TEXT("the policy was narrowed while it was open"), TEXT(""));
+            gate_report(host_text(&conn->target, false, target),
+                "the policy was narrowed while it was open", "");
             conn_reset(conn);
         }
         conn_wake(conn);

@@ -8,7 +8,7 @@ struct chan *supervisor;
 static struct {
     enum network_mode mode;
     struct strv allowed, ceiling;
-    bool capped;
+    bool capped, never_opens;
 } policy;
 
 static struct strv credentials, internal_domains;
@@ -32,9 +32,14 @@ void gate_setup(const struct strv *settings) {
         struct host host;
         if (streq(name, "credential"))
             strv_add_once(&credentials, value);
-        else if (streq(name, "internal") && host_parse_name(&host, domain, strlen(domain)))
+        else if (streq(name, "sandbox.internal_domains") &&
+            host_parse_name(&host, domain, strlen(domain)))
             strv_adopt(&internal_domains, xasprintf(".%s", host.name));
+        else if (streq(name, "sandbox.allowed_hosts") && *value)
+            strv_add(&policy.ceiling, value);
     }
+    policy.capped = pairs_get(settings, "sandbox.allowed_hosts") != NULL;
+    policy.never_opens = streq(pairs_get(settings, "sandbox.max_network"), "deny");
 }
 
 const char *gate_credential(const struct host *host) {
@@ -53,14 +58,18 @@ static bool is_internal(const struct host *host) {
     return false;
 }
 
-void gate_set(enum network_mode mode, const struct strv *allowed, const struct strv *ceiling) {
+void gate_set(enum network_mode mode, const struct strv *allowed) {
     strv_free(&policy.allowed);
-    strv_free(&policy.ceiling);
     policy.mode = mode;
-    policy.capped = ceiling != NULL;
     strv_add_all(&policy.allowed, strv_items(allowed));
-    if (ceiling)
-        strv_add_all(&policy.ceiling, strv_items(ceiling));
+}
+
+void gate_report(const char *target, const char *reason, const char *entry) {
+    AUTO_FREE char *what = xasprintf("a connection to %s (%s)", target, reason);
+    AUTO_FREE char *grant =
+        xasprintf("%s--allow-host %s", gate_is_shut() ? "--network allowlist " : "", entry);
+    chan_send(
+        supervisor, PROXY_BLOCKED, TEXT(what), TEXT(*entry && !policy.never_opens ? grant : ""));
 }
 
 bool gate_is_shut(void) {
@@ -111,8 +120,13 @@ int64_t gate_ask(const struct host *host, const struct host *target) {
     if (!vacant)
         return 0;
     vacant->id = ++last_id;
-    host_entry_companions(entry, &vacant->entries);
-    chan_send(supervisor, PROXY_ASK, NUM(vacant->id), TEXT(entry),
+    AUTO_STRV struct strv companions = { 0 };
+    host_entry_companions(entry, &companions);
+    STRV_EACH (companion, &companions)
+        if (streq(companion, entry) || !policy.capped ||
+            host_entries_cover(&policy.ceiling, companion))
+            strv_add(&vacant->entries, companion);
+    chan_send(supervisor, PROXY_ASK, NUM(vacant->id), LIST(&vacant->entries),
         TEXT(streq(host->name, target->name) ? "" : target->name));
     return vacant->id;
 }

@@ -15,12 +15,14 @@ struct gate_ruling {
 
 extern struct chan *supervisor;
 
-/* Takes the credential and internal pairs of SUP_PROXY_SETUP. */
+/* Takes the credentials and the administrator's settings of SUP_PROXY_SETUP. */
 void gate_setup(const struct strv *settings);
 /* The name under which a credential is configured for exactly this host and port, or NULL. */
 const char *gate_credential(const struct host *host);
-/* ceiling may be NULL. Until the first call, nothing passes. */
-void gate_set(enum network_mode mode, const struct strv *allowed, const struct strv *ceiling);
+/* Until the first call, nothing passes. */
+void gate_set(enum network_mode mode, const struct strv *allowed);
+/* Tells the supervisor of a blocked connection. entry is the one that would help, or "". */
+void gate_report(const char *target, const char *reason, const char *entry);
 bool gate_is_shut(void);
 /* Rules on a host that a client names, given the entries that are allowed to it alone. */
 struct gate_ruling gate_judge(const struct strv *own, const struct host *host);

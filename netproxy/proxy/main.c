@@ -46,11 +46,9 @@ static bool on_aide_setup(void *unused, struct msg *msg) {
 static bool on_network(void *unused, struct msg *msg) {
     int64_t mode = msg_num(msg);
     const struct strv *allowed = msg_list(msg);
-    bool capped = msg_num(msg);
-    const struct strv *ceiling = msg_list(msg);
     if (mode < NETWORK_DENY || mode > NETWORK_ALLOW)
         return false;
-    gate_set((enum network_mode)mode, allowed, capped ? ceiling : NULL);
+    gate_set((enum network_mode)mode, allowed);
     conn_review();
     return true;
 }

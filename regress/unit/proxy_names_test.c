@@ -58,9 +58,9 @@ static enum gate_verdict leads_to(const char *name, const char *address) {
 ATF_TC_WITHOUT_HEAD(an_internal_domain_opens_private_addresses_only);
 ATF_TC_BODY(an_internal_domain_opens_private_addresses_only, tc) {
     AUTO_STRV struct strv settings = { 0 };
-    pairs_add(&settings, "internal", "Corp.test");
+    pairs_add(&settings, "sandbox.internal_domains", "Corp.test");
     gate_setup(&settings);
-    gate_set(NETWORK_ALLOW, &(struct strv){ 0 }, NULL);
+    gate_set(NETWORK_ALLOW, &(struct strv){ 0 });
     ATF_CHECK_EQ(GATE_PASS, leads_to("corp.test", "10.0.0.1"));
     ATF_CHECK_EQ(GATE_PASS, leads_to("a.b.corp.test:22", "[fd00::1]:22"));
     ATF_CHECK_EQ(GATE_ASK, leads_to("notcorp.test", "10.0.0.1"));
