@@ -19,6 +19,15 @@ enum { LISTEN_PROXY = 0, LISTEN_NAMES = -1, LISTEN_SSH_AGENT = -2 };
 /* How many requests to one MCP server can be under way. */
 #define MCP_UPLINKS 6
 
+/* See SUP_SESSIONS. Each is a bit, because it is also the state of that channel. */
+enum archive_verb {
+    ARCHIVE_COMMAND = 1,
+    ARCHIVE_CHOOSE = 2,
+    ARCHIVE_FACTS = 4,
+    ARCHIVE_CONVERSATION = 8,
+    ARCHIVE_STORY = 16
+};
+
 enum notice_level { NOTICE_INFO, NOTICE_WARNING, NOTICE_ERROR };
 
 /* The status of a hook job. For an event that cannot be refused, a failure is only reported. */

@@ -170,13 +170,8 @@ static void send_setup(void) {
             pairs_add(&setup, flag, value);
     pairs_add(&setup, "search_endpoint", config_get("toolset.web_search.endpoint") ? "true" : NULL);
     pairs_add(&setup, "check", launch_flag("check"));
-    pairs_add_num(&setup, "last_call", journal_last_call());
     pairs_add_num(&setup, "timeout_ms", call_default_timeout_ms());
     chan_send(agent.child.chan, SUP_AGENT_SETUP, LIST(&setup));
-}
-
-static void send_record(const struct record *record) {
-    chan_send(agent.child.chan, SUP_REPLAY, BYTES(record->body.data, record->body.len));
 }
 
 void agent_send_rules(const char *path, struct bytes text) {
@@ -208,7 +203,8 @@ void agent_start(void) {
     agent_send_model();
     agent_send_sandbox();
     memory_tell_agent();
-    journal_each(RECORD_MODEL, send_record);
+    if (journal_has_conversation())
+        journal_read(ARCHIVE_CONVERSATION, NULL);
     task_announce();
     durable_announce();
     mcp_renew(false);

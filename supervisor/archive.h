@@ -1,5 +1,9 @@
-/* Stored sessions. kigi-sessions does the work; this hands on its rows and its output. */
+/* Stored sessions. kigi-sessions finds and reads them; this hands on what each verb may send. */
 
+/* See SUP_SESSIONS. Appends the answer to facts, which may be NULL. A failure is fatal. */
+void archive_ask(enum archive_verb verb, const char *word, int journal, struct strv *facts);
+/* Ends the helper, which otherwise stays for the next request. */
+void archive_stop(void);
 /* words are a verb and its operands. */
 bool archive_command(const struct strv *words, char **cause);
 /* kigi sessions. */

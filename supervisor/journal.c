@@ -1,21 +1,19 @@
 #include "supervisor/includes.h"
 
-#include <glob.h>
 #include <inttypes.h>
 #include <sys/mman.h>
 
 #define JOURNAL_NAME "journal.jsonl"
 #define HOLDER_NAME "holder"
 #define HOLDER_LIMIT 256
-#define HEADER_START "{\"version\":1,"
 #define ENCODED_LIMIT 200
 
-static const char *const kind_names[] = { "model", "display", "authority", NULL };
+static const char *const kind_names[] = { "model", "display", "authority" };
 
 static struct {
     char *id, *directory;
     int fd;
-    int64_t sequence, turn, last_call;
+    int64_t sequence, turn;
     bool resumed, spoken, unborn; /* the last is a fork whose launch may yet fail */
 } journal = { .fd = -1 };
 
@@ -43,120 +41,24 @@ static char *new_uuid(void) {
         arc4random());
 }
 
-static char *checked_uuid(const char *text) {
-    static const char shape[] = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
-    char *uuid = xstrdup(text);
-    for (size_t i = 0; i < sizeof(shape); i++) {
-        if (shape[i] == 'x' ? !isxdigit((unsigned char)uuid[i]) : uuid[i] != shape[i])
-            fatal("\"%s\" is not a session id, which is a UUID", text);
-        uuid[i] = (char)tolower((unsigned char)uuid[i]);
-    }
-    return uuid;
-}
-
-/* The newest journal that matches, as PLACE/ID/journal.jsonl below sessions, or NULL. */
-static char *find_journal(const char *sessions, const char *place, const char *id) {
-    AUTO_BUF struct buf pattern = { 0 };
-    for (const char *c = sessions; *c; c++)
-        buf_printf(&pattern, strchr("*?[\\", *c) ? "\\%c" : "%c", *c);
-    buf_printf(&pattern, "/%s/%s/" JOURNAL_NAME, place, id);
-    glob_t found = { 0 };
-    glob(pattern.data, GLOB_NOSORT, NULL, &found);
-    char *newest = NULL;
-    int64_t latest = -1;
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        struct stat info = { 0 };
-        stat(found.gl_pathv[i], &info);
-        int64_t written = info.st_mtim.tv_sec * 1000000000 + info.st_mtim.tv_nsec;
-        if (written > latest)
-            xreplace(&newest, found.gl_pathv[i] + strlen(sessions) + 1);
-        latest = written > latest ? written : latest;
-    }
-    globfree(&found);
-    return newest;
-}
-
-static inline bool skip(struct bytes *rest, const char *text) {
-    size_t len = strlen(text);
-    if (rest->len < len || memcmp(rest->data, text, len) != 0)
-        return false;
-    *rest = (struct bytes){ rest->data + len, rest->len - len };
-    return true;
-}
-
-/* The line's newline ends any run of digits. */
-static inline bool skip_number(struct bytes *rest, const char *before, int64_t *number) {
-    if (!skip(rest, before) || !isdigit((unsigned char)*rest->data))
-        return false;
-    for (*number = 0; isdigit((unsigned char)*rest->data) && *number < INT64_MAX / 10; rest->len--)
-        *number = *number * 10 + (*rest->data++ - '0');
-    return true;
-}
-
-/* Reads only the envelope, whose shape is fixed, so that no body can pose as one. */
-static bool read_envelope(struct bytes rest, struct record *record) {
-    int64_t turn = 0;
-    *record = (struct record){ 0 };
-    if (!skip_number(&rest, "{\"seq\":", &record->sequence) ||
-        !(skip_number(&rest, ",\"author\":\"agent\",\"turn\":", &turn) ||
-            skip_number(&rest, ",\"author\":\"supervisor\",\"turn\":", &turn)) ||
-        !skip_number(&rest, ",\"call\":", &record->call) || !skip(&rest, ",\"kind\":\""))
-        return false;
-    while (kind_names[record->kind] && !skip(&rest, kind_names[record->kind]))
-        record->kind++;
-    if (record->kind == RECORD_ANY || !skip(&rest, "\",\"body\":") || rest.len == 0 ||
-        rest.data[rest.len - 1] != '}')
-        return false;
-    record->body = (struct bytes){ rest.data, rest.len - 1 };
-    journal.sequence = record->sequence;
-    journal.turn = MAX(turn, journal.turn);
-    journal.last_call = MAX(record->call, journal.last_call);
-    return true;
-}
-
-/* From the end, a rewind passes over the records since its target, earlier rewinds included. */
-static void visit_live(struct record *records, size_t count, enum record_kind kind,
-    void (*visit)(const struct record *record)) {
-    int64_t below = INT64_MAX, target = 0;
-    for (size_t i = count; i-- > 0;) {
-        struct bytes body = records[i].body;
-        if (records[i].sequence >= below)
-            records[i].body.data = NULL;
-        else if (records[i].kind == RECORD_AUTHORITY &&
-            skip_number(&body, "{\"event\":\"rewound\",\"to\":\"", &target) && target > 0)
-            below = target;
-    }
-    for (size_t i = 0; i < count; i++)
-        if (records[i].body.data && (records[i].kind == kind || kind == RECORD_ANY))
-            visit(&records[i]);
-}
-
-void journal_each(enum record_kind kind, void (*visit)(const struct record *record)) {
-    off_t size = lseek(journal.fd, 0, SEEK_END), at = 0;
-    if (size > FILE_LARGEST)
-        fatal("%s/" JOURNAL_NAME " is over the limit of 4 GiB; start a new session",
-            journal.directory);
-    char *text = size > 0
-        ? mmap(NULL, (size_t)size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, journal.fd, 0)
-        : NULL;
-    AUTO_FREE struct record *records = NULL;
-    size_t count = 0;
-    if (text == MAP_FAILED)
+void journal_read(enum archive_verb verb, struct strv *facts) {
+    AUTO_FREE char *self = xasprintf("/proc/self/fd/%d", journal.fd),
+                   *path = journal_path(JOURNAL_NAME);
+    AUTO_CLOSE int fd = open(self, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
         fatal("cannot read session %s: %m", journal.id);
-    for (const char *end; text && (end = memchr(text + at, '\n', (size_t)(size - at)));
-         at = end - text + 1) {
-        struct bytes line = { text + at, (size_t)(end - text - at) };
-        if ((count & (count - 1)) == 0)
-            records = xreallocarray(records, count * 2 + 1, sizeof(*records));
-        if (at == 0 ? !skip(&line, HEADER_START) : !read_envelope(line, &records[count++]))
-            fatal("%s/" JOURNAL_NAME ":%zu is damaged or from a later kigi", journal.directory,
-                count + 1);
-    }
-    visit_live(records, count, kind, visit);
-    if (text)
-        munmap(text, (size_t)size);
-    /* What follows the last newline is a record torn by a crash, which nothing acted on. */
-    if (at < size && ftruncate(journal.fd, at) < 0)
+    archive_ask(verb, path ? path : journal.id, fd, facts);
+}
+
+void journal_recall(struct strv *facts) {
+    AUTO_BUF struct buf torn = { 0 };
+    journal_read(ARCHIVE_FACTS, facts);
+    journal.sequence = pairs_num(facts, "sequence", 0);
+    journal.turn = pairs_num(facts, "turn", 0);
+    /* Only what follows the last newline may go: a record torn by a crash, and never acted on. */
+    off_t whole = lseek(journal.fd, pairs_num(facts, "whole", -1), SEEK_SET);
+    if (whole < 0 || !file_read_fd(journal.fd, FILE_LARGEST, &torn) ||
+        memchr(buf_text(&torn), '\n', torn.len) || (torn.len && ftruncate(journal.fd, whole) < 0))
         fatal("cannot mend session %s: %m", journal.id);
 }
 
@@ -185,50 +87,30 @@ static void open_journal(int flags) {
         dprintf(fd, "process %d on %s", getpid(), host.nodename);
 }
 
-static void fork_session(const char *fresh) {
-    AUTO_FREE char *parent = journal.id, *cause = NULL;
-    journal.id = fresh ? checked_uuid(fresh) : new_uuid();
-    struct strv words = { (char **)WORDS("fork", parent, journal.id), 3 };
-    if (!(journal.unborn = archive_command(&words, &cause)))
-        fatal("%s", cause);
+void journal_choose(void) {
+    AUTO_STRV struct strv chosen = { 0 };
+    journal.id = new_uuid();
+    journal.resumed = launch_flag("resume") || launch_flag("continue");
+    if (journal.resumed || launch_flag("session-id") || launch_flag("fork-session")) {
+        archive_ask(ARCHIVE_CHOOSE, journal.id, -1, &chosen);
+        xreplace(&journal.id, pairs_text(&chosen, "id"));
+    }
+    if (fnmatch("+([0-9a-f-])", journal.id, FNM_EXTMATCH) != 0)
+        fatal("\"%s\" is not a session id, which is a UUID", journal.id);
+    /* A helper that could write the fork must not go on to read it. */
+    if ((journal.unborn = pairs_get(&chosen, "forked")))
+        archive_stop();
+    AUTO_FREE char *place = journal_place(), *sessions = home_state_directory("sessions");
+    if (sessions)
+        journal.directory = xasprintf("%s/%s/%s", sessions, place, journal.id);
+    else
+        stop_saving();
+    if (sessions && journal.resumed)
+        open_journal(0);
 }
 
-void journal_choose(void) {
-    if (launch_flag("worktree") && (launch_flag("resume") || launch_flag("continue")))
-        pairs_add(&launch.flags, "fork-session", "true");
-    const char *resume = launch_flag("resume"), *fresh = launch_flag("session-id"),
-               *forks = launch_flag("fork-session");
-    journal.resumed = resume || launch_flag("continue");
-    if (forks && !journal.resumed)
-        fatal("--fork-session needs --continue or --resume");
-    if (!!resume + (fresh && !forks) + !!launch_flag("continue") > 1)
-        fatal("choose one of --continue, --resume and --session-id");
-    journal.id = resume || fresh ? checked_uuid(resume ? resume : fresh) : new_uuid();
-
-    AUTO_FREE char *sessions = home_state_directory("sessions"), *place = journal_place();
-    if (sessions == NULL && !journal.resumed) {
-        stop_saving();
-        return;
-    }
-    AUTO_FREE char *found =
-        sessions ? find_journal(sessions, place, launch_flag("continue") ? "*" : journal.id) : NULL;
-    AUTO_FREE char *elsewhere =
-        sessions && resume && !found ? find_journal(sessions, "*", journal.id) : NULL;
-    if (elsewhere)
-        fatal("session %s belongs to another directory (%s): resume it from there", journal.id,
-            strtok(elsewhere, "/"));
-    if (journal.resumed && !found)
-        fatal(
-            "there is no session %s in %s", resume ? journal.id : "to continue", launch.workspace);
-    if (found && !journal.resumed)
-        fatal("session %s already exists: resume it with -r", journal.id);
-    if (found)
-        xreplace(&journal.id, strtok(found + strlen(place), "/"));
-    if (forks)
-        fork_session(fresh);
-    journal.directory = xasprintf("%s/%s/%s", sessions, place, journal.id);
-    if (journal.resumed)
-        open_journal(0);
+bool journal_has_conversation(void) {
+    return journal.resumed || journal.spoken;
 }
 
 bool journal_is_resumed(void) {
@@ -275,7 +157,7 @@ void journal_begin(void) {
     if (lseek(journal.fd, 0, SEEK_END) > 0)
         return;
     AUTO_BUF struct buf header = { 0 };
-    buf_printf(&header, HEADER_START "\"id\":\"%s\",\"created\":%lld,\"cwd\":", journal.id,
+    buf_printf(&header, "{\"version\":1,\"id\":\"%s\",\"created\":%lld,\"cwd\":", journal.id,
         (long long)time(NULL));
     json_quote(&header, launch.workspace, strlen(launch.workspace));
     buf_puts(&header, "}\n");
@@ -285,7 +167,7 @@ void journal_begin(void) {
 void journal_close(void) {
     if (journal.fd < 0 || !journal.directory ||
         (!journal.unborn &&
-            (journal.resumed || journal.turn > 0 || journal.spoken || launch_flag("session-id"))))
+            (journal_has_conversation() || journal.turn > 0 || launch_flag("session-id"))))
         return;
     for (const char *const *name =
              WORDS(JOURNAL_NAME, HOLDER_NAME, "sandbox.json", "plan.md", "title.json");
@@ -298,10 +180,6 @@ void journal_close(void) {
 
 void journal_next_turn(void) {
     journal.turn++;
-}
-
-int64_t journal_last_call(void) {
-    return journal.last_call;
 }
 
 void journal_sync(void) {

@@ -4,19 +4,14 @@
 /* Exact as a JSON number, and small enough to be read back. */
 #define JOURNAL_CALL_LIMIT (INT64_C(1) << 53)
 
-enum record_kind { RECORD_MODEL, RECORD_DISPLAY, RECORD_AUTHORITY, RECORD_ANY };
-
-struct record {
-    enum record_kind kind;
-    int64_t sequence, call;
-    struct bytes body;
-};
+enum record_kind { RECORD_MODEL, RECORD_DISPLAY, RECORD_AUTHORITY };
 
 /*
  * Settles the session's id from the flags. An earlier one, or a fork of it, is opened and locked.
  */
 void journal_choose(void);
 bool journal_is_resumed(void);
+bool journal_has_conversation(void);
 /* "" outside a session. */
 const char *journal_id(void);
 /* The name of the workspace's directory in sessions/. The caller frees it. */
@@ -32,12 +27,12 @@ void journal_move(void);
 void journal_close(void);
 
 void journal_next_turn(void);
-/* The highest call id that journal_each() has met, rewound or not. */
-int64_t journal_last_call(void);
 void journal_sync(void);
 /* Returns false unless body is one JSON object on one line. A failed write is fatal. */
 bool journal_append(enum record_kind kind, int64_t call, struct bytes body);
 /* An authority record. */
 void journal_event(int64_t call, const char *const *pairs);
-/* Visits the records of that kind, but for those that a rewind has taken back. */
-void journal_each(enum record_kind kind, void (*visit)(const struct record *record));
+/* Hands kigi-sessions the journal, read-only, for one of its verbs. facts may be NULL. */
+void journal_read(enum archive_verb verb, struct strv *facts);
+/* Appends the facts of ARCHIVE_FACTS, and gets ready to go on after the last whole record. */
+void journal_recall(struct strv *facts);

@@ -9,8 +9,7 @@ static struct {
     bool started, quitting, ending;
     int status;
     struct strv receipt, warned;
-    struct strv open_calls; /* that the journal shows as started but not ended */
-    char *last_model;
+    struct strv recalled; /* from the journal: see ARCHIVE_FACTS */
 } session;
 static volatile sig_atomic_t first_signal, signal_counter;
 
@@ -29,6 +28,7 @@ void session_exit(int status, const char *error) {
     aide_stop_all();
     cell_free_all();
     child_unload();
+    archive_stop();
     journal_close();
     site_finish_pruning();
     if ((status = ui_stop(status, error)) == 0)
@@ -139,44 +139,18 @@ void session_end_turn(const char *stop, const char *error, const struct strv *sp
     journal_sync();
 }
 
-static void recall(const struct record *record) {
-    /* Of a long session's many events, few need parsing. */
-    if (record->call == 0 && !has_prefix(record->body.data, "{\"event\":\"turn_started\""))
-        return;
-    AUTO_JSON cJSON *body = json_parse(record->body.data, record->body.len, NULL);
-    AUTO_FREE char *call = xasprintf("%lld", (long long)record->call);
-    const char *event = json_text(body, "event");
-    if (streq(event, "turn_started"))
-        xreplace(&session.last_model, json_string(body, "model"));
-    if (streq(event, "call_started"))
-        strv_add(&session.open_calls, call);
-    if (!streq(event, "call_ended"))
-        return;
-    toolset_note_seen(json_text(body, "path"), json_text(body, "hash"));
-    struct strv still_open = { 0 };
-    STRV_EACH (other, &session.open_calls)
-        if (!streq(other, call))
-            strv_add(&still_open, other);
-    strv_free(&session.open_calls);
-    session.open_calls = still_open;
-}
-
-static void show_again(const struct record *record) {
-    struct bytes body = record->body;
-    if (record->kind == RECORD_DISPLAY)
-        chan_send(ui_chan(), SUP_DISPLAY, BYTES(body.data, body.len));
-    else if (record->kind == RECORD_AUTHORITY)
-        chan_send(ui_chan(), SUP_RECALL, NUM(record->call), BYTES(body.data, body.len));
-}
-
-void session_recall(void) {
-    journal_each(RECORD_ANY, show_again);
+static void recall(void) {
+    strv_free(&session.recalled);
+    journal_recall(&session.recalled);
+    PAIRS_EACH (path, hash, &session.recalled)
+        if (*path == '/')
+            toolset_note_seen(path, hash);
 }
 
 void session_open(void) {
     journal_choose();
     if (journal_is_resumed())
-        journal_each(RECORD_AUTHORITY, recall);
+        recall();
 }
 
 void session_rewind(const struct strv *facts) {
@@ -187,10 +161,10 @@ void session_rewind(const struct strv *facts) {
     if (!session.started)
         return;
     agent_stop();
-    journal_each(RECORD_AUTHORITY, recall);
+    recall();
     agent_start();
     chan_send(ui_chan(), SUP_RECALL, NUM(0), BYTES(replay, strlen(replay)));
-    session_recall();
+    journal_read(ARCHIVE_STORY, NULL);
     session_send_status();
 }
 
@@ -206,17 +180,18 @@ void session_run(void) {
     bool hooks_done = false;
     session_open();
     toolset_choose();
-    model_choose(session.last_model);
+    model_choose(pairs_get(&session.recalled, "model"));
     (launch_flag("subagent") ? heir_take_sandbox : choose_sandbox)();
     agent_type_apply();
     worktree_enter();
     boundary_save();
-    STRV_EACH (call, &session.open_calls)
-        JOURNAL_EVENT(strtoll(call, NULL, 10), "call_ended", "outcome", "interrupted");
+    PAIRS_EACH (fact, call, &session.recalled)
+        if (streq(fact, "open"))
+            JOURNAL_EVENT(strtoll(call, NULL, 10), "call_ended", "outcome", "interrupted");
     agent_start();
     child_unload();
-    if (ui_can_ask())
-        session_recall();
+    if (ui_can_ask() && journal_is_resumed())
+        journal_read(ARCHIVE_STORY, NULL);
 
     hook_fire("SessionStart", WORDS("source", journal_is_resumed() ? "resume" : "startup"),
         set_flag, &hooks_done);
@@ -224,6 +199,7 @@ void session_run(void) {
     session.started = true;
     ui_set_state(UI_IDLE);
     session_send_status();
+    archive_stop();
     site_start_pruning();
     for (bool never = false;;)
         session_wait(&never);

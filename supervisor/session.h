@@ -14,8 +14,6 @@ void session_quit(int status);
 /* Ends every child and exits now. error may be NULL. */
 void session_exit(int status, const char *error) __attribute__((noreturn));
 
-/* Shows the front end the journal. */
-void session_recall(void);
 void session_send_status(void);
 void session_warn_once(const char *format, ...) PRINTF(1, 2);
 void session_begin_turn(void);

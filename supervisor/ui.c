@@ -116,7 +116,7 @@ static bool on_command(void *context, struct msg *msg) {
 
 static bool on_recall(void *context, struct msg *msg) {
     chan_send(front.chan, SUP_RECALLING, NUM(true));
-    session_recall();
+    journal_read(ARCHIVE_STORY, NULL);
     chan_send(front.chan, SUP_RECALLING, NUM(false));
     return true;
 }

@@ -11,11 +11,9 @@
 #include "regress/fuzz/driver.h"
 #include "supervisor/includes.h"
 #include "worker/checkpoint/history.h"
+#include "worker/sessions/records.h"
 #include "worker/sessions/story.h"
 
-#define SESSION "00000000-0000-4000-8000-000000000000"
-#define SESSION_DIRECTORY "sessions/w/" SESSION
-#define JOURNAL SESSION_DIRECTORY "/journal.jsonl"
 #define HEADER "{\"version\":1,\"id\":\"x\"}\n"
 #define RECORD(sequence, author, kind, body) \
     "{\"seq\":" #sequence ",\"author\":\"" author "\",\"turn\":1,\"call\":0,\"kind\":\"" kind \
@@ -183,36 +181,43 @@ static void fuzz_snapshot(struct bytes input) {
     sandbox_free(&copy);
 }
 
+static char *directory, *journal;
+
 /* The supervisor has one journal for life, so each input replaces that file's contents. */
 static void open_journal(struct bytes contents) {
-    fuzz_write(JOURNAL, contents);
-    if (*journal_id())
-        return;
-    launch.kigi_home = launch.home = realpath(".", NULL);
-    launch.workspace = "w";
-    pairs_add(&launch.flags, "resume", SESSION);
-    journal_choose();
+    if (journal == NULL) {
+        launch.kigi_home = launch.home = ".";
+        launch.workspace = "w";
+        journal_choose();
+        journal_make_directory();
+        journal_begin();
+        directory = journal_path(".");
+        journal = journal_path("journal.jsonl");
+    }
+    fuzz_write(journal, contents);
 }
 
-static struct record last;
-static size_t visits;
+static struct entry last;
+static size_t visits, whole;
 
-static void visit(const struct record *record) {
-    REQUIRE(record->kind < RECORD_ANY && record->sequence >= 0 && record->call >= 0);
+static void visit(const struct entry *record) {
+    REQUIRE(record->kind <= ENTRY_AUTHORITY && record->sequence >= 0 && record->call >= 0);
     REQUIRE(!memchr(record->body.data, '\n', record->body.len));
     last = *record;
     visits++;
 }
 
 static void replay(void *unused) {
+    static int fd = -1;
+    fd = fd < 0 ? open(journal, O_RDONLY | O_CLOEXEC) : fd;
     visits = 0;
-    journal_each(RECORD_ANY, visit);
+    whole = (size_t)records_each(fd, journal, visit).whole;
 }
 
 /* Returns how many prompts a rewind would offer. */
 static size_t read_history(void) {
     struct history history = { 0 };
-    history_read(&history, SESSION_DIRECTORY);
+    history_read(&history, directory);
     for (size_t i = 0; i < history.len; i++) {
         history_files_at(&history, &history.moment[i], &(struct digest){ 0 });
         free(history.moment[i].prompt);
@@ -224,17 +229,15 @@ static size_t read_history(void) {
 static void fuzz_journal(struct bytes input) {
     AUTO_STORY struct story story = { 0 };
     open_journal(input);
-    if (story_open(&story, SESSION_DIRECTORY))
+    if (story_open(&story, directory))
         while (story_next(&story, NULL))
             continue;
-    AUTO_FREE char *title = story_title(SESSION_DIRECTORY);
+    AUTO_FREE char *title = story_title(directory);
     REQUIRE(strlen(title) <= TITLE_LIMIT && !strpbrk(title, "\r\n"));
     read_history();
     if (fuzz_survives(replay, NULL)) {
-        AUTO_BUF struct buf mended = { 0 };
-        REQUIRE(file_read(AT_FDCWD, JOURNAL, input.len, &mended));
-        REQUIRE(mended.len == 0 || mended.data[mended.len - 1] == '\n');
-        REQUIRE(!memchr(input.data + mended.len, '\n', input.len - mended.len));
+        REQUIRE(whole == 0 || input.data[whole - 1] == '\n');
+        REQUIRE(!memchr(input.data + whole, '\n', input.len - whole));
     }
 }
 
@@ -247,7 +250,9 @@ static void fuzz_record(struct bytes input) {
     bool accepted = journal_append(kind, call, input);
     replay(NULL);
     REQUIRE(visits == 1U + accepted && read_history() == 0);
-    REQUIRE(!accepted || (last.kind == kind && last.call == call && last.body.len == input.len));
+    REQUIRE(!accepted ||
+        (last.kind == (kind == RECORD_MODEL ? ENTRY_MODEL : ENTRY_DISPLAY) && last.call == call &&
+            last.body.len == input.len));
 }
 
 /* clang-format off */

@@ -1,6 +1,7 @@
 #include "worker/agent/agent.h"
 
 #include <event2/event.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "lib/log.h"
@@ -29,16 +30,25 @@ static void take_list(struct strv *list, struct msg *msg) {
 
 static bool on_setup(void *context, struct msg *msg) {
     take_list(&agent.setup, msg);
-    /* A call that was rewound keeps its id, by which its task may still be known. */
-    conversation.last_call = pairs_num(&agent.setup, "last_call", 0);
     chan_set_state(agent.supervisor, READY);
     return true;
 }
 
 static bool on_replay(void *context, struct msg *msg) {
-    if (!conversation_replay(msg_bytes(msg)))
-        fatal("the session holds a record that is damaged or from a newer kigi; update "
-              "kigi or start a new session");
+    /* A call that was rewound keeps its id, by which its task may still be known. */
+    conversation.last_call = msg_num(msg);
+    AUTO_CLOSE int fd = msg_fd(msg);
+    size_t size = (size_t)lseek(fd, 0, SEEK_END), at = 0;
+    if (size == 0)
+        return true;
+    char *text = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0);
+    if (text == MAP_FAILED)
+        fatal("cannot read the conversation: %m");
+    for (const char *end; (end = memchr(text + at, '\n', size - at)); at = (size_t)(end - text) + 1)
+        if (!conversation_replay((struct bytes){ text + at, (size_t)(end - text) - at }))
+            fatal("the session holds a record that is damaged or from a newer kigi; update "
+                  "kigi or start a new session");
+    munmap(text, size);
     return true;
 }
 

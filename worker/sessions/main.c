@@ -1,7 +1,7 @@
 /*
- * kigi-sessions: lists, searches, exports, renames, forks and deletes stored sessions. It confines
- * itself to what the one request needs. A request that parses journals can write nothing but an
- * index, and one that changes a session parses none.
+ * kigi-sessions: finds, replays, lists, searches, exports, renames, forks and deletes stored
+ * sessions. It confines itself to what the request needs. A request that parses journals can write
+ * nothing but an index, and one that changes a session parses none.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -14,8 +14,10 @@
 #include "lib/file.h"
 #include "lib/log.h"
 #include "lib/role.h"
+#include "worker/sessions/choose.h"
 #include "worker/sessions/export.h"
 #include "worker/sessions/index.h"
+#include "worker/sessions/replay.h"
 #include "worker/sessions/request.h"
 #include "worker/sessions/story.h"
 
@@ -25,20 +27,22 @@
 struct request request;
 static struct buf unsent;
 
-static void flush_rows(void) {
+static void flush_queue(void) {
     file_write_fd(ROLE_FD, unsent.data, unsent.len);
     buf_truncate(&unsent, 0);
 }
 
-/* Rows go out in batches, so that the supervisor is not woken for each. */
-static void queue_row(const char *const *row) {
-    frame_encode(&unsent, NULL, SESSIONS_ROW, (struct field[]){ LIST_OF(row), { 0 } });
+void request_queue(enum msg_type type, const struct field *fields) {
+    frame_encode(&unsent, NULL, type, fields);
     if (unsent.len >= BATCH_SIZE)
-        flush_rows();
+        flush_queue();
 }
 
-/* Both are lists of directories, or NULL. */
-static void confine_to(const char *const *readable, const char *const *writable) {
+static void queue_row(const char *const *row) {
+    request_queue(SUP_ROW, (struct field[]){ TEXT("sessions"), LIST_OF(row), { 0 } });
+}
+
+void request_confine(const char *const *readable, const char *const *writable) {
     static const char writing_calls[] =
         "open openat stat lstat newfstatat statx access getdents64 pread64 pwrite64 ftruncate "
         "fsync fdatasync fcntl flock rename renameat unlink unlinkat rmdir readlink readlinkat";
@@ -88,7 +92,7 @@ static void enter_place(void) {
 static void list(void) {
     struct shelf shelf = { 0 };
     enter_place();
-    confine_to(strv_items(&request.places), NULL);
+    request_confine(strv_items(&request.places), NULL);
     STRV_EACH (place, &request.places)
         shelf_add(&shelf, place);
     shelf_sort(&shelf);
@@ -138,7 +142,7 @@ static void search(void) {
         strv_adopt(&indexes, xasprintf("%s/" INDEX_DIRECTORY, place));
         mkdir(indexes.item[indexes.len - 1], 0700);
     }
-    confine_to(strv_items(&request.places), strv_items(&indexes));
+    request_confine(strv_items(&request.places), strv_items(&indexes));
     for (size_t i = 0; i < request.places.len; i++) {
         shelf_add(&shelves[i], request.places.item[i]);
         index_search(request.places.item[i], &shelves[i], request.operands, &hits);
@@ -164,13 +168,13 @@ static void export(void) {
     STRV_EACH (parent, &parents)
         strv_adopt(&request.places, xasprintf("%s/subagents", parent));
     AUTO_FREE char *directory = shelf_find(&request.places, request.operands[0]);
-    confine_to(WORDS(directory), NULL);
+    request_confine(WORDS(directory), NULL);
     export_session(directory);
 }
 
 static void give_title(void) {
     AUTO_FREE char *directory = shelf_find(&request.places, request.operands[0]);
-    confine_to(NULL, WORDS(directory));
+    request_confine(NULL, WORDS(directory));
     AUTO_FREE char *words =
         strv_join(&(struct strv){ request.words.item + 2, request.words.len - 2 }, " ");
     AUTO_FREE char *title = story_headline(words);
@@ -188,20 +192,8 @@ static void give_title(void) {
 static void delete_session(void) {
     AUTO_FREE char *directory = shelf_find(&request.places, request.operands[0]);
     AUTO_FREE char *place = xstrndup(directory, (size_t)(strrchr(directory, '/') - directory));
-    confine_to(NULL, WORDS(place));
+    request_confine(NULL, WORDS(place));
     shelf_delete(directory);
-}
-
-static void fork_session(void) {
-    AUTO_FREE char *parent = shelf_find(&request.places, request.operands[0]);
-    AUTO_FREE char *child = xasprintf("%s/../%s", parent, request.operands[1]);
-    if (!pairs_get(&request.setup, "fork-session") || strchr(request.operands[1], '/'))
-        fatal("to fork a session, resume it with --fork-session");
-    if (mkdir(child, 0700) < 0)
-        fatal("cannot fork as %s: %s", request.operands[1],
-            errno == EEXIST ? "it already exists" : strerror(errno));
-    confine_to(WORDS(parent), WORDS(child));
-    shelf_copy(parent, child);
 }
 
 static const struct verb {
@@ -215,10 +207,12 @@ static const struct verb {
     { "export", "ID", 1, 1, export },
     { "rename", "ID TITLE", 2, SIZE_MAX, give_title },
     { "delete", "ID", 1, 1, delete_session },
-    { "fork", "ID NEW", 2, 2, fork_session },
 };
 
-static void serve(void) {
+static void run_command(void) {
+    if (pairs_get(&request.setup, "zone"))
+        setenv("TZ", pairs_text(&request.setup, "zone"), 1);
+    tzset();
     const struct verb *verb = verbs;
     size_t count = request.words.len - 1;
     while (!streq(verb->name, request.words.item[0]))
@@ -228,28 +222,46 @@ static void serve(void) {
     if (count < verb->least || count > verb->most)
         fatal("usage: kigi sessions %s %s", verb->name, verb->usage);
     verb->run();
-    flush_rows();
-    chan_send(request.supervisor, SESSIONS_DONE);
+}
+
+static void serve(enum archive_verb verb) {
+    if (verb == ARCHIVE_COMMAND)
+        run_command();
+    else if (verb == ARCHIVE_CHOOSE)
+        choose_session();
+    else if (verb == ARCHIVE_FACTS)
+        replay_facts();
+    else if (verb == ARCHIVE_CONVERSATION)
+        replay_conversation();
+    else
+        replay_story();
+    request_queue(SESSIONS_DONE, (struct field[]){ LIST(&request.facts), { 0 } });
+    flush_queue();
+    cleanup_fd(&request.journal);
+    strv_free(&request.setup);
+    strv_free(&request.words);
+    strv_free(&request.places);
+    strv_free(&request.facts);
 }
 
 static bool on_request(void *context, struct msg *msg) {
     const struct strv *setup = &request.setup;
+    enum archive_verb verb = (enum archive_verb)msg_num(msg);
     strv_add_all(&request.setup, strv_items(msg_list(msg)));
     strv_add_all(&request.words, strv_items(msg_list(msg)));
+    request.journal = msg_fd(msg);
     if (request.words.len == 0)
         strv_add(&request.words, "list");
     request.operands = strv_items(&request.words) + 1;
     request.limit = (size_t)pairs_num(setup, "limit", DEFAULT_LIMIT);
     request.json = pairs_get(setup, "json") != NULL;
-    request.everywhere = pairs_get(setup, "all") != NULL;
+    request.everywhere = verb == ARCHIVE_COMMAND && pairs_get(setup, "all") != NULL;
     if (request.everywhere)
         shelf_entries(pairs_text(setup, "sessions"), &request.places);
     else
         strv_adopt(&request.places,
             xasprintf("%s/%s", pairs_text(setup, "sessions"), pairs_text(setup, "place")));
-    if (pairs_get(setup, "zone"))
-        setenv("TZ", pairs_text(setup, "zone"), 1);
-    tzset();
+    serve(verb);
     return true;
 }
 
@@ -259,9 +271,7 @@ int main(void) {
     role_start("kigi-sessions", SIGKILL);
     umask(077);
     request.supervisor = chan_new(ROLE_FD, &supervisor, NULL, NULL);
-    while (request.words.len == 0)
-        if (!chan_wait(request.supervisor, -1))
-            return 1;
-    serve();
+    while (chan_wait(request.supervisor, -1))
+        continue;
     return 0;
 }

@@ -6,6 +6,8 @@
 struct request {
     struct chan *supervisor;
     struct strv setup, words;
+    struct strv facts; /* for the answer */
+    int journal;
     const char *const *operands;
     struct strv places; /* the workspaces' directories that it concerns */
     size_t limit;
@@ -13,3 +15,8 @@ struct request {
 };
 
 extern struct request request;
+
+/* Frames go out in batches, so that the supervisor is not woken for each. */
+void request_queue(enum msg_type type, const struct field *fields);
+/* Both are lists of directories, or NULL. */
+void request_confine(const char *const *readable, const char *const *writable);

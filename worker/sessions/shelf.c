@@ -27,7 +27,7 @@ void shelf_entries(const char *directory, struct strv *paths) {
         closedir(listing);
 }
 
-static bool is_session(const char *directory, struct stat *journal) {
+bool shelf_is_session(const char *directory, struct stat *journal) {
     AUTO_FREE char *path = xasprintf("%s/" JOURNAL_NAME, directory);
     return lstat(path, journal) == 0 && S_ISREG(journal->st_mode);
 }
@@ -39,7 +39,7 @@ void shelf_add(struct shelf *shelf, const char *place) {
         xreallocarray(shelf->session, shelf->len + paths.len + 1, sizeof(*shelf->session));
     STRV_EACH (path, &paths) {
         struct stored *stored = &shelf->session[shelf->len];
-        if (!is_session(path, &stored->journal))
+        if (!shelf_is_session(path, &stored->journal))
             continue;
         stored->directory = xstrdup(path);
         stored->id = strrchr(stored->directory, '/') + 1;
@@ -75,7 +75,7 @@ char *shelf_find(const struct strv *places, const char *id) {
         fatal("\"%s\" is not a session id; kigi sessions list shows them", id);
     STRV_EACH (place, places) {
         char *directory = xasprintf("%s/%s", place, name);
-        if (is_session(directory, &(struct stat){ 0 }))
+        if (shelf_is_session(directory, &(struct stat){ 0 }))
             return directory;
         free(directory);
     }

@@ -24,6 +24,8 @@ struct shelf {
 
 /* Appends the paths of a directory's entries, but for those that begin with a dot. */
 void shelf_entries(const char *directory, struct strv *paths);
+/* Whether it has a journal, whose status it then gives. */
+bool shelf_is_session(const char *directory, struct stat *journal);
 /* Adds the sessions of one workspace. */
 void shelf_add(struct shelf *shelf, const char *place);
 /* Latest first. */
