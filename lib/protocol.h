@@ -21,11 +21,10 @@ enum { LISTEN_PROXY = 0, LISTEN_NAMES = -1, LISTEN_SSH_AGENT = -2 };
 
 /* See SUP_SESSIONS. Each is a bit, because it is also the state of that channel. */
 enum archive_verb {
-    ARCHIVE_COMMAND = 1,
-    ARCHIVE_CHOOSE = 2,
-    ARCHIVE_FACTS = 4,
-    ARCHIVE_CONVERSATION = 8,
-    ARCHIVE_STORY = 16
+    ARCHIVE_CHOOSE = 1,
+    ARCHIVE_FACTS = 2,
+    ARCHIVE_CONVERSATION = 4,
+    ARCHIVE_STORY = 8
 };
 
 enum notice_level { NOTICE_INFO, NOTICE_WARNING, NOTICE_ERROR };

@@ -4,7 +4,7 @@
 void archive_ask(enum archive_verb verb, const char *word, int journal, struct strv *facts);
 /* Ends the helper, which otherwise stays for the next request. */
 void archive_stop(void);
-/* words are a verb and its operands. */
-bool archive_command(const struct strv *words, char **cause);
+/* The place of the job sessions. */
+struct chan *archive_start_job(struct job *job, char **cause);
 /* kigi sessions. */
 int archive_subcommand(void);

@@ -167,7 +167,6 @@ static const struct command {
     { "stop-task", 1, 1, false, task_stop_command },
     { "memory", 1, 1, false, memory_command },
     { "model", 1, 1, true, set_model },
-    { "sessions", 1, 2, false, archive_command },
     { "models", 0, 0, false, model_list },
     { "effort", 1, 1, true, set_effort },
     { "login", 0, 2, true, login_begin },

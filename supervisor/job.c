@@ -11,6 +11,7 @@ static const struct {
 } places[] = {
     { "memory?(_*)", memory_start },
     { "spawn_subagent", subagent_start },
+    { "sessions", archive_start_job },
     { "agent-types", agent_type_list },
     { "worktree?(-discard)", worktree_start_job },
     { "@(rewind|diff)", checkpoint_start_job },

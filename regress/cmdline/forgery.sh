@@ -224,15 +224,15 @@ a_fetched_page_only_gives_a_result() {
 
 test_case the_archive_only_lists
 the_archive_only_lists() {
-	compromise kigi-sessions SUP_SESSIONS
-	takes_only 'SUP_ROW SUP_OUTPUT SESSIONS_DONE' kigi sessions list
+	compromise kigi-sessions SUP_JOB
+	takes_only 'JOB_PREPARED JOB_CONFIRM JOB_OUTPUT JOB_ROW JOB_BLOCKED JOB_NOTICE JOB_RESULT' \
+	    kigi sessions list
 }
 
 test_case choosing_a_session_tells_nothing_to_the_agent_or_the_front_end
 choosing_a_session_tells_nothing_to_the_agent_or_the_front_end() {
 	compromise kigi-sessions SUP_SESSIONS
-	PICKY='SUP_ROW SUP_OUTPUT SUP_REPLAY SUP_DISPLAY SUP_RECALL' \
-	    takes_only SESSIONS_DONE kigi -p task --continue
+	PICKY='SUP_REPLAY SUP_DISPLAY SUP_RECALL' takes_only SESSIONS_DONE kigi -p task --continue
 }
 
 test_case a_local_servers_client_gets_no_network

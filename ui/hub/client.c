@@ -97,9 +97,7 @@ static bool on_command(void *context, struct msg *msg) {
     const struct client *client = context;
     const char *name = msg->field[0].bytes.data;
     if (obstacle()) {
-        /* An interface asks for the other sessions by itself, and needs no complaint. */
-        chan_send(client->chan, SUP_COMMAND_DONE, TEXT(name), NUM(false),
-            TEXT(streq(name, "sessions") ? "" : obstacle()));
+        chan_send(client->chan, SUP_COMMAND_DONE, TEXT(name), NUM(false), TEXT(obstacle()));
         return true;
     }
     if (commands.len / 2 == COMMAND_LIMIT)
@@ -117,6 +115,8 @@ static bool on_request(void *context, struct msg *msg) {
     if (client->kind == CLIENT_VISITOR && !renames)
         return false;
     if (cause) {
+        /* An interface asks for the other sessions by itself, and needs no complaint. */
+        cause = streq(words[0], "sessions") ? "" : cause;
         chan_send(client->chan, SUP_REPLY, msg->field[0], NUM(SERVICE_FAILED), TEXT(""), NUM(0),
             BYTES(cause, strlen(cause)));
         return true;

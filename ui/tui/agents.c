@@ -19,6 +19,7 @@ static struct {
     char *title; /* MARK and the id */
     struct buf text;
     bool opens, was_busy;
+    bool reading, outdated; /* an export is under way; another must follow it */
 } shown;
 static struct strv persona_names;
 static char *persona; /* the one that is being changed */
@@ -144,10 +145,16 @@ void agents_manage_worktrees(const char *words) {
         strv_items(&request), NO_BYTES, on_managed, removes ? xstrdup(given.item[1]) : NULL);
 }
 
+static link_replied on_exported;
+
 static void refresh_transcript(void) {
+    shown.outdated = shown.reading;
+    if (shown.reading || !(shown.opens || viewer_document(shown.title)))
+        return;
+    shown.reading = true;
     shown.was_busy = turn_is_running() || tasks_are_running();
-    if (shown.opens || viewer_document(shown.title))
-        link_command(WORDS("sessions", "export", shown.title + strlen(MARK)));
+    link_request(WORDS("job", "sessions", "arg", "export", "arg", shown.title + strlen(MARK)),
+        NO_BYTES, on_exported, NULL);
 }
 
 bool agents_open_transcript(const struct entry *entry) {
@@ -161,15 +168,21 @@ bool agents_open_transcript(const struct entry *entry) {
     return true;
 }
 
-bool agents_on_output(void *context, struct msg *msg) {
-    struct bytes piece = msg_bytes(msg);
-    buf_add(&shown.text, piece.data, piece.len);
-    return true;
-}
-
 /* It is read again while anything runs, and once more after that. */
-void agents_on_exported(void) {
+static void on_exported(void *context, const struct reply *reply) {
     static struct event *timer;
+    if (reply->state == SERVICE_PART) {
+        buf_add(&shown.text, reply->data.data, reply->data.len);
+        return;
+    }
+    shown.reading = false;
+    if (shown.outdated) {
+        buf_free(&shown.text);
+        refresh_transcript();
+        return;
+    }
+    if (reply->state == SERVICE_FAILED && reply->data.len > 0)
+        transcript_notice(NOTICE_ERROR, "%s", reply->data.data);
     if (shown.text.len > 0 && shown.title) {
         if (shown.opens)
             viewer_open_markdown(shown.title, "");

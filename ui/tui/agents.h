@@ -17,6 +17,3 @@ void agents_manage_worktrees(const char *words);
 
 /* Given a subagent's output: opens its transcript. Returns false if that names no subagent. */
 bool agents_open_transcript(const struct entry *entry);
-/* The handler of SUP_OUTPUT, which brings that transcript in pieces; and their end. */
-bool agents_on_output(void *context, struct msg *msg);
-void agents_on_exported(void);

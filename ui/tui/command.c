@@ -308,11 +308,9 @@ bool command_on_done(void *context, struct msg *msg) {
     if (*text)
         transcript_notice(succeeded ? NOTICE_INFO : NOTICE_ERROR, "%s", text);
     else if (word_index(WORDS("login", "models", "mode", "plan", "background", "stop-task",
-                            "sessions", "hooks-trust", "switch", "import-claude", "mcp"),
+                            "hooks-trust", "switch", "import-claude", "mcp"),
                  name) < 0)
         app_toast("/%s: done", name);
-    if (streq(name, "sessions"))
-        agents_on_exported();
     if (streq(name, "plan"))
         plan_on_answer(succeeded);
     if (app.setting_up)

@@ -145,7 +145,6 @@ static const struct route routes[] = {
     { SUP_ASK_SECRET, ANY_STATE, question_on_secret },
     { SUP_TURN_END, ANY_STATE, turn_on_end },
     { SUP_RECALL, ANY_STATE, turn_on_recall },
-    { SUP_OUTPUT, ANY_STATE, agents_on_output },
     { SUP_ROW, ANY_STATE, command_on_row },
     { SUP_COMMAND_DONE, ANY_STATE, command_on_done },
     { SUP_REPLY, ANY_STATE, link_on_reply },

@@ -72,11 +72,27 @@ void session_load(void) {
     link_request(WORDS("file", "read", "title"), NO_BYTES, on_title, NULL);
 }
 
+static bool listing;
+
+static void on_looked_up(void *context, const struct reply *reply) {
+    if (reply->state == SERVICE_FAILED && reply->data.len > 0)
+        transcript_notice(NOTICE_ERROR, "%s", reply->data.data);
+}
+
+static void on_list_ended(void *context, const struct reply *reply) {
+    listing = false;
+    on_looked_up(context, reply);
+}
+
+/* The rows of two lists would be mixed. */
 void session_list(void) {
-    if (streq(pairs_get(&app.status, "saved"), "false"))
+    if (listing)
+        return;
+    listing = !streq(pairs_get(&app.status, "saved"), "false");
+    if (!listing)
         on_listed(&(struct strv){ 0 });
     else
-        link_command(WORDS("sessions", "resumable"));
+        link_request(WORDS("job", "sessions", "arg", "resumable"), NO_BYTES, on_list_ended, NULL);
 }
 
 const char *session_title(void) {
@@ -203,7 +219,8 @@ void session_resume(const char *id) {
     } else {
         AUTO_FREE char *heading = xasprintf("Sessions with \"%s\"", id);
         picker_open(heading, on_found_chosen)->empty = "No other session here has these words";
-        link_command(WORDS("sessions", "search", id));
+        link_request(
+            WORDS("job", "sessions", "arg", "search", "arg", id), NO_BYTES, on_looked_up, NULL);
     }
 }
 

@@ -102,9 +102,9 @@ void export_session(const char *directory) {
             add_markdown(&out, update, &speaker);
         }
         if (out.len >= PIECE_SIZE) {
-            chan_send(request.supervisor, SUP_OUTPUT, BUF(&out));
+            chan_send(request.supervisor, JOB_OUTPUT, BUF(&out));
             buf_truncate(&out, 0);
         }
     }
-    chan_send(request.supervisor, SUP_OUTPUT, BUF(&out));
+    chan_send(request.supervisor, JOB_OUTPUT, BUF(&out));
 }

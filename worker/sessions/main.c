@@ -39,7 +39,7 @@ void request_queue(enum msg_type type, const struct field *fields) {
 }
 
 static void queue_row(const char *const *row) {
-    request_queue(SUP_ROW, (struct field[]){ TEXT("sessions"), LIST_OF(row), { 0 } });
+    request_queue(JOB_ROW, (struct field[]){ TEXT("sessions"), LIST_OF(row), { 0 } });
 }
 
 void request_confine(const char *const *readable, const char *const *writable) {
@@ -210,9 +210,6 @@ static const struct verb {
 };
 
 static void run_command(void) {
-    if (pairs_get(&request.setup, "zone"))
-        setenv("TZ", pairs_text(&request.setup, "zone"), 1);
-    tzset();
     const struct verb *verb = verbs;
     size_t count = request.words.len - 1;
     while (!streq(verb->name, request.words.item[0]))
@@ -224,10 +221,46 @@ static void run_command(void) {
     verb->run();
 }
 
-static void serve(enum archive_verb verb) {
-    if (verb == ARCHIVE_COMMAND)
-        run_command();
-    else if (verb == ARCHIVE_CHOOSE)
+static void take_setup(const struct strv *setup, bool everywhere) {
+    strv_add_all(&request.setup, strv_items(setup));
+    request.everywhere = everywhere;
+    if (everywhere)
+        shelf_entries(pairs_text(setup, "sessions"), &request.places);
+    else
+        strv_adopt(&request.places,
+            xasprintf("%s/%s", pairs_text(setup, "sessions"), pairs_text(setup, "place")));
+}
+
+static bool on_job(void *context, struct msg *msg) {
+    const struct strv *arguments = msg_list(msg), *setup = msg_list(msg);
+    if (pairs_get(setup, "fault"))
+        fatal("cannot use %s/sessions: %s", pairs_text(setup, "kigi-home"),
+            pairs_text(setup, "fault"));
+    take_setup(setup, pairs_get(setup, "all") != NULL);
+    PAIRS_EACH (name, word, arguments)
+        if (streq(name, "arg"))
+            strv_add(&request.words, word);
+    if (request.words.len == 0)
+        strv_add(&request.words, "list");
+    request.operands = strv_items(&request.words) + 1;
+    request.limit = (size_t)pairs_num(setup, "limit", DEFAULT_LIMIT);
+    request.json = pairs_get(setup, "json") != NULL;
+    if (pairs_get(setup, "zone"))
+        setenv("TZ", pairs_text(setup, "zone"), 1);
+    tzset();
+    run_command();
+    flush_queue();
+    chan_send(
+        request.supervisor, JOB_RESULT, NUM(0), BYTES("", 0), TEXT(""), TEXT(""), BYTES("", 0));
+    _exit(0);
+}
+
+static bool on_request(void *context, struct msg *msg) {
+    int64_t verb = msg_num(msg);
+    take_setup(msg_list(msg), false);
+    strv_add(&request.words, msg_text(msg));
+    request.journal = msg_fd(msg);
+    if (verb == ARCHIVE_CHOOSE)
         choose_session();
     else if (verb == ARCHIVE_FACTS)
         replay_facts();
@@ -242,31 +275,12 @@ static void serve(enum archive_verb verb) {
     strv_free(&request.words);
     strv_free(&request.places);
     strv_free(&request.facts);
-}
-
-static bool on_request(void *context, struct msg *msg) {
-    const struct strv *setup = &request.setup;
-    enum archive_verb verb = (enum archive_verb)msg_num(msg);
-    strv_add_all(&request.setup, strv_items(msg_list(msg)));
-    strv_add_all(&request.words, strv_items(msg_list(msg)));
-    request.journal = msg_fd(msg);
-    if (request.words.len == 0)
-        strv_add(&request.words, "list");
-    request.operands = strv_items(&request.words) + 1;
-    request.limit = (size_t)pairs_num(setup, "limit", DEFAULT_LIMIT);
-    request.json = pairs_get(setup, "json") != NULL;
-    request.everywhere = verb == ARCHIVE_COMMAND && pairs_get(setup, "all") != NULL;
-    if (request.everywhere)
-        shelf_entries(pairs_text(setup, "sessions"), &request.places);
-    else
-        strv_adopt(&request.places,
-            xasprintf("%s/%s", pairs_text(setup, "sessions"), pairs_text(setup, "place")));
-    serve(verb);
     return true;
 }
 
 int main(void) {
-    static const struct route routes[] = { { SUP_SESSIONS, ANY_STATE, on_request }, { 0 } };
+    static const struct route routes[] = { { SUP_JOB, ANY_STATE, on_job },
+        { SUP_SESSIONS, ANY_STATE, on_request }, { 0 } };
     static const struct peer supervisor = { "the supervisor", routes, NULL };
     role_start("kigi-sessions", SIGKILL);
     umask(077);
