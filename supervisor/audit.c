@@ -8,26 +8,16 @@ char *audit_path(void) {
     return sessions ? xasprintf("%s/sandbox-events.jsonl", sessions) : NULL;
 }
 
-static void rotate(const char *path) {
+/* Under the lock of the file that path names, or that it named until another session did this. */
+static void rotate_if_full(const char *path) {
+    struct stat named;
+    if (stat(path, &named) < 0 || named.st_size < ROTATE_AT)
+        return;
     for (int age = KEPT_FILES; age > 0; age--) {
         AUTO_FREE char *older = xasprintf("%s.%d", path, age),
                        *newer = xasprintf("%s.%d", path, age - 1);
         rename(age > 1 ? newer : path, older);
     }
-}
-
-/* Returns the current log, locked, or -1. Another session may rotate it while this one waits. */
-static int open_log(const char *path) {
-    for (int tries = 0; tries < 3; tries++) {
-        int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-        struct stat held, named;
-        if (fd < 0 || flock(fd, LOCK_EX) < 0 || fstat(fd, &held) < 0 || held.st_size < ROTATE_AT)
-            return fd;
-        if (stat(path, &named) == 0 && named.st_ino == held.st_ino)
-            rotate(path);
-        close(fd);
-    }
-    return -1;
 }
 
 void audit_write(const char *event, const char *const *pairs) {
@@ -45,8 +35,11 @@ void audit_write(const char *event, const char *const *pairs) {
 
     static char *path;
     path = path ? path : audit_path();
-    AUTO_CLOSE int fd = path ? open_log(path) : -1;
+    AUTO_CLOSE int fd =
+        path ? open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600) : -1;
     buf_putc(&line, '\n');
+    if (flock(fd, LOCK_EX) == 0)
+        rotate_if_full(path);
     off_t size = lseek(fd, 0, SEEK_END);
     if (fd < 0 || file_write_fd(fd, line.data, line.len))
         return;
