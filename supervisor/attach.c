@@ -169,8 +169,6 @@ const struct strv *attach_status(void) {
 int attach_leader(void) {
     const char *verb = launch.operands.item[0];
     char *cause = NULL;
-    if (word_index(WORDS("start", "status", "stop"), verb) < 0)
-        fatal("usage: kigi leader start|status|stop");
     if (streq(verb, "start") && !start_leader(&cause))
         fatal("%s", cause);
     attach_run(streq(verb, "stop") ? verb : "status");

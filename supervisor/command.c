@@ -95,9 +95,7 @@ static bool set_model(const struct strv *words, char **reply) {
 }
 
 static bool set_effort(const struct strv *words, char **reply) {
-    AUTO_STRV struct strv levels = { 0 };
-    strv_split(&levels, MODEL_EFFORTS, "|");
-    if (!strv_has(&levels, words->item[0]))
+    if (!options_allow(MODEL_EFFORTS, words->item[0]))
         return fail(reply, "the effort is one of %s", MODEL_EFFORTS);
     pairs_add(&launch.flags, "effort", words->item[0]);
     agent_send_model();

@@ -71,8 +71,6 @@ int gateway_run(void) {
     static const struct route routes[] = { { ACP_OPEN, ANY_STATE, on_open }, { 0 } };
     static const struct peer peer = { "kigi-acp", routes, on_ended };
     AUTO_FREE char *mode = xstrdup(launch.operands.item[0]);
-    if (word_index(WORDS("stdio", "serve", "headless"), mode) < 0)
-        fatal("usage: kigi agent stdio|serve|headless");
     strv_free(&launch.operands);
     if (launch_flag("reauth"))
         login_subcommand();

@@ -51,20 +51,7 @@ static void start_subcommand(const struct subcommand *command) {
     if (!is_adopted)
         ui_start(command->run == attach_dashboard ? FRONT_TUI : FRONT_CTL);
     session_catch_signals();
-    if (command->run != report_log)
-        ui_setup(command->name, -1);
-}
-
-static const struct subcommand *adopted_command(void) {
-    log_init("kigi", -1, exit_with);
-    if (!launch_flag("subcommand"))
-        return NULL;
-    AUTO_STRV struct strv words = { 0 };
-    strv_split(&words, "kigi --", " ");
-    strv_split(&words, launch_flag("subcommand"), " ");
-    strv_add_all(&words, strv_items(&launch.operands));
-    strv_free(&launch.operands);
-    return options_parse((int)words.len, words.item);
+    ui_setup(command->name, -1);
 }
 
 int main(int argc, char **argv) {
@@ -76,8 +63,12 @@ int main(int argc, char **argv) {
     launch_take_environment();
     if (!(launch.loop = event_base_new()))
         fatal("cannot create the event loop");
-    is_adopted = offspring_adopt(argv[0]);
-    const struct subcommand *command = is_adopted ? adopted_command() : options_parse(argc, argv);
+    if ((is_adopted = offspring_adopt(argv[0])))
+        log_init("kigi", -1, exit_with);
+    else
+        options_parse(argc, argv);
+    const struct subcommand *command =
+        !is_adopted || launch_flag("subcommand") ? subcommand_choose() : NULL;
     launch_locate();
     log_init("kigi", launch.log_fd, exit_with);
     /* Without it, not even a front end would live to tell. */
@@ -88,12 +79,16 @@ int main(int argc, char **argv) {
     bool on_terminal = !command && start_session();
     if (command)
         start_subcommand(command);
-    if (!command || !command->standalone) {
+    if (!command || command->needs != NEEDS_NOTHING) {
         home_prepare();
         (launch_flag("subagent") ? heir_load : config_load)();
     }
+    if (command && command->needs >= NEEDS_PROJECT)
+        boundary_survey();
+    if (command && command->needs == NEEDS_SANDBOX)
+        boundary_choose();
     if (command)
-        session_exit(command->run(), NULL);
+        session_exit(command->run ? command->run() : 0, NULL);
     service_start(on_terminal);
     if (launch_flag("leader") && !is_adopted)
         attach_run(ui_can_ask() ? "open" : "single");

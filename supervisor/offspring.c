@@ -49,6 +49,7 @@ void offspring_stop_all(void) {
 
 static bool on_launch(void *context, struct msg *msg) {
     strv_add_all(&launch.flags, strv_items(msg_list(msg)));
+    strv_split(&launch.operands, pairs_text(&launch.flags, "subcommand"), " ");
     strv_add_all(&launch.operands, strv_items(msg_list(msg)));
     strv_add_all(&launch.environment, strv_items(msg_list(msg)));
     strv_add_all(&launch.inherited, strv_items(msg_list(msg)));

@@ -1,11 +1,8 @@
-/* The command line: flags and subcommands, each a row in a table. */
+/* The flags of the command line. */
 
-struct subcommand {
-    const char *name, *operands, *help;
-    int least, most; /* operands; most is -1 for a command with flags of its own */
-    int (*run)(void);
-    bool standalone; /* needs no configuration, and so works when that is broken */
-};
+extern const char *const *const options_flags;
 
-/* Fills launch.flags and launch.operands. Returns the subcommand, or NULL for a session. */
-const struct subcommand *options_parse(int argc, char **argv);
+/* Fills launch.flags, and launch.operands with all the other words. */
+void options_parse(int argc, char **argv);
+/* Whether word may stand for a form such as a|b|c. Without a choice, any word may. */
+bool options_allow(const char *form, const char *word);

@@ -6,15 +6,8 @@ static void send_pairs(const char *section, const struct strv *pairs) {
     chan_send(ui_chan(), SUP_ROW, TEXT(section), LIST(pairs));
 }
 
-int report_version(void) {
-    UI_ROW("", "kigi", KIGI_VERSION);
-    return 0;
-}
-
-int report_sandbox(void) {
+static int show_sandbox(void) {
     AUTO_STRV struct strv status = { 0 };
-    boundary_survey();
-    boundary_choose();
     boundary_status(&status);
     send_pairs("", &status);
     return 0;
@@ -23,7 +16,6 @@ int report_sandbox(void) {
 static int remember(bool enabled, const char *profile) {
     struct sandbox checked = { 0 };
     char *cause = NULL;
-    boundary_survey();
     if (enabled ? profile &&
                 !(profile_resolve(profile, &checked, &cause) && profile_is_allowed(profile, &cause))
                 : !choice_may_be_off(&cause))
@@ -38,16 +30,16 @@ static int remember(bool enabled, const char *profile) {
     return 0;
 }
 
-int report_turn_on(void) {
+static int turn_on(void) {
     const char *profile = strv_items(&launch.operands)[0];
-    return streq(profile, "off") ? report_turn_off() : remember(true, profile);
+    return streq(profile, "off") ? remember(false, NULL) : remember(true, profile);
 }
 
-int report_turn_off(void) {
+static int turn_off(void) {
     return remember(false, NULL);
 }
 
-int report_reset(void) {
+static int reset(void) {
     if (!preference_forget())
         fatal("cannot forget the choice: %m");
     AUDIT("preference", "enabled", "reset", "workspace", launch.workspace);
@@ -55,44 +47,20 @@ int report_reset(void) {
     return 0;
 }
 
-static void explain_host(const char *host) {
-    const struct sandbox *sandbox = boundary_sandbox();
-    AUTO_FREE char *refusal = NULL, *grant = xasprintf("--allow-host %s", host);
-    struct host parsed = { 0 };
-    bool valid = host_parse(&parsed, host, strlen(host), 443);
-    bool listed = valid && host_listed(&sandbox->hosts, &parsed);
-    bool is_public = valid && host_classify(&parsed) == HOST_PUBLIC;
-    if (!sandbox->enabled || !network_may_grant(host, &refusal))
-        UI_ROW("", "host", host, "connect", refusal ? "false" : "true", "reason",
-            refusal ? refusal : "the sandbox is off");
-    else if (listed || (sandbox->network == NETWORK_ALLOW && is_public))
-        UI_ROW("", "host", host, "connect", "true", "reason",
-            listed ? "it is on the allowlist" : "any public host is allowed");
-    else
-        UI_ROW("", "host", host, "connect", "false", "reason", "it is not on the allowlist",
-            "grant", grant);
-}
-
-int report_explain(void) {
+/* The job tells a host from a path. */
+static int explain(void) {
     AUTO_STRV struct strv arguments = { 0 }, facts = { 0 };
-    const char *subject = launch.operands.item[0];
-    char *cause = NULL;
-    boundary_survey();
-    boundary_choose();
-    if (strpbrk(subject, ".:") && !strchr("./~", subject[0]) && !host_entry_fault(subject) &&
-        faccessat(AT_FDCWD, subject, F_OK, AT_SYMLINK_NOFOLLOW) < 0) {
-        explain_host(subject);
-        return 0;
-    }
-    pairs_add(&arguments, "path", subject);
-    pairs_add(&facts, "path", subject);
+    AUTO_FREE char *refusal = NULL, *cause = NULL;
+    pairs_add(&arguments, "path", launch.operands.item[0]);
+    if (!network_may_grant(launch.operands.item[0], &refusal))
+        pairs_add(&arguments, "refusal", refusal);
     if (!cell_query(boundary_cell(false, &cause), "explain", &arguments, &facts, NULL, &cause))
         fatal("%s", cause);
     send_pairs("", &facts);
     return 0;
 }
 
-int report_log(void) {
+static int show_log(void) {
     AUTO_FREE char *path = audit_path();
     AUTO_CLOSE int fd = path ? open(path, O_RDONLY | O_NOFOLLOW | O_CLOEXEC) : -1;
     ui_setup("sandbox log", fd);
@@ -118,17 +86,15 @@ static bool list_grants(const char *directory, const char *wanted) {
     return found;
 }
 
-int report_grants(void) {
-    boundary_survey();
+static int show_grants(void) {
     bool here = list_grants(project_identity(), NULL);
     if (!list_grants(NULL, NULL) && !here)
         ui_notice(NOTICE_INFO, "nothing is remembered for %s", project_identity());
     return 0;
 }
 
-int report_revoke(void) {
+static int revoke_grant(void) {
     const char *grant = launch.operands.item[0];
-    boundary_survey();
     AUTO_FREE char *path = store_project_path(project_identity());
     bool here = streq(grant, "all")
         ? store_change(path, WORDS("grant", "", "host", "", "credential", "", "mode", ""), NULL)
@@ -139,16 +105,14 @@ int report_revoke(void) {
     return 0;
 }
 
-int report_trust(void) {
-    boundary_survey();
+static int trust(void) {
     if (!trust_is_pending())
         ui_notice(NOTICE_INFO, "nothing in %s awaits your trust", project_root());
     trust_settle();
     return trust_is_pending();
 }
 
-int report_distrust(void) {
-    boundary_survey();
+static int distrust(void) {
     trust_revoke();
     ui_notice(NOTICE_INFO, "%s is no longer trusted", project_root());
     return 0;
@@ -181,9 +145,9 @@ static void show_setting(const struct setting *setting) {
     send_pairs("setting", &row);
 }
 
-int report_inspect(void) {
+static int inspect(void) {
     AUTO_FREE char *cause = NULL;
-    report_sandbox();
+    show_sandbox();
     UI_ROW("", "mode", mode_names[approval_mode()], "project", project_root(), "trusted",
         trust_is_pending() ? "false" : "true");
     CONFIG_EACH (setting, FROM_ANY, NULL)
@@ -197,13 +161,14 @@ int report_inspect(void) {
     return errand_run("library");
 }
 
-static bool check(const char *name, bool passed, const char *good, const char *bad) {
-    UI_ROW(
-        "checks", "check", name, "result", passed ? "ok" : "FAILED", "detail", passed ? good : bad);
-    return passed;
+/* It has passed if something was found. */
+static bool check(const char *name, const char *found, const char *fault) {
+    UI_ROW("checks", "check", name, "result", found ? "ok" : "FAILED", "detail",
+        found ? found : fault);
+    return found != NULL;
 }
 
-int report_doctor(void) {
+static int doctor(void) {
     struct sandbox probe = { 0 };
     AUTO_FREE char *cause = NULL, *no_model = NULL, *sessions = home_state_directory("sessions");
     sandbox_set_builtin(&probe, "read-only");
@@ -214,20 +179,97 @@ int report_doctor(void) {
                                 : NULL;
     sandbox_free(&probe);
 
-    bool well = check("sandbox", cell != NULL, tier, cause);
-    well &= check("sessions", sessions && access(sessions, W_OK) == 0, sessions,
+    bool well = check("sandbox", tier, cause);
+    well &= check("sessions", sessions && access(sessions, W_OK) == 0 ? sessions : NULL,
         "the kigi home cannot be written");
-    well &=
-        check("ripgrep", home_ripgrep() != NULL, home_ripgrep(), "rg is missing: install ripgrep");
+    well &= check("ripgrep", home_ripgrep(), "rg is missing: install ripgrep");
     bool has_model = model_switch(launch_flag("model"), &no_model);
-    well &= check("model", has_model, has_model ? model_name() : NULL, no_model);
+    well &= check("model", has_model ? model_name() : NULL, no_model);
     if (cell) {
         boundary_survey();
         boundary_choose();
-        check("configuration", true, "every file loads, and its sandbox can be enforced", NULL);
+        check("configuration", "every file loads, and its sandbox can be enforced", NULL);
     }
     const struct setting *floor = config_next(NULL, FROM_REQUIREMENTS, NULL);
     AUDIT("doctor", "result", well ? "ok" : "failed");
-    check("requirements", true, floor ? "valid, and in force" : "none are set", NULL);
+    check("requirements", floor ? "valid, and in force" : "none are set", NULL);
     return !well;
+}
+
+static int show_syntax(void);
+
+/* The sentences that `kigi help` adds are in ui/ctl/help.c. */
+static const struct subcommand subcommands[] = {
+    { "help", "", 0, 0, show_syntax, NEEDS_NOTHING },
+    { "version", "", 0, 0, NULL, NEEDS_NOTHING },
+    { "completions", "SHELL", 1, 1, show_syntax, NEEDS_NOTHING },
+    { "models", "[PROVIDER]", 0, 1, model_report },
+    { "login", "[PROVIDER]", 0, 1, login_subcommand },
+    { "logout", "[PROVIDER]", 0, 1, logout_subcommand },
+    { "sessions", "[VERB]", 0, 99, archive_subcommand },
+    { "sessions rewind", "ID [N|undo]", 1, 3, checkpoint_rewind },
+    { "sessions diff", "ID [N]", 1, 2, checkpoint_diff },
+    { "memory clear", "", 0, 0, memory_subcommand },
+    { "leader", "start|status|stop", 1, 1, attach_leader, NEEDS_NOTHING },
+    { "dashboard", "", 0, 0, attach_dashboard },
+    { "worktree", "[VERB]", 0, 2, worktree_subcommand },
+    { "agent", "stdio|serve|headless", 1, 1, gateway_run },
+    { "plugin", "[VERB]", 0, 2, plugin_subcommand },
+    { "import-claude", "", 0, 0, import_subcommand },
+    { "mcp", "[VERB]", 0, -1, mcp_subcommand },
+    { "sandbox status", "", 0, 0, show_sandbox, NEEDS_SANDBOX },
+    { "sandbox on", "[PROFILE]", 0, 1, turn_on, NEEDS_PROJECT },
+    { "sandbox off", "", 0, 0, turn_off, NEEDS_PROJECT },
+    { "sandbox reset", "", 0, 0, reset },
+    { "sandbox explain", "PATH|HOST", 1, 1, explain, NEEDS_SANDBOX },
+    { "sandbox log", "", 0, 0, show_log },
+    { "sandbox run", "-- COMMAND...", 1, -1, run_command },
+    { "permissions", "", 0, 0, show_grants, NEEDS_PROJECT },
+    { "permissions revoke", "GRANT|all", 1, 1, revoke_grant, NEEDS_PROJECT },
+    { "trust", "", 0, 0, trust, NEEDS_PROJECT },
+    { "trust revoke", "", 0, 0, distrust, NEEDS_PROJECT },
+    { "inspect", "", 0, 0, inspect, NEEDS_SANDBOX },
+    { "doctor", "", 0, 0, doctor },
+};
+
+/* kigi-ctl makes the help and the completions of this. */
+static int show_syntax(void) {
+    for (size_t i = 0; i < NITEMS(subcommands); i++)
+        UI_ROW("subcommand", subcommands[i].name, subcommands[i].operands);
+    chan_send(ui_chan(), SUP_ROW, TEXT("flags"), LIST_OF(options_flags));
+    return 0;
+}
+
+/* `kigi sandbox` is `kigi sandbox status`, and "sandbox off" in quotes is a prompt. */
+const struct subcommand *subcommand_find(void) {
+    const struct subcommand *found = NULL;
+    const char *const *words = strv_items(&launch.operands);
+    if (words[0] == NULL || strchr(words[0], ' '))
+        return NULL;
+    AUTO_FREE char *two = xasprintf("%s %s", words[0], words[1] ? words[1] : "status");
+    for (size_t i = 0; i < NITEMS(subcommands); i++)
+        if (streq(subcommands[i].name, two) || (!found && streq(subcommands[i].name, words[0])))
+            found = &subcommands[i];
+    return found;
+}
+
+const struct subcommand *subcommand_choose(void) {
+    if (launch_flag("help") || launch_flag("version"))
+        return &subcommands[launch_flag("help") ? 0 : 1];
+    const struct subcommand *command = subcommand_find();
+    if (command == NULL && launch.operands.len > 1)
+        fatal("\"%s %s\" is not a command (see kigi --help); a prompt needs quotes",
+            launch.operands.item[0], launch.operands.item[1]);
+    if (command == NULL)
+        return NULL;
+    AUTO_STRV struct strv words = launch.operands;
+    launch.operands = (struct strv){ 0 };
+    strv_add_all(&launch.operands,
+        strv_items(&words) + (strchr(command->name, ' ') && words.len > 1 ? 2 : 1));
+    int count = (int)launch.operands.len;
+    if (count < command->least || (command->most >= 0 && count > command->most) ||
+        (islower((unsigned char)*command->operands) &&
+            !options_allow(command->operands, launch.operands.item[0])))
+        fatal("usage: kigi %s %s", command->name, command->operands);
+    return command;
 }

@@ -1,15 +1,15 @@
-/* The subcommands. Each sends rows to kigi-ctl and returns the exit status. */
+/* The subcommands, each a row in a table. Each sends rows to kigi-ctl and returns the exit status.
+ */
 
-int report_version(void);
-int report_sandbox(void);
-int report_turn_on(void);
-int report_turn_off(void);
-int report_reset(void);
-int report_explain(void);
-int report_log(void);
-int report_grants(void);
-int report_revoke(void);
-int report_trust(void);
-int report_distrust(void);
-int report_inspect(void);
-int report_doctor(void);
+struct subcommand {
+    const char *name, *operands;
+    int least, most;  /* operands; most is -1 for a command with flags of its own */
+    int (*run)(void); /* NULL if kigi-ctl can answer alone */
+    /* What is loaded first. With nothing, it works even when the configuration is broken. */
+    enum { NEEDS_NOTHING = -1, NEEDS_CONFIG, NEEDS_PROJECT, NEEDS_SANDBOX } needs;
+};
+
+/* The one whose name is the most of the first launch.operands, or NULL. */
+const struct subcommand *subcommand_find(void);
+/* The same, or NULL for a session. It takes the name off the operands, and checks the rest. */
+const struct subcommand *subcommand_choose(void);

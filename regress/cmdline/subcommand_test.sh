@@ -14,6 +14,14 @@ help_and_version_need_no_working_configuration() {
 	atf_check -s exit:1 -e match:config.toml:1 kigi inspect --json
 }
 
+test_case a_commands_name_in_quotes_is_a_prompt
+a_commands_name_in_quotes_is_a_prompt() {
+	atf_check -s exit:1 -e ignore kigi 'sandbox off'
+	atf_check -o 'match:^enabled  +true$' kigi sandbox
+	atf_check -e 'match:sandbox is off' kigi sandbox off
+	atf_check -o 'match:^enabled  +false$' kigi sandbox
+}
+
 test_case a_report_is_text_or_one_json_object
 a_report_is_text_or_one_json_object() {
 	atf_check -o 'match:^profile  +workspace$' kigi sandbox status

@@ -10,6 +10,7 @@
 #include "lib/role.h"
 #include "ui/ctl/completion.h"
 #include "ui/ctl/events.h"
+#include "ui/ctl/help.h"
 #include "ui/ctl/inspect.h"
 #include "ui/ctl/login.h"
 #include "ui/ctl/print.h"
@@ -48,6 +49,10 @@ static bool on_setup(void *context, struct msg *msg) {
     ctl->reports = !streq(pairs_get(flags, "command"), "sandbox log");
     if (streq(pairs_get(flags, "command"), "completions"))
         ctl->shell = xstrdup(pairs_text(flags, "operand"));
+    if (ctl->shell || streq(pairs_get(flags, "command"), "help"))
+        help_add_usage(&ctl->report);
+    if (streq(pairs_get(flags, "command"), "version"))
+        report_add(&ctl->report, "", &(struct strv){ (char *[]){ "kigi", KIGI_VERSION, NULL }, 2 });
     int log = ctl->reports ? -1 : msg_fd(msg);
     if (log >= 0)
         events_print(log, ctl->json);
@@ -59,6 +64,10 @@ static bool on_row(void *context, struct msg *msg) {
     const char *section = msg_text(msg);
     if (streq(section, "setting"))
         inspect_add(&ctl->report, msg_list(msg));
+    else if (streq(section, "subcommand"))
+        help_add_subcommand(&ctl->report, msg_list(msg));
+    else if (streq(section, "flags"))
+        help_add_flags(&ctl->report, msg_list(msg));
     else
         report_add(&ctl->report, section, msg_list(msg));
     return true;

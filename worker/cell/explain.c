@@ -8,6 +8,7 @@
 #include "lib/chan.h"
 #include "lib/json.h"
 #include "policy/glob.h"
+#include "policy/host.h"
 #include "worker/cell/gitfile.h"
 #include "worker/cell/grant.h"
 #include "worker/cell/plan.h"
@@ -207,15 +208,50 @@ static const char *describe_open(const char *path) {
     return "the sandbox can write here";
 }
 
-static bool on_job(void *context, struct msg *msg) {
-    struct chan *chan = *(struct chan **)context;
-    const char *given = pairs_text(msg_list(msg), "path");
-    AUTO_FREE char *path = path_normal(given, plan.sandbox.workspace, plan.sandbox.home);
+static void report_path(struct chan *chan, const char *given, const char *path) {
     char *why[2] = { NULL, NULL };
+    chan_send(chan, JOB_FACT, TEXT("path"), TEXT(given));
     report_access(chan, path, false, why);
     report_access(chan, path, true, why);
     chan_send(chan, JOB_FACT, TEXT("reason"), TEXT(why[0] ? why[0] : describe_open(path)));
     chan_send(chan, JOB_FACT, TEXT("grant"), TEXT(why[1]));
+    free(why[0]);
+    free(why[1]);
+}
+
+/* refusal says why the person could not allow it, or is NULL. */
+static void report_host(struct chan *chan, const char *host, const char *refusal) {
+    struct host parsed = { 0 };
+    AUTO_FREE char *grant = xasprintf("--allow-host %s", host);
+    bool valid = host_parse(&parsed, host, strlen(host), 443), connects = true;
+    const char *reason = refusal ? refusal : "it is not on the allowlist";
+    if (!plan.sandbox.enabled)
+        reason = "the sandbox is off";
+    else if (!refusal && valid && host_listed(&plan.sandbox.hosts, &parsed))
+        reason = "it is on the allowlist";
+    else if (!refusal && valid && plan.sandbox.network == NETWORK_ALLOW &&
+        host_classify(&parsed) == HOST_PUBLIC)
+        reason = "any public host is allowed";
+    else
+        connects = false;
+    chan_send(chan, JOB_FACT, TEXT("host"), TEXT(host));
+    chan_send(chan, JOB_FACT, TEXT("connect"), TEXT(connects ? "true" : "false"));
+    chan_send(chan, JOB_FACT, TEXT("reason"), TEXT(reason));
+    if (!connects && !refusal)
+        chan_send(chan, JOB_FACT, TEXT("grant"), TEXT(grant));
+}
+
+static bool on_job(void *context, struct msg *msg) {
+    struct chan *chan = *(struct chan **)context;
+    const struct strv *arguments = msg_list(msg);
+    const char *given = pairs_text(arguments, "path");
+    AUTO_FREE char *path = path_normal(given, plan.sandbox.workspace, plan.sandbox.home);
+    struct stat info;
+    if (strpbrk(given, ".:") && !strchr("./~", given[0]) && !host_entry_fault(given) &&
+        lstat(path, &info) < 0 && errno == ENOENT)
+        report_host(chan, given, pairs_get(arguments, "refusal"));
+    else
+        report_path(chan, given, path);
     chan_send(chan, JOB_RESULT, NUM(0), BYTES("", 0), TEXT(""), TEXT(""), BYTES("", 0));
     _exit(0);
 }
