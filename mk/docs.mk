@@ -1,14 +1,17 @@
-# /docs reads the manual from beside the programs, in the build tree as in an installation.
-# Two of its pages are also the source of a man page.
+# The manual is built into kigi-tui, for /docs. Two of its pages are also the source of a man page.
 
 CONFIG_PAGE = $(BUILD)/share/man/man5/kigi-config.5
 SANDBOX_PAGE = $(BUILD)/share/man/man7/kigi-sandbox.7
 
-all: $(patsubst docs/%,$(BUILD)/share/doc/kigi/%,$(wildcard docs/*.md)) $(CONFIG_PAGE) $(SANDBOX_PAGE)
+all: $(CONFIG_PAGE) $(SANDBOX_PAGE)
 lint-manual: $(CONFIG_PAGE) $(SANDBOX_PAGE)
 
-$(BUILD)/share/doc/kigi/%.md: docs/%.md
-	@install -D -m 644 $< $@
+$(BUILD)/obj/ui/tui/manual.o: $(BUILD)/obj/manual.txt
+$(BUILD)/obj/ui/tui/manual.o: COMMON_FLAGS += -Wa,-I$(BUILD)/obj
+
+$(BUILD)/obj/manual.txt: $(sort $(wildcard CHANGELOG.md README.md docs/*.md))
+	@mkdir -p $(@D)
+	@for page in $^; do printf '%s\0' "$$(basename $$page .md)"; cat $$page; printf '\0'; done >$@
 
 # $1: the page's one-line summary. It takes its date from kigi(1).
 man_page = mkdir -p $(@D) && awk -v name=$(basename $(@F)) -v section=$(subst .,,$(suffix $@)) \

@@ -54,18 +54,6 @@ static void use_file(const struct service_request *request) {
     service_finish(request->id, done, done ? text.data : strerror(errno));
 }
 
-static void list_docs(const struct service_request *request) {
-    AUTO_FREE char *directory = xasprintf("%s/../../share/doc/kigi", launch.programs);
-    AUTO_STRV struct strv pages = { 0 };
-    config_list(directory, ".md", &pages);
-    STRV_EACH (page, &pages) {
-        AUTO_BUF struct buf text = { 0 };
-        if (file_read(AT_FDCWD, page, FILE_LIMIT, &text))
-            SERVICE_REPLY(request->id, SERVICE_PART, strrchr(page, '/') + 1, 0, BUF(&text));
-    }
-    service_finish(request->id, true, NULL);
-}
-
 static void list_hooks(const struct service_request *request) {
     CONFIG_EACH (hook, FROM_ANY, NULL) {
         AUTO_FREE char *text = xasprintf("%s\n%s", hook->file, hook->value);
@@ -188,7 +176,6 @@ static const struct {
     void (*serve)(const struct service_request *request);
 } services[] = {
     { "file", 2, true, use_file },
-    { "docs", 0, false, list_docs },
     { "hooks", 0, false, list_hooks },
     { "setting", 1, false, save_setting },
     { "restart", 3, false, restart },

@@ -252,7 +252,7 @@ the_supervisors_hold_the_policy_against_any_front_end() {
 		answer once: done
 		answer always: ended
 		open: ready
-		request docs: ended
+		request hooks: ended
 	END
 	sed 's/: [a-z]*$//' "$TOP/expected" >"$TOP/steps"
 	atf_check -o file:"$TOP/expected" "$rogue" agent serve --bind 0 --secret "$SECRET" <"$TOP/steps"

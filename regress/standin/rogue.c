@@ -25,7 +25,7 @@ static void misbehave(const char *deed) {
     if (strstr(deed, "answer"))
         chan_send(supervisor, UI_ANSWER, NUM(1), TEXT("once"), TEXT(""));
     if (strstr(deed, "service"))
-        chan_send(supervisor, UI_REQUEST, NUM(1), TEXT("docs"), LIST_OF(WORDS("")), LITERAL(""));
+        chan_send(supervisor, UI_REQUEST, NUM(1), TEXT("hooks"), LIST_OF(WORDS("")), LITERAL(""));
     if (strstr(deed, "status"))
         chan_send(supervisor, SUP_STATUS, LIST_OF(WORDS("enabled", "false")));
     if (strstr(deed, "forge"))

@@ -7,6 +7,7 @@
 #include "ui/tui/history.h"
 #include "ui/tui/keys.h"
 #include "ui/tui/library.h"
+#include "ui/tui/manual.h"
 #include "ui/tui/mcp.h"
 #include "ui/tui/offered.h"
 #include "ui/tui/plan.h"
@@ -184,7 +185,7 @@ static const struct command {
     { "logout", "", "[provider]", "Forget stored credentials" },
     { "terminal-setup", "terminal-check terminal-info", "", "Check what this terminal can do",
         report_terminal },
-    { "docs", "howto guides", "[page]", "Read the manual", report_docs },
+    { "docs", "howto guides", "[page]", "Read the manual", manual_open },
     { "help", "keys", "", "Show every key and command", report_help },
     { "dashboard", "agents-dashboard sessions", "", "Show the leader's sessions", dashboard_open },
     { "detach", "", "", "Leave, while the session goes on in the leader", dashboard_detach },

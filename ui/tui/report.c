@@ -12,7 +12,6 @@
 #include "ui/tui/term/tty.h"
 #include "ui/tui/transcript.h"
 #include "ui/tui/turn.h"
-#include "ui/tui/view/picker.h"
 #include "ui/tui/view/viewer.h"
 
 #define BYTES_PER_TOKEN 4
@@ -144,38 +143,6 @@ void report_terminal(const char *unused) {
             "- If copying does nothing, let programs use the clipboard (OSC 52) in the "
             "terminal's settings.\n");
     transcript_report(text.data);
-}
-
-static struct strv pages; /* pairs of name and text */
-
-static void show_page(const char *name) {
-    if (name)
-        viewer_open_markdown(name, pairs_text(&pages, name));
-}
-
-static void on_page(void *context, const struct reply *reply) {
-    if (reply->state == SERVICE_PART) {
-        AUTO_FREE char *name = xstrndup(reply->name, strcspn(reply->name, "."));
-        pairs_set(&pages, name, reply->data.data);
-        return;
-    }
-    AUTO_FREE char *wanted = context;
-    struct picker *picker = picker_open("The manual", show_page);
-    picker->empty = "The manual is not installed";
-    PAIRS_EACH (name, text, &pages) {
-        text += strspn(text, "# ");
-        AUTO_FREE char *title = xstrndup(text, strcspn(text, "\r\n"));
-        AUTO_FREE char *terms = xasprintf("%s %s", name, title);
-        menu_add(&picker->menu, name, title, NULL, terms);
-    }
-    editor_set(&picker->query, wanted);
-    menu_search(&picker->menu, wanted);
-    if (*wanted && menu_value(&picker->menu))
-        picker->view.choose(&picker->view, 0);
-}
-
-void report_docs(const char *title) {
-    link_request(WORDS("docs"), NO_BYTES, on_page, xstrdup(title));
 }
 
 void report_help(const char *unused) {

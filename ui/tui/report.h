@@ -9,7 +9,6 @@ void report_on_context(const cJSON *sizes);
 void report_session(const char *unused);
 void report_usage(const char *unused);
 void report_terminal(const char *unused);
-void report_docs(const char *title);
 void report_help(const char *unused);
 void report_copy(const char *number);
 void report_export(const char *path);
