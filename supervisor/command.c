@@ -177,22 +177,22 @@ static const struct command {
     { "hooks-untrust", 0, 0, true, revoke_trust },
 };
 
-bool command_run(const char *name, const struct strv *words) {
-    for (const struct command *command = commands; command < commands + NITEMS(commands);
-         command++) {
-        if (!streq(command->name, name))
-            continue;
-        AUTO_FREE char *reply = NULL;
-        bool done = false;
-        if (words->len < command->least || words->len > command->most)
-            fail(&reply, "/%s takes %s", name,
-                words->len < command->least ? "an argument" : "fewer arguments");
-        else if (command->between_turns && agent_is_busy())
-            fail(&reply, "/%s must wait until the turn is over", name);
-        else if (guest_may_run(name, words, &reply))
-            done = command->run(words, &reply);
-        chan_send(ui_chan(), SUP_COMMAND_DONE, TEXT(name), NUM(done), TEXT(reply));
-        return true;
-    }
-    return false;
+bool command_on_message(void *context, struct msg *msg) {
+    const char *name = msg_text(msg);
+    const struct strv *words = msg_list(msg);
+    const struct command *command = commands;
+    AUTO_FREE char *reply = NULL;
+    bool done = false;
+    while (!streq(command->name, name))
+        if (++command == commands + NITEMS(commands))
+            return false;
+    if (words->len < command->least || words->len > command->most)
+        fail(&reply, "/%s takes %s", name,
+            words->len < command->least ? "an argument" : "fewer arguments");
+    else if (command->between_turns && agent_is_busy())
+        fail(&reply, "/%s must wait until the turn is over", name);
+    else if (guest_may_run(name, words, &reply))
+        done = command->run(words, &reply);
+    chan_send(ui_chan(), SUP_COMMAND_DONE, TEXT(name), NUM(done), TEXT(reply));
+    return true;
 }

@@ -1,4 +1,4 @@
 /* What the person can tell a live session, each a row in a table. */
 
-/* Answers with SUP_COMMAND_DONE. Returns false if there is no such command. */
-bool command_run(const char *name, const struct strv *words);
+/* The handler of UI_COMMAND. It answers with SUP_COMMAND_DONE. */
+bool command_on_message(void *context, struct msg *msg);

@@ -11,7 +11,7 @@ enum { GREETING = CHAN_FIRST_STATE, WATCHING = 2, ANSWERED = 4 };
 struct link {
     LIST_ENTRY(link) link;
     struct child child;
-    struct strv brief, summary;
+    struct strv summary;
 };
 
 static LIST_HEAD(, link) hubs, clients;
@@ -46,9 +46,7 @@ static void announce(const char *section, const struct link *hub) {
 
 static bool on_summary(void *context, struct msg *msg) {
     struct link *hub = context;
-    strv_free(&hub->brief);
     strv_free(&hub->summary);
-    strv_add_all(&hub->brief, strv_items(msg_list(msg)));
     strv_add_all(&hub->summary, strv_items(msg_list(msg)));
     announce("sessions", hub);
     return true;
@@ -56,12 +54,11 @@ static bool on_summary(void *context, struct msg *msg) {
 
 static void on_hub_ended(void *context, const char *cause) {
     AUTO_FREE struct link *hub = context;
-    log_debug("session %s has ended", pairs_text(&hub->brief, "session"));
+    log_debug("the hub %d has ended", hub->child.pid);
     LIST_REMOVE(hub, link);
     session_count--;
     announce("ended", hub);
     child_stop(&hub->child, false);
-    strv_free(&hub->brief);
     strv_free(&hub->summary);
 }
 
@@ -116,9 +113,8 @@ static void list_sessions(struct chan *client, bool once) {
     struct link *hub = NULL;
     AUTO_FREE char *pid = xasprintf("%d", getpid());
     chan_send(client, SUP_ROW, TEXT(""), LIST_OF(WORDS("pid", pid, "version", KIGI_VERSION)));
-    chan_send(client, SUP_ROW, TEXT("sessions"), LIST_OF(WORDS(NULL)));
     LIST_FOREACH (hub, &hubs, link)
-        chan_send(client, SUP_ROW, TEXT("sessions"), LIST(once ? &hub->brief : &hub->summary));
+        chan_send(client, SUP_ROW, TEXT("sessions"), LIST(&hub->summary));
     if (once)
         chan_send(client, SUP_EXIT, NUM(0), TEXT(""));
     chan_set_state(client, once ? ANSWERED : WATCHING);

@@ -109,11 +109,6 @@ static bool on_cancel(void *context, struct msg *msg) {
     return true;
 }
 
-static bool on_command(void *context, struct msg *msg) {
-    const char *name = msg_text(msg);
-    return command_run(name, msg_list(msg));
-}
-
 static bool on_recall(void *context, struct msg *msg) {
     chan_send(front.chan, SUP_RECALLING, NUM(true));
     journal_read(ARCHIVE_STORY, NULL);
@@ -143,7 +138,7 @@ static const struct route attended_routes[] = {
     { UI_ANSWER, ANY_STATE, on_answer },
     { UI_SECRET, ANY_STATE, login_on_secret },
     { UI_REQUEST, UI_IDLE | UI_BUSY | UI_SETTING_UP, service_on_request },
-    { UI_COMMAND, UI_IDLE | UI_BUSY, on_command },
+    { UI_COMMAND, UI_IDLE | UI_BUSY, command_on_message },
     { UI_PROMPT, UI_IDLE, on_prompt },
     { UI_CANCEL, UI_IDLE | UI_BUSY, on_cancel },
     { UI_QUIT, ANY_STATE, on_quit },
@@ -151,7 +146,7 @@ static const struct route attended_routes[] = {
 };
 static const struct route remote_routes[] = {
     { UI_ANSWER, ANY_STATE, on_answer },
-    { UI_COMMAND, UI_IDLE | UI_BUSY, on_command },
+    { UI_COMMAND, UI_IDLE | UI_BUSY, command_on_message },
     { UI_PROMPT, UI_IDLE, on_prompt },
     { UI_CANCEL, UI_IDLE | UI_BUSY, on_cancel },
     { UI_QUIT, ANY_STATE, on_quit },

@@ -21,7 +21,8 @@ struct ctl {
     struct chan *supervisor;
     bool json;
     bool reports; /* whether success calls for a JSON document, even an empty one */
-    char *shell;  /* if the report is the help, to be printed as its completions */
+    bool of_leader;
+    char *shell; /* if the report is the help, to be printed as its completions */
     struct report report;
     struct question question;
 };
@@ -53,16 +54,30 @@ static bool on_setup(void *context, struct msg *msg) {
         help_add_usage(&ctl->report);
     if (streq(pairs_get(flags, "command"), "version"))
         report_add(&ctl->report, "", &(struct strv){ (char *[]){ "kigi", KIGI_VERSION, NULL }, 2 });
+    ctl->of_leader = streq(pairs_get(flags, "command"), "leader");
     int log = ctl->reports ? -1 : msg_fd(msg);
     if (log >= 0)
         events_print(log, ctl->json);
     return true;
 }
 
+/* The leader's facts, or the summary of a session, of which one that is ending has no state. */
+static void add_leader_row(struct report *report, const char *section, const struct strv *row) {
+    AUTO_STRV struct strv brief = { 0 };
+    if (*section == '\0')
+        report_add(report, "", row);
+    for (const char *const *name = WORDS("session", "state", "clients", "cwd", "title");
+         *name && pairs_get(row, "state"); name++)
+        pairs_add(&brief, *name, pairs_text(row, *name));
+    report_add(report, "sessions", &brief);
+}
+
 static bool on_row(void *context, struct msg *msg) {
     struct ctl *ctl = context;
     const char *section = msg_text(msg);
-    if (streq(section, "setting"))
+    if (ctl->of_leader)
+        add_leader_row(&ctl->report, section, msg_list(msg));
+    else if (streq(section, "setting"))
         inspect_add(&ctl->report, msg_list(msg));
     else if (streq(section, "subcommand"))
         help_add_subcommand(&ctl->report, msg_list(msg));

@@ -64,22 +64,19 @@ static void describe(struct strv *row) {
 }
 
 void summary_publish(void) {
-    AUTO_STRV struct strv row = { 0 }, brief = { 0 };
+    AUTO_STRV struct strv row = { 0 };
     describe(&row);
     AUTO_FREE char *whole = strv_join(&row, "\n");
     if (hub.ended || streq(whole, summary.published))
         return;
     xreplace(&summary.published, whole);
-    for (const char *const *name = WORDS("session", "state", "clients", "cwd", "title"); *name;
-         name++)
-        pairs_add(&brief, *name, pairs_text(&row, *name));
-    chan_send(hub.leader, HUB_SUMMARY, LIST(&brief), LIST(&row));
+    chan_send(hub.leader, HUB_SUMMARY, LIST(&row));
 }
 
 void summary_withdraw(void) {
     AUTO_STRV struct strv row = { 0 };
     pairs_add_num(&row, "key", getpid());
-    chan_send(hub.leader, HUB_SUMMARY, LIST_OF(WORDS(NULL)), LIST(&row));
+    chan_send(hub.leader, HUB_SUMMARY, LIST(&row));
 }
 
 void summary_show(struct chan *chan) {
