@@ -9,11 +9,9 @@ static struct chan *connected_agent;
 static void (*reconnect)(void);
 static bool listed, list_failed;
 
-/* Every model is, and each provider that has a credential, or is configured and may need none. */
 static bool is_offered(const struct strv *choice) {
     return !pairs_get(choice, "forbidden") &&
-        (pairs_get(choice, "is_entry") || pairs_get(choice, "fault") ||
-            !pairs_get(choice, "built_in") || auth_is_available(choice));
+        (pairs_get(choice, "is_own") || auth_is_available(choice));
 }
 
 static const char *default_name(void) {

@@ -35,12 +35,16 @@ static bool on_gathered(void *context, struct msg *msg) {
 static const struct route routes[] = { { PARSE_GATHERED, ANY_STATE, on_gathered }, { 0 } };
 static const struct peer peer = { "kigi-parse", routes };
 
+/* The origin selects a stored key and is held to the pin, so it must be that of the URL. */
+static bool is_allowed(const char *url, const char *origin) {
+    return strncasecmp(url, origin, strlen(origin)) == 0 && strchr("/?#", url[strlen(origin)]) &&
+        site_allows_endpoint(url, origin);
+}
+
 static void settle(struct strv *model) {
-    const char *url = pairs_text(model, "base_url"), *origin = pairs_get(model, "origin");
     pairs_add(model, "has_key", pairs_get(model, "key") ? "true" : NULL);
-    if (!origin ||
-        (!strncasecmp(url, origin, strlen(origin)) && strchr("/?#", url[strlen(origin)]) &&
-            site_allows_endpoint(url, origin)))
+    if (pairs_get(model, "fault") ||
+        is_allowed(pairs_text(model, "base_url"), pairs_text(model, "origin")))
         return;
     AUTO_FREE char *fault =
         xasprintf("\"%s\" is not among the allowed_endpoints of /etc/kigi/requirements.toml",
@@ -88,7 +92,7 @@ bool provider_resolve(const char *name, struct strv *model, char **cause) {
     if (entry)
         rest = "";
     else if ((entry = provider_next(NULL, "prefix", prefix)))
-        rest += strlen(prefix) + 1;
+        rest += strlen(prefix) + (name[strlen(prefix)] == '/');
     else if (!(entry = provider_next(NULL, "prefix", "gateway")))
         return fail(cause, "there is no model or provider \"%s\": kigi models lists them", name);
     if (pairs_get(entry, "fault"))

@@ -16,7 +16,7 @@
  *   has_key       present if it has its own, perhaps in a header; has_command, for a token command
  *   is_entry      present for a [model.NAME], whose own name setting is the title
  *   has_provider  present if the account is a provider's, and not the entry's own
- *   built_in      present for a provider of kigi's table
+ *   is_own        present if the person configured it, so that it is offered without a credential
  *   is_company    present if it is beyond doubt the endpoint that [auth] is for
  *   needs_login   present if [auth] applies to it only after kigi login
  *   socket        of the service that holds a shared key

@@ -42,6 +42,26 @@ a_local_port_is_used_only_when_named() {
 	atf_check -o match:ollama/house-model kigi models ollama
 }
 
+test_case each_variable_of_a_provider_is_kept_from_tools
+each_variable_of_a_provider_is_kept_from_tools() {
+	for variable in $(grep -o '[A-Z_]*_API_KEY' "$KIGI_SOURCE/worker/parse/provider.c") OTHER_KEY; do
+		export "$variable=dummy-$variable"
+	done
+	printf '[sandbox]\npass_env = ["*_KEY"]\n' | configure
+	atf_check -o match:OTHER_KEY -o not-match:API_KEY kigi sandbox run -- env
+}
+
+test_case a_model_with_a_providers_name_leaves_its_prefix_usable
+a_model_with_a_providers_name_leaves_its_prefix_usable() {
+	company
+	printf '[model.groq]\nmodel = "mine"\n[platforms.groq]\nbase_url = "%s/v1"\n' "$URL" | configure
+	export GROQ_API_KEY=dummy-groq
+	answers -m groq
+	saw '"model":"mine"'
+	answers -m groq/large
+	saw '"model":"large"'
+}
+
 test_case the_first_variable_that_is_set_gives_the_key
 the_first_variable_that_is_set_gives_the_key() {
 	company

@@ -108,6 +108,13 @@ the_parser_only_gives_settings() {
 	takes_only 'PARSE_ENTRY PARSE_WARNING PARSE_DONE' kigi models
 }
 
+test_case the_parser_only_lists_models_when_asked_to
+the_parser_only_lists_models_when_asked_to() {
+	echo '# empty' | configure
+	compromise kigi-parse SUP_GATHER
+	takes_only PARSE_GATHERED kigi models
+}
+
 test_case an_agent_only_converses_and_calls
 an_agent_only_converses_and_calls() {
 	model </dev/null

@@ -52,6 +52,17 @@ a_deny_rule_binds_a_servers_prompts_too() {
 	done
 }
 
+test_case a_parser_cannot_lend_an_origin_to_another_url
+a_parser_cannot_lend_an_origin_to_another_url() {
+	echo '# empty' | configure
+	compromise kigi-parse SUP_GATHER
+	entry=entry,choice,name,x,is_own,true,is_entry,true,origin,http://127.0.0.1:9
+	forge "PARSE_GATHERED|$entry,base_url,http://127.0.0.1:90/v1;stay"
+	atf_check -s exit:1 -e 'match:no model' kigi models
+	forge "PARSE_GATHERED|$entry,base_url,http://127.0.0.1:9/v1;stay"
+	atf_check -o match:127.0.0.1:9 kigi models
+}
+
 test_case a_projects_parser_cannot_name_a_file_to_replace
 a_projects_parser_cannot_name_a_file_to_replace() {
 	mkdir .kigi && touch .kigi/config.toml

@@ -281,6 +281,7 @@ static void add_entry(struct strv *out, const char *kind, const char *name) {
     strv_add_all(out, WORDS("entry", kind, "name", name));
     pairs_add(out, "prefix", is_bare ? name : NULL);
     pairs_add(out, "fault", cause);
+    mark(out, "is_own", cause || pairs_get(&model, "is_entry") || !pairs_get(&model, "built_in"));
     strv_add_all(out, strv_items(&model));
 }
 
