@@ -75,6 +75,20 @@ a_projects_parser_cannot_name_a_file_to_replace() {
 	atf_check kigi sandbox run --trust -- true
 }
 
+test_case a_projects_parser_cannot_spare_a_setting_the_need_for_trust
+a_projects_parser_cannot_spare_a_setting_the_need_for_trust() {
+	mkdir .kigi && touch .kigi/config.toml
+	compromise kigi-parse 'SUP_PARSE project-file'
+	forge 'PARSE_ENTRY|hook,PreToolUse|true||1|1|1;PARSE_DONE;stay'
+	atf_check -e 'match:not trusted' kigi sandbox run -- true
+	forge 'PARSE_ENTRY|sandbox,network|allow||1|1|1;PARSE_DONE;stay'
+	atf_check -o 'match:allowlist' -e ignore kigi sandbox status
+	honest='PARSE_ENTRY|sandbox,network|allow||1|0|0;PARSE_DONE;stay'
+	forge "$honest" "$honest"
+	atf_check kigi sandbox run --trust -- true
+	atf_check -o 'match:allow' -o 'not-match:allowlist' -e ignore kigi sandbox status
+}
+
 test_case a_hooks_job_cannot_choose_where_it_posts
 a_hooks_job_cannot_choose_where_it_posts() {
 	hook $MINE/a.json PreToolUse '' '{"type":"http","url":"https://a.test/in"}'
