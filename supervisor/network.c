@@ -6,14 +6,6 @@
 /* A host and the others of its package registry. */
 #define QUESTION_HOST_LIMIT 4
 
-struct listener {
-    LIST_ENTRY(listener) link;
-    const struct cell *owner;
-    int port, fd;
-    int64_t id;
-    struct event *first_client;
-};
-
 struct inquiry {
     LIST_ENTRY(inquiry) link;
     int64_t id;
@@ -24,10 +16,8 @@ const char *const network_choices[] = { "once", "Yes, once", "session", "Yes, fo
     "project", "Yes, for this project", "all", "Yes, for all projects", NULL };
 
 static struct child proxy;
-static LIST_HEAD(, listener) listeners = LIST_HEAD_INITIALIZER(listeners);
 static LIST_HEAD(, inquiry) inquiries = LIST_HEAD_INITIALIZER(inquiries);
 struct strv network_answers;
-static int64_t started_ms;
 
 void network_add_remembered(const char *kind, struct strv *hosts) {
     AUTO_FREE char *here = store_project_path(project_identity()),
@@ -139,19 +129,13 @@ void network_stop(void) {
         close_inquiry(LIST_FIRST(&inquiries), VERDICT_NO);
 }
 
-/* The listeners stay open here, so clients wait and nothing passes until it is back. */
 static void on_ended(void *context, const char *cause) {
     ui_notice(NOTICE_WARNING, "the proxy ended and its connections were cut%s%s", cause ? ": " : "",
         cause ? cause : "");
     network_stop();
-    struct listener *listener = NULL;
-    LIST_FOREACH (listener, &listeners, link) {
-        /* Waiting clients would start a proxy that cannot run again and again. */
-        while (monotonic_ms() - started_ms < 1000 &&
-            (close(accept(listener->fd, NULL, NULL)) == 0 || recv(listener->fd, NULL, 0, 0) == 0))
-            continue;
-        event_add(listener->first_client, NULL);
-    }
+    struct cell *cell = NULL;
+    LIST_FOREACH (cell, &cells, link)
+        chan_send(cell_is_alive(cell) ? cell->child.chan : NULL, SUP_PROXY_ENDED);
 }
 
 static const struct route routes[] = {
@@ -163,18 +147,11 @@ static const struct route routes[] = {
 };
 static const struct peer peer = { "kigi-proxy", routes, on_ended };
 
-static void hand_over(struct listener *listener) {
-    event_del(listener->first_client);
-    chan_send(proxy.chan, SUP_LISTENER, NUM(listener->id), NUM(listener->port),
-        LIST(&listener->owner->hosts), FD(listener->fd));
-}
-
-static void start_proxy(evutil_socket_t unused, short what, void *context) {
+static void start_proxy(void) {
     AUTO_STRV struct strv options = { 0 };
     if (proxy.chan)
         return;
     proxy = child_start(&peer, NULL, false);
-    started_ms = monotonic_ms();
     pairs_add(&options, "ca_file", config_get("endpoints.ca_file"));
     environment_add_proxy_options(&options);
     strv_add_all(&options, strv_items(aide_describe()));
@@ -183,46 +160,25 @@ static void start_proxy(evutil_socket_t unused, short what, void *context) {
             &options, setting->name, has_prefix(setting->name, "sandbox.") ? setting->value : NULL);
     chan_send(proxy.chan, SUP_PROXY_SETUP, LIST(&options));
     network_update();
-    struct listener *listener = NULL;
-    LIST_FOREACH (listener, &listeners, link)
-        hand_over(listener);
 }
 
-bool network_on_listener(void *owner, struct msg *msg) {
-    static int64_t last_id;
-    int port = (int)msg_num(msg), fd = msg_fd(msg);
-    struct listener *listener = xcalloc(1, sizeof(*listener));
-    *listener = (struct listener){ .owner = owner,
-        .port = port,
-        .fd = fd,
-        .id = ++last_id,
-        .first_client = event_new(launch.loop, fd, EV_READ, start_proxy, NULL) };
-    evutil_make_socket_nonblocking(fd);
-    LIST_INSERT_HEAD(&listeners, listener, link);
-    if (proxy.chan)
-        hand_over(listener);
-    else
-        event_add(listener->first_client, NULL);
+bool network_on_listener(void *context, struct msg *msg) {
+    const struct cell *cell = context;
+    if (cell_is_alive(cell))
+        start_proxy();
+    chan_send(proxy.chan, SUP_LISTENER, NUM(cell->child.pid), msg->field[0], LIST(&cell->hosts),
+        msg->field[1]);
     return true;
 }
 
-void network_drop_listeners(const struct cell *owner) {
-    struct listener *listener = NULL, *next = NULL;
-    LIST_FOREACH_SAFE (listener, &listeners, link, next) {
-        if (listener->owner != owner)
-            continue;
-        chan_send(proxy.chan, SUP_UNLISTEN, NUM(listener->id));
-        LIST_REMOVE(listener, link);
-        event_free(listener->first_client);
-        close(listener->fd);
-        free(listener);
-    }
+void network_drop_listeners(const struct cell *cell) {
+    chan_send(proxy.chan, SUP_UNLISTEN, NUM(cell->child.pid));
 }
 
 int network_connect(const struct strv *hosts) {
     int ends[2];
     child_socketpair(ends);
-    start_proxy(-1, 0, NULL);
+    start_proxy();
     chan_send(proxy.chan, SUP_CLIENT, LIST(hosts), FD(ends[1]));
     close(ends[1]);
     return ends[0];
@@ -230,7 +186,7 @@ int network_connect(const struct strv *hosts) {
 
 bool network_on_visitor(void *context, struct msg *msg) {
     AUTO_CLOSE int visitor = msg_fd(msg), server = msg_fd(msg);
-    start_proxy(-1, 0, NULL);
+    start_proxy();
     chan_send(proxy.chan, SUP_JOIN, FD(visitor), FD(server));
     return true;
 }

@@ -5,9 +5,9 @@ extern const char *const network_choices[];
 /* Subjects with "once" or "no", as pairs. Those answers stand for the rest of the call. */
 extern struct strv network_answers;
 
-/* The handler of CELL_LISTENER. The proxy starts at the first client. */
-bool network_on_listener(void *owner, struct msg *msg);
-void network_drop_listeners(const struct cell *owner);
+/* The handler of CELL_LISTENER. Starts the proxy, if it does not run. */
+bool network_on_listener(void *context, struct msg *msg);
+void network_drop_listeners(const struct cell *cell);
 /* Returns a connection to the proxy, for one of kigi's own clients. */
 int network_connect(const struct strv *hosts);
 /* The handler of CELL_VISITOR. */

@@ -24,6 +24,7 @@
 #include "worker/cell/init.h"
 #include "worker/cell/library.h"
 #include "worker/cell/net/copy.h"
+#include "worker/cell/net/door.h"
 #include "worker/cell/net/net.h"
 #include "worker/cell/plan.h"
 #include "worker/cell/schedule.h"
@@ -244,6 +245,11 @@ static bool on_listen(void *context, struct msg *msg) {
     return true;
 }
 
+static bool on_proxy_ended(void *context, struct msg *msg) {
+    door_take_back();
+    return true;
+}
+
 static bool on_visitor(void *context, struct msg *msg) {
     int port = (int)msg_num(msg);
     AUTO_CLOSE int client = msg_fd(msg), owners = msg_fd(msg);
@@ -331,6 +337,7 @@ int main(void) {
         { SUP_CELL, STARTING, on_cell },
         { SUP_PREPARE_NETWORK, SERVING, on_prepare_network },
         { SUP_LISTEN, SERVING, on_listen },
+        { SUP_PROXY_ENDED, SERVING, on_proxy_ended },
         { SUP_VISITOR, SERVING, on_visitor },
         { SUP_SCAN, SERVING, on_scan },
         { SUP_SPAWN, SERVING, on_spawn },
@@ -349,6 +356,7 @@ int main(void) {
     if (base == NULL)
         fatal("cannot create an event loop");
     supervisor = chan_new(ROLE_FD, &peer, NULL, base);
+    door_start(base, supervisor);
     while (init == NULL)
         if (!chan_wait(supervisor, -1) && init == NULL)
             return 1;

@@ -9,6 +9,7 @@
 #include "lib/log.h"
 #include "policy/host.h"
 #include "worker/cell/environment.h"
+#include "worker/cell/net/door.h"
 #include "worker/cell/net/net.h"
 #include "worker/cell/tier/broker.h"
 #include "worker/cell/tier/tier.h"
@@ -86,10 +87,9 @@ static void add_second_address(void) {
         log_debug("cannot give the loopback a second address: %m");
 }
 
-static bool hand_over(int port, int fd) {
+static bool offer(int port, int fd) {
     if (fd >= 0)
-        chan_send(supervisor, CELL_LISTENER, NUM(port), FD(fd));
-    cleanup_fd(&fd);
+        door_add(port, fd);
     return fd >= 0;
 }
 
@@ -98,7 +98,7 @@ static void open_port(int port) {
     if (strv_has(&tried, name))
         return;
     strv_add(&tried, name);
-    if (hand_over(port, listen_at(SOCK_STREAM, INADDR_ANY, port)))
+    if (offer(port, listen_at(SOCK_STREAM, INADDR_ANY, port)))
         return;
     AUTO_FREE char *notice =
         xasprintf("cannot forward port %d: it is taken inside the sandbox", port);
@@ -138,16 +138,16 @@ void net_listen(const struct strv *entries) {
 
 void net_open(struct chan *to, const struct view *view, bool agent) {
     supervisor = to;
-    hand_over(LISTEN_PROXY, listen_at(SOCK_STREAM, INADDR_LOOPBACK, PROXY_PORT));
+    offer(LISTEN_PROXY, listen_at(SOCK_STREAM, INADDR_LOOPBACK, PROXY_PORT));
     net_listen(&waiting);
     strv_free(&waiting);
     /* The rest takes a network of the cell's own. */
     if (tier_is_landlock())
         return;
     add_second_address();
-    hand_over(LISTEN_NAMES, listen_at(SOCK_DGRAM, INADDR_LOOPBACK, DNS_PORT));
+    offer(LISTEN_NAMES, listen_at(SOCK_DGRAM, INADDR_LOOPBACK, DNS_PORT));
     if (agent)
-        hand_over(LISTEN_SSH_AGENT, listen_as_agent(view->own));
+        offer(LISTEN_SSH_AGENT, listen_as_agent(view->own));
     for (const int *port = (const int[]){ 22, 80, 443, 0 }; *port; port++)
         open_port(*port);
 }

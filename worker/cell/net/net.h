@@ -19,7 +19,7 @@ void net_prepare(const struct view *view, const struct strv *aides, struct chan 
 /* Before each job: sets its variables, and renews the stand-ins for files in /etc. */
 void net_refresh(struct strv *environment);
 
-/* Hands the supervisor the usual listeners, and those that entries need, from now on. */
+/* Opens the usual listeners, and those that entries need, from now on. */
 void net_open(struct chan *to, const struct view *view, bool agent);
 /* Serves SUP_LISTEN. */
 void net_listen(const struct strv *entries);
