@@ -52,6 +52,7 @@ static int explain(void) {
     AUTO_STRV struct strv arguments = { 0 }, facts = { 0 };
     AUTO_FREE char *refusal = NULL, *cause = NULL;
     pairs_add(&arguments, "path", launch.operands.item[0]);
+    sandbox_to_pairs(boundary_sandbox(), &arguments);
     if (!network_may_grant(launch.operands.item[0], &refusal))
         pairs_add(&arguments, "refusal", refusal);
     if (!cell_query(boundary_cell(false, &cause), "explain", &arguments, &facts, NULL, &cause))

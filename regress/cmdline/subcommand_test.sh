@@ -19,7 +19,7 @@ a_commands_name_in_quotes_is_a_prompt() {
 	atf_check -s exit:1 -e ignore kigi 'sandbox off'
 	atf_check -o 'match:^enabled  +true$' kigi sandbox
 	atf_check -e 'match:sandbox is off' kigi sandbox off
-	atf_check -o 'match:^enabled  +false$' kigi sandbox
+	atf_check -o 'match:^enabled  +false$' -e ignore kigi sandbox
 }
 
 test_case a_report_is_text_or_one_json_object

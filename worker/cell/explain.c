@@ -219,17 +219,22 @@ static void report_path(struct chan *chan, const char *given, const char *path) 
     free(why[1]);
 }
 
-/* refusal says why the person could not allow it, or is NULL. */
-static void report_host(struct chan *chan, const char *host, const char *refusal) {
+/* By the policy in the arguments: a cell is kept when only the network differs from its own. */
+static void report_host(struct chan *chan, const char *host, const struct strv *policy) {
+    const char *refusal = pairs_get(policy, "refusal");
+    AUTO_STRV struct strv hosts = { 0 };
+    PAIRS_EACH (name, entry, policy)
+        if (streq(name, "hosts"))
+            strv_add(&hosts, entry);
     struct host parsed = { 0 };
     AUTO_FREE char *grant = xasprintf("--allow-host %s", host);
     bool valid = host_parse(&parsed, host, strlen(host), 443), connects = true;
     const char *reason = refusal ? refusal : "it is not on the allowlist";
     if (!plan.sandbox.enabled)
         reason = "the sandbox is off";
-    else if (!refusal && valid && host_listed(&plan.sandbox.hosts, &parsed))
+    else if (!refusal && valid && host_listed(&hosts, &parsed))
         reason = "it is on the allowlist";
-    else if (!refusal && valid && plan.sandbox.network == NETWORK_ALLOW &&
+    else if (!refusal && valid && streq(pairs_get(policy, "network"), "allow") &&
         host_classify(&parsed) == HOST_PUBLIC)
         reason = "any public host is allowed";
     else
@@ -249,7 +254,7 @@ static bool on_job(void *context, struct msg *msg) {
     struct stat info;
     if (strpbrk(given, ".:") && !strchr("./~", given[0]) && !host_entry_fault(given) &&
         lstat(path, &info) < 0 && errno == ENOENT)
-        report_host(chan, given, pairs_get(arguments, "refusal"));
+        report_host(chan, given, arguments);
     else
         report_path(chan, given, path);
     chan_send(chan, JOB_RESULT, NUM(0), BYTES("", 0), TEXT(""), TEXT(""), BYTES("", 0));
