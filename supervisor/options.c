@@ -79,7 +79,7 @@ void options_parse(int argc, char **argv) {
         const struct subcommand *command = subcommand_find();
         optind -= took_flag;
         if (took_flag || (code == ':' && optopt == 'r'))
-            add_flag(by_code['c'], NULL);
+            pairs_add(&launch.flags, "continue", "true");
         else if (by_code[code])
             add_flag(by_code[code], optarg);
         else if (code == 1)
