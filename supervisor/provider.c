@@ -7,6 +7,7 @@ static const char *const key_variables[] = { "KIGI_API_KEY", "KIGI_AGENT_SECRET"
     "GOOGLE_API_KEY", "DEEPSEEK_API_KEY", "MOONSHOT_API_KEY", "MISTRAL_API_KEY", "GROQ_API_KEY",
     "OPENROUTER_API_KEY", "TOGETHER_API_KEY", "FIREWORKS_API_KEY", "CEREBRAS_API_KEY", NULL };
 
+static struct child gatherer;
 static struct strv *entries;
 static size_t count;
 
@@ -16,24 +17,6 @@ bool model_is_key_variable(const char *name) {
             return true;
     return word_index(key_variables, name) >= 0;
 }
-
-static bool on_gathered(void *context, struct msg *msg) {
-    const struct strv *pairs = msg_list(msg);
-    PAIRS_EACH (name, value, pairs) {
-        if (streq(name, "entry") || count == 0) {
-            entries = xreallocarray(entries, count + 1, sizeof(*entries));
-            entries[count++] = (struct strv){ 0 };
-        }
-        if (*name != '$')
-            pairs_add(&entries[count - 1], name, value);
-        else if (launch_variable(value) && model_is_key_variable(value))
-            pairs_add(&entries[count - 1], name + 1, launch_variable(value));
-    }
-    return true;
-}
-
-static const struct route routes[] = { { PARSE_GATHERED, ANY_STATE, on_gathered }, { 0 } };
-static const struct peer peer = { "kigi-parse", routes };
 
 /* The origin selects a stored key and is held to the pin, so it must be that of the URL. */
 static bool is_allowed(const char *url, const char *origin) {
@@ -52,6 +35,27 @@ static void settle(struct strv *model) {
     strv_add_all(model, WORDS("fault", fault, "forbidden", "true"));
 }
 
+static bool on_gathered(void *context, struct msg *msg) {
+    const struct strv *pairs = msg_list(msg);
+    PAIRS_EACH (name, value, pairs) {
+        if (streq(name, "entry") || count == 0) {
+            entries = xreallocarray(entries, count + 1, sizeof(*entries));
+            entries[count++] = (struct strv){ 0 };
+        }
+        if (*name != '$')
+            pairs_add(&entries[count - 1], name, value);
+        else if (launch_variable(value) && model_is_key_variable(value))
+            pairs_add(&entries[count - 1], name + 1, launch_variable(value));
+    }
+    for (size_t i = 0; i < count; i++)
+        settle(&entries[i]);
+    child_stop(&gatherer, false);
+    return true;
+}
+
+static const struct route routes[] = { { PARSE_GATHERED, ANY_STATE, on_gathered }, { 0 } };
+static const struct peer peer = { "kigi-parse", routes };
+
 void provider_preload(struct child *parser) {
     AUTO_STRV struct strv settings = { 0 }, variables = { 0 };
     if (parser->chan == NULL)
@@ -61,24 +65,26 @@ void provider_preload(struct child *parser) {
     STRV_EACH (variable, &launch.environment)
         if (!fnmatch("@(BROWSER|KIGI_@(+([A-Z_])_URL|AUTH_*|OIDC_*))=*", variable, FNM_EXTMATCH))
             strv_add(&variables, variable);
-    chan_hand_over(parser->chan, &peer, NULL);
-    chan_send(parser->chan, SUP_GATHER, LIST(&settings), LIST(&variables));
-    while (count == 0)
-        if (!chan_wait(parser->chan, GATHER_TIMEOUT_MS))
-            fatal("kigi-parse did not list the models");
-    child_stop(parser, false);
-    for (size_t i = 0; i < count; i++)
-        settle(&entries[i]);
+    gatherer = *parser;
+    *parser = (struct child){ 0 };
+    chan_hand_over(gatherer.chan, &peer, NULL);
+    chan_send(gatherer.chan, SUP_GATHER, LIST(&settings), LIST(&variables));
 }
 
 void provider_forget(void) {
+    child_stop(&gatherer, false);
     while (count > 0)
         strv_free(&entries[--count]);
 }
 
 const struct strv *provider_next(const struct strv *after, const char *field, const char *value) {
-    struct child parser = count == 0 ? child_start(&peer, NULL, false) : (struct child){ 0 };
-    provider_preload(&parser);
+    if (count == 0 && gatherer.chan == NULL) {
+        struct child parser = child_start(&peer, NULL, false);
+        provider_preload(&parser);
+    }
+    while (count == 0)
+        if (!chan_wait(gatherer.chan, GATHER_TIMEOUT_MS) && count == 0)
+            fatal("kigi-parse did not list the models");
     for (const struct strv *entry = after ? after + 1 : entries; entry < entries + count; entry++)
         if (streq(pairs_get(entry, field), value))
             return entry;

@@ -27,10 +27,9 @@
 #define ENTRY_EACH(each, kind) \
     for (const struct strv *each = NULL; (each = provider_next(each, "entry", kind));)
 
-/* Asks the parser of the person's files, if one is running, and stops it. Else the first use does.
- */
+/* Takes over the parser of the person's files, if one runs, to gather beside the launch. */
 void provider_preload(struct child *parser);
-/* After a change of the settings. */
+/* After a change of the settings, and at the end. The next use gathers anew. */
 void provider_forget(void);
 /* The next entry in which that field has that value, or NULL. */
 const struct strv *provider_next(const struct strv *after, const char *field, const char *value);

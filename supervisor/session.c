@@ -26,6 +26,7 @@ void session_exit(int status, const char *error) {
     network_collect_reports();
     network_stop();
     aide_stop_all();
+    provider_forget();
     cell_free_all();
     child_unload();
     archive_stop();

@@ -20,5 +20,7 @@ void person_take(const struct strv *settings, const struct strv *variables);
 void person_forget(void);
 /* The strongest value of that name, or NULL. */
 const char *person_get(const char *format, ...) PRINTF(1, 2);
+/* Adds the settings of [table], or of [table.name], the user's before the managed ones. */
+void person_add_section(struct strv *pairs, const char *table, const char *name);
 /* NULL if it is unset or empty. */
 const char *person_variable(const char *name);

@@ -39,6 +39,9 @@ static const char *const sign_in_variables[][2] = {
     { "oidc.client_id", "KIGI_OIDC_CLIENT_ID" },
 };
 
+static struct strv provider_ids;
+static char *company_origin; /* if there is no doubt which endpoint the company's sign-in is for */
+
 static const struct provider *built_in(const char *id) {
     for (size_t i = 0; i < NITEMS(providers); i++)
         if (streq(providers[i].id, id))
@@ -93,16 +96,6 @@ static void list_providers(struct strv *ids) {
         strv_add_once(ids, providers[i].id);
 }
 
-/* Adds the settings of [table], or of [table.name], the user's before the managed ones. */
-static void add_section(struct strv *model, const char *table, const char *name) {
-    AUTO_FREE char *prefix = xasprintf(name ? "%s.%s." : "%s.", table, name);
-    for (int managed = 0; managed <= 1; managed++)
-        CONFIG_EACH (setting)
-            if (setting->is_managed == managed && has_prefix(setting->name, prefix) &&
-                (!name || streq(setting->section, name)))
-                pairs_add(model, setting->name + strlen(prefix), setting->value);
-}
-
 static void mark(struct strv *model, const char *name, bool present) {
     pairs_add(model, name, present ? "true" : NULL);
 }
@@ -125,7 +118,7 @@ static void add_provider(struct strv *model, const char *id) {
     bool has_own_url = pairs_get(model, "base_url") != NULL;
     strv_add_all(model,
         WORDS("provider", id, "account", id, "has_provider", "true", "base_url", base_url_of(id)));
-    add_section(model, "platforms", id);
+    person_add_section(model, "platforms", id);
     mark(model, "built_in", row);
     pairs_add(model, "api_backend", row && !has_own_url ? row->api_backend : NULL);
 
@@ -143,10 +136,10 @@ static void add_provider(struct strv *model, const char *id) {
 
 /* The provider whose key may go to this URL, if there is one. */
 static void add_provider_at(struct strv *model, const char *url) {
-    AUTO_STRV struct strv ids = { 0 };
-    strv_add(&ids, pairs_text(model, "provider"));
-    list_providers(&ids);
-    STRV_EACH (id, &ids)
+    const char *named = pairs_text(model, "provider");
+    if (same_origin(base_url_of(named), url))
+        add_provider(model, named);
+    STRV_EACH (id, &provider_ids)
         if (!pairs_get(model, "account") && same_origin(base_url_of(id), url))
             add_provider(model, id);
 }
@@ -166,15 +159,19 @@ static bool add_provider_named(struct strv *model, const char *name) {
     return true;
 }
 
-/* Whether there is no doubt which endpoint the company's sign-in is for. */
-static bool is_the_company_endpoint(const char *url) {
+/* The gateway's, or else the one that all configured endpoints share, or NULL. */
+static char *find_company_origin(void) {
+    const char *sole = NULL;
     if (base_url_of(GATEWAY))
-        return same_origin(base_url_of(GATEWAY), url);
-    int here = 0, elsewhere = 0;
-    CONFIG_EACH (setting)
-        if (has_suffix(setting->name, ".base_url"))
-            ++*(same_origin(setting->value, url) ? &here : &elsewhere);
-    return here && !elsewhere;
+        return origin_of(base_url_of(GATEWAY));
+    CONFIG_EACH (setting) {
+        if (!has_suffix(setting->name, ".base_url"))
+            continue;
+        if (sole && !same_origin(sole, setting->value))
+            return NULL;
+        sole = setting->value;
+    }
+    return sole ? origin_of(sole) : NULL;
 }
 
 static bool has_sign_in(const struct strv *model) {
@@ -182,13 +179,13 @@ static bool has_sign_in(const struct strv *model) {
 }
 
 static void add_company_settings(struct strv *model, bool beyond_doubt) {
-    add_section(model, "endpoints", NULL);
+    person_add_section(model, "endpoints", NULL);
     if (has_sign_in(model))
         return;
     for (size_t i = 0; i < NITEMS(sign_in_variables); i++)
         pairs_add(model, sign_in_variables[i][0], person_variable(sign_in_variables[i][1]));
-    add_section(model, "auth", NULL);
-    add_section(model, "kigi_com_config", NULL);
+    person_add_section(model, "auth", NULL);
+    person_add_section(model, "kigi_com_config", NULL);
     mark(model, beyond_doubt ? "is_company" : "needs_login", has_sign_in(model));
 }
 
@@ -202,7 +199,7 @@ static bool has_key_header(const struct strv *model) {
 
 static void add_defaults(struct strv *model, const char *origin) {
     bool is_gateway = streq(pairs_get(model, "account"), GATEWAY);
-    bool beyond_doubt = is_the_company_endpoint(origin);
+    bool beyond_doubt = streq(company_origin, origin);
     if (is_gateway)
         pairs_add(model, "list_url",
             either(
@@ -210,10 +207,10 @@ static void add_defaults(struct strv *model, const char *origin) {
     if (!pairs_get(model, "built_in"))
         add_company_settings(model, beyond_doubt);
     pairs_add(model, "ca_file", person_get("endpoints.ca_file"));
-    add_section(model, "models", NULL);
+    person_add_section(model, "models", NULL);
     /* settings.c moves a header of [models] here if its name suggests a credential. */
     if (beyond_doubt)
-        add_section(model, "company", NULL);
+        person_add_section(model, "company", NULL);
     pairs_add(model, "api_backend", "chat_completions");
     add_keys(model, "fallback_key");
     mark(model, "has_key", has_key_header(model));
@@ -251,7 +248,7 @@ static bool finish(struct strv *model, const char *name, char **cause) {
 }
 
 static bool resolve(struct strv *model, const char *name, char **cause) {
-    add_section(model, "model", name);
+    person_add_section(model, "model", name);
     bool is_entry = model->len > 0;
     mark(model, "is_entry", is_entry);
     pairs_add(model, "title", person_get("model.%s.name", name));
@@ -286,14 +283,17 @@ static void add_entry(struct strv *out, const char *kind, const char *name) {
 }
 
 void provider_gather(struct strv *out) {
-    AUTO_STRV struct strv models = { 0 }, ids = { 0 };
+    AUTO_STRV struct strv models = { 0 };
     list_sections("model.", &models);
-    list_providers(&ids);
+    list_providers(&provider_ids);
+    company_origin = find_company_origin();
     STRV_EACH (name, &models)
         add_entry(out, "choice", name);
-    STRV_EACH (id, &ids)
+    STRV_EACH (id, &provider_ids)
         if (!strv_has(&models, id))
             add_entry(out, "choice", id);
         else if (base_url_of(id))
             add_entry(out, "shadowed", id);
+    strv_free(&provider_ids);
+    xreplace(&company_origin, NULL);
 }
