@@ -10,7 +10,7 @@
  */
 const char *const *const options_flags = WORDS("p single=PROMPT", "prompt-file=PATH",
     "prompt-json=JSON", "verbatim", "output-format=plain|json|streaming-json", "cwd=PATH",
-    "m model=MODEL", "effort reasoning-effort=" MODEL_EFFORTS, "max-turns=N", "tools=A,B",
+    "m model=MODEL", ("effort reasoning-effort=" MODEL_EFFORTS), "max-turns=N", "tools=A,B",
     "disallowed-tools=A,B", "rules append-system-prompt=TEXT",
     "system-prompt-override system-prompt=TEXT", "c continue", "r resume=ID", "s session-id=UUID",
     "fork-session", "leader", "no-leader", "no-auto-update", "w worktree[=NAME]",
