@@ -7,6 +7,7 @@ static struct spawned {
     pid_t pid;
     int fd;
 } preloaded[4];
+static size_t preloaded_count;
 
 void child_socketpair(int ends[2]) {
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
@@ -54,25 +55,19 @@ static struct spawned spawn(const char *program, bool front_end) {
     return (struct spawned){ program, pid, ends[0] };
 }
 
-static struct spawned *find_preloaded(const char *program) {
-    for (size_t i = 0; i < NITEMS(preloaded); i++)
-        if (program ? streq(preloaded[i].program, program) : !preloaded[i].program)
-            return &preloaded[i];
-    return NULL;
-}
-
 void child_preload(const char *program) {
-    struct spawned *slot = find_preloaded(NULL);
-    if (slot)
-        *slot = spawn(program, false);
+    if (preloaded_count < NITEMS(preloaded))
+        preloaded[preloaded_count++] = spawn(program, false);
 }
 
 struct child child_start_as(
     const char *program, const struct peer *peer, void *context, bool front_end) {
-    struct spawned *slot = find_preloaded(program);
-    struct spawned spawned = slot ? *slot : spawn(program, front_end);
-    if (slot)
-        *slot = (struct spawned){ 0 };
+    size_t i = 0;
+    while (i < preloaded_count && !streq(preloaded[i].program, program))
+        i++;
+    struct spawned spawned = i < preloaded_count ? preloaded[i] : spawn(program, front_end);
+    if (i < preloaded_count)
+        preloaded[i] = preloaded[--preloaded_count];
     log_debug("%s is process %d", program, spawned.pid);
     return (struct child){ spawned.pid, chan_new(spawned.fd, peer, context, launch.loop) };
 }
@@ -104,10 +99,8 @@ int child_stop(struct child *child, bool finishes) {
 }
 
 void child_unload(void) {
-    for (struct spawned *slot = preloaded; slot < preloaded + NITEMS(preloaded); slot++) {
-        if (slot->program)
-            close(slot->fd);
-        child_stop(&(struct child){ .pid = slot->pid }, false);
-        *slot = (struct spawned){ 0 };
+    while (preloaded_count > 0) {
+        close(preloaded[--preloaded_count].fd);
+        child_stop(&(struct child){ .pid = preloaded[preloaded_count].pid }, false);
     }
 }

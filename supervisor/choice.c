@@ -1,16 +1,10 @@
 #include "supervisor/includes.h"
 
+/* Read once, for the provisional sandbox, and only if it can count. */
+static struct preference remembered;
+
 static const char *explicit_profile(void) {
     return launch_flag("sandbox") ? launch_flag("sandbox") : launch_variable("KIGI_SANDBOX");
-}
-
-static const struct preference *remembered(void) {
-    static struct preference preference;
-    static bool known;
-    if (!known)
-        preference = preference_read();
-    known = true;
-    return &preference;
 }
 
 /* The profile's name by rules 3 to 6, before the requirements have their say. */
@@ -20,11 +14,11 @@ static const char *wanted_profile(const char **source) {
         *source = launch_flag("sandbox") ? "flag" : "environment";
         return explicit_profile();
     }
-    if (!remembered()->present)
+    if (!remembered.present)
         return configured;
     *source = "preference";
-    if (!remembered()->enabled || remembered()->profile)
-        return remembered()->enabled ? remembered()->profile : "off";
+    if (!remembered.enabled || remembered.profile)
+        return remembered.enabled ? remembered.profile : "off";
     return streq(configured, "off") ? "workspace" : configured;
 }
 
@@ -56,6 +50,8 @@ static void read_snapshot(struct sandbox *sandbox) {
 }
 
 void choice_provisional(struct sandbox *sandbox) {
+    if (!journal_is_resumed() && !explicit_profile())
+        remembered = preference_read();
     const char *source = NULL, *name = journal_is_resumed() ? NULL : wanted_profile(&source);
     AUTO_FREE char *refusal = NULL, *cause = NULL;
     if (journal_is_resumed()) {
@@ -96,14 +92,14 @@ static const char *choose_afresh(struct sandbox *sandbox) {
         source = "requirements";
     }
     bool off = streq(name, "off"), preferred = streq(source, "preference");
-    if (!profile_resolve(off && preferred && remembered()->profile ? remembered()->profile : name,
-            sandbox, &cause))
+    if (!profile_resolve(
+            off && preferred && remembered.profile ? remembered.profile : name, sandbox, &cause))
         fatal(
             "%s%s", cause, preferred ? "; `kigi sandbox reset` forgets the choice made here" : "");
     /* While it is off, the sandbox describes what "on" would give, as the project tightens it. */
     sandbox->enabled = !off;
     profile_apply_settings(
-        sandbox, (explicit_profile() && !off) || (preferred && remembered()->profile));
+        sandbox, (explicit_profile() && !off) || (preferred && remembered.profile));
     sandbox->enabled &= !off || !(explicit_profile() || preferred);
     if (!sandbox->enabled && !choice_may_be_off(&cause))
         fatal("%s", cause);

@@ -145,10 +145,6 @@ bool config_read_source(const char *path, struct buf *text) {
 
 void config_list_sources(const char *directory, const char *suffix, struct strv *paths) {
     home_note_source(directory);
-    config_list(directory, suffix, paths);
-}
-
-void config_list(const char *directory, const char *suffix, struct strv *paths) {
     struct dirent **entries = NULL;
     int count = scandir(directory, &entries, NULL, alphasort);
     if (count < 0 && errno != ENOENT && errno != ENOTDIR)

@@ -63,5 +63,3 @@ char *config_base(const struct setting *setting);
 bool config_read_source(const char *path, struct buf *text);
 /* Appends the entries of a user-level directory that end in suffix, sorted. */
 void config_list_sources(const char *directory, const char *suffix, struct strv *paths);
-/* The same for a directory that is no source of configuration. */
-void config_list(const char *directory, const char *suffix, struct strv *paths);

@@ -44,9 +44,9 @@ char *launch_xdg(const char *variable, const char *usual) {
 }
 
 /* A flag's path is relative to where kigi was started, as the shell completed it. */
-static void anchor_flag(const char *name, const char *origin) {
+static void anchor_flags(const char *origin) {
     for (size_t i = 0; i < launch.flags.len; i += 2) {
-        if (!streq(launch.flags.item[i], name))
+        if (word_index(WORDS("prompt-file", "add-dir", "plugin-dir"), launch.flags.item[i]) < 0)
             continue;
         AUTO_FREE char *whole = path_normal(launch.flags.item[i + 1], origin, launch.home);
         xreplace(&launch.flags.item[i + 1], whole);
@@ -64,9 +64,7 @@ void launch_locate(void) {
     AUTO_FREE char *origin = launch_flag("kigi-home") ? xstrdup(cwd) : getcwd(NULL, 0);
     if (origin == NULL || (cwd && chdir(cwd) < 0) || !(launch.workspace = getcwd(NULL, 0)))
         fatal("cannot work in %s: %m", cwd ? cwd : "the current directory");
-    anchor_flag("prompt-file", origin);
-    anchor_flag("add-dir", origin);
-    anchor_flag("plugin-dir", origin);
+    anchor_flags(origin);
     /* Only a parent gives that flag: its home, and the sockets there, must be hidden here too. */
     const char *share = launch_flag("kigi-home");
     share = share ? share : launch_variable("KIGI_SHARE_DIR");
