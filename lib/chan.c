@@ -25,7 +25,8 @@ struct chan {
     const struct peer *peer;
     void *context;
     unsigned state;
-    struct event *readable, *writable;
+    struct event *readable, *writable, *deadline;
+    const char *overdue;
     struct buf input;
     struct fd_queue fds;
     TAILQ_HEAD(queue, outgoing) output;
@@ -180,8 +181,10 @@ static bool read_input(struct chan *chan) {
 static void on_ready(evutil_socket_t fd, short what, void *chan) {
     if (what & EV_READ)
         read_input(chan);
-    else
+    else if (what & EV_WRITE)
         write_output(chan);
+    else if (!((struct chan *)chan)->dead)
+        end(chan, ((struct chan *)chan)->overdue);
 }
 
 struct chan *chan_new(int fd, const struct peer *peer, void *context, struct event_base *base) {
@@ -191,7 +194,9 @@ struct chan *chan_new(int fd, const struct peer *peer, void *context, struct eve
     if (base) {
         chan->readable = event_new(base, fd, EV_READ | EV_PERSIST, on_ready, chan);
         chan->writable = event_new(base, fd, EV_WRITE, on_ready, chan);
-        if (!chan->readable || !chan->writable || event_add(chan->readable, NULL) < 0)
+        chan->deadline = evtimer_new(base, on_ready, chan);
+        if (!chan->readable || !chan->writable || !chan->deadline ||
+            event_add(chan->readable, NULL) < 0)
             fatal("cannot watch %s", peer->name);
     }
     return chan;
@@ -210,6 +215,7 @@ void chan_free(struct chan *chan) {
     if (chan->readable) {
         event_free(chan->readable);
         event_free(chan->writable);
+        event_free(chan->deadline);
     }
     fd_queue_close(&chan->fds);
     buf_free(&chan->input);
@@ -228,6 +234,13 @@ void chan_set_state(struct chan *chan, unsigned state) {
 
 unsigned chan_state(const struct chan *chan) {
     return chan->state;
+}
+
+void chan_set_deadline(struct chan *chan, int64_t ms, const char *cause) {
+    chan->overdue = cause;
+    event_del(chan->deadline);
+    if (ms > 0)
+        event_add(chan->deadline, &(struct timeval){ ms / 1000, ms % 1000 * 1000 });
 }
 
 int chan_fd(const struct chan *chan) {

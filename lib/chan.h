@@ -36,6 +36,8 @@ void chan_free(struct chan *chan);
 void chan_hand_over(struct chan *chan, const struct peer *peer, void *context);
 void chan_set_state(struct chan *chan, unsigned state);
 unsigned chan_state(const struct chan *chan);
+/* Ends the peer with that cause, a constant, after ms. 0 lifts the deadline. Needs a base. */
+void chan_set_deadline(struct chan *chan, int64_t ms, const char *cause);
 int chan_fd(const struct chan *chan);
 
 /* chan_send(chan, TYPE, TEXT(a), NUM(b)). Descriptors stay the caller's. chan may be NULL. */

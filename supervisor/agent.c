@@ -1,7 +1,8 @@
 #include "supervisor/includes.h"
 
 #define RESTART_LIMIT 3
-#define CANCEL_GRACE_SECS 5
+#define CANCEL_GRACE_MS 5000
+#define AGENTS_FLAGS "@(max-turns|rules|system-prompt-override|check|subagent|role|spawn.*)"
 
 /* A turn is OPENING and CLOSING while its hooks run; the agent takes no part in those. */
 enum phase { IDLE = CHAN_FIRST_STATE, OPENING = 2, WORKING = 4, CANCELLING = 8, CLOSING = 16 };
@@ -13,13 +14,15 @@ static struct {
     struct buf prompt; /* until the agent has recorded it */
     char *stop, *error;
     struct strv spend;
-    struct event *patience; /* with a cancellation */
 } agent = { .phase = IDLE };
 
 static void enter(enum phase phase) {
     agent.phase = phase;
-    if (agent.child.chan)
-        chan_set_state(agent.child.chan, phase);
+    if (agent.child.chan == NULL)
+        return;
+    chan_set_state(agent.child.chan, phase);
+    chan_set_deadline(agent.child.chan, phase == CANCELLING ? CANCEL_GRACE_MS : 0,
+        "kigi-agent did not answer the cancellation");
 }
 
 static void on_stop_hooks_done(void *context, const char *unused) {
@@ -70,24 +73,18 @@ static bool on_display(void *context, struct msg *msg) {
     return true;
 }
 
-static bool on_call(void *context, struct msg *msg) {
-    int64_t id = msg_num(msg);
-    const char *tool = msg_text(msg);
-    /* A call that crossed with the cancellation never starts. */
-    if (agent.phase == CANCELLING)
-        chan_send(agent.child.chan, SUP_RESULT, NUM(id), NUM(false), BYTES("Not run.", 8), TEXT(""),
-            BYTES("", 0));
-    return agent.phase == CANCELLING || call_begin(id, tool, msg_list(msg));
-}
-
-static bool on_retry(void *context, struct msg *msg) {
-    chan_send(ui_chan(), SUP_RETRY, TEXT(msg_text(msg)));
-    chan_throttle(agent.child.chan, ui_chan());
+/* A call that crossed with the cancellation never starts. */
+static bool on_late_call(void *context, struct msg *msg) {
+    chan_send(agent.child.chan, SUP_RESULT, msg->field[0], NUM(false), BYTES("Not run.", 8),
+        TEXT(""), BYTES("", 0));
     return true;
 }
 
-static bool on_warning(void *context, struct msg *msg) {
-    ui_notice(NOTICE_WARNING, "%s", msg_text(msg));
+static bool on_remark(void *context, struct msg *msg) {
+    if (msg->type == AGENT_RETRY)
+        chan_send(ui_chan(), SUP_RETRY, msg->field[0]);
+    else
+        ui_notice(NOTICE_WARNING, "%s", msg_text(msg));
     chan_throttle(agent.child.chan, ui_chan());
     return true;
 }
@@ -133,7 +130,7 @@ static void on_ended(void *context, const char *cause) {
 static const struct route routes[] = {
     { AGENT_RECORD, ANY_STATE, on_record },
     { AGENT_DISPLAY, ANY_STATE, on_display },
-    { AGENT_WARNING, ANY_STATE, on_warning },
+    { AGENT_WARNING, ANY_STATE, on_remark },
     { AGENT_MODELS, ANY_STATE, model_on_list },
     { AGENT_PICKED, ANY_STATE, on_picked },
     { AGENT_STOP_TASK, ANY_STATE, task_on_stop },
@@ -141,8 +138,9 @@ static const struct route routes[] = {
     { AGENT_MEMORY, ANY_STATE, memory_on_request },
     { AGENT_WANTS_SKILLS, ANY_STATE, library_send_skills },
     { AGENT_WANTS_SERVERS, ANY_STATE, mcp_wake },
-    { AGENT_CALL, WORKING | CANCELLING, on_call },
-    { AGENT_RETRY, WORKING | CANCELLING, on_retry },
+    { AGENT_CALL, WORKING, call_on_request },
+    { AGENT_CALL, CANCELLING, on_late_call },
+    { AGENT_RETRY, WORKING | CANCELLING, on_remark },
     { AGENT_COMPACTING, WORKING | CANCELLING, on_compacting },
     { AGENT_TURN_END, WORKING | CANCELLING, on_turn_end },
     { 0 },
@@ -152,24 +150,17 @@ static const struct peer peer = { "kigi-agent", routes, on_ended };
 static void send_setup(void) {
     AUTO_STRV struct strv setup = { 0 };
     char date[16];
-    struct utsname system;
-    uname(&system);
     strftime(date, sizeof(date), "%F", localtime(&(time_t){ time(NULL) }));
-    AUTO_FREE char *os = xasprintf("%s %s", system.sysname, system.machine);
     strv_add_all(&setup,
-        WORDS("session", journal_id(), "cwd", launch.workspace, "date", date, "os", os,
-            "interactive", ui_can_ask() && !launch_flag("subagent") ? "true" : "false"));
+        WORDS("session", journal_id(), "cwd", launch.workspace, "date", date, "interactive",
+            ui_can_ask() && !launch_flag("subagent") ? "true" : "false"));
     STRV_EACH (tool, toolset_names())
         pairs_add(&setup, "tool", tool);
-    pairs_add(&setup, "max_turns", launch_flag("max-turns"));
-    pairs_add(&setup, "rules", launch_flag("rules"));
-    pairs_add(&setup, "system_prompt", launch_flag("system-prompt-override"));
     pairs_add(&setup, "compact_percent", config_get("session.auto_compact_threshold_percent"));
     PAIRS_EACH (flag, value, &launch.flags)
-        if (has_prefix(flag, "spawn.") || streq(flag, "subagent") || streq(flag, "role"))
-            pairs_add(&setup, flag, value);
+        if (fnmatch(AGENTS_FLAGS, flag, FNM_EXTMATCH) == 0)
+            pairs_set(&setup, flag, value);
     pairs_add(&setup, "search_endpoint", config_get("toolset.web_search.endpoint") ? "true" : NULL);
-    pairs_add(&setup, "check", launch_flag("check"));
     pairs_add_num(&setup, "timeout_ms", call_default_timeout_ms());
     chan_send(agent.child.chan, SUP_AGENT_SETUP, LIST(&setup));
 }
@@ -239,20 +230,12 @@ void agent_prompt(struct bytes blocks) {
             on_prompt_hooks_done, &agent);
 }
 
-static void on_cancel_ignored(evutil_socket_t unused, short what, void *context) {
-    if (agent.phase == CANCELLING)
-        on_ended(NULL, "kigi-agent did not answer the cancellation");
-}
-
 void agent_cancel(void) {
     if (agent.phase == OPENING) {
         hook_cancel(&agent);
         end_turn("Cancelled", "");
     } else if (agent.phase == WORKING) {
         enter(CANCELLING);
-        if (agent.patience == NULL)
-            agent.patience = evtimer_new(launch.loop, on_cancel_ignored, NULL);
-        evtimer_add(agent.patience, &(struct timeval){ CANCEL_GRACE_SECS });
         chan_send(agent.child.chan, SUP_CANCEL);
         call_cancel_all();
     }
@@ -264,10 +247,4 @@ struct chan *agent_chan(void) {
 
 bool agent_is_busy(void) {
     return agent.phase != IDLE;
-}
-
-void agent_send_result(int64_t call, bool succeeded, const struct buf *text, const char *image_type,
-    const struct buf *image) {
-    chan_send(agent.child.chan, SUP_RESULT, NUM(call), NUM(succeeded), BUF(text), TEXT(image_type),
-        BUF(image));
 }

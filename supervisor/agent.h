@@ -12,5 +12,3 @@ void agent_send_sandbox(void);
 void agent_send_request(const char *verb, struct bytes data);
 /* Connects it to the chosen model through a new uplink. */
 void agent_send_model(void);
-void agent_send_result(int64_t call, bool succeeded, const struct buf *text, const char *image_type,
-    const struct buf *image);

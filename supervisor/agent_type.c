@@ -18,7 +18,7 @@ struct chan *agent_type_list(struct job *job, char **cause) {
     return job_in_cell(job, boundary_cell(false, cause));
 }
 
-static void on_decided(void *allowed, bool unused, const char *refusal) {
+static void on_decided(void *allowed, const char *refusal) {
     if (refusal)
         fatal("%s", refusal);
     *(bool *)allowed = true;
@@ -30,8 +30,10 @@ static void seek_approval(const struct strv *facts) {
     struct request request = { ACTION_SUBAGENT, pairs_text(facts, "had.type"),
         pairs_get(facts, "qualified"), boundary_sandbox()->enabled };
     bool allowed = false;
-    approval_seek(&request, (struct bytes){ task, strlen(task) }, on_decided, &allowed);
+    struct approval approval = { on_decided, &allowed };
+    approval_seek(&approval, &request, (struct bytes){ task, strlen(task) });
     session_wait(&allowed);
+    free(approval.grant);
 }
 
 void agent_type_apply(void) {

@@ -1,12 +1,5 @@
 #include "supervisor/includes.h"
 
-struct pending {
-    LIST_ENTRY(pending) link;
-    char *subject, *grant;
-    approval_done *done;
-    void *context;
-};
-
 static const struct {
     const char *kind, *title, *noun;
 } actions[] = {
@@ -21,7 +14,6 @@ static const struct {
 };
 
 static struct permissions permissions;
-static LIST_HEAD(, pending) waiting = LIST_HEAD_INITIALIZER(waiting);
 
 static bool bypass_is_locked(void) {
     return streq(config_required("ui.disable_bypass_permissions_mode"), "true");
@@ -129,52 +121,66 @@ bool approval_set_mode(const char *name, char **cause) {
     return true;
 }
 
-static void remember(const char *name, const char *value) {
+bool approval_remember(const char *name, const char *value) {
     AUTO_FREE char *path = store_project_path(project_identity());
-    store_change(path, NULL, WORDS("directory", project_identity(), name, value));
     AUDIT("grant", name, value, "scope", "project");
+    return store_change(path, NULL, WORDS("directory", project_identity(), name, value));
 }
 
-static void drop_pending(struct pending *pending) {
-    LIST_REMOVE(pending, link);
-    free(pending->subject);
-    free(pending->grant);
-    free(pending);
+void approval_refuse(struct approval *approval, const char *why) {
+    AUTO_FREE char *refusal =
+        xasprintf("Refused: %s. Do not try to reach the same end another way.", why);
+    ui_notice(NOTICE_WARNING, "refused %s %.200s: %s", approval->noun, approval->subject, why);
+    AUDIT("refusal", "subject", approval->subject, "reason", why);
+    approval->done(approval->context, refusal);
 }
 
 static void on_answer(void *context, const char *choice, const char *reason) {
-    struct pending *pending = context, asked = *pending;
+    struct approval *approval = context;
     AUTO_FREE char *cause = NULL;
-    JOURNAL_EVENT(0, "approval", "subject", pending->subject, "choice", choice);
-    AUDIT("approval", "subject", pending->subject, "choice", choice);
-    if (streq(choice, "always")) {
-        strv_add(&permissions.grants, pending->grant);
-        remember("grant", pending->grant);
+    JOURNAL_EVENT(0, "approval", "subject", approval->subject, "choice", choice);
+    AUDIT("approval", "subject", approval->subject, "choice", choice);
+    if (streq(choice, "always") && approval->grant) {
+        strv_add(&permissions.grants, approval->grant);
+        approval_remember("grant", approval->grant);
     }
     if (streq(choice, "auto"))
-        remember("mode", choice);
+        approval_remember("mode", choice);
     if (word_index(mode_names, choice) >= 0)
         approval_set_mode(choice, &cause);
-    AUTO_FREE char *refusal =
-        xasprintf("The person refused this call%s%s", *reason ? ": " : ".", reason);
-    drop_pending(pending);
-    asked.done(asked.context, false, streq(choice, "no") ? refusal : NULL);
+    AUTO_FREE char *refusal = xasprintf("Refused by the person%s%s", *reason ? ": " : ".", reason);
+    approval->choice = choice;
+    approval->done(approval->context, streq(choice, "no") ? refusal : NULL);
 }
 
-static void ask(const struct request *request, struct bytes diff, const struct decision *decision,
-    struct pending *pending) {
+void approval_ask(struct approval *approval, const char *kind, const char *title,
+    struct bytes detail, const char *const *choices, const char *remedy) {
+    AUTO_BUF struct buf text = { 0 };
+    if (!ui_can_ask()) {
+        buf_printf(&text, "it needs approval and nobody is here to give it (%s)", remedy);
+        approval_refuse(approval, text.data);
+        return;
+    }
+    buf_printf(&text, "%s%s", approval->subject, detail.len ? "\n" : "");
+    buf_add(&text, detail.data, detail.len);
+    ui_ask(kind, title, (struct bytes){ buf_text(&text), text.len }, choices, on_answer, approval);
+    hook_fire("Notification", WORDS("type", "permission_prompt", "message", title), NULL, NULL);
+}
+
+static void ask(struct approval *approval, const struct request *request, struct bytes diff,
+    const struct decision *decision) {
     const char *scope = request->confined ? "" : GRANT_UNCONFINED;
-    char *grant = decision->grant ? xasprintf("%s%s", decision->grant, scope) : NULL;
+    AUTO_FREE char *grant = decision->grant ? xasprintf("%s%s", decision->grant, scope) : NULL;
     AUTO_STRV struct strv choices = { 0 };
-    AUTO_BUF struct buf shown = { 0 };
     AUTO_FREE char *always =
         grant ? xasprintf("Yes, and remember %s for this project", grant) : NULL;
     AUTO_FREE char *title = xasprintf(decision->by_default ? "%s%s" : "%s%s Asked by %s.",
         actions[request->action].title, request->confined ? "" : " The sandbox is off.",
         decision->reason);
-    pending->subject = xstrdup(request->subject);
-    pending->grant = grant;
-    LIST_INSERT_HEAD(&waiting, pending, link);
+    AUTO_FREE char *remedy = xasprintf(grant ? "%s; none covers %s" : "%s",
+        decision->by_default ? "--yolo or an --allow rule would" : decision->reason,
+        decision->grant);
+    xreplace(&approval->grant, grant);
 
     pairs_add(&choices, "once", "Yes");
     pairs_add(&choices, "always", always);
@@ -183,43 +189,20 @@ static void ask(const struct request *request, struct bytes diff, const struct d
     if (request->confined && !request->outward && permissions.mode < MODE_DONT_ASK)
         pairs_add(&choices, mode_names[MODE_AUTO],
             "Yes, and stop asking in this project about what the sandbox confines");
-    buf_printf(&shown, "%s%s", request->subject, diff.len ? "\n" : "");
-    buf_add(&shown, diff.data, diff.len);
-    ui_ask(actions[request->action].kind, title, (struct bytes){ buf_text(&shown), shown.len },
-        strv_items(&choices), on_answer, pending);
-    hook_fire("Notification", WORDS("type", "permission_prompt", "message", title), NULL, NULL);
+    approval_ask(
+        approval, actions[request->action].kind, title, diff, strv_items(&choices), remedy);
 }
 
-void approval_seek(
-    const struct request *request, struct bytes diff, approval_done *done, void *context) {
+void approval_seek(struct approval *approval, const struct request *request, struct bytes diff) {
     struct decision decision = permissions_decide(&permissions, request);
-    if (decision.verdict == VERDICT_ALLOW) {
-        done(context, decision.inspect_only, NULL);
-    } else if (decision.verdict == VERDICT_ASK && ui_can_ask()) {
-        struct pending *pending = xcalloc(1, sizeof(*pending));
-        *pending = (struct pending){ .done = done, .context = context };
-        ask(request, diff, &decision, pending);
-    } else {
-        AUTO_FREE char *why = decision.verdict == VERDICT_DENY
-            ? xstrdup(decision.reason)
-            : xasprintf("it needs approval and nobody is here to give it (%s%s%s)",
-                  decision.by_default ? "--yolo or an --allow rule would" : decision.reason,
-                  decision.grant ? "; none covers " : "", decision.grant ? decision.grant : "");
-        AUTO_FREE char *refusal =
-            xasprintf("Refused: %s. Do not try to reach the same end another way.", why);
-        ui_notice(NOTICE_WARNING, "refused %s %.200s: %s", actions[request->action].noun,
-            request->subject, why);
-        AUDIT("refusal", "subject", request->subject, "reason", why);
-        done(context, false, refusal);
-    }
+    approval->noun = actions[request->action].noun;
+    approval->subject = request->subject;
+    approval->inspect_only = decision.verdict == VERDICT_ALLOW && decision.inspect_only;
+    if (decision.verdict == VERDICT_ALLOW)
+        approval->done(approval->context, NULL);
+    else if (decision.verdict == VERDICT_ASK)
+        ask(approval, request, diff, &decision);
+    else
+        approval_refuse(approval, decision.reason);
     decision_free(&decision);
-}
-
-void approval_withdraw(const void *context) {
-    struct pending *pending = NULL, *next = NULL;
-    LIST_FOREACH_SAFE (pending, &waiting, link, next)
-        if (pending->context == context) {
-            ui_withdraw(pending);
-            drop_pending(pending);
-        }
 }

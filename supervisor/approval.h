@@ -1,7 +1,15 @@
 /* Whether a call may run: the rules, remembered grants, the mode, and the person's answer. */
 
-/* refusal is NULL for a call that may run, else what to tell the model. */
-typedef void approval_done(void *context, bool inspect_only, const char *refusal);
+/* One thing to be decided. Its owner frees the grant, and takes it back by ui_withdraw() on it. */
+struct approval {
+    /* Called now or after the person's answer. refusal is NULL, or what to tell the model. */
+    void (*done)(void *context, const char *refusal);
+    void *context;
+    const char *noun, *subject; /* as in "refused the command make" */
+    char *grant;                /* the rule that the choice always adds */
+    const char *choice;         /* the person's, during done */
+    bool inspect_only;          /* allowed only where it can change nothing */
+};
 
 /* Gathers rules, grants and the mode from the flags, the configuration and the project's store. */
 void approval_load(void);
@@ -12,8 +20,12 @@ void approval_exclusions(const char *path, struct strv *options);
 bool approval_denies(enum action action, const char *subject);
 enum permission_mode approval_mode(void);
 bool approval_set_mode(const char *name, char **cause);
-/* Calls done now or after the person's answer. */
-void approval_seek(
-    const struct request *request, struct bytes diff, approval_done *done, void *context);
-/* Forgets the question asked for context, if any. */
-void approval_withdraw(const void *context);
+/* Stores a pair for this project. */
+bool approval_remember(const char *name, const char *value);
+
+/* Each of these leads to done. The first goes by the rules, and sets the noun and the subject. */
+void approval_seek(struct approval *approval, const struct request *request, struct bytes diff);
+/* Shows the subject and the detail. If nobody is there, it refuses and names the remedy. */
+void approval_ask(struct approval *approval, const char *kind, const char *title,
+    struct bytes detail, const char *const *choices, const char *remedy);
+void approval_refuse(struct approval *approval, const char *why);

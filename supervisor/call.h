@@ -1,7 +1,29 @@
 /* A tool call's way: hooks, preparation in the cell, the decision, the commit, the result. */
 
-/* Returns false if the agent had no right to ask this. */
-bool call_begin(int64_t id, const char *tool, const struct strv *arguments);
+struct call {
+    LIST_ENTRY(call) link;
+    int64_t id;
+    const struct tool *tool;
+    const struct call_kind *kind;
+    struct strv arguments;
+    struct approval approval;
+    struct chan *job;
+    struct uplink uplink;
+    struct cell *outside;
+    char *subject, *hash; /* as given, or as the job prepared it, with a file's hash */
+    struct buf diff, text;
+    const char *image_type; /* this and the image lie in the job's result, while that is handled */
+    struct bytes image;
+    bool confined; /* when it was put to the decision */
+    bool held;     /* allowed, and waiting for the checkpoint */
+};
+
+/* The handler of AGENT_CALL. */
+bool call_on_request(void *context, struct msg *msg);
+/* Runs the call, unless there is a refusal. */
+void call_decided(void *call, const char *refusal);
+/* Answers and frees it. outcome is done, failed, refused, cancelled or interrupted. */
+void call_finish(struct call *call, const char *outcome, const char *text);
 bool call_is_running(void);
 /* Starts the calls that have waited for the checkpoint. */
 void call_resume_held(void);

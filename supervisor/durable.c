@@ -16,10 +16,8 @@ void durable_announce(void) {
 }
 
 static void on_answer(void *context, const char *choice, const char *reason) {
-    AUTO_FREE char *path = store_project_path(project_identity());
     AUDIT("approval", "subject", proposed, "choice", choice);
-    bool kept = streq(choice, "yes") &&
-        store_change(path, NULL, WORDS("directory", project_identity(), "schedule", proposed));
+    bool kept = streq(choice, "yes") && approval_remember("schedule", proposed);
     agent_send_request(kept ? "kept" : "not-kept", (struct bytes){ reason, strlen(reason) });
 }
 

@@ -3,7 +3,7 @@
 struct errand {
     int64_t request; /* 0 for a subcommand */
     struct chan *job;
-    bool creates, by_person;
+    bool by_person;
 };
 
 static struct errand *command; /* the one that can be cancelled */
@@ -36,13 +36,9 @@ static void on_ended(void *errand, const char *cause) {
     drop(errand);
 }
 
-/* The person named the path, so nobody is asked; but nothing of theirs is overwritten. */
-static bool on_prepared(void *context, struct msg *msg) {
-    struct errand *errand = context;
-    if (errand->creates && msg->field[1].bytes.len > 0)
-        on_ended(errand, "the file exists");
-    else
-        chan_send(errand->job, SUP_COMMIT);
+/* The person named the path, so nobody is asked. */
+static bool on_prepared(void *errand, struct msg *msg) {
+    chan_send(((struct errand *)errand)->job, SUP_COMMIT);
     return true;
 }
 
@@ -59,13 +55,11 @@ static bool on_confirm(void *errand, struct msg *msg) {
     return true;
 }
 
-/* A task takes a moment to end what it started. */
-static void go_on_once_quiet(evutil_socket_t unused, short what, void *context) {
-    if (rewinding && task_is_running())
-        event_base_once(
-            launch.loop, -1, EV_TIMEOUT, go_on_once_quiet, NULL, &(struct timeval){ 0, 5000 });
-    else if (rewinding)
+void errand_resume_rewind(void) {
+    if (rewinding && !task_is_running()) {
         chan_send(rewinding->job, SUP_COMMIT);
+        rewinding = NULL;
+    }
 }
 
 static bool on_rewind(void *errand, struct msg *msg) {
@@ -75,10 +69,10 @@ static bool on_rewind(void *errand, struct msg *msg) {
         session_rewind(msg_list(msg));
         chan_send(((struct errand *)errand)->job, SUP_COMMIT);
     } else {
-        rewinding = errand;
         task_stop_all("for a rewind");
         boundary_stop_commands();
-        go_on_once_quiet(-1, 0, NULL);
+        rewinding = errand;
+        errand_resume_rewind();
     }
     return true;
 }
@@ -90,8 +84,6 @@ static bool on_progress(void *context, struct msg *msg) {
         reply(errand, SERVICE_PART, "", msg_bytes(msg));
     else if (msg->type == JOB_ROW)
         chan_send(ui_chan(), SUP_ROW, TEXT(text), LIST(&msg->list[1]));
-    else if (msg->type == JOB_BLOCKED)
-        call_report_blocked(text, msg->field[1].bytes.data);
     else if (errand->by_person)
         ui_notice(NOTICE_WARNING, "%s", text);
     else
@@ -117,7 +109,7 @@ static const struct route routes[] = {
     { JOB_INSTALL, PLUGIN_STATE, plugin_on_install },
     { JOB_OUTPUT, ANY_STATE, on_progress },
     { JOB_ROW, ANY_STATE, on_progress },
-    { JOB_BLOCKED, ANY_STATE, on_progress },
+    { JOB_BLOCKED, ANY_STATE, call_on_blocked },
     { JOB_NOTICE, ANY_STATE, on_progress },
     { JOB_RESULT, ANY_STATE, on_result },
     { 0 },
@@ -133,10 +125,9 @@ void errand_start(int64_t request, const char *name, const struct strv *argument
         AUDIT("command", "subject", pairs_get(arguments, "command"), "by", "person");
         command = errand;
     }
-    *errand = (struct errand){ request, NULL, streq(name, "write"), by_person };
+    *errand = (struct errand){ request, NULL, by_person };
     if (!(errand->job = job_start(&job, &cause)))
         on_ended(errand, cause);
-    strv_free(&job.options);
 }
 
 void errand_serve(const struct service_request *request) {

@@ -2,6 +2,8 @@
 
 /* Unless it is by the person, the agent asked for it and gets the SUP_REPLY. */
 void errand_start(int64_t request, const char *name, const struct strv *arguments, bool by_person);
+/* A rewind waits for the tasks, which take a moment to end what they started. */
+void errand_resume_rewind(void);
 /* The services job and cancel. */
 void errand_serve(const struct service_request *request);
 void errand_cancel(const struct service_request *request);

@@ -1,7 +1,7 @@
 /* Hands an event to each hook in turn. Matching it, running it and reading it is the job's work. */
 #include "supervisor/includes.h"
 
-#define GRACE_SECONDS 5
+#define GRACE_MS 5000
 
 enum { MATCHING = CHAN_FIRST_STATE, RUNNING = 2 };
 
@@ -12,7 +12,6 @@ struct firing {
     size_t next;
     struct chan *job;
     struct uplink uplink;
-    struct event *deadline;
     hook_done *done;
     void *context;
 };
@@ -74,7 +73,6 @@ static void end_job(struct firing *firing) {
     chan_free(firing->job);
     firing->job = NULL;
     uplink_stop(&firing->uplink);
-    event_del(firing->deadline);
 }
 
 static void finish(struct firing *firing, const char *denial) {
@@ -83,7 +81,6 @@ static void finish(struct firing *firing, const char *denial) {
     end_job(firing);
     ui_withdraw(firing);
     LIST_REMOVE(firing, link);
-    event_free(firing->deadline);
     strv_free(&firing->facts);
     strv_free(&firing->hook);
     free(firing->setting);
@@ -152,11 +149,6 @@ static bool on_matched(void *context, struct msg *msg) {
     return true;
 }
 
-static bool on_notice(void *firing, struct msg *msg) {
-    ui_notice(NOTICE_WARNING, "%s", msg_text(msg));
-    return true;
-}
-
 static bool on_result(void *firing, struct msg *msg) {
     int64_t status = msg_num(msg);
     conclude(firing, status, msg_bytes(msg).data);
@@ -167,13 +159,9 @@ static void on_job_ended(void *firing, const char *cause) {
     conclude(firing, HOOK_FAILED, cause ? cause : "it was killed");
 }
 
-static void on_deadline(evutil_socket_t unused, short what, void *firing) {
-    conclude(firing, HOOK_FAILED, "it timed out");
-}
-
 static const struct route routes[] = {
     { JOB_MATCHED, MATCHING, on_matched },
-    { JOB_NOTICE, ANY_STATE, on_notice },
+    { JOB_NOTICE, ANY_STATE, cell_on_notice },
     { JOB_RESULT, ANY_STATE, on_result },
     { 0 },
 };
@@ -215,16 +203,14 @@ static void run_next(struct firing *firing) {
         return;
     }
     firing->job = cell_job(cell, "hook", &firing->facts, &firing->hook, &peer, firing);
-    time_t seconds = (time_t)strtod(pairs_text(&firing->hook, "timeout"), NULL);
-    event_add(firing->deadline, &(struct timeval){ .tv_sec = seconds + GRACE_SECONDS });
+    double seconds = strtod(pairs_text(&firing->hook, "timeout"), NULL);
+    chan_set_deadline(firing->job, (int64_t)(seconds * 1000) + GRACE_MS, "it timed out");
 }
 
 void hook_fire(const char *event, const char *const *facts, hook_done *done, void *context) {
     struct firing *firing = xcalloc(1, sizeof(*firing));
-    *firing = (struct firing){ .setting = xasprintf("hook.%s", event),
-        .deadline = evtimer_new(launch.loop, on_deadline, firing),
-        .done = done,
-        .context = context };
+    *firing =
+        (struct firing){ .setting = xasprintf("hook.%s", event), .done = done, .context = context };
     strv_add_all(&firing->facts,
         WORDS("event", event, "session", journal_id(), "root", project_root(), "mode",
             mode_names[approval_mode()]));

@@ -1,7 +1,7 @@
 #include "supervisor/includes.h"
 
 static struct chan *start_in_shell_cell(struct job *job, char **cause) {
-    return job_in_cell(job, boundary_cell(job->inspect_only, cause));
+    return job_in_cell(job, job->cell ? job->cell : boundary_cell(job->inspect_only, cause));
 }
 
 /* The first row whose pattern matches the job's name starts it. */
@@ -27,7 +27,10 @@ struct chan *job_start(struct job *job, char **cause) {
     while (fnmatch(places[row].names, job->name, FNM_EXTMATCH) != 0)
         row++;
     pairs_add(&job->options, "rg", home_ripgrep());
-    return places[row].start(job, cause);
+    pairs_add(&job->options, "by_person", job->by_person ? "true" : NULL);
+    struct chan *chan = places[row].start(job, cause);
+    strv_free(&job->options);
+    return chan;
 }
 
 struct chan *job_in_cell(struct job *job, struct cell *cell) {

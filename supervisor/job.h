@@ -1,12 +1,13 @@
 /* Where each job runs: in the shell's cell, unless a row of the table names another place. */
 
-/* Whoever starts the job may add to its options, which the owner frees. */
+/* Whoever starts the job may add to its options, which job_start() frees. */
 struct job {
     const char *name;
     const struct strv *arguments;
     struct strv options;
     const struct peer *peer;
     void *context;
+    struct cell *cell; /* in place of the shell's */
     bool inspect_only;
     bool by_person; /* a subcommand or a slash command, rather than the model's call */
 };

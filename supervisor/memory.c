@@ -21,22 +21,8 @@ void memory_tell_agent(void) {
     strv_free(&about.options);
 }
 
-static bool writes_global(const char *job, const struct strv *arguments) {
+bool memory_writes_global(const char *job, const struct strv *arguments) {
     return streq(job, "memory_write") && streq(pairs_get(arguments, "path"), "global");
-}
-
-/* Every later session reads global memory, so no mode or rule stands in for the person. */
-void memory_permit(
-    const char *tool, const struct strv *arguments, ui_answered *answered, void *call) {
-    AUTO_BUF struct buf shown = { 0 };
-    PAIRS_EACH (name, value, arguments)
-        buf_printf(&shown, "%s: %s\n", streq(name, "old_text") ? "remove" : name, value);
-    if (writes_global(tool, arguments) && ui_can_ask())
-        ui_ask("memory", "Change the memory that every project shares?",
-            (struct bytes){ buf_text(&shown), shown.len }, WORDS("yes", "Yes"), answered, call);
-    else
-        answered(
-            call, writes_global(tool, arguments) ? "no" : "yes", "nobody is here to approve it");
 }
 
 struct chan *memory_start(struct job *job, char **cause) {
@@ -46,7 +32,6 @@ struct chan *memory_start(struct job *job, char **cause) {
         return NULL;
     }
     describe(job);
-    pairs_add(&job->options, "by_person", job->by_person ? "true" : NULL);
     struct chan *helper = job_in_helper(job, "kigi-memory");
     if (!is_empty(embedder) && pairs_get(job->arguments, "query"))
         model_connect_other(helper, SUP_EMBEDDER, embedder);
@@ -62,7 +47,7 @@ bool memory_on_request(void *context, struct msg *msg) {
         model_connect_other(agent_chan(), SUP_FLUSH_MODEL, flusher);
         return true;
     }
-    if (id <= 0 || !has_prefix(job, "memory_") || writes_global(job, arguments))
+    if (id <= 0 || !has_prefix(job, "memory_") || memory_writes_global(job, arguments))
         return false;
     errand_start(id, job, arguments, false);
     return true;

@@ -28,22 +28,19 @@ static void end(struct task *task, const char *outcome, struct field result) {
     chan_free(task->job);
     strv_free(&task->facts);
     free(task);
+    errand_resume_rewind();
 }
 
 static bool on_output(void *context, struct msg *msg) {
     struct task *task = context;
-    struct bytes text = msg_bytes(msg);
-    tell(task, "output", msg->type == JOB_PROGRESS ? strv_items(msg_list(msg)) : WORDS(NULL),
-        BYTES(text.data, text.len));
+    tell(task, "output", strv_items(&msg->list[1]), msg->field[0]); /* JOB_OUTPUT has no facts */
     chan_throttle(task->job, agent_chan());
     chan_throttle(task->job, ui_chan());
     return true;
 }
 
 static bool on_result(void *task, struct msg *msg) {
-    const char *outcome = msg_num(msg) == 0 ? "done" : "failed";
-    struct bytes text = msg_bytes(msg);
-    end(task, outcome, BYTES(text.data, text.len));
+    end(task, msg_num(msg) == 0 ? "done" : "failed", msg->field[1]);
     return true;
 }
 
@@ -66,6 +63,7 @@ void task_adopt(int64_t call, const struct strv *facts, struct chan *job) {
     strv_add_all(&task->facts, strv_items(facts));
     LIST_INSERT_HEAD(&tasks, task, link);
     chan_hand_over(job, &peer, task);
+    chan_set_deadline(job, 0, NULL);
     JOURNAL_EVENT(call, "task_started", "kind", pairs_text(facts, "kind"));
     tell(task, "started", strv_items(facts), NO_TEXT);
 }

@@ -79,6 +79,7 @@ static bool on_prompt(void *context, struct msg *msg) {
         return false;
     buf_add(&agent.prompt, prompt.data, prompt.len);
     agent.in_turn = true;
+    call_begin_turn();
     agent.abandoned = agent.in_background;
     return true;
 }
@@ -115,6 +116,8 @@ static const struct route routes[] = {
     { SUP_PROMPT, READY, on_prompt },
     { SUP_CANCEL, READY, on_cancel },
     { SUP_RESULT, READY, call_on_result },
+    { SUP_SETTLED, READY, call_on_settled },
+    { SUP_NOTE, READY, call_on_note },
     { SUP_REQUEST, READY, aside_on_request },
     { SUP_TASK, READY, task_on_message },
     { SUP_SCHEDULES, READY, schedule_on_stored },

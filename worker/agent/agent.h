@@ -10,6 +10,7 @@ struct agent {
     struct event_base *base;
     struct chan *supervisor;
     struct strv setup, sandbox;
+    char *os;                 /* the kernel and the machine */
     struct strv settings;     /* the pairs of SUP_MEMORY */
     struct strv rules;        /* pairs of path and contents */
     struct strv deeper_rules; /* the same, that calls came upon since the last request */

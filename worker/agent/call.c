@@ -13,6 +13,7 @@
 #include "worker/agent/web.h"
 
 #define BATCH_LIMIT 16
+#define NOTES_LIMIT 4096
 
 /* The calls that are under way together. */
 static struct slot {
@@ -21,6 +22,8 @@ static struct slot {
     struct strv ignored;
 } batch[BATCH_LIMIT];
 static size_t batch_len;
+static int unsettled; /* results whose hooks still run */
+static struct buf notes;
 
 static cJSON *result_new(int64_t call, bool ok, const char *text) {
     cJSON *result = item_new("result");
@@ -35,10 +38,32 @@ static void conclude(cJSON *result) {
     display_result(result);
 }
 
+bool call_on_note(void *context, struct msg *msg) {
+    AUTO_FREE char *note = xasprintf("\n[kigi: %s]", msg_text(msg));
+    if (notes.len < NOTES_LIMIT && !strstr(buf_text(&notes), note))
+        buf_puts(&notes, note);
+    return true;
+}
+
+bool call_on_settled(void *context, struct msg *msg) {
+    unsettled--;
+    return true;
+}
+
+void call_begin_turn(void) {
+    unsettled = 0;
+}
+
 bool call_on_result(void *context, struct msg *msg) {
     int64_t id = msg_num(msg);
     bool ok = msg_num(msg) != 0;
-    AUTO_FREE char *text = conversation_clean(msg_bytes(msg));
+    struct bytes result = msg_bytes(msg);
+    AUTO_BUF struct buf noted = { 0 };
+    buf_add(&noted, result.data, result.len);
+    buf_add(&noted, notes.data, notes.len);
+    buf_free(&notes);
+    unsettled++;
+    AUTO_FREE char *text = conversation_clean((struct bytes){ buf_text(&noted), noted.len });
     const char *mime = msg_text(msg);
     struct bytes image = msg_bytes(msg);
     mcp_take_result(id, ok, text, mime, image);
@@ -61,6 +86,21 @@ static char *unknown_tool(const char *name) {
         "There is no tool named \"%s\". Available: %s.", name, names.len ? listed : "none");
 }
 
+/* Why there is no point in putting a call to the person, or NULL. */
+static const char *needless(const char *name, const struct strv *pairs) {
+    if (streq(name, "exit_plan_mode") && !reminder_is_planning())
+        return "Plan mode is not on.";
+    if (streq(name, "enter_plan_mode") && reminder_is_planning())
+        return "Plan mode is on already.";
+    if (!streq(name, "request_access") || *pairs_text(pairs, "command"))
+        return NULL;
+    if (!streq(pairs_get(&agent.sandbox, "enabled"), "true"))
+        return "The sandbox is off: there is nothing to grant.";
+    if (!*pairs_text(pairs, "path") == !*pairs_text(pairs, "host"))
+        return "Ask for exactly one path or one host at a time.";
+    return NULL;
+}
+
 /* Hands a call to the supervisor, or else gives the slot its result at once. */
 static void start(struct slot *slot, const cJSON *call) {
     const char *name = json_text(call, "name"), *source = json_text(call, "arguments");
@@ -79,6 +119,8 @@ static void start(struct slot *slot, const cJSON *call) {
             fault ? fault : cause);
     else if (!task_has_room(name, arguments, &cause))
         text = xasprintf("Not run: %s.", cause);
+    else if (needless(name, &pairs))
+        text = xstrdup(needless(name, &pairs));
     else if (streq(name, "use_tool") && !mcp_prepare_use(arguments))
         text = xstrdup("Not run: the user cancelled the turn.");
     else if (spec->run)
@@ -103,7 +145,7 @@ static void disarm_foreign(const cJSON *call, cJSON *result) {
 }
 
 static void finish(struct slot *slot) {
-    while (slot->result == NULL)
+    while (slot->result == NULL || (unsettled > 0 && !agent.cancelled))
         agent_wait(-1);
     web_complete(conversation.open_call, slot->result);
     disarm_foreign(conversation.open_call, slot->result);

@@ -9,4 +9,8 @@ void call_run_open(void);
 void call_close_open(const char *text);
 /* Fails those that an earlier run left open. */
 void call_close_interrupted(void);
+/* Forgets the hooks that a cancellation has ended. */
+void call_begin_turn(void);
+bool call_on_note(void *context, struct msg *msg);
+bool call_on_settled(void *context, struct msg *msg);
 bool call_on_result(void *context, struct msg *msg);

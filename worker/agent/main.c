@@ -1,5 +1,6 @@
 /* kigi-agent: holds the conversation and speaks to the model. It has two sockets and no more. */
 #include <signal.h>
+#include <sys/utsname.h>
 
 #include "lib/confine.h"
 #include "lib/role.h"
@@ -11,6 +12,9 @@
 
 int main(void) {
     role_start("kigi-agent", SIGKILL);
+    struct utsname system;
+    uname(&system);
+    agent.os = xasprintf("%s %s", system.sysname, system.machine);
     confine(&(struct confinement){ 0 });
     agent_start(ROLE_FD);
     for (;;) {

@@ -106,8 +106,8 @@ static void describe_sandbox(struct buf *out) {
 static void describe_environment(struct buf *out) {
     const struct strv *setup = &agent.setup;
     buf_printf(out, "<environment>\nWorking directory: %s\nSystem: %s\nDate: %s\n",
-        pairs_text(setup, pairs_get(setup, "spawn.place") ? "spawn.place" : "cwd"),
-        pairs_text(setup, "os"), pairs_text(setup, "date"));
+        pairs_text(setup, pairs_get(setup, "spawn.place") ? "spawn.place" : "cwd"), agent.os,
+        pairs_text(setup, "date"));
     if (pairs_get(&agent.sandbox, "workspace"))
         buf_printf(out, "Workspace: %s\n", pairs_text(&agent.sandbox, "workspace"));
     if (pairs_get(setup, "timeout_ms"))
@@ -147,7 +147,7 @@ static void add_rules_files(struct buf *out) {
 }
 
 void prompt_system(struct buf *out) {
-    const char *override = pairs_get(&agent.setup, "system_prompt");
+    const char *override = pairs_get(&agent.setup, "system-prompt-override");
     const char *rules = pairs_get(&agent.setup, "rules");
     if (override) {
         buf_puts(out, override);
@@ -165,7 +165,7 @@ void prompt_system(struct buf *out) {
 }
 
 void prompt_preamble(struct buf *out) {
-    if (pairs_get(&agent.setup, "system_prompt") == NULL)
+    if (pairs_get(&agent.setup, "system-prompt-override") == NULL)
         return;
     add_rules_files(out);
     skill_list(out);

@@ -157,7 +157,7 @@ static const char *converse(struct turn *turn) {
         return "EndTurn";
     }
 
-    int64_t limit = pairs_num(&agent.setup, "max_turns", 0);
+    int64_t limit = pairs_num(&agent.setup, "max-turns", 0);
     while (!agent.cancelled) {
         if (limit > 0 && turn->rounds >= limit)
             return "MaxTurns";

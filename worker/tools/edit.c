@@ -48,6 +48,9 @@ static void check_size(struct call *call, const struct buf *content) {
 
 static void apply(struct call *call, struct target *target, const struct buf *content) {
     check_size(call, content);
+    /* Nobody is asked about a path that the person named, so nothing of theirs is overwritten. */
+    if (pairs_get(&call->options, "by_person") && target->fd >= 0)
+        call_fail(call, "the file exists");
     /* In an approval, the rest of such a name would pass for lines of the diff. */
     if (strchr(target->path, '\n') || strchr(target->shown, '\n'))
         call_fail(call, "A file whose path has a line break cannot be edited. Use a command.");
