@@ -179,7 +179,7 @@ only_a_person_grants_a_requested_path() {
 	atf_check -o ignore -e 'match:nobody is here' kigi -p x --yolo
 	printf '%s\n' 'prompt x' 'answer no not there' 'answer session' 'await turn_end' |
 	    attend --yolo >"$TOP/out"
-	result_has 3 'refused: not there'
+	result_has 3 'Refused by the person: not there'
 	result_has 7 'cannot be granted'
 	atf_check -o "match:^ask .* path .*$HOME/other" cat "$TOP/out"
 	atf_check -o 'inline:granted\n' ls ../other
