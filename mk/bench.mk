@@ -15,7 +15,8 @@ bench:
 	    $(if $(filter agent,$(or $(B),agent)),$(CODEX))
 	@regress/isolate $(BUILD) /srv/source/regress/bench/run.py $(B)
 
-$(BENCH_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(SHARED)
+$(BENCH_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o \
+    $(call objects,worker/parse/shell) $(SHARED)
 	@mkdir -p $(@D)
 	$(CC) $(LINK_FLAGS) $(LDFLAGS) -o $@ $^ $(COMMON_LIBS)
 

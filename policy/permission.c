@@ -1,11 +1,8 @@
 /* The order of a decision: deny, ask and allow rules, remembered grants, built-ins, the mode. */
 #include "policy/permission.h"
 
-#include <fnmatch.h>
-
 #include "policy/glob.h"
 #include "policy/rule.h"
-#include "policy/shell.h"
 
 const char *const verdict_names[] = { "allow", "ask", "deny", NULL };
 const char *const mode_names[] = { "default", "acceptEdits", "dontAsk", "auto", "bypassPermissions",
@@ -13,31 +10,6 @@ const char *const mode_names[] = { "default", "acceptEdits", "dontAsk", "auto", 
 
 static const char *const dangerous[] = { "rm", "chmod", "chown", "chgrp", "chattr", "kill", "pkill",
     "killall", "git push", NULL };
-/* No boundary: these run in a cell where nothing can be changed. */
-static const char *const inspecting[] = { "ls", "cat", "pwd", "date", "whoami", "hostname",
-    "uptime", "head", "tail", "wc", "sort", "uniq", "tr", "cut", "grep", "rg", "find", "stat",
-    "file", "du", "nl", "diff", "which", "realpath", "git status", "git log", "git diff",
-    "git show", "git blame", "git grep", "git ls-files", "git rev-parse", "git branch", NULL };
-static const char *const beside_inspecting[] = { "cd", "echo", "true", NULL };
-/* Uses of the above that would only fail there, or that start other programs. */
-static const char *const not_inspecting[] = { "* --output*", "sort* -o*", "sort* --compress*",
-    "rg* --pre*", "find* -exec*", "find* -ok*", "find* -delete*", "find* -fprint*", "find* -fls*",
-    "git branch [!-]*", "git branch -[cCdDfmMtu]*", "git branch --del*", "git branch --move*",
-    "git branch --copy*", "git branch --*-upstream*", NULL };
-/* They only print, so a grant for one covers any arguments. */
-static const char *const filters[] = { "head", "tail", "wc", "grep", "cut", "tr", NULL };
-/* A grant for one of these covers a subcommand. Any other covers one argument list. */
-static const char *const with_subcommands[] = { "git", "cargo", "go", "make", "npm", "pnpm", "yarn",
-    "bun", "uv", "poetry", "dotnet", "mvn", "gradle", "./gradlew", "bazel", "just", "gh", NULL };
-static const char *const with_two[] = { "run", "exec", "x", "dlx", "tool", "pip", "pr", "issue",
-    "repo", "release", "api", "auth", NULL };
-
-static const char *starts_with_any(const char *command, const char *const *prefixes) {
-    for (; *prefixes; prefixes++)
-        if (has_prefix(command, *prefixes) && strchr(" ", command[strlen(*prefixes)]))
-            return *prefixes;
-    return NULL;
-}
 
 static const struct rule *find_rule(const struct permissions *permissions, enum verdict verdict,
     enum action action, const char *subject) {
@@ -98,7 +70,7 @@ static const struct rule *find_allow(const struct permissions *permissions,
 static const char *find_danger(
     const struct permissions *permissions, const struct shell_script *script) {
     STRV_EACH (command, &script->commands) {
-        const char *danger = starts_with_any(command, dangerous);
+        const char *danger = shell_starts_with(command, dangerous);
         if (danger &&
             !(script->understood && find_rule(permissions, VERDICT_ALLOW, ACTION_BASH, command)))
             return danger;
@@ -106,55 +78,26 @@ static const char *find_danger(
     return NULL;
 }
 
-static bool only_inspects(const struct shell_script *script) {
-    bool inspects = false;
-    STRV_EACH (command, &script->segments) {
-        for (const char *const *pattern = not_inspecting; *pattern; pattern++)
-            if (fnmatch(*pattern, command, 0) == 0)
-                return false;
-        if (starts_with_any(command, inspecting))
-            inspects = true;
-        else if (!starts_with_any(command, beside_inspecting))
-            return false;
-    }
-    return inspects && script->understood;
-}
-
 /* Calls that a person would take for the same have the same grant, so grants are only compared. */
-static char *grant_for(enum action action, const char *command, bool alone) {
+static char *grant_for(enum action action, const char *subject) {
     if (action == ACTION_WEB_FETCH) {
-        AUTO_FREE char *host = rule_url_host(command);
+        AUTO_FREE char *host = rule_url_host(subject);
         return *host ? xasprintf("WebFetch(domain:%s)", host) : NULL;
     }
-    if (action != ACTION_BASH)
-        return xasprintf(action == ACTION_MCP ? "MCPTool(%s)" : "Edit(%s)", command);
-    const char *end = command + strcspn(command, " ");
-    if (starts_with_any(command, filters))
-        return xasprintf("Bash(%.*s *)", (int)(end - command), command);
-    bool more = starts_with_any(command, with_subcommands);
-    while (more && *end == ' ' && end[1] != '-') {
-        if (starts_with_any(++end, WORDS("python", "python3", "node", "sh", "bash", "env")))
-            break;
-        more = starts_with_any(end, with_two);
-        end += strspn(end, "-_:0123456789abcdefghijklmnopqrstuvwxyz");
-        if (!more && strchr(" ", *end))
-            return xasprintf("Bash(%.*s *)", (int)(end - command), command);
-    }
-    /* Beside others, the same words may do something else, as an interpreter does in a pipe. */
-    return strchr(command, '*') || !(alone || has_prefix(command, "cd "))
-        ? NULL
-        : xasprintf("Bash(%s)", command);
+    if (action == ACTION_BASH)
+        return *subject ? xasprintf("Bash(%s)", subject) : NULL;
+    return xasprintf(action == ACTION_MCP ? "MCPTool(%s)" : "Edit(%s)", subject);
 }
 
 /* Whether allow rules and grants cover every part. If not, *lacking is the first one's grant. */
 static bool is_granted(const struct permissions *permissions, const struct request *request,
     const struct shell_script *script, char **lacking) {
     bool bash = request->action == ACTION_BASH;
-    for (const char *const *part = bash ? strv_items(&script->segments) : WORDS(request->subject);
-         *part; part++) {
-        AUTO_FREE char *grant = grant_for(request->action, *part, script->segments.len == 1),
+    for (size_t i = 0; i < (bash ? script->segments.len : 1); i++) {
+        const char *part = bash ? script->segments.item[i] : request->subject;
+        AUTO_FREE char *grant = grant_for(request->action, bash ? script->families.item[i] : part),
                        *wide = xasprintf("%s" GRANT_UNCONFINED, grant ? grant : "");
-        if (!find_rule(permissions, VERDICT_ALLOW, request->action, *part) &&
+        if (!find_rule(permissions, VERDICT_ALLOW, request->action, part) &&
             !strv_has(&permissions->grants, wide) &&
             !(request->confined && strv_has(&permissions->grants, grant))) {
             xreplace(lacking, grant);
@@ -203,7 +146,7 @@ static struct decision decide(const struct permissions *permissions, const struc
             (request->confined || path_within(request->subject, permissions->workspace))))
         return (
             struct decision){ VERDICT_ALLOW, .reason = xasprintf("the %s mode", mode_names[mode]) };
-    if (request->confined && only_inspects(script))
+    if (request->confined && script->inspects)
         return (struct decision){ VERDICT_ALLOW, true, xstrdup("the safe list") };
     if (danger && mode == MODE_AUTO)
         return (struct decision){ VERDICT_ASK,
@@ -214,11 +157,11 @@ static struct decision decide(const struct permissions *permissions, const struc
 
 struct decision permissions_decide(
     const struct permissions *permissions, const struct request *request) {
-    struct shell_script script = { 0 };
-    if (request->action == ACTION_BASH)
-        shell_split(request->subject, &script);
+    AUTO_SCRIPT struct shell_script script = { 0 };
+    if (request->action == ACTION_BASH && !permissions->split(request->subject, &script))
+        return (struct decision){ VERDICT_DENY,
+            .reason = xstrdup("kigi-parse failed to read it, so no rule could be checked") };
     struct decision decision = decide(permissions, request, &script);
-    shell_free(&script);
     if (decision.verdict == VERDICT_ASK && permissions->mode == MODE_DONT_ASK)
         decision.verdict = VERDICT_DENY;
     return decision;

@@ -1,7 +1,7 @@
 /* Whether the model may have a call: rules, remembered grants, built-in approvals, the mode. */
 #pragma once
 
-#include "lib/strv.h"
+#include "lib/shell.h"
 
 /* Ends a grant that was given with the sandbox off. No other counts while it is off. */
 #define GRANT_UNCONFINED " unconfined"
@@ -24,12 +24,12 @@ extern const char *const verdict_names[], *const mode_names[];
 
 struct rule;
 
-/* Set workspace and home before adding rules. */
+/* Set workspace, home and split before adding rules. */
 struct permissions {
     const char *workspace, *home;
     enum permission_mode mode;
-    bool bypass_locked; /* a rule that allows every command would stand in for it, so is refused
-                         */
+    bool bypass_locked; /* a rule that allows every command would do as much, so is refused */
+    bool (*split)(const char *text, struct shell_script *script); /* false if it could not */
     struct rule *rules;
     size_t rule_count;
     struct strv grants; /* remembered rules, each one a decision's grant */

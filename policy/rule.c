@@ -8,7 +8,6 @@
 #include <strings.h>
 
 #include "policy/glob.h"
-#include "policy/shell.h"
 
 #define BIT(action) (1U << ACTION_##action)
 #define PATH_ACTIONS (BIT(READ) | BIT(GREP) | BIT(EDIT))
@@ -61,47 +60,51 @@ static enum rule_status find_class(struct rule *rule, const char *tool, char **c
     return foreign ? RULE_FOREIGN : RULE_MALFORMED;
 }
 
-static void compile_command(struct rule *rule) {
+static const char *compile_command(const struct permissions *permissions, struct rule *rule) {
     size_t len = strlen(rule->argument);
     bool colon = has_suffix(rule->argument, ":*"), star = has_suffix(rule->argument, " *");
     AUTO_FREE char *written = xstrndup(rule->argument, len - (colon || star ? 2 : 0));
     /* Spelt as commands are, so that quoting and spacing do not matter on either side. */
-    __attribute__((cleanup(shell_free))) struct shell_script script;
-    shell_split(written, &script);
-    bool simple = script.segments.len == 1 && !strpbrk(written, "<>&;|()#");
-    rule->pattern = xstrdup(simple ? script.segments.item[0] : written);
+    AUTO_SCRIPT struct shell_script script = { 0 };
+    bool differs =
+        strpbrk(written, SHELL_QUOTING) || strstr(written, "  ") || has_suffix(written, " ");
+    if (differs && !strpbrk(written, SHELL_OPERATORS) && !permissions->split(written, &script))
+        return "kigi-parse failed to read it";
+    rule->pattern = xstrdup(script.segments.len == 1 ? script.segments.item[0] : written);
     if (colon && rule->verdict != VERDICT_ALLOW)
         rule->also = xasprintf("%s*", rule->pattern);
     else if (colon && strchr(rule->pattern, ' ') && !strchr(rule->pattern, '['))
         rule->also = xasprintf("%s[ :]*", rule->pattern);
     else if (colon || star || !strpbrk(rule->pattern, "*?["))
         rule->also = xasprintf("%s *", rule->pattern);
+    return NULL;
 }
 
 /* Returns what is wrong with the argument, or NULL. */
-static const char *compile(struct rule *rule, const char *base, const char *home) {
-    const char *argument = rule->argument;
+static const char *compile(
+    const struct permissions *permissions, struct rule *rule, const char *base) {
+    const char *argument = rule->argument, *home = permissions->home;
     if (rule->actions == ~0U || *argument == '\0' || streq(argument, ":*"))
         return "name a tool and a pattern, or leave the parentheses out";
-    if (rule->actions == BIT(BASH)) {
-        compile_command(rule);
-    } else if (rule->actions & PATH_ACTIONS) {
+    if (rule->actions == BIT(BASH))
+        return compile_command(permissions, rule);
+    if (rule->actions & PATH_ACTIONS) {
         AUTO_FREE char *glob = xasprintf("%s%s", argument, has_suffix(argument, "/") ? "**" : "");
         rule->pattern = glob_anchor(glob, base, home);
         if (rule->verdict != VERDICT_ALLOW && has_prefix(glob, "**/"))
             rule->also = glob_anchor(glob, "/", home);
         return glob_fault(argument);
-    } else if (rule->actions == BIT(WEB_FETCH) && has_prefix(argument, "domain:")) {
+    }
+    if (rule->actions == BIT(WEB_FETCH) && has_prefix(argument, "domain:")) {
         argument += strlen("domain:");
         argument += has_prefix(argument, "*.") ? 2 : has_prefix(argument, "www.") ? 4 : 0;
         rule->pattern = rule_url_host(argument);
         rule->also = xasprintf("*.%s", rule->pattern);
         return *rule->pattern && !strpbrk(argument, "/:") ? NULL : "write domain:example.com";
-    } else {
-        rule->pattern = xstrdup(argument);
-        if (rule->actions == BIT(MCP) && !strstr(argument, "__"))
-            rule->also = xasprintf("%s__*", argument);
     }
+    rule->pattern = xstrdup(argument);
+    if (rule->actions == BIT(MCP) && !strstr(argument, "__"))
+        rule->also = xasprintf("%s__*", argument);
     return NULL;
 }
 
@@ -150,7 +153,7 @@ enum rule_status permissions_add_rule(struct permissions *permissions, enum verd
         !fail(cause, "a rule for Agent can name only types"))
         status = RULE_FOREIGN;
     if (status == RULE_ADDED && rule.argument)
-        fault = compile(&rule, base, permissions->home);
+        fault = compile(permissions, &rule, base);
     if (permissions->bypass_locked && verdict == VERDICT_ALLOW && (rule.actions & BIT(BASH)) &&
         (!rule.argument || !rule.argument[strspn(rule.argument, "*? ")]))
         fault = "the administrator has turned always-approve off";

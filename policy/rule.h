@@ -12,7 +12,7 @@ struct rule {
     char *needle; /* if set, every match contains it: most rules are dismissed by this alone */
 };
 
-/* subject is one command of shell.h, a path, a URL or a tool's name. */
+/* subject is one command of lib/shell.h, a path, a URL or a tool's name. */
 bool rule_matches(const struct rule *rule, enum action action, const char *subject);
 /* The host of a URL in lower case, or "" if two programs might disagree about it. */
 char *rule_url_host(const char *url);

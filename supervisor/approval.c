@@ -57,6 +57,7 @@ void approval_load(void) {
     permissions_free(&permissions);
     permissions = (struct permissions){ .workspace = launch.workspace,
         .home = launch.home,
+        .split = splitter_split,
         .bypass_locked = bypass_is_locked(),
         .mode = starting_mode(strv_items(&mode)[0]) };
     store_recall(project_identity(), "grant", &permissions.grants);

@@ -35,7 +35,6 @@
 #include "policy/permission.h"
 #include "policy/rule.h"
 #include "policy/sandbox.h"
-#include "policy/shell.h"
 
 /* The modules whose types the others use. */
 #include "supervisor/approval.h"
@@ -97,6 +96,7 @@
 #include "supervisor/run.h"
 #include "supervisor/session.h"
 #include "supervisor/site.h"
+#include "supervisor/splitter.h"
 #include "supervisor/store.h"
 #include "supervisor/subagent.h"
 #include "supervisor/task.h"

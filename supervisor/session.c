@@ -28,6 +28,7 @@ void session_exit(int status, const char *error) {
     aide_stop_all();
     provider_forget();
     cell_free_all();
+    splitter_stop();
     child_unload();
     archive_stop();
     journal_close();

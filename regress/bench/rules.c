@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "policy/permission.h"
+#include "worker/parse/shell/reader.h"
 
 #define REPEATS 101
 
@@ -41,7 +42,9 @@ int main(void) {
         &(struct request){
             ACTION_EDIT, "/home/a/project/src/lib/a.c", "/home/a/project/link/a.c", true },
     };
-    struct permissions permissions = { .workspace = "/home/a/project", .home = "/home/a" };
+    struct permissions permissions = {
+        .workspace = "/home/a/project", .home = "/home/a", .split = shell_split
+    };
     for (size_t i = 0; i < 1000; i++) {
         const char *const *form = forms[i % NITEMS(forms)];
         AUTO_FREE char *rule = xasprintf("%s%zu%s", form[0], i, form[1]), *cause = NULL;

@@ -115,6 +115,12 @@ the_parser_only_lists_models_when_asked_to() {
 	takes_only PARSE_GATHERED kigi models
 }
 
+test_case the_splitter_only_describes_a_command
+the_splitter_only_describes_a_command() {
+	compromise kigi-parse SUP_SPLIT
+	takes_only PARSE_SCRIPT call_often 'run true'
+}
+
 test_case an_agent_only_converses_and_calls
 an_agent_only_converses_and_calls() {
 	model </dev/null

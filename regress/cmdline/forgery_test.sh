@@ -89,6 +89,20 @@ a_projects_parser_cannot_spare_a_setting_the_need_for_trust() {
 	atf_check -o 'match:allow' -o 'not-match:allowlist' -e ignore kigi sandbox status
 }
 
+test_case a_command_that_the_splitter_fails_on_is_refused_and_the_next_is_read
+a_command_that_the_splitter_fails_on_is_refused_and_the_next_is_read() {
+	model <<-EOF
+		run touch unread
+		run touch uneven
+		run touch read
+		say Done.
+	EOF
+	compromise kigi-parse SUP_SPLIT
+	forge short 'PARSE_SCRIPT|a,b|a|a|a|a|3'
+	atf_check -o ignore -e 'match:no rule could be checked' kigi -p task --yolo
+	atf_check test ! -e unread -a ! -e uneven -a -e read
+}
+
 test_case a_hooks_job_cannot_choose_where_it_posts
 a_hooks_job_cannot_choose_where_it_posts() {
 	hook $MINE/a.json PreToolUse '' '{"type":"http","url":"https://a.test/in"}'

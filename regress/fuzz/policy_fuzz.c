@@ -1,11 +1,10 @@
-/* policy/: shell splitting, permission rules, globs and hosts. */
+/* Shell splitting, and policy/: permission rules, globs and hosts. */
 #include "policy/glob.h"
 #include "policy/host.h"
 #include "policy/permission.h"
-#include "policy/shell.h"
 #include "regress/fuzz/driver.h"
+#include "worker/parse/shell/reader.h"
 
-#define AUTO_SCRIPT __attribute__((cleanup(shell_free)))
 #define AUTO_PERMISSIONS __attribute__((cleanup(permissions_free)))
 /* The reference matcher takes exponential time. */
 #define PATTERN_LIMIT 48
@@ -31,6 +30,13 @@ static void fuzz_shell(struct bytes input) {
     AUTO_FREE char *more = xasprintf("%s\n\nzap it", text);
     shell_split(more, &followed);
     REQUIRE(!script.understood || strv_has(&followed.segments, "zap it"));
+
+    /* The supervisor reads such a text by itself. */
+    AUTO_STRV struct strv words = { 0 };
+    strv_split(&words, text, " ");
+    AUTO_FREE char *spelt = strv_join(&words, " ");
+    if (words.len && !strpbrk(text, SHELL_OPERATORS SHELL_QUOTING))
+        REQUIRE(script.segments.len == 1 && streq(script.segments.item[0], spelt));
 
     /* In quotes, any text is one word. */
     AUTO_BUF struct buf echo = { 0 };
@@ -69,7 +75,7 @@ static void fuzz_rule(struct bytes input) {
     const char *rule = take_text(&input, '\n'), *given = take_text(&input, '\0');
     bool is_path = action == ACTION_READ || action == ACTION_GREP || action == ACTION_EDIT;
     AUTO_FREE char *subject = is_path ? path_normal(given, "/w", "/h") : xstrdup(given);
-    AUTO_PERMISSIONS struct permissions permissions = { "/w", "/h" };
+    AUTO_PERMISSIONS struct permissions permissions = { "/w", "/h", .split = shell_split };
     bool by_default = allows(&permissions, action, subject);
     if (!add_rule(&permissions, VERDICT_ALLOW, rule))
         return;

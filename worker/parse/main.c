@@ -15,6 +15,7 @@
 #include "worker/parse/plugin.h"
 #include "worker/parse/provider.h"
 #include "worker/parse/settings.h"
+#include "worker/parse/shell/reader.h"
 #include "worker/parse/token_command.h"
 
 /* In the order of enum format. */
@@ -145,8 +146,19 @@ static bool on_gather(void *context, struct msg *msg) {
     return true;
 }
 
+static bool on_split(void *context, struct msg *msg) {
+    AUTO_SCRIPT struct shell_script script;
+    shell_split(msg_text(msg), &script);
+    chan_send(supervisor, PARSE_SCRIPT, LIST(&script.segments), LIST(&script.families),
+        LIST(&script.commands), LIST(&script.operands), LIST(&script.written),
+        NUM((script.understood ? SHELL_UNDERSTOOD : 0) | (script.plain ? SHELL_PLAIN : 0) |
+            (script.opaque ? SHELL_OPAQUE : 0) | (script.inspects ? SHELL_INSPECTS : 0)));
+    return true;
+}
+
 int main(void) {
     static const struct route routes[] = {
+        { SUP_SPLIT, ANY_STATE, on_split },
         { SUP_PARSE_FROM, ANY_STATE, on_source },
         { SUP_PARSE, ANY_STATE, on_parse },
         { SUP_EDIT_SETTING, ANY_STATE, on_edit },

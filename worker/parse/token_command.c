@@ -1,7 +1,7 @@
 #include "worker/parse/token_command.h"
 
-#include "policy/shell.h"
 #include "worker/parse/person.h"
+#include "worker/parse/shell/reader.h"
 
 static void add_command(struct strv *out, const char *command) {
     struct shell_script script;

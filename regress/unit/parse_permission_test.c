@@ -3,11 +3,12 @@
 
 #include "lib/file.h"
 #include "policy/permission.h"
+#include "worker/parse/shell/reader.h"
 
 #define NEWLINE "⏎"
 
 static struct permissions fresh(void) {
-    return (struct permissions){ .workspace = "/w", .home = "/h" };
+    return (struct permissions){ .workspace = "/w", .home = "/h", .split = shell_split };
 }
 
 static void add_rule(struct permissions *permissions, enum verdict verdict, const char *rule) {
@@ -129,7 +130,7 @@ ATF_TC_BODY(the_grant_offered_is_narrow, tc) {
 
 ATF_TC_WITHOUT_HEAD(path_rules_become_absolute_globs);
 ATF_TC_BODY(path_rules_become_absolute_globs, tc) {
-    struct permissions permissions = { .workspace = "/w[1]", .home = "/h" };
+    struct permissions permissions = { .workspace = "/w[1]", .home = "/h", .split = shell_split };
     for (const char *const *rule =
              WORDS("Read(**/.env)", "Read(~/a/)", "Write(../b)", "Edit", "Grep(c)", "Bash(d)");
          *rule; rule++)

@@ -12,6 +12,7 @@
 
 #include "lib/file.h"
 #include "policy/permission.h"
+#include "worker/parse/shell/reader.h"
 
 #define REPORT_FD 9
 
@@ -104,7 +105,7 @@ static void run_in_bash(const char *command, struct buf *report) {
 /* Runs what the rule lets through, until enough has run a stub, and has each report judged. */
 static void hold_against_bash(enum permission_mode mode, enum verdict verdict, const char *rule,
     bool (*is_right)(const char *report)) {
-    struct permissions permissions = { "/w", "/h", mode };
+    struct permissions permissions = { "/w", "/h", mode, .split = shell_split };
     char *cause = NULL;
     ATF_REQUIRE(permissions_add_rule(&permissions, verdict, rule, "/w", &cause) == RULE_ADDED);
     make_stubs();

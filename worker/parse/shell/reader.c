@@ -2,11 +2,12 @@
  * A reader of bash with two aims. To approve, it must be sure, so it understands a small subset.
  * To refuse, it must be nosy, so it reads on through everything else and notes each command.
  */
-#include "policy/shell.h"
+#include "worker/parse/shell/reader.h"
 
 #include <ctype.h>
 
 #include "lib/buf.h"
+#include "worker/parse/shell/kind.h"
 
 #define DEPTH_LIMIT 24
 #define WORK_LIMIT (8U << 20)
@@ -392,16 +393,11 @@ static void read_list(struct reader *reader, bool nested) {
     }
 }
 
-void shell_split(const char *text, struct shell_script *script) {
+bool shell_split(const char *text, struct shell_script *script) {
     *script = (struct shell_script){ .understood = true, .plain = true };
     read_script(script, text, 0);
     script->understood &= !script->opaque && script->segments.len > 0;
     script->plain &= script->understood;
-}
-
-void shell_free(struct shell_script *script) {
-    strv_free(&script->segments);
-    strv_free(&script->commands);
-    strv_free(&script->operands);
-    strv_free(&script->written);
+    kind_describe(script);
+    return true;
 }
