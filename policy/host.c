@@ -51,19 +51,6 @@ static const struct range {
     { { 0xfe, 0xc0 }, 10, HOST_PRIVATE },
 }, unassigned = { { 0 }, 8, HOST_RESERVED };
 
-static const char *const registries[] = {
-    "pypi.org files.pythonhosted.org",
-    "registry.npmjs.org registry.yarnpkg.com",
-    "index.crates.io static.crates.io crates.io",
-    "proxy.golang.org sum.golang.org",
-    "rubygems.org index.rubygems.org",
-    "repo.maven.apache.org repo1.maven.org",
-    "plugins.gradle.org plugins-artifacts.gradle.org services.gradle.org",
-    "repo.packagist.org packagist.org",
-    "repo.hex.pm builds.hex.pm",
-    "conda.anaconda.org repo.anaconda.com",
-};
-
 static bool same_prefix(const uint8_t *a, const uint8_t *b, int bits) {
     int whole = bits / 8, rest = bits % 8;
     return !memcmp(a, b, (size_t)whole) && (!rest || !((a[whole] ^ b[whole]) >> (8 - rest)));
@@ -233,15 +220,4 @@ bool host_entries_cover(const struct strv *entries, const char *entry) {
         return false;
     return own.host.port ? any_covers(entries, &own, own.host.port)
                          : any_covers(entries, &own, 80) && any_covers(entries, &own, 443);
-}
-
-void host_entry_companions(const char *entry, struct strv *out) {
-    strv_add_once(out, entry);
-    for (size_t i = 0; i < NITEMS(registries); i++) {
-        AUTO_STRV struct strv hosts = { 0 };
-        strv_split(&hosts, registries[i], " ");
-        STRV_EACH (host, &hosts)
-            if (strv_has(&hosts, entry))
-                strv_add_once(out, host);
-    }
 }

@@ -37,5 +37,3 @@ bool host_listed(const struct strv *entries, const struct host *host);
 const char *host_entry_fault(const char *entry);
 /* Whether entries allow everything that entry does. */
 bool host_entries_cover(const struct strv *entries, const char *entry);
-/* Appends entry, and the other hosts of its package registry if it belongs to one. */
-void host_entry_companions(const char *entry, struct strv *out);

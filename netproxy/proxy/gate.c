@@ -1,6 +1,8 @@
 /* Who may go where. */
 #include "netproxy/proxy/gate.h"
 
+#include "netproxy/proxy/registry.h"
+
 #define QUESTION_LIMIT 32
 
 struct chan *supervisor;
@@ -121,7 +123,7 @@ int64_t gate_ask(const struct host *host, const struct host *target) {
         return 0;
     vacant->id = ++last_id;
     AUTO_STRV struct strv companions = { 0 };
-    host_entry_companions(entry, &companions);
+    registry_companions(entry, &companions);
     STRV_EACH (companion, &companions)
         if (streq(companion, entry) || !policy.capped ||
             host_entries_cover(&policy.ceiling, companion))

@@ -1,6 +1,7 @@
 /* Names, entries and address classes. Nothing here opens a socket. */
 #include <atf-c.h>
 
+#include "netproxy/proxy/registry.h"
 #include "policy/host.h"
 
 static struct host parsed(const char *text) {
@@ -147,8 +148,8 @@ ATF_TC_BODY(cover_needs_every_host_and_port, tc) {
 ATF_TC_WITHOUT_HEAD(a_registry_is_offered_whole);
 ATF_TC_BODY(a_registry_is_offered_whole, tc) {
     AUTO_STRV struct strv hosts = { 0 };
-    host_entry_companions("files.pythonhosted.org", &hosts);
-    host_entry_companions("crates.io:22", &hosts);
+    registry_companions("files.pythonhosted.org", &hosts);
+    registry_companions("crates.io:22", &hosts);
     AUTO_FREE char *joined = strv_join(&hosts, " ");
     ATF_CHECK_STREQ("files.pythonhosted.org pypi.org crates.io:22", joined);
 }
