@@ -20,8 +20,8 @@ struct call {
 
 /* The handler of AGENT_CALL. */
 bool call_on_request(void *context, struct msg *msg);
-/* Runs the call, unless there is a refusal. */
-void call_decided(void *call, const char *refusal);
+/* Runs the call that is its context, unless there is a refusal. */
+void call_decided(void *context, const char *refusal);
 /* Answers and frees it. outcome is done, failed, refused, cancelled or interrupted. */
 void call_finish(struct call *call, const char *outcome, const char *text);
 bool call_is_running(void);
