@@ -4,28 +4,14 @@
 #define NOT_INHERITED \
     "@(single|prompt-*|resume|continue|session-id|fork-session|worktree|ref|agent|role|model|" \
     "leader|publish|trust|check|max-turns|system-prompt-override)"
-#define SCRIPT_LIMIT (16 << 20)
 
 /* Each would widen a subagent, or make it outlast its task. */
 static const char parents_only[] =
     "spawn_subagent request_access ask_user_question enter_plan_mode exit_plan_mode update_goal "
     "scheduler_create scheduler_list scheduler_delete";
-static struct strv sandbox_pairs;
-
-static void bequeath(struct strv *estate) {
-    sandbox_to_pairs(boundary_sandbox(), estate);
-    CONFIG_EACH (setting, FROM_ANY, NULL) {
-        STRV_EACH (segment, &setting->key)
-            pairs_add(estate, "+key", segment);
-        pairs_add_num(estate, "+origin", setting->origin);
-        strv_add_all(estate, WORDS("+file", setting->file, "+value", setting->value));
-        STRV_EACH (word, &setting->detail)
-            pairs_add(estate, "+detail", word);
-    }
-}
 
 int heir_start(const struct strv *arguments) {
-    AUTO_STRV struct strv flags = { 0 }, estate = { 0 };
+    AUTO_STRV struct strv flags = { 0 }, sandbox = { 0 };
     AUTO_FREE char *place = journal_place(),
                    *shelf = xasprintf("%s/%s/subagents", place, journal_id());
     const char *earlier = pairs_text(arguments, "resume_from");
@@ -39,40 +25,35 @@ int heir_start(const struct strv *arguments) {
         WORDS("subagent", shelf, "withheld", parents_only, "no-memory", "true", "permission-mode",
             mode_names[approval_mode()], "root", project_root(), "identity", project_identity(),
             *earlier ? "resume" : "model", *earlier ? earlier : model_name()));
-    bequeath(&estate);
+    sandbox_to_pairs(boundary_sandbox(), &sandbox);
     return offspring_start(&(struct offspring){
-        ui_can_ask() ? FRONT_ATTENDED : FRONT_UNATTENDED, .flags = &flags, .inherited = &estate });
+        ui_can_ask() ? FRONT_ATTENDED : FRONT_UNATTENDED, .flags = &flags, .inherited = &sandbox });
+}
+
+void heir_send_settings(struct chan *child) {
+    CONFIG_EACH (setting, FROM_ANY, NULL)
+        chan_send(child, SUP_HEIR_SETTING, NUM(setting->origin), TEXT(setting->file),
+            LIST(&setting->key), TEXT(setting->value), LIST(&setting->detail),
+            BUF(&setting->content));
+}
+
+bool heir_on_setting(void *context, struct msg *msg) {
+    enum origin origin = (enum origin)msg_num(msg);
+    const char *file = msg_text(msg), *const *key = strv_items(msg_list(msg));
+    struct setting *setting = config_add(origin, file, key, msg_text(msg));
+    strv_add_all(&setting->detail, strv_items(msg_list(msg)));
+    buf_add(&setting->content, msg->field[5].bytes.data, msg->field[5].bytes.len);
+    return true;
 }
 
 void heir_load(void) {
-    AUTO_STRV struct strv key = { 0 };
-    struct setting *setting = NULL;
-    PAIRS_EACH (name, value, &launch.inherited) {
-        if (streq(name, "+key")) {
-            strv_add(&key, value);
-        } else if (streq(name, "+origin")) {
-            setting = config_add((enum origin)strtol(value, NULL, 10), "", strv_items(&key), "");
-            strv_free(&key);
-        } else if (*name != '+' || setting == NULL) {
-            pairs_add(&sandbox_pairs, name, value);
-        } else if (streq(name, "+detail")) {
-            strv_add(&setting->detail, value);
-        } else {
-            xreplace(streq(name, "+file") ? &setting->file : &setting->value, value);
-        }
-    }
-    CONFIG_EACH (script, FROM_PROJECT, "script") {
-        AUTO_FREE char *copy = xasprintf("%s/projects/scripts/%s", launch.kigi_home, script->value);
-        if (!file_read(AT_FDCWD, copy, SCRIPT_LIMIT, &script->content))
-            fatal("the approved copy of %s is lost: %m", script->file);
-    }
     project_adopt(launch_flag("root"), launch_flag("identity"));
 }
 
 void heir_take_sandbox(void) {
     struct sandbox *sandbox = boundary_snapshot();
     /* Its directory is a name, which a tool may since have made a link. */
-    if (!sandbox_from_pairs(sandbox, &sandbox_pairs) ||
+    if (!sandbox_from_pairs(sandbox, &launch.inherited) ||
         !streq(sandbox->workspace, launch.workspace))
         fatal("the workspace has moved");
     approval_load();

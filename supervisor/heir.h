@@ -5,6 +5,9 @@
 
 /* In the parent, given the call's arguments. Returns the descriptor of the child's front end. */
 int heir_start(const struct strv *arguments);
+/* The sender and the handler of SUP_HEIR_SETTING. */
+void heir_send_settings(struct chan *child);
+bool heir_on_setting(void *context, struct msg *msg);
 /* In the child, in place of config_load(). */
 void heir_load(void);
 /* In the child, in place of surveying the project and choosing a sandbox. */

@@ -32,6 +32,8 @@ int offspring_start(const struct offspring *offspring) {
     pairs_add(&flags, "kigi-home", launch.kigi_home);
     started->child = child_start(&peer, started, false);
     LIST_INSERT_HEAD(&living, started, link);
+    if (offspring->inherited)
+        heir_send_settings(started->child.chan);
     chan_send(started->child.chan, SUP_OFFSPRING, LIST(&flags), list_or_none(offspring->operands),
         LIST(offspring->environment ? offspring->environment : &launch.environment),
         list_or_none(offspring->inherited), NUM(offspring->front), FD(theirs));
@@ -61,7 +63,8 @@ static bool on_launch(void *context, struct msg *msg) {
 }
 
 bool offspring_adopt(const char *program) {
-    static const struct route routes[] = { { SUP_OFFSPRING, ANY_STATE, on_launch }, { 0 } };
+    static const struct route routes[] = { { SUP_HEIR_SETTING, ANY_STATE, heir_on_setting },
+        { SUP_OFFSPRING, ANY_STATE, on_launch }, { 0 } };
     static const struct peer peer = { "kigi", routes };
     static struct chan *parent; /* open until the exit, which is how the parent learns of that */
     if (!streq(program, CHILD_SUPERVISOR))

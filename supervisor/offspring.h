@@ -7,7 +7,7 @@ struct offspring {
     const struct strv *flags;    /* pairs, as launch.flags; they are not checked again */
     const struct strv *operands; /* a first prompt; with the flag subcommand, that one's words */
     const struct strv *environment;
-    const struct strv *inherited; /* pairs that only a parent can give: launch.inherited */
+    const struct strv *inherited; /* a subagent's sandbox, which the settings go along with */
 };
 
 /*
