@@ -13,14 +13,13 @@ static struct {
 
 struct chan *checkpoint_start_job(struct job *job, char **cause) {
     AUTO_FREE char *named = journal_path(""), *session = named ? realpath(named, NULL) : NULL;
-    struct sandbox sandbox = { 0 };
+    AUTO_SANDBOX struct sandbox sandbox = { 0 };
     sandbox_copy(&sandbox, boundary_sandbox());
     pairs_add(&sandbox.settings, "checkpoints", session);
     if (!cell_matches(checkpoint.cell, &sandbox)) {
         cell_free(checkpoint.cell, NULL);
         checkpoint.cell = cell_new(&sandbox, CELL_OFFLINE, NULL, cause);
     }
-    sandbox_free(&sandbox);
     cell_scan(checkpoint.cell);
     pairs_add(&job->options, "session", session);
     job_add_settings(job, FROM_PERSON | FROM_REQUIREMENTS, "@(checkpoints.*|session.keep_days)");

@@ -5,7 +5,6 @@
 
 #define JOURNAL_NAME "journal.jsonl"
 #define HOLDER_NAME "holder"
-#define HOLDER_LIMIT 256
 #define ENCODED_LIMIT 200
 
 static const char *const kind_names[] = { "model", "display", "authority" };
@@ -71,20 +70,15 @@ static void stop_saving(void) {
 /* The holder of the lock leaves its name, since it may be on another host that shares the home. */
 static void open_journal(int flags) {
     AUTO_FREE char *path = journal_path(JOURNAL_NAME), *note = journal_path(HOLDER_NAME);
-    AUTO_BUF struct buf holder = { 0 };
-    AUTO_CLOSE int fd = open(note, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    struct utsname host;
     journal.fd = open(path, flags | O_RDWR | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
     /* The last test notices a session that has expired and been removed just now. */
-    if (journal.fd < 0 || flock(journal.fd, LOCK_EX | LOCK_NB) < 0 || access(path, F_OK) < 0) {
-        if (errno != EWOULDBLOCK && errno != EEXIST)
-            fatal("cannot open session %s: %m", journal.id);
-        fatal("cannot open session %s: another kigi is using it (%s)", journal.id,
-            file_read_fd(fd, HOLDER_LIMIT, &holder) ? buf_text(&holder) : "unknown");
-    }
-    struct utsname host;
+    if (journal.fd < 0 || flock(journal.fd, LOCK_EX | LOCK_NB) < 0 || access(path, F_OK) < 0)
+        fatal("cannot open session %s: %s", journal.id,
+            errno == EWOULDBLOCK || errno == EEXIST ? "another kigi is using it" : strerror(errno));
+    AUTO_CLOSE int fd = open(note, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
     uname(&host);
-    if (ftruncate(fd, 0) == 0)
-        dprintf(fd, "process %d on %s", getpid(), host.nodename);
+    dprintf(fd, "process %d on %s", getpid(), host.nodename);
 }
 
 void journal_choose(void) {

@@ -2,10 +2,15 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
 
+#include "lib/file.h"
 #include "lib/log.h"
 #include "worker/sessions/request.h"
 #include "worker/sessions/shelf.h"
+
+#define HOLDER_LIMIT 256
 
 static const char *given(const char *name) {
     return pairs_get(&request.setup, name);
@@ -61,6 +66,17 @@ static char *find_latest(void) {
     return directory;
 }
 
+/* The supervisor's own lock decides; this names whoever is in its way. */
+static void require_unused(const char *directory) {
+    AUTO_FREE char *journal = xasprintf("%s/" JOURNAL_NAME, directory),
+                   *note = xasprintf("%s/holder", directory);
+    AUTO_CLOSE int fd = open(journal, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+    AUTO_BUF struct buf holder = { 0 };
+    if (flock(fd, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+        fatal("cannot open session %s: another kigi is using it (%s)", strrchr(directory, '/') + 1,
+            file_read(AT_FDCWD, note, HOLDER_LIMIT, &holder) ? buf_text(&holder) : "unknown");
+}
+
 static void fork_as(const char *parent, const char *id) {
     AUTO_FREE char *child = xasprintf("%s/%s", request.places.item[0], id);
     if (mkdir(child, 0700) < 0)
@@ -84,5 +100,7 @@ void choose_session(void) {
         fatal("session %s already exists: resume it with -r", id);
     if (forks)
         fork_as(found, id);
+    else if (found)
+        require_unused(found);
     pairs_add(&request.facts, "id", found && !forks ? strrchr(found, '/') + 1 : id);
 }
