@@ -4,26 +4,11 @@
 
 #define FIRST_LONG 256
 
-/*
- * Each is any letter, the name, any alias, and any value. A value written a|b|c must be one of
- * those, and N a positive number. The sentence that `kigi help` adds is in ui/ctl/help.c.
- */
-const char *const *const options_flags = WORDS("p single=PROMPT", "prompt-file=PATH",
-    "prompt-json=JSON", "verbatim", "output-format=plain|json|streaming-json", "cwd=PATH",
-    "m model=MODEL", ("effort reasoning-effort=" MODEL_EFFORTS), "max-turns=N", "tools=A,B",
-    "disallowed-tools=A,B", "rules append-system-prompt=TEXT",
-    "system-prompt-override system-prompt=TEXT", "c continue", "r resume=ID", "s session-id=UUID",
-    "fork-session", "leader", "no-leader", "no-auto-update", "w worktree[=NAME]",
-    "ref worktree-ref=REF", "agent agent-profile=NAME", "agents=JSON", "disable-web-search",
-    "no-subagents", "yolo always-approve",
-    "permission-mode=default|acceptEdits|dontAsk|auto|bypassPermissions|plan", "no-plan",
-    "check self-verify", "experimental-memory", "no-memory", "allow=RULE", "deny=RULE", "trust",
-    "plugin-dir=PATH", "sandbox=PROFILE", "network=deny|allowlist|allow", "allow-host=ENTRY",
-    "allow-credential=HOST", "ssh-agent", "publish=[HOST_PORT:]PORT", "add-dir=PATH", "allow-home",
-    "min-tier=landlock|full", "oauth", "device-auth device-code", "api-key", "reauth",
-    "bind=ADDRESS:PORT", "secret=SECRET", "allow-origin=ORIGIN", "kigi-ws-url=URL",
-    "minimal no-alt-screen", "fullscreen", "limit=N", "all", "workspace", "global", "y yes confirm",
-    "keep-data", "push", "force", "dry-run", "json", "h help", "V version");
+static const char *const flags[] = {
+#define FLAG(syntax, help) syntax,
+#include "lib/flags.def"
+    NULL
+};
 
 bool options_allow(const char *form, const char *word) {
     AUTO_STRV struct strv choices = { 0 };
@@ -61,7 +46,7 @@ void options_parse(int argc, char **argv) {
     AUTO_STRV struct strv names = { 0 };
     AUTO_BUF struct buf letters = { 0 };
     buf_puts(&letters, "-:");
-    for (const char *const *flag = options_flags; *flag; flag++) {
+    for (const char *const *flag = flags; *flag; flag++) {
         size_t first = names.len;
         int letter = letter_of(*flag), code = letter ? letter : FIRST_LONG + (int)first;
         int takes = strstr(*flag, "[=") ? optional_argument : strchr(*flag, '=') != NULL;

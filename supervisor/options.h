@@ -1,7 +1,5 @@
 /* The flags of the command line. */
 
-extern const char *const *const options_flags;
-
 /* Fills launch.flags, and launch.operands with all the other words. */
 void options_parse(int argc, char **argv);
 /* Whether word may stand for a form such as a|b|c. Without a choice, any word may. */

@@ -237,7 +237,7 @@ static const struct subcommand subcommands[] = {
 static int show_syntax(void) {
     for (size_t i = 0; i < NITEMS(subcommands); i++)
         UI_ROW("subcommand", subcommands[i].name, subcommands[i].operands);
-    chan_send(ui_chan(), SUP_ROW, TEXT("flags"), LIST_OF(options_flags));
+    UI_ROW("flags", NULL);
     return 0;
 }
 
