@@ -36,6 +36,7 @@ void boundary_check_workspace(void) {
 void boundary_survey(void) {
     AUTO_SANDBOX struct sandbox provisional = { 0 }, enforced = { 0 };
     char *cause = NULL;
+    profile_check_settings();
     approval_load();
     project_rules(NULL, NULL);
     hook_seal_scripts();

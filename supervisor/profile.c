@@ -171,11 +171,23 @@ void profile_apply_settings(struct sandbox *sandbox, bool chosen_by_person) {
 
 void profile_check_settings(void) {
     AUTO_SANDBOX struct sandbox builtin = { 0 };
-    CONFIG_EACH (setting, FROM_UNTRUSTED, "sandbox.profile")
-        if (setting->line && !sandbox_set_builtin(&builtin, setting->value) &&
+    CONFIG_EACH (setting, FROM_ANY, NULL) {
+        const char *fault = NULL;
+        if (*setting->value == '\0' ||
+            (!has_prefix(setting->name, "sandbox.") && !has_prefix(setting->name, "profiles.")))
+            continue;
+        if (has_suffix(setting->name, ".deny"))
+            fault = glob_fault(setting->value);
+        else if (has_suffix(setting->name, ".allowed_hosts"))
+            fault = host_entry_fault(setting->value);
+        else if (streq(setting->name, "sandbox.profile") && setting->line &&
+            setting->origin == FROM_UNTRUSTED && !sandbox_set_builtin(&builtin, setting->value) &&
             !config_find(FROM_ANY, "profiles.%s.extends", setting->value))
-            config_fault("%s:%d: \"%s\": there is no such profile", setting->file,
-                (int)setting->line, setting->value);
+            fault = "there is no such profile";
+        if (fault)
+            config_fault(
+                "%s:%d: \"%s\": %s", setting->file, (int)setting->line, setting->value, fault);
+    }
 }
 
 enum network_mode profile_max_network(void) {

@@ -11,7 +11,7 @@ bool profile_grant(struct sandbox *sandbox, const char *path, bool writable, cha
 /* The same for a directory that exists, to be written, unless the profile writes nothing. */
 bool profile_add_directory(struct sandbox *sandbox, const char *path, char **cause);
 bool profile_allow_host(struct sandbox *sandbox, const char *entry, char **cause);
-/* It is a fault if an untrusted project names a profile that no file defines. */
+/* Stops the launch for a malformed glob or host entry in any file. */
 void profile_check_settings(void);
 
 /* Whether the requirements file allows a profile, "off" included. */

@@ -3,8 +3,6 @@
 
 #include <fnmatch.h>
 
-#include "policy/glob.h"
-#include "policy/host.h"
 #include "worker/parse/mcp.h"
 #include "worker/parse/persona.h"
 #include "worker/parse/value.h"
@@ -136,15 +134,6 @@ static bool names_credential(const char *header) {
                FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
-/* What is wrong with one of a sandbox's globs or hosts, or NULL. */
-static const char *entry_fault(const struct setting *setting, const char *entry) {
-    if (*entry && fnmatch("@(sandbox|profiles.?).deny", setting->key, FNM_EXTMATCH) == 0)
-        return glob_fault(entry);
-    if (*entry && fnmatch("@(sandbox|profiles.?).allowed_hosts", setting->key, FNM_EXTMATCH) == 0)
-        return host_entry_fault(entry);
-    return NULL;
-}
-
 static void read_value(
     struct walk *walk, const struct setting *setting, const char *name, const struct node *node) {
     struct reading *reading = walk->reading;
@@ -170,11 +159,7 @@ static void read_value(
     }
     const struct node *item = node->first;
     for (size_t i = 0; i < texts.len; i++, item = item ? item->next : NULL) {
-        const char *fault = entry_fault(setting, texts.item[i]);
-        if (fault)
-            reading_complain(
-                reading, item ? item : node, true, "\"%.200s\": %s", texts.item[i], fault);
-        else if (reading->format != FORMAT_CLAUDE)
+        if (reading->format != FORMAT_CLAUDE)
             reading_emit(reading, item ? item : node, walk->path, texts.item[i], NULL);
         else if (item)
             value_send_claude_rule(reading, item, node->key);
