@@ -197,7 +197,12 @@ connect_often() {
 test_case the_proxy_only_asks_and_reports
 the_proxy_only_asks_and_reports() {
 	compromise kigi-proxy SUP_PROXY_SETUP
-	PICKY='PROXY_ASK PROXY_HANDOVER' takes_only 'PROXY_CONNECTED PROXY_BLOCKED' connect_often
+	PICKY=PROXY_HANDOVER takes_only 'PROXY_ASK PROXY_CONNECTED PROXY_BLOCKED' connect_often
+	for hosts in '' a.test,/x a.test,b.test,c.test,d.test,e.test; do
+		forge "PROXY_ASK|1|$hosts;stay"
+		LEFT=1 connect_often >/dev/null 2>&1
+		atf_check_equal PROXY_ASK "$(offences)"
+	done
 	forge 'PROXY_ASK|1|a.test;PROXY_HANDOVER|a.test|fd'
 	LEFT=1 connect_often >/dev/null 2>&1
 	atf_check_equal PROXY_HANDOVER "$(offences)"
