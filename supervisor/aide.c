@@ -33,7 +33,6 @@ static void on_signature_answer(void *aide, const char *choice, const char *reas
 static void on_credential_answer(void *context, const char *choice, const char *reason) {
     struct aide *aide = context;
     AUTO_FREE char *subject = xasprintf("the credential for %s", aide->host);
-    AUTO_FREE char *path = store_project_path(streq(choice, "all") ? NULL : project_identity());
     AUDIT("approval", "subject", subject, "choice", choice);
     if (streq(choice, "no")) {
         pairs_set(&network_answers, aide->flag, choice);
@@ -43,7 +42,8 @@ static void on_credential_answer(void *context, const char *choice, const char *
     }
     aide->granted = true;
     if (streq(choice, "project") || streq(choice, "all"))
-        store_change(path, NULL, WORDS("credential", aide->host));
+        store_amend(streq(choice, "all") ? NULL : project_identity(), NULL,
+            WORDS("credential", aide->host));
     if (!pairs_get(&aide->source, "api_key") && pairs_get(&aide->source, "auth_provider_command"))
         aide->flow = flow_start("command", &aide->source, NULL, reply, aide);
     else

@@ -123,9 +123,9 @@ bool approval_set_mode(const char *name, char **cause) {
 }
 
 bool approval_remember(const char *name, const char *value) {
-    AUTO_FREE char *path = store_project_path(project_identity());
     AUDIT("grant", name, value, "scope", "project");
-    return store_change(path, NULL, WORDS("directory", project_identity(), name, value));
+    return store_amend(
+        project_identity(), NULL, WORDS("directory", project_identity(), name, value));
 }
 
 void approval_refuse(struct approval *approval, const char *why) {

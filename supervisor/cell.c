@@ -118,7 +118,7 @@ static bool admit_tier(struct cell *cell) {
             "%s To accept that, run `kigi doctor` in a terminal or pass --min-tier "
             "landlock",
             limits);
-    store_change(path, NULL, WORDS("landlock_tier", home_device_id()));
+    store_amend(NULL, NULL, WORDS("landlock_tier", home_device_id()));
     AUDIT("tier", "accepted", "landlock");
     return true;
 }

@@ -23,13 +23,12 @@ static void on_answer(void *context, const char *choice, const char *reason) {
 
 bool durable_on_request(void *context, struct msg *msg) {
     const char *verb = msg_text(msg), *entry = msg_text(msg);
-    AUTO_FREE char *path = store_project_path(project_identity());
     if (!has_schedules())
         return false;
     ui_withdraw(&proposed);
     xreplace(&proposed, entry);
     if (streq(verb, "forget"))
-        store_change(path, WORDS("schedule", entry), NULL);
+        store_amend(project_identity(), WORDS("schedule", entry), NULL);
     else if (streq(verb, "keep"))
         ui_ask("schedule", "Let the model run this schedule in later sessions here too?",
             (struct bytes){ entry, strlen(entry) }, WORDS("yes", "Yes"), on_answer, &proposed);

@@ -20,11 +20,9 @@ static LIST_HEAD(, inquiry) inquiries = LIST_HEAD_INITIALIZER(inquiries);
 struct strv network_answers;
 
 void network_add_remembered(const char *kind, struct strv *hosts) {
-    AUTO_FREE char *here = store_project_path(project_identity()),
-                   *everywhere = store_project_path(NULL);
     AUTO_STRV struct strv stored = { 0 };
-    store_require(here, &stored);
-    store_require(everywhere, &stored);
+    store_load(project_identity(), &stored);
+    store_load(NULL, &stored);
     PAIRS_EACH (name, entry, &stored)
         if (streq(name, kind))
             strv_add_once(hosts, entry);
@@ -40,12 +38,13 @@ bool network_may_grant(const char *entry, char **cause) {
 }
 
 bool network_grant(const char *const *entries, const char *scope, char **cause) {
-    AUTO_FREE char *path = store_project_path(streq(scope, "all") ? NULL : project_identity());
     struct sandbox draft = { 0 };
     boundary_draft(&draft);
     for (; *entries; entries++) {
         AUDIT("grant", "host", *entries, "scope", scope);
-        if (streq(scope, "session") || !store_change(path, NULL, WORDS("host", *entries)))
+        if (streq(scope, "session") ||
+            !store_amend(
+                streq(scope, "all") ? NULL : project_identity(), NULL, WORDS("host", *entries)))
             strv_add_once(&draft.hosts, *entries);
     }
     return boundary_change(&draft, "network", cause);

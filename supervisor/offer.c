@@ -2,7 +2,7 @@
 
 void offer_make(void) {
     AUTO_STRV struct strv known = { 0 }, names = { 0 }, offers = { 0 }, asked = { 0 };
-    AUTO_FREE char *path = store_project_path(project_identity()), *cause = NULL;
+    AUTO_FREE char *cause = NULL;
     /* An editor can be asked nothing before its session exists, and a "no" would be remembered. */
     if (!ui_can_ask() || launch_flag("acp") || !boundary_sandbox()->enabled)
         return;
@@ -19,7 +19,7 @@ void offer_make(void) {
             continue;
         bool yes = ui_confirm("offer", "Let tools have this, in this project?", text, "Yes");
         AUDIT("approval", "subject", item, "choice", yes ? "always" : "no");
-        store_change(path, NULL,
+        store_amend(project_identity(), NULL,
             WORDS("directory", project_identity(), "offered", item, yes ? "allowed" : NULL, item));
         if (yes)
             boundary_renew();

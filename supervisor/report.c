@@ -70,10 +70,9 @@ static int show_log(void) {
 
 /* Lists the grants of a project, or those for all projects. Returns whether wanted is one. */
 static bool list_grants(const char *directory, const char *wanted) {
-    AUTO_FREE char *path = store_project_path(directory);
     AUTO_STRV struct strv stored = { 0 };
     bool found = false;
-    store_require(path, &stored);
+    store_load(directory, &stored);
     PAIRS_EACH (kind, value, &stored) {
         if (word_index(grant_kinds, kind) < 0 || (wanted && !streq(wanted, value)))
             continue;
@@ -81,7 +80,7 @@ static bool list_grants(const char *directory, const char *wanted) {
         if (wanted == NULL)
             UI_ROW("grants", "grant", value, "kind", streq(kind, "grant") ? "rule" : kind, "scope",
                 directory ? "project" : "all");
-        else if (!store_change(path, WORDS(kind, value), NULL))
+        else if (!store_amend(directory, WORDS(kind, value), NULL))
             fatal("%s is still granted", value);
     }
     return found;
@@ -96,9 +95,9 @@ static int show_grants(void) {
 
 static int revoke_grant(void) {
     const char *grant = launch.operands.item[0];
-    AUTO_FREE char *path = store_project_path(project_identity());
     bool here = streq(grant, "all")
-        ? store_change(path, WORDS("grant", "", "host", "", "credential", "", "mode", ""), NULL)
+        ? store_amend(project_identity(),
+              WORDS("grant", "", "host", "", "credential", "", "mode", ""), NULL)
         : list_grants(project_identity(), grant);
     if (!list_grants(NULL, grant) && !here)
         fatal("\"%s\" is not granted here; `kigi permissions` lists what is", grant);

@@ -1,7 +1,5 @@
 #include "supervisor/includes.h"
 
-#include <libgen.h>
-
 #define STORE_VERSION 1
 #define STORE_LIMIT (16 << 20)
 
@@ -62,13 +60,12 @@ static bool holds_pair(const char *const *pairs, const char *name, const char *v
     return false;
 }
 
-bool store_change(const char *path, const char *const *remove, const char *const *add) {
+bool store_amend(const char *directory, const char *const *remove, const char *const *add) {
     AUTO_STRV struct strv before = { 0 }, after = { 0 };
-    AUTO_FREE char *copy = xstrdup(path);
-    const char *directory = dirname(copy);
-    file_make_directories(directory);
+    AUTO_FREE char *path = store_project_path(directory), *projects = home_path("projects");
+    file_make_directories(projects);
     /* NFS keeps a lock on a directory to the one host. */
-    AUTO_FREE char *lock_path = xasprintf("%s/.lock", directory);
+    AUTO_FREE char *lock_path = home_path("projects/.lock");
     AUTO_CLOSE int lock = open(lock_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     flock(lock, LOCK_EX);
     store_require(path, &before);
@@ -90,13 +87,18 @@ char *store_project_path(const char *directory) {
     return xasprintf("%s/projects/%s.json", launch.kigi_home, name);
 }
 
-bool store_recall(const char *directory, const char *name, struct strv *values) {
+bool store_load(const char *directory, struct strv *pairs) {
     AUTO_FREE char *path = store_project_path(directory);
+    store_require(path, pairs);
+    return access(path, F_OK) == 0;
+}
+
+bool store_recall(const char *directory, const char *name, struct strv *values) {
     AUTO_STRV struct strv stored = { 0 };
-    store_require(path, &stored);
+    bool exists = store_load(directory, &stored);
     PAIRS_EACH (kind, value, &stored)
         if (streq(kind, name))
             strv_add(values, value);
     strv_sort(values);
-    return access(path, F_OK) == 0;
+    return exists;
 }

@@ -9,10 +9,13 @@ void store_require(const char *path, struct strv *pairs);
 /* Atomic, but leaves file_sync_name() to the caller. Returns false with errno set. */
 bool store_write(const char *path, const struct strv *pairs);
 /*
- * Under a lock, removes the pairs of remove (a value of "" stands for any) and adds those of add
- * that are not there. Tells the person if it fails.
+ * Changes what is remembered about a directory, or all of them for NULL. Under a lock, removes the
+ * pairs of remove (a value of "" stands for any) and adds those of add that are not there. Tells
+ * the person if it fails.
  */
-bool store_change(const char *path, const char *const *remove, const char *const *add);
+bool store_amend(const char *directory, const char *const *remove, const char *const *add);
+/* Appends all of that, as store_require() does. Returns whether it has a file. */
+bool store_load(const char *directory, struct strv *pairs);
 /* Appends, sorted, what is remembered of a directory under name. Returns whether it has a file. */
 bool store_recall(const char *directory, const char *name, struct strv *values);
 /* The file that holds what is remembered about a directory, or about all of them for NULL. */

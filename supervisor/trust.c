@@ -112,7 +112,6 @@ static void restore_others(const char *directory) {
 }
 
 static void hold(const struct strv *items, const struct strv *released) {
-    AUTO_FREE char *path = store_project_path(project_root());
     AUTO_STRV struct strv add = { 0 }, remove = { 0 }, before = state.held;
     state.held = none;
     STRV_EACH (item, &before)
@@ -127,7 +126,7 @@ static void hold(const struct strv *items, const struct strv *released) {
         }
     strv_sort(&state.held);
     if (add.len + remove.len > 0)
-        store_change(path, strv_items(&remove), strv_items(&add));
+        store_amend(project_root(), strv_items(&remove), strv_items(&add));
 }
 
 void trust_apply(void) {
@@ -201,8 +200,7 @@ char *trust_difference(void) {
 }
 
 void trust_accept(void) {
-    AUTO_FREE char *path = store_project_path(project_identity()),
-                   *scripts = xasprintf("%s/projects/scripts", launch.kigi_home);
+    AUTO_FREE char *scripts = xasprintf("%s/projects/scripts", launch.kigi_home);
     AUTO_STRV struct strv add = { 0 };
     CONFIG_EACH (script, FROM_UNTRUSTED, "script") {
         AUTO_FREE char *copy = xasprintf("%s/%s", scripts, script->value);
@@ -212,7 +210,7 @@ void trust_accept(void) {
     strv_add_all(&add, WORDS("directory", project_identity(), "trusted", state.hash));
     STRV_EACH (item, &state.loosening)
         pairs_add(&add, "accepted", item);
-    store_change(path, WORDS("accepted", ""), strv_items(&add));
+    store_amend(project_identity(), WORDS("accepted", ""), strv_items(&add));
     hold(&none, &state.removed);
     AUDIT("trust", "project", project_identity(), "hash", state.hash);
     memcpy(state.accepted, state.hash, sizeof(state.hash));
@@ -220,9 +218,8 @@ void trust_accept(void) {
 }
 
 void trust_revoke(void) {
-    AUTO_FREE char *path = store_project_path(project_identity());
     AUTO_STRV struct strv guards = { 0 };
-    store_change(path,
+    store_amend(project_identity(),
         WORDS("trusted", "", "accepted", "", "offered", "", "allowed", "", "outside", ""), NULL);
     STRV_EACH (item, &state.held)
         if (strstr(item, SCRIPT_KEY) || strstr(item, "\"key\":[\"hook\","))
