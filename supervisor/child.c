@@ -6,7 +6,7 @@ static struct spawned {
     const char *program;
     pid_t pid;
     int fd;
-} preloaded[4];
+} preloaded[5];
 static size_t preloaded_count;
 
 void child_socketpair(int ends[2]) {

@@ -30,7 +30,8 @@ static bool start_session(void) {
     preload(WORDS("kigi-uplink", "kigi-parse", "kigi-worker"));
     if (!is_adopted)
         ui_start(prompts ? FRONT_HEADLESS : FRONT_TUI);
-    preload(WORDS("kigi-agent"));
+    bool resumes = launch_flag("resume") || launch_flag("continue");
+    preload(WORDS("kigi-agent", resumes ? "kigi-sessions" : NULL));
     session_catch_signals();
     AUTO_CLOSE int fd = file ? launch_open(file, O_RDONLY | O_NONBLOCK) : -1;
     int cause = errno;
