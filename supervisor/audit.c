@@ -38,7 +38,7 @@ void audit_write(const char *event, const char *const *pairs) {
     AUTO_CLOSE int fd =
         path ? open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600) : -1;
     buf_putc(&line, '\n');
-    if (flock(fd, LOCK_EX) == 0)
+    if (fd >= 0 && flock(fd, LOCK_EX) == 0)
         rotate_if_full(path);
     off_t size = lseek(fd, 0, SEEK_END);
     if (fd < 0 || file_write_fd(fd, line.data, line.len))
