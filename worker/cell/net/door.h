@@ -6,7 +6,8 @@
 
 #include "lib/chan.h"
 
-void door_start(struct event_base *base, struct chan *supervisor);
+/* Names the channel to the supervisor. */
+void door_start(struct event_base *base, struct chan *to);
 /* Takes fd, which serves a port or a LISTEN_ value. */
 void door_add(int port, int fd);
 /* Serves SUP_PROXY_ENDED: the next client has them handed over again. */
