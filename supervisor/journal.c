@@ -85,6 +85,9 @@ void journal_choose(void) {
     AUTO_STRV struct strv chosen = { 0 };
     journal.id = new_uuid();
     journal.resumed = launch_flag("resume") || launch_flag("continue");
+    /* Set here, since the flag also keeps a fork from starting wider than its parent. */
+    if (journal.resumed && launch_flag("worktree"))
+        pairs_add(&launch.flags, "fork-session", "true");
     if (journal.resumed || launch_flag("session-id") || launch_flag("fork-session")) {
         archive_ask(ARCHIVE_CHOOSE, journal.id, -1, &chosen);
         xreplace(&journal.id, pairs_text(&chosen, "id"));

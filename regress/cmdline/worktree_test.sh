@@ -17,6 +17,18 @@ a_link_in_place_of_the_projects_worktrees_is_not_followed() {
 	atf_check -s exit:1 -e 'match:cannot use' kigi worktree list
 }
 
+test_case a_session_resumed_in_a_worktree_starts_no_wider
+a_session_resumed_in_a_worktree_starts_no_wider() {
+	echo one >file
+	repository
+	mkdir "$HOME/more"
+	printf 'say One.\nsay Two.\n' | model
+	work
+	atf_check -s exit:1 -e 'match:no wider' kigi -p task -c --worktree=wide --add-dir "$HOME/more"
+	atf_check -s exit:1 -e 'match:no wider' kigi -p task -c --worktree=wide --allow-host a.test
+	atf_check -o match:Two -e ignore kigi -p task -c --worktree=same
+}
+
 test_case a_session_works_in_a_copy_that_can_be_applied_and_removed
 a_session_works_in_a_copy_that_can_be_applied_and_removed() {
 	seq 20 >file && echo old >gone

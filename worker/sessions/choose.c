@@ -88,8 +88,7 @@ static void fork_as(const char *parent, const char *id) {
 
 void choose_session(void) {
     const char *resume = given("resume"), *fresh = given("session-id");
-    bool resumes = resume || given("continue");
-    bool forks = given("fork-session") || (resumes && given("worktree"));
+    bool resumes = resume || given("continue"), forks = given("fork-session");
     if (forks && !resumes)
         fatal("--fork-session needs --continue or --resume");
     if (!!resume + (fresh && !forks) + !!given("continue") > 1)
