@@ -72,6 +72,7 @@ static void release(struct call *call) {
 }
 
 void call_finish(struct call *call, const char *outcome, const char *text) {
+    bool cancelled = streq(outcome, "cancelled");
     /* Whatever became of the wait for its diagnostics, the edit was made. */
     bool edited = call->job && chan_state(call->job) == DIAGNOSING;
     outcome = edited ? "done" : outcome;
@@ -96,7 +97,8 @@ void call_finish(struct call *call, const char *outcome, const char *text) {
     chan_send(agent_chan(), SUP_RESULT, NUM(call->id), NUM(done), BUF(&call->text),
         TEXT(call->image_type), BYTES(call->image.data, call->image.len));
     const char *failure = streq(outcome, "refused") ? "PermissionDenied" : "PostToolUseFailure";
-    if (!streq(outcome, "cancelled"))
+    /* Its hooks would outlast the turn, and settle a call of the next one. */
+    if (!cancelled)
         fire_hook(call, done ? "PostToolUse" : failure, on_settled, &calls);
     release(call);
 }
