@@ -2,6 +2,7 @@
 
 #include <event2/event.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "lib/log.h"
@@ -36,7 +37,8 @@ static bool on_setup(void *context, struct msg *msg) {
 
 static bool on_replay(void *context, struct msg *msg) {
     /* A call that was rewound keeps its id, by which its task may still be known. */
-    conversation.last_call = msg_num(msg);
+    int64_t last_call = msg_num(msg);
+    conversation.last_call = MAX(conversation.last_call, last_call);
     AUTO_CLOSE int fd = msg_fd(msg);
     size_t size = (size_t)lseek(fd, 0, SEEK_END), at = 0;
     if (size == 0)

@@ -13,7 +13,8 @@
 
 static struct strv open_calls;
 static struct buf piece;
-static int conversation;
+static int part = -1;
+static size_t part_size, part_limit;
 
 static struct totals read_journal(void (*visit)(const struct entry *entry)) {
     return records_each(request.journal, request.words.item[0], visit);
@@ -67,9 +68,20 @@ void replay_facts(void) {
 }
 
 static void write_piece(void) {
-    if (!file_write_fd(conversation, piece.data, piece.len))
+    part = part < 0 ? memfd_create("conversation", MFD_CLOEXEC) : part;
+    if (part < 0 || !file_write_fd(part, piece.data, piece.len))
         fatal("cannot copy the conversation in %s: %m", request.words.item[0]);
+    part_size += piece.len;
     buf_truncate(&piece, 0);
+}
+
+/* The agent parses one part while the next is copied. They double, so that there are few. */
+static void send_part(int64_t last_call) {
+    chan_send(request.supervisor, SUP_REPLAY, NUM(last_call), FD(part));
+    cleanup_fd(&part);
+    part = -1;
+    part_limit = 2 * part_size;
+    part_size = 0;
 }
 
 static void add_to_conversation(const struct entry *entry) {
@@ -79,17 +91,17 @@ static void add_to_conversation(const struct entry *entry) {
     buf_putc(&piece, '\n');
     if (piece.len >= PIECE_SIZE)
         write_piece();
+    if (part_size > part_limit)
+        send_part(0);
 }
 
 /* A copy, because the journal itself also holds what the agent was never shown. */
 void replay_conversation(void) {
     confine_once();
-    if ((conversation = memfd_create("conversation", MFD_CLOEXEC)) < 0)
-        fatal("memfd_create: %m");
+    part_limit = 0;
     struct totals totals = read_journal(add_to_conversation);
     write_piece();
-    chan_send(request.supervisor, SUP_REPLAY, NUM(totals.last_call), FD(conversation));
-    cleanup_fd(&conversation);
+    send_part(totals.last_call);
 }
 
 static void tell(const struct entry *entry) {
