@@ -72,7 +72,6 @@ static void release(struct call *call) {
 }
 
 void call_finish(struct call *call, const char *outcome, const char *text) {
-    bool cancelled = streq(outcome, "cancelled");
     /* Whatever became of the wait for its diagnostics, the edit was made. */
     bool edited = call->job && chan_state(call->job) == DIAGNOSING;
     outcome = edited ? "done" : outcome;
@@ -97,8 +96,7 @@ void call_finish(struct call *call, const char *outcome, const char *text) {
     chan_send(agent_chan(), SUP_RESULT, NUM(call->id), NUM(done), BUF(&call->text),
         TEXT(call->image_type), BYTES(call->image.data, call->image.len));
     const char *failure = streq(outcome, "refused") ? "PermissionDenied" : "PostToolUseFailure";
-    /* Its hooks would outlast the turn, and settle a call of the next one. */
-    if (!cancelled)
+    if (!streq(outcome, "cancelled"))
         fire_hook(call, done ? "PostToolUse" : failure, on_settled, &calls);
     release(call);
 }

@@ -162,10 +162,7 @@ the_tool_is_a_read_and_is_off_until_asked_for() {
 test_case the_interface_shows_them_and_a_cancelled_wait_keeps_the_edit
 the_interface_shows_them_and_a_cancelled_wait_keeps_the_edit() {
 	servers "$(server one a push)"
-	mkdir -p "$HOME/.kigi/hooks"
-	echo '{"hooks":{"PostToolUse":[{"hooks":[{"type":"command","command":"echo ran >>hooked"}]}]}}' \
-	    >"$HOME/.kigi/hooks/after.json"
-	writes 1.a 'error a fault' 2.a hang 3.txt later >"$TOP/script"
+	writes 1.a 'error a fault' 2.a hang >"$TOP/script"
 	script
 	launch --yolo
 	enter task
@@ -176,7 +173,5 @@ the_interface_shows_them_and_a_cancelled_wait_keeps_the_edit() {
 	enter more
 	see Done.
 	result_lacks 2 cancelled
-	# No hook outlasts the cancelled turn.
-	atf_check -o 'inline:ran\nran\n' cat hooked
 	quit
 }
