@@ -158,6 +158,13 @@ the_interface_lists_switches_and_removes_servers() {
 	press x
 	answer 'Remove this MCP server' 2
 	see 'There are no MCP servers'
+	press Escape
+	gone 'There are no MCP servers'
+	enter "/mcps add keyed -e TOKEN=not-for-history -- $SERVER"
+	await grep -q not-for-history "$HOME/.kigi/config.toml"
+	enter /usage
+	await grep -qr /usage "$HOME/.kigi/sessions" --include=prompt-history.jsonl
+	atf_check -s exit:1 grep -r not-for-history "$HOME/.kigi/sessions"
 }
 
 test_case a_plugins_server_serves_a_subagent

@@ -1,5 +1,7 @@
 #include "ui/tui/history.h"
 
+#include <fnmatch.h>
+
 #include "lib/json.h"
 #include "ui/tui/link.h"
 #include "ui/tui/text/sheet.h"
@@ -48,7 +50,10 @@ void history_add(const char *text, bool sent) {
     buf_puts(&line, "{\"version\":1,\"text\":");
     json_quote(&line, text, strlen(text));
     buf_puts(&line, "}\n");
-    if (sent && line.len <= ENTRY_LIMIT)
+    /* A server's variables and headers often hold a token. */
+    bool may_be_secret =
+        fnmatch("*([[:space:]])/mcp?(s)+([[:space:]])add*", text, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+    if (sent && !may_be_secret && line.len <= ENTRY_LIMIT)
         link_request(WORDS("file", "append", "history"), bytes_in(&line), NULL, NULL);
 }
 
