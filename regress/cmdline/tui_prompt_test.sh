@@ -266,7 +266,7 @@ approvals_show_everything_and_ignore_typing() {
 	enter 'too many lines'
 	see Understood.
 	see '❯ typing 1'
-	result_has 1 'refused this call: too many lines'
+	result_has 1 'Refused by the person: too many lines'
 	atf_check test ! -e ran
 }
 

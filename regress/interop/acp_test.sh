@@ -87,7 +87,7 @@ acpx_approves_and_denies() {
 	atf_check -o save:"$TOP/seen" "$@" --approve-all exec task
 	seen 'said == "Done." and .[-1].result.stopReason == "end_turn"'
 	atf_check -s ignore -o save:"$TOP/denied" "$@" --deny-all exec task
-	result_has 2 refused
+	result_has 2 'Refused by the person'
 	atf_check test -e approved -a ! -e denied
 	cat "$TOP/seen" "$TOP/denied" >"$TOP/both"
 	atf_check -o "inline:$(wc -l <"$TOP/both") messages conform\n" node "$DRIVER" check "$TOP/both"
