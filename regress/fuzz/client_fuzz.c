@@ -167,6 +167,7 @@ const struct parser parsers[] = {
             "<img alt=c src=d><hr></blockquote><dl><dt>e<dd hidden>f"),
         SEED("text/html; charset=utf-8\n\xfb\x9d\x93\x90\x9c"),
         SEED("\n\xff\xfe<\0p\0>\0\x3d\xd8") } },
-    { fuzz_address, { SEED("\0HTTP://A.test:80/b/../c d?é#f"), SEED("\1//[::1]/%2e%2e/x"), SEED("\0é.test") } },
+    { fuzz_address, { SEED("\0HTTP://A.test:80/b/../c d?é#f"), SEED("\1//[::1]/%2e%2e/x"), SEED("\0é.test"),
+        SEED("\1//a%7f.test") } },
     { 0 },
 };

@@ -44,6 +44,9 @@ static const char *normalise(CURLU *url) {
     for (char *letter = host; *letter; letter++) {
         if (!isascii(*letter))
             return "write its host in the xn-- form";
+        /* libcurl has undone the host's escapes. */
+        if (!isgraph((unsigned char)*letter))
+            return "its host holds a control character";
         *letter = (char)tolower((unsigned char)*letter);
     }
     curl_url_set(url, CURLUPART_HOST, host, 0);
