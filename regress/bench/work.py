@@ -8,7 +8,7 @@ from harness import SOURCE, Figure, make_project, median_ms
 DIRECTORIES = 5000
 FILES_EACH = 20
 MARGIN = 1.05
-PARTS = ["lib", "mk", "netproxy", "policy", "supervisor", "ui", "worker"]
+PARTS = ["lib", "mk", "docs", "netproxy", "policy", "supervisor", "ui", "worker"]
 
 # Runs a command several times in one cell, as a session does, and prints the median in ms.
 TIMER = """
@@ -47,7 +47,8 @@ def build_kigi(scratch):
     where = make_project(scratch)
     for part in PARTS:
         shutil.copytree(SOURCE / part, where["cwd"] / part)
-    shutil.copy(SOURCE / "Makefile", where["cwd"])
+    for name in "Makefile", "README.md", "CHANGELOG.md":
+        shutil.copy(SOURCE / name, where["cwd"])
     build = ["sh", "-c", 'rm -rf build && make -s -j"$(nproc)"']
     inside, outside = median_ms([INSIDE + build, build], 3, warm_up=0, **where)
     return compare("Building kigi", "s", inside / 1000, outside / 1000)
