@@ -29,11 +29,21 @@ static void report_failure(void *context, const struct reply *reply) {
         transcript_notice(NOTICE_ERROR, "%s", reply->data.data);
 }
 
+static void on_listed(void *context, const struct reply *reply) {
+    report_failure(context, reply);
+    if (reply->state == SERVICE_PART)
+        return;
+    extension_end_reading(&personas_tab);
+    extension_end_reading(&agents_tab);
+}
+
+/* One job lists both. */
 static void load(void) {
-    extension_clear(&agents_tab);
-    extension_clear(&personas_tab);
+    if (!extension_begin_reading(&agents_tab))
+        return;
+    extension_begin_reading(&personas_tab);
     strv_free(&persona_names);
-    link_request(WORDS("job", "agent-types"), NO_BYTES, report_failure, NULL);
+    link_request(WORDS("job", "agent-types"), NO_BYTES, on_listed, NULL);
 }
 
 /* A NULL value removes the setting. */
@@ -98,9 +108,10 @@ static bool personas_key(const struct key *key, const struct strv *row) {
     return key_is(key, "a e x");
 }
 
-const struct extension_tab agents_tab = { "Agents", "Space\ton/off", "Reading…", load, agents_key };
-const struct extension_tab personas_tab = { "Personas", "a\tadd\te\tedit\tx\tremove", "Reading…",
-    load, personas_key };
+const struct extension_tab agents_tab = { "Agents", "Space\ton/off", "There are no agents.", load,
+    agents_key };
+const struct extension_tab personas_tab = { "Personas", "a\tadd\te\tedit\tx\tremove",
+    "There are no personas.", load, personas_key };
 
 void agents_on_row(const char *section, const struct strv *row) {
     if (streq(section, "agents"))

@@ -314,6 +314,8 @@ bool command_on_done(void *context, struct msg *msg) {
         app_toast("/%s: done", name);
     if (streq(name, "plan"))
         plan_on_answer(succeeded);
+    if (streq(name, "mcp"))
+        mcp_on_done();
     if (app.setting_up)
         welcome_on_signed_in(succeeded);
     return true;

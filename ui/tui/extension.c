@@ -17,10 +17,16 @@ enum filter { ALL, ENABLED, DISABLED, FILTERS };
 static const struct extension_tab *const tabs[] = { &hooks_tab, &plugins_tab, &skills_tab, &mcp_tab,
     &agents_tab, &personas_tab };
 
-static struct list {
+struct rows {
     struct strv *row;
-    int len, selected; /* which counts the rows that show */
-    char *unfolded;    /* the id of a row */
+    int len;
+};
+
+static struct list {
+    struct rows known, arriving;
+    bool reading, outdated; /* the second, if it began before the latest reason for one */
+    int selected;           /* which counts the rows that show */
+    char *unfolded;         /* the id of a row */
 } lists[NITEMS(tabs)];
 
 struct extensions {
@@ -48,27 +54,52 @@ static bool is_on(const struct strv *row) {
     return word_index(WORDS("enabled", "ready"), pairs_text(row, "state")) >= 0;
 }
 
-void extension_put(const struct extension_tab *tab, const struct strv *row) {
-    struct list *list = &lists[index_of(tab)];
-    int index = 0;
-    while (index < list->len && !streq(id_of(&list->row[index]), id_of(row)))
-        index++;
-    if (index == list->len) {
-        list->row = xreallocarray(list->row, (size_t)++list->len, sizeof(*list->row));
-        list->row[index] = (struct strv){ 0 };
-    }
-    strv_free(&list->row[index]);
-    strv_add_all(&list->row[index], strv_items(row));
+static void clear(struct rows *rows) {
+    while (rows->len > 0)
+        strv_free(&rows->row[--rows->len]);
 }
 
-void extension_clear(const struct extension_tab *tab) {
-    for (struct list *list = &lists[index_of(tab)]; list->len > 0;)
-        strv_free(&list->row[--list->len]);
+void extension_put(const struct extension_tab *tab, const struct strv *row) {
+    struct list *list = &lists[index_of(tab)];
+    struct rows *rows = list->reading ? &list->arriving : &list->known;
+    int index = 0;
+    while (index < rows->len && !streq(id_of(&rows->row[index]), id_of(row)))
+        index++;
+    if (index == rows->len) {
+        rows->row = xreallocarray(rows->row, (size_t)++rows->len, sizeof(*rows->row));
+        rows->row[index] = (struct strv){ 0 };
+    }
+    struct strv *place = &rows->row[index];
+    strv_free(place);
+    if (streq(pairs_get(row, "state"), "removed"))
+        memmove(place, place + 1, (size_t)(--rows->len - index) * sizeof(*place));
+    else
+        strv_add_all(place, strv_items(row));
+}
+
+bool extension_begin_reading(const struct extension_tab *tab) {
+    struct list *list = &lists[index_of(tab)];
+    list->outdated = list->reading;
+    list->reading = true;
+    return !list->outdated;
+}
+
+void extension_end_reading(const struct extension_tab *tab) {
+    struct list *list = &lists[index_of(tab)];
+    if (list->reading && !list->outdated) {
+        struct rows old = list->known;
+        list->known = list->arriving;
+        list->arriving = old;
+    }
+    clear(&list->arriving);
+    list->reading = false;
+    if (list->outdated)
+        tab->load();
 }
 
 /* The rows that pass the search and the filter, for the caller to free. */
 static const struct strv **shown_rows(const struct extensions *view, int *count) {
-    const struct list *list = &lists[view->tab];
+    const struct rows *list = &lists[view->tab].known;
     const struct strv **shown = xcalloc((size_t)list->len + 1, sizeof(const struct strv *));
     *count = 0;
     for (int i = 0; i < list->len; i++)
@@ -126,8 +157,8 @@ static void draw_rows(struct extensions *view, struct sheet *sheet, int width, i
     AUTO_FREE const struct strv **shown = shown_rows(view, &count);
     int selected = MIN(list->selected, count - 1);
     if (count == 0) {
-        sheet_text(sheet, MUTED, bytes_of(list->len ? "No match" : tabs[view->tab]->empty), width,
-            WRAP_WORDS);
+        const char *none = list->reading ? "Reading…" : tabs[view->tab]->empty;
+        sheet_text(sheet, MUTED, bytes_of(list->known.len ? "No match" : none), width, WRAP_WORDS);
         return;
     }
     for (int i = 0; i < count; i++)
@@ -165,6 +196,8 @@ static void show_tab(struct extensions *view, size_t tab) {
     view->view.hints = view->hints =
         xasprintf("%s\tEnter\tdetails\tTab\tnext\t/\tsearch\tf\tfilter\tr\treload\tEsc\tclose",
             tabs[view->tab]->hints);
+    /* These may be hours old. */
+    clear(&lists[view->tab].known);
     tabs[view->tab]->load();
 }
 

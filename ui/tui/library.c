@@ -9,15 +9,18 @@
 
 static struct strv disabled_hooks;
 
-static void on_listed(void *context, const struct reply *reply) {
+static void on_listed(void *tab, const struct reply *reply) {
     if (reply->state == SERVICE_FAILED)
         transcript_notice(NOTICE_ERROR, "%s", reply->data.data);
+    if (reply->state != SERVICE_PART)
+        extension_end_reading(tab);
 }
 
 static void ask_for_rows(
     const struct extension_tab *tab, const char *section, link_replied *replied) {
-    extension_clear(tab);
-    link_request(WORDS("job", "library", "only", section, "json", "true"), NO_BYTES, replied, NULL);
+    if (extension_begin_reading(tab))
+        link_request(WORDS("job", "library", "only", section, "json", "true"), NO_BYTES, replied,
+            (void *)tab);
 }
 
 /* Whether a row can be switched. If so, says how. */
@@ -26,9 +29,12 @@ static const char *switch_verb(const struct key *key, const struct strv *row) {
     return key_is(key, "Space") && state >= 0 ? (state ? "disable" : "enable") : NULL;
 }
 
-static void on_hook(void *context, const struct reply *reply) {
-    if (reply->state != SERVICE_PART)
+static void on_hook(void *tab, const struct reply *reply) {
+    if (reply->state != SERVICE_PART) {
+        strv_free(&disabled_hooks);
+        extension_end_reading(tab);
         return;
+    }
     char hash[HASH_TEXT_SIZE];
     const char *end = strchrnul(reply->data.data, '\n'), *action = end + !!*end;
     AUTO_FREE char *file = xstrndup(reply->data.data, (size_t)(end - reply->data.data)),
@@ -48,12 +54,12 @@ static void on_hook(void *context, const struct reply *reply) {
     extension_put(&hooks_tab, &row);
 }
 
-static void on_disabled_hooks_known(void *context, const struct reply *reply) {
-    link_request(WORDS("hooks"), NO_BYTES, on_hook, NULL);
+static void on_disabled_hooks_known(void *tab, const struct reply *reply) {
+    if (reply->state != SERVICE_PART)
+        link_request(WORDS("hooks"), NO_BYTES, on_hook, tab);
 }
 
 static void load_hooks(void) {
-    strv_free(&disabled_hooks);
     ask_for_rows(&hooks_tab, "disabled_hooks", on_disabled_hooks_known);
 }
 

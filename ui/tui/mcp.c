@@ -8,10 +8,21 @@
 
 static char *to_remove, *its_scope;
 static char *signing_in; /* the server whose outcome the person awaits */
+static int unanswered;   /* commands */
+
+static void send_command(const char *const *words) {
+    unanswered++;
+    link_command(words);
+}
 
 static void load(void) {
-    extension_clear(&mcp_tab);
-    link_command(WORDS("mcp", "reload"));
+    if (extension_begin_reading(&mcp_tab))
+        send_command(WORDS("mcp", "reload"));
+}
+
+void mcp_on_done(void) {
+    if (unanswered > 0 && --unanswered == 0)
+        extension_end_reading(&mcp_tab);
 }
 
 void mcp_on_row(const struct strv *row) {
@@ -26,8 +37,7 @@ void mcp_on_row(const struct strv *row) {
     PAIRS_EACH (field, value, row)
         pairs_add(
             &shown, streq(field, "shown") ? "server" : field, streq(field, "tools") ? NULL : value);
-    if (!streq(state, "removed"))
-        extension_put(&mcp_tab, &shown);
+    extension_put(&mcp_tab, &shown);
     if (!streq(signing_in, name) || streq(state, "starting"))
         return;
     if (streq(state, "ready"))
@@ -54,7 +64,7 @@ static void send_words(const char *verb, const char *line) {
     split_words(line, &words);
     if (words.len == 3 && streq(words.item[1], "login"))
         xreplace(&signing_in, words.item[2]);
-    link_command(strv_items(&words));
+    send_command(strv_items(&words));
 }
 
 static void on_entered(const char *line) {
@@ -63,7 +73,7 @@ static void on_entered(const char *line) {
 }
 
 static void on_removal_confirmed(void) {
-    link_command(WORDS("mcp", "remove", to_remove, "--scope", its_scope));
+    send_command(WORDS("mcp", "remove", to_remove, "--scope", its_scope));
     load();
 }
 

@@ -9,3 +9,5 @@ extern const struct extension_tab mcp_tab;
 void mcp_slash_command(const char *argument);
 /* A row of the section mcp_servers. */
 void mcp_on_row(const struct strv *row);
+/* The supervisor has answered a command mcp. */
+void mcp_on_done(void);
