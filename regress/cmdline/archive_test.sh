@@ -151,16 +151,16 @@ the_interface_compacts_forks_and_searches() {
 	two_sessions
 	launch -c --permission-mode auto
 	enter /compact
-	see 'Compacted the conversation'
+	finished 'Compacted the conversation'
 	press BTab
 	see ' · ask'
 	enter '/fork version'
-	see 'Quite so.'
+	finished 'Quite so.'
 	see ' · ask'
 	atf_check -o match:'^version$' cat "$MODEL/5.text"
 	atf_check_equal "$SECOND" "$(kigi sessions list --json | jq -r '.sessions[0].parent')"
 	enter '/resume bucket'
-	see 'Add a rate limit'
+	see '❯ Add a rate limit'
 	press Enter
 	gone 'Sessions with'
 	see 'Use a token bucket.'

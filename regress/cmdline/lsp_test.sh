@@ -169,7 +169,7 @@ the_interface_shows_them_and_a_cancelled_wait_keeps_the_edit() {
 	wait_until test -e hung
 	see '1.a:1:1: error: a fault'
 	press C-c
-	wait_until grep -rq '"turn_ended"' "$HOME/.kigi/sessions"
+	see 'Cancelled after'
 	enter more
 	see Done.
 	result_lacks 2 cancelled

@@ -148,8 +148,10 @@ the_interface_lists_switches_and_removes_servers() {
 	press Space
 	see '[ready]'
 	press Escape
-	gone '[ready]'
-	enter '/box__review main.c'
+	gone 'Hooks · Plugins'
+	write /box__rev
+	see /box__review
+	enter 'iew main.c'
 	see Reviewed.
 	atf_check -o 'match:Review main.c for all' cat "$MODEL/1.text"
 	atf_check -o 'match:"WORDS" = "a b"' cat "$HOME/.kigi/config.toml"
@@ -159,7 +161,7 @@ the_interface_lists_switches_and_removes_servers() {
 	answer 'Remove this MCP server' 2
 	see 'There are no MCP servers'
 	press Escape
-	gone 'There are no MCP servers'
+	gone 'Hooks · Plugins'
 	enter "/mcps add keyed -e TOKEN=not-for-history -- $SERVER"
 	await grep -q not-for-history "$HOME/.kigi/config.toml"
 	enter /usage

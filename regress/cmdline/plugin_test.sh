@@ -431,10 +431,14 @@ hooks_tab_reloads_adds_and_removes() {
 	press r
 	see 'Stop  /'
 	echo '{' >$MINE/mine.json
-	press r
+	# The rows stay, however long it takes to read them again.
+	kill -STOP "$(helper_pid kigi-worker)"
+	press r f
+	await shows_in_order 'enabled only' 'Stop  /'
+	kill -CONT "$(helper_pid kigi-worker)"
 	see mine.json:
 	press Escape
-	gone 'Stop  /'
+	gone 'Hooks · Plugins'
 	enter task
 	see 'Done in'
 	result_has 1 'Read-only file system'
@@ -448,9 +452,9 @@ hooks_tab_reloads_adds_and_removes() {
 	answer 'Install the plugin more?' 1
 	see 'PreToolUse  no.sh'
 	press Escape
-	gone 'PreToolUse  no.sh'
+	gone 'Hooks · Plugins'
 	enter again
-	see Again.
+	finished Again.
 	atf_check -o 'match:Refused by a hook: Added' cat "$MODEL/4.text"
 	enter /hooks
 	see 'PreToolUse  no.sh'
@@ -487,7 +491,7 @@ extensions_view_installs_and_switches_without_a_restart() {
 	press Escape
 	see deploy
 	press Escape
-	gone 'plugin: demo'
+	gone 'Hooks · Plugins'
 
 	write /dep
 	see 'plugin: demo · About'
@@ -500,7 +504,7 @@ extensions_view_installs_and_switches_without_a_restart() {
 	press Space
 	see '[disabled]'
 	press Escape
-	gone '[disabled]'
+	gone 'Hooks · Plugins'
 
 	mkdir -p .kigi/commands
 	echo 'Fresh orders.' >.kigi/commands/help.md

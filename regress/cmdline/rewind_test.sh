@@ -341,9 +341,7 @@ the_interface_rewinds_and_stops_what_still_writes() {
 	press q
 	gone 'deleted file mode'
 
-	press Escape
-	see 'Press again to rewind'
-	press Escape
+	press Escape Escape
 	see '2. make a mess'
 	press Enter
 	answer 'recreate kept' 1
@@ -353,7 +351,7 @@ the_interface_rewinds_and_stops_what_still_writes() {
 	holds kept old
 	see '❯ make a mess'
 	enter ' differently'
-	see 'Third answer'
+	finished 'Third answer'
 	atf_check -o 'match:mess differently' -o not-match:noise cat "$MODEL/5.text"
 	atf_check test ! -e noise
 

@@ -28,15 +28,25 @@ launch() {
 }
 
 screen() { tm capture-pane -p; }
-press() { tm send-keys "$@"; }
 write() { tm send-keys -l -- "$1"; }
 enter() { write "$1" && press Enter; }
 paste_text() { printf '%s' "$1" | tm load-buffer - && tm paste-buffer -dp; }
+
+# Escape is sent as the kitty protocol spells it. A bare one that is read with the next key is Alt.
+press() {
+	for _key; do
+		shift
+		[ "$_key" != Escape ] || _key=$(printf '\033[27u')
+		set -- "$@" "$_key"
+	done
+	tm send-keys "$@"
+}
 
 contains() { case $1 in *"$2"*) ;; *) false ;; esac }
 shows() { contains "$(screen)" "$1"; }
 coloured() { contains "$(tm capture-pane -ep)" "$1"; }
 lacks() { ! shows "$1"; }
+shows_in_order() { case $(screen) in *"$1"*"$2"*) ;; *) false ;; esac }
 
 # As wait_until, but shows the screen if the command never succeeds.
 await() {
@@ -45,12 +55,13 @@ await() {
 
 see() { await shows "$1"; }
 gone() { await lacks "$1"; }
+# Waits for the end of the turn that says this. Until then /fork, /new and Ctrl+C act otherwise.
+finished() { await shows_in_order "$1" 'Done in'; }
 
 # Waits until a question with that text takes keys, and presses some.
 # usage: answer TEXT KEY...
 answer() {
-	see "$1"
-	see 'Enter answer'
+	await shows_in_order "$1" 'Enter answer   Esc'
 	shift
 	press "$@"
 }

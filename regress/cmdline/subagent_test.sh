@@ -280,7 +280,7 @@ the_interface_switches_types_and_edits_personas() {
 	enter ' and gold'
 	see '› pirate      Talk of ships and gold'
 	press Escape
-	gone '› pirate'
+	gone 'Hooks · Plugins'
 	enter task
 	see Done.
 	result_has 1 'turned off'
@@ -346,7 +346,7 @@ the_interface_names_who_asks_and_opens_the_transcript() {
 	see 'run_terminal_command touch first'
 	# The grant above, and "all edits in this session", are the parent's too.
 	answer 'Subagent "tidy up": Make this edit?' Down Down Enter
-	see Done.
+	finished Done.
 	atf_check test -e first -a -e second -a -e third
 	press Tab
 	press Up Up Up Up Enter

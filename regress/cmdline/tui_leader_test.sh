@@ -106,7 +106,7 @@ several_clients_share_a_session_and_the_first_answer_counts() {
 	another_terminal
 	launch --leader -c
 	answer 'echo once' Enter
-	see 'Counted.'
+	finished Counted.
 	atf_check -o inline:'To the script.\n' -e ignore kigi --leader -c -p 'from a script'
 	enter '!echo only""mine'
 	see onlymine
@@ -142,7 +142,7 @@ the_editor_suspension_and_new_sessions_are_the_clients_own() {
 	enter fg
 	see 'Enter send'
 	press Enter
-	see Two.
+	finished Two.
 	enter /fork
 	see 'This is a fork'
 	leader_awaits '[.sessions[].clients] | sort == ["0", "1"]'
@@ -319,7 +319,7 @@ a_client_that_stops_reading_holds_up_nobody() {
 	begin
 	launch --leader
 	enter 'begin'
-	see Ready.
+	finished Ready.
 	press C-z
 	see Stopped
 	atf_check -o save:"$TOP/answer" -e ignore kigi --leader -c -p flood

@@ -159,11 +159,11 @@ history_is_recalled_and_searched_in_a_later_session() {
 	agreeable_model
 	launch
 	enter 'first prompt'
-	see 'Reply 1.'
+	finished 'Reply 1.'
 	write 'never sent'
 	press C-c
 	enter 'second prompt'
-	see 'Reply 2.'
+	finished 'Reply 2.'
 	enter /new
 	see 'Recent sessions'
 	press Up Up

@@ -116,7 +116,8 @@ refuse_then_cancel_at() {
 
 	enter 'tell me more'
 	see 'Half an ans'
-	press Escape
+	# As most terminals send it.
+	tm send-keys Escape
 	see 'Cancelled after'
 	enter 'run it'
 	see '│ started'

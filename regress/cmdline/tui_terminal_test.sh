@@ -136,6 +136,7 @@ reports_titles_and_exports() {
 	END
 	echo mine >taken.md
 	launch "'the question'"
+	finished 'An answer.'
 	see '25% of 200k'
 	press C-t
 	see 'To do 0/1'
@@ -181,6 +182,7 @@ the_model_is_switched_from_a_list() {
 	launch
 	enter /model
 	see 'in use'
+	see '  other '
 	enter other
 	see 'other · 0%'
 	enter '/effort high'

@@ -262,9 +262,9 @@ the_interface_forks_into_a_worktree_and_removes_one() {
 	END
 	launch --yolo
 	enter task
-	see Noted.
+	finished Noted.
 	enter '/fork --worktree go on'
-	see Forked.
+	finished Forked.
 	request_has 2 Noted
 	tree=$(dirname "$HOME"/.kigi/worktrees/*/*/made)
 	atf_check test -e "$tree/made" -a ! -e made
