@@ -35,23 +35,24 @@ skills_come_from_every_location_and_the_nearest_keeps_the_name() {
 	skills_are 'select(.state == "disabled") | .name' 'a ship ship b c d e'
 }
 
-test_case crlf_bom_and_folded_yaml_read_like_a_clean_file
-crlf_bom_and_folded_yaml_read_like_a_clean_file() {
-	for form in clean crlf folded loose; do
+test_case line_ends_bom_and_folded_yaml_read_like_a_clean_file
+line_ends_bom_and_folded_yaml_read_like_a_clean_file() {
+	for form in clean crlf cr folded loose; do
 		mkdir -p "$form/.kigi/skills/x"
 	done
 	body='First line.\n\nSecond line.\n'
 	front='name: demo\ndescription: "Use when: it fits."\nwhen-to-use: always\n'
 	printf '%b' "---\n$front---\n$body" >clean/.kigi/skills/x/SKILL.md
 	{ printf '\357\273\277' && sed 's/$/\r/' clean/.kigi/skills/x/SKILL.md; } >crlf/.kigi/skills/x/SKILL.md
+	tr '\n' '\r' <clean/.kigi/skills/x/SKILL.md >cr/.kigi/skills/x/SKILL.md
 	printf '%b' "--- \nname: 'Demo'\ndescription: >\n  Use when:\n  it fits.\nwhenToUse: |\n  always\n---\n\n$body" \
 	    >folded/.kigi/skills/x/SKILL.md
 	printf '%b' "---\nname: demo\ndescription: Use when: it\n  fits.\nwhen_to_use: always\n---\n$body" \
 	    >loose/.kigi/skills/x/skill.md
-	printf 'say Done.\nsay Done.\nsay Done.\nsay Done.\n' >"$TOP/script"
+	printf 'say Done.\n+ repeat 5\n' >"$TOP/script"
 	model <"$TOP/script"
 	request=0
-	for form in clean crlf folded loose; do
+	for form in clean crlf cr folded loose; do
 		atf_check -o ignore kigi --cwd "$form" -p /demo
 		sed "s,/$form,,g" "$MODEL/$((request += 1)).text" >"$TOP/$form"
 		atf_check -o "file:$TOP/clean" cat "$TOP/$form"

@@ -5,12 +5,10 @@
 #include <fcntl.h>
 #include <search.h>
 
-#include "lib/text.h"
 #include "worker/cell/trail.h"
 #include "worker/tools/library/front.h"
 #include "worker/tools/library/shelf.h"
 #include "worker/tools/library/walk.h"
-#include "worker/tools/lines.h"
 #include "worker/tools/project.h"
 
 #define FILE_LIMIT_KIB 256
@@ -67,15 +65,12 @@ static bool read_bytes(const struct call *call, const struct origin *origin, con
 
 static bool read_text(struct finder *finder, const struct origin *origin, const char *path,
     struct buf *text, char **cause) {
-    AUTO_BUF struct buf raw = { 0 }, valid = { 0 };
+    AUTO_BUF struct buf raw = { 0 };
     if (!read_bytes(finder->call, origin, path, &raw, cause))
         return false;
-    const char *start = buf_text(&raw);
-    if (strlen(start) != raw.len)
+    if (strlen(buf_text(&raw)) != raw.len)
         return fail(cause, "it is not UTF-8 text; save it as UTF-8");
-    start += has_prefix(start, TEXT_BOM) ? strlen(TEXT_BOM) : 0;
-    text_add_valid(&valid, start, strlen(start));
-    lines_add_lf(text, buf_text(&valid), valid.len);
+    front_add_clean(text, &raw);
     finder->total += text->len;
     return true;
 }

@@ -2,10 +2,22 @@
 
 #include <ctype.h>
 
+#include "lib/text.h"
 #include "worker/tools/library/yaml.h"
 
 #define FRONT_LIMIT_KIB 32
 #define BLANKS " \t\n"
+
+void front_add_clean(struct buf *out, const struct buf *contents) {
+    const char *at = buf_text(contents), *end = at + contents->len;
+    at += has_prefix(at, TEXT_BOM) ? strlen(TEXT_BOM) : 0;
+    for (const char *cr; (cr = memchr(at, '\r', (size_t)(end - at))); at = cr + 1) {
+        text_add_valid(out, at, (size_t)(cr - at));
+        if (cr[1] != '\n')
+            buf_putc(out, '\n');
+    }
+    text_add_valid(out, at, (size_t)(end - at));
+}
 
 /* The text of a value that ends its line and can be read in only one way, or NULL. */
 static char *plain_value(const char *value) {
