@@ -30,6 +30,7 @@ struct finder {
     void *context;
     void *taken; /* a tree of names */
     struct strv ignored;
+    struct buf raw; /* of the latest file; kept for its room */
     size_t count, total, faults;
 };
 
@@ -38,12 +39,15 @@ struct origin {
     bool off;
     const struct plugin *plugin;
     const char *const *except; /* names in the folder to leave out */
+    const char *folder;
+    int opened; /* that folder, or -1 */
 };
 
 static bool read_bytes(const struct call *call, const struct origin *origin, const char *path,
     struct buf *raw, char **cause) {
     /* Few paths have a link in them, and resolving one costs a system call for each name. */
-    AUTO_CLOSE int fd = path_open(AT_FDCWD, path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+    AUTO_CLOSE int fd = path_open(
+        origin->opened, path_relative(path, origin->folder), O_RDONLY | O_NONBLOCK | O_NOCTTY);
     AUTO_FREE char *real = fd >= 0 ? xstrdup(path) : path_resolve(path, "/");
     struct stat info;
     /* With the sandbox off, a link could hand any secret to the model. */
@@ -65,12 +69,12 @@ static bool read_bytes(const struct call *call, const struct origin *origin, con
 
 static bool read_text(struct finder *finder, const struct origin *origin, const char *path,
     struct buf *text, char **cause) {
-    AUTO_BUF struct buf raw = { 0 };
-    if (!read_bytes(finder->call, origin, path, &raw, cause))
+    buf_truncate(&finder->raw, 0);
+    if (!read_bytes(finder->call, origin, path, &finder->raw, cause))
         return false;
-    if (strlen(buf_text(&raw)) != raw.len)
+    if (strlen(buf_text(&finder->raw)) != finder->raw.len)
         return fail(cause, "it is not UTF-8 text; save it as UTF-8");
-    front_add_clean(text, &raw);
+    front_add_clean(text, &finder->raw);
     finder->total += text->len;
     return true;
 }
@@ -203,6 +207,7 @@ static void load_folder(
     struct walk walk = { .skills = !flat };
     if (!walk_add(&walk, folder))
         call_notice(finder->call, "%s holds too many files; only some were looked at.", folder);
+    AUTO_CLOSE int opened = walk.files.len ? path_open(AT_FDCWD, folder, O_PATH | O_DIRECTORY) : -1;
     STRV_EACH (path, &walk.files) {
         AUTO_FREE char *cause = NULL, *group = NULL;
         const char *inner = path_relative(path, folder);
@@ -213,11 +218,14 @@ static void load_folder(
         if (flat && !origin->plugin && strchr(inner, '/'))
             group = clean_name(inner, (size_t)(path_name(inner) - inner));
         own.scope = group ? group : origin->scope;
+        own.folder = folder;
+        own.opened = opened;
         if (!load(finder, &own, path, flat, &cause) && !origin->off &&
             ++finder->faults <= FAULT_LIMIT)
             call_notice(finder->call, "Skipped %s: %s.", path, cause);
     }
     walk_free(&walk);
+    buf_free(&finder->raw);
 }
 
 static const char *const *folders_of(const struct finder *finder) {

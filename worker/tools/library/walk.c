@@ -1,8 +1,13 @@
 #include "worker/tools/library/walk.h"
 
 #include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
+#include "lib/buf.h"
+#include "worker/cell/trail.h"
 #include "worker/tools/path.h"
 
 #define DEPTH_LIMIT 5
@@ -13,26 +18,71 @@ bool walk_is_markdown(const char *path) {
     return suffix && strcasecmp(suffix, ".md") == 0;
 }
 
-/* Fills in info for what path leads to, and notes a link. */
-static bool look(struct walk *walk, const char *path, struct stat *info) {
-    if (++walk->visited > VISIT_LIMIT || lstat(path, info) < 0)
+/*
+ * Where the walk is. Every launch waits for it, so a path is looked up from the nearest open
+ * directory, and copied only if it is kept.
+ */
+struct spot {
+    struct buf *path;
+    int directory;
+    size_t inner; /* where the part of path below that directory begins */
+};
+
+static const char *inner_path(const struct spot *spot) {
+    return buf_text(spot->path) + spot->inner;
+}
+
+/* Replaces what follows the first len bytes of the path with a name below those. */
+static void step_to(const struct spot *spot, size_t len, const char *name) {
+    buf_truncate(spot->path, len);
+    if (!streq(buf_text(spot->path), "/"))
+        buf_putc(spot->path, '/');
+    buf_puts(spot->path, name);
+}
+
+/* Fills in info for what the path leads to, and notes a link. */
+static bool look(struct walk *walk, const struct spot *spot, struct stat *info) {
+    if (++walk->visited > VISIT_LIMIT ||
+        fstatat(spot->directory, inner_path(spot), info, AT_SYMLINK_NOFOLLOW) < 0)
         return false;
     if (S_ISLNK(info->st_mode)) {
-        strv_add(&walk->links, path);
-        stat(path, info);
+        strv_add(&walk->links, buf_text(spot->path));
+        fstatat(spot->directory, inner_path(spot), info, 0);
     }
     return true;
 }
 
-static bool add_skill(struct walk *walk, const char *directory) {
+/* As look(), but cheaper, for a caller that needs no more than that. */
+static bool is_present(struct walk *walk, const struct spot *spot) {
+    if (++walk->visited > VISIT_LIMIT)
+        return false;
+    if (readlinkat(spot->directory, inner_path(spot), &(char){ 0 }, 1) < 0)
+        return errno == EINVAL;
+    strv_add(&walk->links, buf_text(spot->path));
+    return true;
+}
+
+static void add_file(struct walk *walk, const struct spot *spot) {
+    const char *path = buf_text(spot->path);
+    strv_add(&walk->files, path);
+    if (walk->skills && walk->beside) {
+        step_to(spot, (size_t)(path_name(path) - path) - 1, walk->beside);
+        if (faccessat(spot->directory, inner_path(spot), F_OK, AT_EACCESS) == 0)
+            strv_adopt(&walk->accompanied, path_parent(buf_text(spot->path)));
+    }
+}
+
+static bool add_skill(struct walk *walk, const struct spot *spot) {
+    size_t len = spot->path->len;
     for (const char *const *name = WORDS("SKILL.md", "skill.md", "Skill.md", "SKILL.MD"); *name;
          name++) {
-        AUTO_FREE char *file = path_join(directory, *name);
-        if (look(walk, file, &(struct stat){ 0 })) {
-            strv_add(&walk->files, file);
+        step_to(spot, len, *name);
+        if (is_present(walk, spot)) {
+            add_file(walk, spot);
             return true;
         }
     }
+    buf_truncate(spot->path, len);
     return false;
 }
 
@@ -42,36 +92,42 @@ static int is_wanted(const struct dirent *entry) {
 }
 
 /* type is what its directory said of it, which spares most entries a system call. */
-static void descend(struct walk *walk, const char *path, unsigned char type, int depth) {
+static void descend(struct walk *walk, const struct spot *spot, unsigned char type, int depth) {
     struct stat info = { .st_mode = DTTOIF(type) };
-    if (type == DT_DIR || type == DT_REG ? ++walk->visited > VISIT_LIMIT : !look(walk, path, &info))
+    if (type == DT_DIR || type == DT_REG ? ++walk->visited > VISIT_LIMIT : !look(walk, spot, &info))
         return;
     if (!S_ISDIR(info.st_mode)) {
-        if (walk_is_markdown(path) && (depth == 0 || !walk->skills))
-            strv_add(&walk->files, path);
+        if (walk_is_markdown(buf_text(spot->path)) && (depth == 0 || !walk->skills))
+            add_file(walk, spot);
         return;
     }
-    if ((walk->skills && add_skill(walk, path)) || depth == DEPTH_LIMIT)
+    if ((walk->skills && add_skill(walk, spot)) || depth == DEPTH_LIMIT)
         return;
+    AUTO_CLOSE int fd = openat(spot->directory, inner_path(spot), O_PATH | O_CLOEXEC);
     struct dirent **entries = NULL;
-    int count = scandir(path, &entries, is_wanted, alphasort);
+    int count = scandirat(fd, ".", &entries, is_wanted, alphasort);
+    size_t len = spot->path->len;
+    struct spot below = { spot->path, fd, len + !streq(buf_text(spot->path), "/") };
     for (int i = 0; i < count; i++) {
-        AUTO_FREE char *entry = path_join(path, entries[i]->d_name);
+        step_to(&below, len, entries[i]->d_name);
         if (!walk->skills || entries[i]->d_type != DT_REG)
-            descend(walk, entry, entries[i]->d_type, depth + 1);
+            descend(walk, &below, entries[i]->d_type, depth + 1);
         free(entries[i]);
     }
     free(entries);
 }
 
 bool walk_add(struct walk *walk, const char *path) {
-    descend(walk, path, DT_UNKNOWN, 0);
+    AUTO_BUF struct buf whole = { 0 };
+    buf_puts(&whole, path);
+    descend(walk, &(struct spot){ &whole, AT_FDCWD, 0 }, DT_UNKNOWN, 0);
     return walk->visited <= VISIT_LIMIT;
 }
 
 void walk_free(struct walk *walk) {
     strv_free(&walk->files);
     strv_free(&walk->links);
+    strv_free(&walk->accompanied);
 }
 
 void walk_children(const char *directory, struct strv *children) {

@@ -7,9 +7,11 @@
 #include "lib/strv.h"
 
 struct walk {
-    bool skills; /* a definition is a directory's SKILL.md, rather than any .md file */
+    bool skills;        /* a definition is a directory's SKILL.md, rather than any .md file */
+    const char *beside; /* a name to look for next to each skill, or NULL */
     struct strv files;
-    struct strv links; /* every link on the way to those, and beside it */
+    struct strv links;       /* every link on the way to those, and beside it */
+    struct strv accompanied; /* the directories where that name was found */
     size_t visited;
 };
 
