@@ -13,12 +13,20 @@
 
 #define MOVED_HOME PLAN_OWN_DIRECTORY "/home"
 #define CACHE_DEPTH 3 /* MARKETPLACE/NAME/VERSION */
+/* The policy may have waited for the person, who may have added a skill meanwhile. */
+#define FRESH_MS 50
 
 static const char *const folders[] = { "skills", "commands", "agents", "personas", "plugins",
     NULL };
 
 static struct strv kept; /* resolved, shown and sealed */
 static bool has_plugins, moves_home;
+static struct early {
+    struct early *next;
+    char *folder; /* NULL once its walk is taken */
+    int64_t began_at;
+    struct walk walk;
+} * earlier;
 
 static bool lies_in(const struct strv *directories, const char *path) {
     STRV_EACH (directory, directories)
@@ -74,21 +82,46 @@ static void keep(const char *path) {
     show(path);
 }
 
+static struct walk walk_now(const char *folder, bool skills) {
+    struct walk walk = { .skills = skills, .beside = ".env" };
+    walk_add(&walk, folder);
+    return walk;
+}
+
+void library_look_ahead(const char *home, const char *kigi_home) {
+    for (const struct shelf *shelf = shelves; shelf->name; shelf++) {
+        struct early *early = xcalloc(1, sizeof(*early));
+        char *folder =
+            shelf == shelves ? path_join(kigi_home, "skills") : shelf_folder(shelf, home, "skills");
+        *early = (struct early){ earlier, folder, monotonic_ms() };
+        early->walk = walk_now(folder, true);
+        earlier = early;
+    }
+}
+
+static struct walk take_walk(const char *folder, bool skills) {
+    for (struct early *early = earlier; early && skills; early = early->next)
+        if (streq(early->folder, folder) && monotonic_ms() - early->began_at < FRESH_MS) {
+            xreplace(&early->folder, NULL);
+            return early->walk;
+        }
+    return walk_now(folder, skills);
+}
+
 /* A link may have come with somebody's skill, so it shows nothing but definitions. */
 static void keep_definitions(const char *folder, bool skills) {
-    struct walk walk = { .skills = skills };
-    walk_add(&walk, folder);
+    struct walk walk = take_walk(folder, skills);
     STRV_EACH (link, &walk.links)
         if (!streq(link, folder))
             seal(link);
     withhold_env(folder);
+    STRV_EACH (directory, &walk.accompanied)
+        withhold_env(directory);
     STRV_EACH (file, &walk.files) {
-        AUTO_FREE char *directory = path_parent(file);
-        if (skills)
-            withhold_env(directory);
         AUTO_FREE char *real = lies_in(&walk.links, file) ? path_resolve(file, "/") : NULL;
         if (real == NULL || !walk_is_markdown(real))
             continue;
+        AUTO_FREE char *directory = path_parent(file);
         if (skills)
             show(directory);
         if (!skills || strv_has(&walk.links, file))

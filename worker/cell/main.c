@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <malloc.h>
+#include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -330,7 +331,8 @@ static void stop_cell(void) {
     wait(NULL);
 }
 
-int main(void) {
+/* The arguments, the home and the kigi home, are only a hint: the policy names them again. */
+int main(int argc, char **argv) {
     static const struct route routes[] = {
         { SUP_DESCEND, STARTING, on_descend },
         { SUP_PREPARE_NETWORK, STARTING, on_expect_command },
@@ -357,6 +359,8 @@ int main(void) {
         fatal("cannot create an event loop");
     supervisor = chan_new(ROLE_FD, &peer, NULL, base);
     door_start(base, supervisor);
+    if (argc == 3 && poll(&(struct pollfd){ ROLE_FD, POLLIN }, 1, 0) == 0)
+        library_look_ahead(argv[1], argv[2]);
     while (init == NULL)
         if (!chan_wait(supervisor, -1) && init == NULL)
             return 1;
