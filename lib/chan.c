@@ -116,13 +116,17 @@ static void dispatch(struct chan *chan, struct bytes frame) {
     struct msg msg;
     bool whole = frame_decode(frame, &chan->fds, &msg);
     const struct route *route = chan->peer->routes;
-    while (route->handle &&
+    while (route->states &&
         ((route->type != msg.type && route->type != ANY_MESSAGE) || !(route->states & chan->state)))
         route++;
+    if (whole && route->next)
+        chan->state = route->next;
     if (!whole)
         end_for(chan, "a malformed frame");
     else if (msg.type == CHILD_FAILED)
         end(chan, msg_text(&msg));
+    else if (route->take)
+        route->take(chan->context, &msg);
     else if ((!route->handle || !route->handle(chan->context, &msg)) && !chan->dead)
         end_for(chan, msg_name(msg.type));
     msg_free(&msg);

@@ -11,16 +11,18 @@
 struct chan;
 struct event_base;
 
-/* A message is accepted in the states of the mask. A handler that returns false ends the peer. */
+/* A message is accepted in the states of the mask. It has one of the two handlers. */
 struct route {
     enum msg_type type;
     unsigned states;
-    bool (*handle)(void *context, struct msg *msg);
+    bool (*handle)(void *context, struct msg *msg); /* false ends the peer */
+    void (*take)(void *context, struct msg *msg);   /* where any values will do */
+    unsigned next;                                  /* if not 0, the state that it leads to */
 };
 
 struct peer {
     const char *name;
-    const struct route *routes; /* ends with a NULL handler */
+    const struct route *routes; /* ends with one that has no states */
     /*
      * Called once when the peer hangs up (cause is NULL), reports CHILD_FAILED or breaks the
      * protocol. The channel is dead but still the owner's to chan_free().

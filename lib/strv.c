@@ -6,7 +6,7 @@
 
 const char *const *strv_items(const struct strv *list) {
     static const char *const none[] = { NULL };
-    return list->item ? (const char *const *)list->item : none;
+    return list && list->item ? (const char *const *)list->item : none;
 }
 
 void strv_adopt(struct strv *list, char *text) {
@@ -79,7 +79,7 @@ void pairs_add_num(struct strv *pairs, const char *name, int64_t value) {
 }
 
 static char **find_value(const struct strv *pairs, const char *name) {
-    for (size_t i = 0; i + 1 < pairs->len; i += 2)
+    for (size_t i = 0; pairs && i + 1 < pairs->len; i += 2)
         if (streq(pairs->item[i], name))
             return &pairs->item[i + 1];
     return NULL;

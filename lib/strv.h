@@ -17,7 +17,7 @@ struct strv {
     for (const char *name = NULL, *value = NULL, *const *name##_at = strv_items(list); \
          (name = name##_at[0]) && (value = name##_at[1]); name##_at += 2)
 
-/* The items as a NULL-terminated array, even when there are none. */
+/* The items as a NULL-terminated array, even when there are none or list is NULL. */
 const char *const *strv_items(const struct strv *list) __attribute__((returns_nonnull));
 /* Adds text itself, which the list will free. */
 void strv_adopt(struct strv *list, char *text);

@@ -133,10 +133,11 @@ bool sandbox_from_pairs(struct sandbox *sandbox, const struct strv *pairs) {
     return sandbox->profile && pairs_get(pairs, "enabled");
 }
 
-void sandbox_copy(struct sandbox *zeroed, const struct sandbox *from) {
+void sandbox_copy(struct sandbox *to, const struct sandbox *from) {
     AUTO_STRV struct strv pairs = { 0 };
     sandbox_to_pairs(from, &pairs);
-    sandbox_from_pairs(zeroed, &pairs);
+    sandbox_free(to);
+    sandbox_from_pairs(to, &pairs);
 }
 
 void sandbox_free(struct sandbox *sandbox) {

@@ -43,5 +43,6 @@ bool sandbox_covers(const struct sandbox *wide, const struct sandbox *narrow);
 void sandbox_to_pairs(const struct sandbox *sandbox, struct strv *pairs);
 /* Fills a zeroed sandbox. Returns false for an unknown name or scope. */
 bool sandbox_from_pairs(struct sandbox *sandbox, const struct strv *pairs);
-void sandbox_copy(struct sandbox *zeroed, const struct sandbox *from);
+/* Replaces all that is in to. */
+void sandbox_copy(struct sandbox *to, const struct sandbox *from);
 void sandbox_free(struct sandbox *sandbox);

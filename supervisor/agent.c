@@ -2,7 +2,7 @@
 
 #define RESTART_LIMIT 3
 #define CANCEL_GRACE_MS 5000
-#define AGENTS_FLAGS "@(max-turns|rules|system-prompt-override|check|subagent|role|spawn.*)"
+#define AGENTS_FLAGS "max-turns|rules|system-prompt-override|check|subagent|role|spawn.*"
 
 /* A turn is OPENING and CLOSING while its hooks run; the agent takes no part in those. */
 enum phase { IDLE = CHAN_FIRST_STATE, OPENING = 2, WORKING = 4, CANCELLING = 8, CLOSING = 16 };
@@ -29,11 +29,10 @@ static void on_stop_hooks_done(void *context, const char *unused) {
     enter(IDLE);
     worktree_settle(&agent.spend);
     session_end_turn(agent.stop, agent.error, &agent.spend);
-    strv_free(&agent.spend);
 }
 
 static void on_failure_hooks_done(void *context, const char *unused) {
-    hook_fire("Stop", WORDS("reason", agent.stop), on_stop_hooks_done, &agent);
+    hook_fire("Stop", PAIRS("reason", agent.stop), on_stop_hooks_done, &agent);
 }
 
 static void on_changes_known(void) {
@@ -41,16 +40,17 @@ static void on_changes_known(void) {
     if (call_take_may_have_written())
         boundary_report_changes();
     if (*agent.error)
-        hook_fire("StopFailure", WORDS("error", agent.error), on_failure_hooks_done, &agent);
+        hook_fire("StopFailure", PAIRS("error", agent.error), on_failure_hooks_done, &agent);
     else
         on_failure_hooks_done(NULL, NULL);
 }
 
-static void end_turn(const char *stop, const char *error) {
+static void end_turn(const char *stop, const char *error, const struct strv *spend) {
     enter(CLOSING);
     call_cancel_all();
     xreplace(&agent.stop, stop);
     xreplace(&agent.error, error);
+    strv_set(&agent.spend, spend);
     checkpoint_end_turn(on_changes_known);
 }
 
@@ -64,55 +64,45 @@ static bool on_record(void *context, struct msg *msg) {
 
 static bool on_display(void *context, struct msg *msg) {
     int64_t flags = msg_num(msg);
-    struct bytes update = msg_bytes(msg);
-    if ((flags & DISPLAY_KEEP) && !journal_append(RECORD_DISPLAY, 0, update))
+    if ((flags & DISPLAY_KEEP) && !journal_append(RECORD_DISPLAY, 0, msg_bytes(msg)))
         return false;
     if (flags & DISPLAY_SHOW)
-        chan_send(ui_chan(), SUP_DISPLAY, BYTES(update.data, update.len));
+        chan_send(ui_chan(), SUP_DISPLAY, msg->field[1]);
     chan_throttle(agent.child.chan, ui_chan());
     return true;
 }
 
 /* A call that crossed with the cancellation never starts. */
-static bool on_late_call(void *context, struct msg *msg) {
+static void on_late_call(void *context, struct msg *msg) {
     chan_send(agent.child.chan, SUP_RESULT, msg->field[0], NUM(false), BYTES("Not run.", 8),
         TEXT(""), BYTES("", 0));
-    return true;
 }
 
-static bool on_remark(void *context, struct msg *msg) {
+static void on_remark(void *context, struct msg *msg) {
     if (msg->type == AGENT_RETRY)
         chan_send(ui_chan(), SUP_RETRY, msg->field[0]);
     else
-        ui_notice(NOTICE_WARNING, "%s", msg_text(msg));
+        ui_tell(NOTICE_WARNING, msg_text(msg));
     chan_throttle(agent.child.chan, ui_chan());
-    return true;
-}
-
-static bool on_picked(void *context, struct msg *msg) {
-    return model_note_picked(msg_text(msg));
 }
 
 static void on_compaction_hooks_done(void *context, const char *unused) {
     chan_send(agent.child.chan, SUP_HOOKS_DONE);
 }
 
-static bool on_compacting(void *context, struct msg *msg) {
+static void on_compacting(void *context, struct msg *msg) {
     const char *event = msg_num(msg) ? "PostCompact" : "PreCompact", *trigger = msg_text(msg);
-    hook_fire(event, WORDS("trigger", trigger, "focus", msg_text(msg)), on_compaction_hooks_done,
+    hook_fire(event, PAIRS("trigger", trigger, "focus", msg_text(msg)), on_compaction_hooks_done,
         &agent.prompt);
-    return true;
 }
 
-static bool on_turn_end(void *context, struct msg *msg) {
+static void on_turn_end(void *context, struct msg *msg) {
     const char *stop = msg_text(msg), *error = msg_text(msg);
-    strv_add_all(&agent.spend, strv_items(msg_list(msg)));
-    end_turn(stop, error);
-    return true;
+    end_turn(stop, error, msg_list(msg));
 }
 
 static void on_ended(void *context, const char *cause) {
-    cause = cause ? cause : "kigi-agent ended unexpectedly";
+    cause = either(cause, "kigi-agent ended unexpectedly");
     if (++agent.restarts > RESTART_LIMIT)
         fatal("%s", cause);
     ui_notice(NOTICE_WARNING, "%s; restarting it from the journal", cause);
@@ -124,45 +114,41 @@ static void on_ended(void *context, const char *cause) {
     if (agent.phase == WORKING)
         chan_send(agent.child.chan, SUP_PROMPT, BUF(&agent.prompt));
     else if (agent.phase == CANCELLING)
-        end_turn("Cancelled", "");
+        end_turn("Cancelled", "", NULL);
 }
 
 static const struct route routes[] = {
     { AGENT_RECORD, ANY_STATE, on_record },
     { AGENT_DISPLAY, ANY_STATE, on_display },
-    { AGENT_WARNING, ANY_STATE, on_remark },
-    { AGENT_MODELS, ANY_STATE, model_on_list },
-    { AGENT_PICKED, ANY_STATE, on_picked },
-    { AGENT_STOP_TASK, ANY_STATE, task_on_stop },
+    { AGENT_WARNING, ANY_STATE, .take = on_remark },
+    { AGENT_MODELS, ANY_STATE, .take = model_on_list },
+    { AGENT_PICKED, ANY_STATE, model_on_picked },
+    { AGENT_STOP_TASK, ANY_STATE, .take = task_on_stop },
     { AGENT_SCHEDULE, ANY_STATE, durable_on_request },
     { AGENT_MEMORY, ANY_STATE, memory_on_request },
-    { AGENT_WANTS_SKILLS, ANY_STATE, library_send_skills },
-    { AGENT_WANTS_SERVERS, ANY_STATE, mcp_wake },
+    { AGENT_WANTS_SKILLS, ANY_STATE, .take = library_send_skills },
+    { AGENT_WANTS_SERVERS, ANY_STATE, .take = mcp_wake },
     { AGENT_CALL, WORKING, call_on_request },
-    { AGENT_CALL, CANCELLING, on_late_call },
-    { AGENT_RETRY, WORKING | CANCELLING, on_remark },
-    { AGENT_COMPACTING, WORKING | CANCELLING, on_compacting },
-    { AGENT_TURN_END, WORKING | CANCELLING, on_turn_end },
+    { AGENT_CALL, CANCELLING, .take = on_late_call },
+    { AGENT_RETRY, WORKING | CANCELLING, .take = on_remark },
+    { AGENT_COMPACTING, WORKING | CANCELLING, .take = on_compacting },
+    { AGENT_TURN_END, WORKING | CANCELLING, .take = on_turn_end },
     { 0 },
 };
 static const struct peer peer = { "kigi-agent", routes, on_ended };
 
 static void send_setup(void) {
-    AUTO_STRV struct strv setup = { 0 };
     char date[16];
     strftime(date, sizeof(date), "%F", localtime(&(time_t){ time(NULL) }));
-    strv_add_all(&setup,
-        WORDS("session", journal_id(), "cwd", launch.workspace, "date", date, "interactive",
-            ui_can_ask() && !launch_flag("subagent") ? "true" : "false"));
-    STRV_EACH (tool, toolset_names())
-        pairs_add(&setup, "tool", tool);
-    pairs_add(&setup, "compact_percent", config_get("session.auto_compact_threshold_percent"));
-    PAIRS_EACH (flag, value, &launch.flags)
-        if (fnmatch(AGENTS_FLAGS, flag, FNM_EXTMATCH) == 0)
-            pairs_set(&setup, flag, value);
-    pairs_add(&setup, "search_endpoint", config_get("toolset.web_search.endpoint") ? "true" : NULL);
-    pairs_add_num(&setup, "timeout_ms", call_default_timeout_ms());
-    chan_send(agent.child.chan, SUP_AGENT_SETUP, LIST(&setup));
+    struct strv *setup = PAIRS("session", journal_id(), "cwd", launch.workspace, "date", date,
+        "interactive", TRUTH(ui_can_ask() && !launch_flag("subagent")), "compact_percent",
+        config_get("session.auto_compact_threshold_percent"), "search_endpoint",
+        IF_SET(config_get("toolset.web_search.endpoint")));
+    pairs_add_num(setup, "timeout_ms", call_default_timeout_ms());
+    PAIRS_EACH (flag, value, pairs_pick(&launch.flags, AGENTS_FLAGS))
+        pairs_set(setup, flag, value);
+    pairs_add_each(setup, "tool", toolset_names());
+    chan_send(agent.child.chan, SUP_AGENT_SETUP, LIST(setup));
 }
 
 void agent_send_rules(const char *path, struct bytes text) {
@@ -170,36 +156,29 @@ void agent_send_rules(const char *path, struct bytes text) {
 }
 
 void agent_send_sandbox(void) {
-    AUTO_STRV struct strv pairs = { 0 };
-    sandbox_to_pairs(boundary_sandbox(), &pairs);
-    chan_send(agent.child.chan, SUP_SANDBOX, LIST(&pairs));
+    chan_send(agent.child.chan, SUP_SANDBOX, LIST(pairs_of_sandbox(boundary_sandbox())));
 }
 
 void agent_send_request(const char *verb, struct bytes data) {
     chan_send(agent.child.chan, SUP_REQUEST, TEXT(verb), BYTES(data.data, data.len));
 }
 
-void agent_send_model(void) {
-    model_connect(agent.child.chan, agent_send_model);
-}
-
 void agent_start(void) {
-    AUTO_FREE char *cause = NULL;
-    agent.child = child_start(&peer, NULL, false);
+    agent.child = child_start(&peer, NULL);
     enter(agent.phase);
     send_setup();
     /* The first request waits for the skills. A person's prompt does not, so there they go last. */
     if (!ui_can_ask())
         library_send_skills(NULL, NULL);
-    agent_send_model();
+    model_connect(agent.child.chan);
     agent_send_sandbox();
     memory_tell_agent();
     if (journal_has_conversation())
-        journal_read(ARCHIVE_CONVERSATION, NULL);
+        journal_read(ARCHIVE_CONVERSATION);
     task_announce();
     durable_announce();
     mcp_renew(false);
-    project_rules(boundary_cell(false, &cause), agent_send_rules);
+    project_rules(boundary_cell(false), agent_send_rules);
     if (ui_can_ask())
         library_send_skills(NULL, NULL);
 }
@@ -216,7 +195,8 @@ static void on_prompt_hooks_done(void *context, const char *unused) {
     checkpoint_begin_turn();
 }
 
-void agent_prompt(struct bytes blocks) {
+void agent_on_prompt(void *context, struct msg *msg) {
+    struct bytes blocks = msg_bytes(msg);
     enter(OPENING);
     session_begin_turn();
     cell_scan_all(CELL_ANNEX);
@@ -226,14 +206,13 @@ void agent_prompt(struct bytes blocks) {
     if (blocks.len == 0)
         on_prompt_hooks_done(NULL, NULL);
     else
-        hook_fire("UserPromptSubmit", WORDS("prompt", buf_text(&agent.prompt)),
-            on_prompt_hooks_done, &agent);
+        hook_fire("UserPromptSubmit", PAIRS("prompt", blocks.data), on_prompt_hooks_done, &agent);
 }
 
-void agent_cancel(void) {
+void agent_cancel(void *context, struct msg *msg) {
     if (agent.phase == OPENING) {
         hook_cancel(&agent);
-        end_turn("Cancelled", "");
+        end_turn("Cancelled", "", NULL);
     } else if (agent.phase == WORKING) {
         enter(CANCELLING);
         chan_send(agent.child.chan, SUP_CANCEL);

@@ -3,9 +3,9 @@
  * Its answer can choose a model and add instructions, and otherwise only narrows.
  */
 
-/* Appends the settings and flags that define and restrict the types. */
-void agent_type_describe(struct strv *arguments);
+/* The settings and flags that define and restrict the types. */
+struct strv *agent_type_describe(void);
 /* The place of the job agent-types. */
-struct chan *agent_type_list(struct job *job, char **cause);
+struct chan *agent_type_list(struct job *job);
 /* Once the sandbox is chosen, and before it is saved. An unknown type is fatal. */
 void agent_type_apply(void);

@@ -1,46 +1,36 @@
 #include "supervisor/includes.h"
 
-/* Sharing a cell would let a narrow job use a wider one's server, so the policy is in the key. */
-static struct cell *find(const char *principal, const char *policy) {
-    struct cell *cell = NULL;
-    LIST_FOREACH (cell, &cells, link)
-        if (streq(cell->principal, principal) && streq(cell->policy, policy))
-            break;
-    return cell;
-}
-
-struct cell *annex_cell(
-    const char *principal, const struct strv *grants, unsigned flags, char **cause) {
-    AUTO_SANDBOX struct sandbox sandbox = { 0 };
-    AUTO_STRV struct strv hosts = { 0 }, pairs = { 0 };
-    sandbox_copy(&sandbox, boundary_sandbox());
+struct cell *annex_cell(const char *principal, const struct strv *grants, unsigned flags) {
+    struct sandbox *sandbox = temp_sandbox(boundary_sandbox());
+    struct strv *hosts = temp_list();
     PAIRS_EACH (name, value, grants) {
         if (streq(name, "allowed_hosts") && !host_entry_fault(value))
-            strv_add(&hosts, value);
-        pairs_add(&sandbox.settings, name, streq(name, "own_cache") ? value : NULL);
+            strv_add(hosts, value);
+        pairs_add(&sandbox->settings, name, streq(name, "own_cache") ? value : NULL);
         if (streq(name, "read_only") || streq(name, "read_write"))
-            strv_adopt(streq(name, "read_write") ? &sandbox.read_write : &sandbox.read_only,
-                path_normal(value, launch.workspace, launch.home));
+            strv_add(streq(name, "read_write") ? &sandbox->read_write : &sandbox->read_only,
+                temp_path(value, launch.workspace));
     }
-    pairs_add(&sandbox.settings, "serves", flags & CELL_SERVES ? "true" : NULL);
-    profile_apply_floor(&sandbox);
-    sandbox_to_pairs(&sandbox, &pairs);
-    strv_add_all(&pairs, strv_items(&hosts));
-    AUTO_FREE char *policy = strv_join(&pairs, "\n");
-    struct cell *cell = find(principal, policy);
-    if (cell_is_alive(cell))
-        return cell;
-    cell_free(cell, NULL);
-    if ((cell = cell_new(&sandbox, flags | CELL_ANNEX, &hosts, cause))) {
+    pairs_add(&sandbox->settings, "serves", IF_SET(flags & CELL_SERVES));
+    profile_apply_floor(sandbox);
+    /* Sharing a cell would let a narrow job use a wider one's server, so the policy must match. */
+    const char *policy = temp(strv_join(strv_append(pairs_of_sandbox(sandbox), hosts), "\n"));
+    LIST_EACH (cell, old, &cells)
+        if (streq(old->principal, principal) && streq(old->policy, policy)) {
+            if (cell_is_alive(old))
+                return old;
+            cell_free(old, NULL);
+        }
+    struct cell *cell = cell_new(sandbox, flags | CELL_ANNEX, hosts);
+    if (cell) {
         cell->principal = xstrdup(principal);
         cell->policy = xstrdup(policy);
     }
     return cell;
 }
 
-void annex_drop(const char *principal, const char *why) {
-    struct cell *cell = NULL, *next = NULL;
-    LIST_FOREACH_SAFE (cell, &cells, link, next)
+void annex_drop(const char *principal) {
+    LIST_EACH (cell, cell, &cells)
         if (streq(cell->principal, principal))
-            cell_free(cell, why);
+            cell_free(cell, NULL);
 }

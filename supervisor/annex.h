@@ -5,7 +5,6 @@
  * grants, read_only, read_write and allowed_hosts count, and own_cache, which names package caches
  * of its own.
  */
-struct cell *annex_cell(
-    const char *principal, const struct strv *grants, unsigned flags, char **cause);
-/* Ends a principal's cells, as cell_free() does. */
-void annex_drop(const char *principal, const char *why);
+struct cell *annex_cell(const char *principal, const struct strv *grants, unsigned flags);
+/* Ends a principal's cells. */
+void annex_drop(const char *principal);

@@ -15,11 +15,11 @@ struct approval {
 void approval_load(void);
 /* Adds the Read and Edit deny rules, so that the kernel holds the shell to them too. */
 void approval_bind(struct sandbox *sandbox);
-/* Adds an exclude pair for each glob that a search must not show. */
+/* Adds an exclude pair for each glob that a search of path must not show. */
 void approval_exclusions(const char *path, struct strv *options);
 bool approval_denies(enum action action, const char *subject);
 enum permission_mode approval_mode(void);
-bool approval_set_mode(const char *name, char **cause);
+bool approval_set_mode(const char *name);
 /* Stores a pair for this project. */
 bool approval_remember(const char *name, const char *value);
 

@@ -4,13 +4,7 @@ static struct chan *remote;
 static struct strv status;
 static bool heard; /* before that, the leader itself would read what is sent */
 
-static int open_place(const char *name) {
-    AUTO_FREE char *path = home_path(name);
-    return open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-}
-
-/* Connects or binds, through the directory's descriptor, as a home may be too long for an address.
- */
+/* Through the directory's descriptor, as a home may be too long for an address. */
 static int open_socket(int directory, bool listens) {
     struct sockaddr_un address = { AF_UNIX };
     snprintf(
@@ -26,7 +20,7 @@ static int open_socket(int directory, bool listens) {
 /* A connection and the lock beside its socket, or -1. */
 static int discover(int *lock) {
     for (const char *const *name = WORDS("run", "."); *name; name++) {
-        AUTO_CLOSE int directory = open_place(*name);
+        AUTO_CLOSE int directory = home_open_directory(*name);
         int fd = open_socket(directory, false);
         if (fd >= 0) {
             *lock = openat(directory, LEADER_LOCK, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
@@ -38,34 +32,32 @@ static int discover(int *lock) {
 
 /* It keeps nothing of this launch but the two homes: no key, terminal or directory. */
 static _Noreturn void become_leader(int listener, int lock, int log) {
-    char *variables[] = { xasprintf("HOME=%s", launch.home),
-        xasprintf("KIGI_SHARE_DIR=%s", launch.kigi_home), NULL };
     lock = fcntl(lock, F_DUPFD, LEADER_LOCK_FD + 1);
     if (daemon(0, 0) == 0 && dup2(log, STDERR_FILENO) >= 0 &&
         dup2(listener, LEADER_LISTENER_FD) >= 0 && dup2(lock, LEADER_LOCK_FD) >= 0 &&
         close_range(LEADER_LOCK_FD + 1, ~0U, 0) == 0)
-        execle(xasprintf("%s/../../bin/kigi", launch.programs), LEADER_PROGRAM, NULL, variables);
+        execle(launch.self, LEADER_PROGRAM, NULL,
+            WORDS(temp_text("HOME=%s", launch.home),
+                temp_text("KIGI_SHARE_DIR=%s", launch.kigi_home)));
     _exit(1);
 }
 
 /* The kernel frees a dead leader's lock, so a socket without a holder is known to be stale. */
-static bool start_leader(char **cause) {
-    AUTO_FREE char *run = home_state_directory("run");
-    free(home_state_directory("logs"));
-    AUTO_CLOSE int directory = open_place("run"), log_directory = open_place("logs"), found = -1;
+static bool start_leader(void) {
+    file_make_directories(launch.kigi_home);
+    AUTO_CLOSE int directory = home_open_directory("run"), logs = home_open_directory("logs");
     int flags = O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC;
     /* Of two that start at once, the second waits here and then finds the first's socket. */
     flock(directory, LOCK_EX);
-    AUTO_CLOSE int running = discover(&found),
-                   log = openat(log_directory, "leader.log", flags, 0600);
+    AUTO_CLOSE int found = -1, running = discover(&found);
     AUTO_CLOSE int lock = openat(directory, LEADER_LOCK, flags, 0600);
+    AUTO_CLOSE int log = openat(logs, "leader.log", flags, 0600);
     if (running >= 0)
         return true;
     if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) < 0)
-        return fail(cause,
-            "a leader holds %s/" LEADER_LOCK " but does not listen; if this home is "
-            "shared between machines, it runs on another",
-            run);
+        return failure("a leader holds %s/run/" LEADER_LOCK " but does not listen; if this home is "
+                       "shared between machines, it runs on another",
+            launch.kigi_home);
     if (lock >= 0)
         unlinkat(directory, LEADER_SOCKET, 0);
     AUTO_CLOSE int listener = log < 0 || lock < 0 ? -1 : open_socket(directory, true);
@@ -73,58 +65,51 @@ static bool start_leader(char **cause) {
     if (pid == 0)
         become_leader(listener, lock, log);
     return (pid > 0 && waitpid(pid, NULL, 0) > 0) ||
-        fail(cause, "cannot start the leader, which needs to write run/ and logs/ in %s",
-            launch.kigi_home);
+        failure(
+            "cannot start the leader, which needs to write run/ and logs/ in %s", launch.kigi_home);
 }
 
-int attach_dial(const char *verb, const struct strv *flags, char **cause) {
+int attach_dial(const char *verb, const struct strv *flags) {
     static const struct peer peer = { "the leader" };
-    bool creates = word_index(WORDS("open", "single", "dispatch"), verb) >= 0;
-    AUTO_STRV struct strv sent = { 0 };
-    AUTO_CLOSE int lock = -1;
-    int fd = creates && !start_leader(cause) ? -1 : discover(&lock);
+    bool creates = matches("@(open|single|dispatch)", verb);
+    if (creates && !start_leader())
+        return -1;
+    AUTO_CLOSE int lock = -1, fd = discover(&lock);
     /* The environment holds keys, so it goes to nobody else's socket. */
     if (fd < 0 || !leader_is_own(fd)) {
-        if (*cause == NULL)
-            fail(cause, fd < 0 ? "no leader is running" : "the leader belongs to another user");
-        cleanup_fd(&fd);
+        failure(fd < 0 ? "no leader is running" : "the leader belongs to another user");
         return -1;
     }
     mode_t mask = umask(0);
     umask(mask);
-    pairs_add(&sent, "directory", launch.workspace);
-    pairs_add_num(&sent, "umask", mask);
-    strv_add_all(&sent, strv_items(flags));
+    struct strv *sent = PAIRS("directory", launch.workspace, "umask", temp_number(mask));
     struct chan *greeter = chan_new(fcntl(fd, F_DUPFD_CLOEXEC, 0), &peer, NULL, NULL);
-    chan_send(greeter, CLIENT_HELLO, TEXT(frame_version()), TEXT(verb), LIST(&sent),
-        LIST_OF(creates ? strv_items(&launch.environment) : WORDS(NULL)), FD(lock));
+    chan_send(greeter, CLIENT_HELLO, TEXT(frame_version()), TEXT(verb),
+        LIST(strv_append(sent, flags)), LIST(creates ? &launch.environment : NULL), FD(lock));
     chan_free(greeter);
-    return fd;
+    return fcntl(fd, F_DUPFD_CLOEXEC, 0);
 }
 
-static bool on_remote_message(void *context, struct msg *msg) {
+static void on_remote_message(void *context, struct msg *msg) {
     heard = true;
     if (msg->type == SUP_EXIT)
         session_exit((int)msg->field[0].number, msg->field[1].bytes.data);
-    if (msg->type == SUP_STATUS) {
-        strv_free(&status);
-        strv_add_all(&status, msg->field[0].words);
-    }
+    if (msg->type == SUP_STATUS)
+        strv_set(&status, msg_list(msg));
     if (msg->type != HUB_WELCOME)
         chan_forward(ui_chan(), msg);
     chan_throttle(remote, ui_chan());
-    return true;
 }
 
 static void on_remote_ended(void *verb, const char *cause) {
-    if (cause == NULL && streq(verb, "stop"))
+    if (cause)
+        fatal("%s", cause);
+    if (streq(verb, "stop"))
         session_exit(0, NULL);
-    if (cause == NULL && !heard)
+    if (!heard)
         fatal("the leader hung up: see %s/logs/leader.log", launch.kigi_home);
-    fatal("%s",
-        cause ? cause
-              : "the leader has ended, or this client fell too far behind it: `kigi --leader -c` "
-                "goes on");
+    fatal(
+        "the leader has ended, or this client fell too far behind it: `kigi --leader -c` goes on");
 }
 
 bool attach_on_message(void *context, struct msg *msg) {
@@ -147,36 +132,31 @@ static void on_interrupt(evutil_socket_t number, short what, void *context) {
 }
 
 void attach_run(const char *verb) {
-    static const struct route routes[] = { { ANY_MESSAGE, ANY_STATE, on_remote_message }, { 0 } };
-    static const struct peer peer = { "the leader", routes, on_remote_ended };
-    char *cause = NULL;
-    int fd = attach_dial(verb, &launch.flags, &cause);
-    if (fd < 0)
-        fatal("%s", cause);
+    static const struct route all[] = { { ANY_MESSAGE, ANY_STATE, .take = on_remote_message },
+        { 0 } };
+    static const struct peer peer = { "the leader", all, on_remote_ended };
+    int fd = attach_dial(verb, &launch.flags);
+    require(fd >= 0);
     remote = chan_new(fd, &peer, (char *)verb, launch.loop);
     /* Ctrl+C stops the work, as without a leader. Any other signal only detaches. */
     if (streq(verb, "single"))
         event_add(event_new(launch.loop, SIGINT, EV_SIGNAL, on_interrupt, NULL), NULL);
     ui_set_state(UI_ATTACHED);
-    for (bool never = false;;)
-        session_wait(&never);
+    session_serve();
 }
 
-const struct strv *attach_status(void) {
-    return &status;
+const char *attach_status(const char *name) {
+    return pairs_get(&status, name);
 }
 
-int attach_leader(void) {
+void attach_leader(void) {
     const char *verb = launch.operands.item[0];
-    char *cause = NULL;
-    if (streq(verb, "start") && !start_leader(&cause))
-        fatal("%s", cause);
+    require(!streq(verb, "start") || start_leader());
     attach_run(streq(verb, "stop") ? verb : "status");
 }
 
-int attach_dashboard(void) {
+void attach_dashboard(void) {
     service_start(service_save_terminal());
     ui_set_state(UI_ATTACHED);
-    for (bool never = false;;)
-        session_wait(&never);
+    session_serve();
 }

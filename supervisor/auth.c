@@ -21,16 +21,16 @@ static bool may_run_command(const struct strv *model, const struct strv *entry) 
         (entry->len > 0 ? streq(pairs_get(entry, "kind"), "command") : unasked);
 }
 
-static void read_entry(const struct strv *model, struct strv *entry) {
-    AUTO_FREE char *cause = NULL;
-    if (!auth_file_read(pairs_text(model, "origin"), entry, &cause))
-        session_warn_once("%s", cause);
+static struct strv *read_entry(const struct strv *model) {
+    struct strv *entry = auth_file_read(pairs_text(model, "origin"));
+    if (entry == NULL)
+        session_warn_once("%s", last_failure);
+    return entry ? entry : temp_list();
 }
 
 bool auth_is_available(const struct strv *model) {
-    AUTO_STRV struct strv entry = { 0 };
-    read_entry(model, &entry);
-    return entry.len > 0 || may_run_command(model, &entry) || pairs_get(model, "fallback_key");
+    const struct strv *entry = read_entry(model);
+    return entry->len > 0 || may_run_command(model, entry) || pairs_get(model, "fallback_key");
 }
 
 static void send_key(struct auth *auth, const char *key, bool is_token, const char *why_none) {
@@ -57,39 +57,35 @@ static void answer(struct auth *auth) {
 
 /* Returns whether the entry has changed. */
 static bool reread(struct auth *auth) {
-    AUTO_STRV struct strv before = auth->entry;
-    auth->entry = (struct strv){ 0 };
-    read_entry(&auth->model, &auth->entry);
-    if (auth->unsaved && auth->entry.len == 0)
-        strv_add_all(&auth->entry, strv_items(&before));
-    return !auth_file_same(&before, &auth->entry);
+    const struct strv *entry = read_entry(&auth->model);
+    if (auth->unsaved && entry->len == 0)
+        return false;
+    bool changed = !auth_file_same(entry, &auth->entry);
+    strv_set(&auth->entry, entry);
+    return changed;
 }
 
-static void end_renewal(struct auth *auth, const char *failure) {
-    if (failure && (auth->refused || auth->entry.len == 0 || seconds_left(auth) <= 0))
-        send_key(auth, NULL, false, failure);
+static void end_renewal(struct auth *auth, const char *cause) {
+    if (cause && (auth->refused || auth->entry.len == 0 || seconds_left(auth) <= 0))
+        send_key(auth, NULL, false, cause);
     else
         answer(auth);
     auth->calm_until = time(NULL) + (auth->entry.len > 0 ? seconds_left(auth) / 2 : 0);
-    flow_free(auth->flow);
+    flow_stop(&auth->flow);
     cleanup_fd(&auth->claim);
-    auth->flow = NULL;
     auth->claim = -1;
     auth->busy = false;
 }
 
-static void on_renewed(void *context, const struct strv *entry, const char *failure) {
+static void on_renewed(void *context, const struct strv *entry, const char *cause) {
     struct auth *auth = context;
-    AUTO_FREE char *cause = NULL;
     if (entry) {
-        auth->unsaved =
-            !auth_file_write(pairs_text(&auth->model, "origin"), entry, &auth->entry, &cause);
+        auth->unsaved = !auth_file_write(pairs_text(&auth->model, "origin"), entry, &auth->entry);
         if (auth->unsaved)
-            session_warn_once("%s", cause);
-        strv_free(&auth->entry);
-        strv_add_all(&auth->entry, strv_items(entry));
+            session_warn_once("%s", last_failure);
+        strv_set(&auth->entry, entry);
     }
-    end_renewal(auth, failure);
+    end_renewal(auth, cause);
 }
 
 /* A refresh token is spent only under the claim, and only if nobody has spent it meanwhile. */
@@ -136,7 +132,7 @@ bool auth_serve(struct auth *auth, struct chan *uplink, bool refused) {
 struct auth *auth_new(const struct strv *model) {
     struct auth *auth = xcalloc(1, sizeof(*auth));
     *auth = (struct auth){ .retry = evtimer_new(launch.loop, try_renewal, auth), .claim = -1 };
-    strv_add_all(&auth->model, strv_items(model));
+    strv_set(&auth->model, model);
     return auth;
 }
 
@@ -146,7 +142,7 @@ void auth_free(struct auth *auth) {
     int64_t deadline = monotonic_ms() + (pairs_get(&auth->entry, "refresh_token") ? GRACE_MS : 0);
     while (auth->flow && monotonic_ms() < deadline)
         flow_advance(auth->flow);
-    flow_free(auth->flow);
+    flow_stop(&auth->flow);
     cleanup_fd(&auth->claim);
     event_free(auth->retry);
     strv_free(&auth->model);

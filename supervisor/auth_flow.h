@@ -2,7 +2,7 @@
 
 struct flow;
 
-/* Gets an entry for auth.json, or else the cause. The flow is still its owner's to free. */
+/* Gets an entry for auth.json, or else the cause. The flow is still its owner's to stop. */
 typedef void flow_done(void *context, const struct strv *entry, const char *cause);
 
 /*
@@ -15,5 +15,5 @@ struct flow *flow_start(const char *method, const struct strv *model, const stru
 void flow_give_secret(struct flow *flow, const char *secret);
 /* Lets the flow go on for a moment without the event loop. */
 void flow_advance(struct flow *flow);
-/* Ends whatever is still running. Accepts NULL. */
-void flow_free(struct flow *flow);
+/* Ends whatever is still running, frees the flow if there is one, and leaves NULL. */
+void flow_stop(struct flow **slot);

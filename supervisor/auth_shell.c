@@ -2,11 +2,10 @@
 
 /* Unless strict, a root that holds the whole home does not count: nothing would be left. */
 static bool is_writable(const char *path, const struct sandbox *sandbox, bool strict) {
-    AUTO_FREE char *real = *path == '/' ? realpath(path, NULL) : NULL;
-    AUTO_STRV struct strv roots = { 0 };
-    strv_add(&roots, launch.workspace);
-    strv_add_all(&roots, strv_items(&sandbox->read_write));
-    STRV_EACH (root, &roots)
+    const char *real = *path == '/' ? temp(realpath(path, NULL)) : NULL;
+    struct strv *roots = strv_append(temp_list(), &sandbox->read_write);
+    strv_add(roots, launch.workspace);
+    STRV_EACH (root, roots)
         if ((strict || !path_within(launch.home, root)) &&
             (path_within(path, root) || (real && path_within(real, root))))
             return true;
@@ -14,26 +13,27 @@ static bool is_writable(const char *path, const struct sandbox *sandbox, bool st
 }
 
 /* PATH, PYTHONPATH, BASH_ENV and their like all name code, so every variable is sifted. */
-void auth_shell_export(const char *variable, bool strict) {
-    char *rest = xstrdup(variable), *name = strsep(&rest, "=");
-    struct strv kept = { 0 };
-    for (const char *part; (part = strsep(&rest, ":"));)
-        if (!is_writable(part, boundary_sandbox(), strict && streq(name, "PATH")))
-            strv_add(&kept, part);
-    if (kept.len > 0 && !model_is_key_variable(name) && !streq(name, "KIGI_AUTH_EXPIRED"))
-        setenv(name, strv_join(&kept, ":"), 0);
+void auth_shell_export(bool strict) {
+    STRV_EACH (variable, &launch.environment) {
+        char *rest = temp(xstrdup(variable)), *name = strsep(&rest, "=");
+        struct strv *kept = temp_list();
+        for (const char *part; (part = strsep(&rest, ":"));)
+            if (!is_writable(part, boundary_sandbox(), strict && streq(name, "PATH")))
+                strv_add(kept, part);
+        if (kept->len > 0 && !model_is_key_variable(name) && !streq(name, "KIGI_AUTH_EXPIRED"))
+            setenv(name, temp(strv_join(kept, ":")), 0);
+    }
 }
 
-pid_t auth_shell_run(const char *script, const char *const *variables, const int streams[3]) {
+pid_t auth_shell_run(const char *script, const struct strv *variables, const int streams[3]) {
     pid_t pid = fork();
     if (pid < 0)
         fatal("fork: %m");
     if (pid > 0)
         return pid;
-    STRV_EACH (variable, &launch.environment)
-        auth_shell_export(variable, false);
-    while (*variables)
-        putenv(xstrdup(*variables++));
+    auth_shell_export(false);
+    PAIRS_EACH (name, value, variables)
+        setenv(name, value, 1);
     int null = open("/dev/null", O_RDWR);
     for (int fd = 0; fd <= 3; fd++)
         dup2(fd == 0 || streams[fd - 1] < 0 ? null : streams[fd - 1], fd);
@@ -46,24 +46,22 @@ pid_t auth_shell_run(const char *script, const char *const *variables, const int
 
 /* An interpreter loads modules from beside its script, so a folder of the workspace goes whole. */
 static void seal_file(const char *path, bool is_script, struct sandbox *sandbox) {
-    AUTO_FREE char *folder = path_normal("..", path, "/"), *above = path_normal("../..", path, "/");
     strv_add_once(&sandbox->sealed, path);
-    if (is_script && is_writable(above, sandbox, false))
-        strv_add_once(&sandbox->sealed, folder);
+    if (is_script && is_writable(temp_path("../..", path), sandbox, false))
+        strv_add_once(&sandbox->sealed, temp_path("..", path));
 }
 
 /* A word is looked for where the shell would, and in each directory that was named before it. */
 static void seal_command(const struct strv *command, struct sandbox *sandbox) {
     struct stat info;
-    AUTO_STRV struct strv bases = { 0 };
-    strv_split(&bases, launch_variable("PATH") ? launch_variable("PATH") : "", ":");
-    strv_add(&bases, "/");
-    PAIRS_EACH (field, name, command)
-        for (size_t i = 0, count = streq(field, "word") ? bases.len : 0; i < count; i++) {
-            AUTO_FREE char *path = path_normal(name, bases.item[i], launch.home);
+    struct strv *bases = temp_split(launch_variable("PATH"), ":");
+    strv_add(bases, "/");
+    STRV_EACH (name, pairs_values(command, "word"))
+        for (size_t i = 0, count = bases->len; i < count; i++) {
+            const char *path = temp_path(name, bases->item[i]);
             bool exists = stat(path, &info) == 0;
             if (exists && S_ISDIR(info.st_mode))
-                strv_add_once(&bases, path);
+                strv_add_once(bases, path);
             else if (exists ? S_ISREG(info.st_mode)
                             : strspn(name, "/~") && is_writable(path, sandbox, false))
                 seal_file(path, strchr(name, '/'), sandbox);
@@ -71,20 +69,19 @@ static void seal_command(const struct strv *command, struct sandbox *sandbox) {
 }
 
 void auth_shell_seal(struct sandbox *sandbox) {
-    AUTO_STRV struct strv settings = { 0 };
-    environment_add_proxy_options(&settings);
-    CONFIG_EACH (setting, FROM_PERSON, NULL)
-        pairs_add(&settings, setting->key.item[setting->key.len - 1], setting->value);
+    struct strv *settings = environment_proxy_options();
+    CONFIG_EACH (setting, FROM_PERSON, "*")
+        pairs_add(settings, setting->key.item[setting->key.len - 1], setting->value);
     /* Without a command, no parser is started to split one. */
     if (launch_variable("BROWSER") || launch_variable("KIGI_AUTH_PROVIDER_COMMAND") ||
-        pairs_get(&settings, "auth_provider_command"))
+        pairs_get(settings, "auth_provider_command"))
         ENTRY_EACH (command, "command")
             seal_command(command, sandbox);
-    PAIRS_EACH (name, value, &settings) {
-        AUTO_FREE char *path = path_normal(value, launch.kigi_home, launch.home);
+    PAIRS_EACH (name, value, settings) {
         /* The last two may hold the client's key. */
         int file = word_index(WORDS("ca_file", "ca_path", "client_cert", "client_key"), name);
         if (file >= 0 && *value)
-            strv_add_once(file < 2 ? &sandbox->sealed : &sandbox->secret, path);
+            strv_add_once(
+                file < 2 ? &sandbox->sealed : &sandbox->secret, temp_path(value, launch.kigi_home));
     }
 }

@@ -10,21 +10,23 @@ static struct {
     struct cell *shell, *inspector;
 } boundary = { .source = "parent" }; /* for a subagent, which chooses none */
 
-static void derive(const struct sandbox *snapshot, struct sandbox *enforced) {
-    sandbox_copy(enforced, snapshot);
+static struct sandbox *derive(const struct sandbox *snapshot) {
+    struct sandbox *enforced = temp_sandbox(snapshot);
     enforced->enabled |= enforced->planning;
     profile_apply_floor(enforced);
     approval_bind(enforced);
-    network_add_remembered("host", &enforced->hosts);
+    STRV_EACH (host, network_remembered("host"))
+        strv_add_once(&enforced->hosts, host);
     home_seal(enforced);
     offer_apply(enforced);
+    return enforced;
 }
 
 void boundary_check_workspace(void) {
-    AUTO_FREE char *home = realpath(launch.home, NULL);
+    const char *home = either(temp(realpath(launch.home, NULL)), launch.home);
     if (!boundary.snapshot.enabled || boundary.snapshot.writes != WRITE_WORKSPACE ||
-        journal_is_resumed() || !path_within(home ? home : launch.home, launch.workspace) ||
-        launch_flag("allow-home") || streq(config_get("sandbox.allow_home"), "true"))
+        journal_is_resumed() || !path_within(home, launch.workspace) || launch_flag("allow-home") ||
+        streq(config_get("sandbox.allow_home"), "true"))
         return;
     if (!ui_confirm(
             "workspace", "Let tools change all of your files here?", launch.workspace, "Work here"))
@@ -34,64 +36,54 @@ void boundary_check_workspace(void) {
 }
 
 void boundary_survey(void) {
-    AUTO_SANDBOX struct sandbox provisional = { 0 }, enforced = { 0 };
-    char *cause = NULL;
     profile_check_settings();
     approval_load();
     project_rules(NULL, NULL);
     hook_seal_scripts();
-    choice_provisional(&provisional);
-    derive(&provisional, &enforced);
-    if (!(boundary.shell = cell_new(&enforced, CELL_SHARES_TMP, NULL, &cause)))
-        fatal("%s", cause);
-
+    require((boundary.shell = cell_new(derive(choice_provisional()), CELL_SHARES_TMP, NULL)));
     if (*cell_fact(boundary.shell, "plugins"))
         plugin_load(boundary.shell);
-    project_load(boundary.shell, NULL);
+    require(project_load(boundary.shell));
 }
 
 static void record(const char *event) {
-    AUTO_STRV struct strv fields = { 0 };
-    pairs_add(&fields, "event", event);
-    boundary_status(&fields);
-    STRV_EACH (path, &boundary.snapshot.read_write)
-        pairs_add(&fields, "read_write", path);
-    journal_event(0, strv_items(&fields));
-    pairs_add(&fields, "workspace", launch.workspace);
-    audit_write(event, strv_items(&fields) + 2);
+    struct strv *fields =
+        pairs_add_each(boundary_status(), "read_write", &boundary.snapshot.read_write);
+    journal_event(0, strv_append(PAIRS("event", event), fields));
+    audit_write(event, PAIRS_ADD(fields, "workspace", launch.workspace));
 }
 
 void boundary_choose(void) {
-    char *cause = NULL;
     approval_load();
     boundary.source = choice_make(&boundary.snapshot);
-    if (!guest_may_have(&boundary.snapshot, &cause))
-        fatal("%s", cause);
+    require(guest_may_have(&boundary.snapshot));
     boundary_renew();
 }
 
+void boundary_settle(void) {
+    boundary_survey();
+    trust_settle();
+    boundary_choose();
+    boundary_check_workspace();
+}
+
 void boundary_renew(void) {
-    sandbox_free(&boundary.enforced);
-    derive(&boundary.snapshot, &boundary.enforced);
+    sandbox_copy(&boundary.enforced, derive(&boundary.snapshot));
     /* The cell that read the project usually has the right policy already. */
     if (!cell_matches(boundary.shell, &boundary.enforced)) {
         cell_free(boundary.shell, NULL);
         boundary.shell = NULL;
     }
-    cell_forward(boundary_shell(), &boundary.enforced.hosts);
+    require(boundary_cell(false));
+    cell_forward(boundary.shell, &boundary.enforced.hosts);
     network_update();
-    PAIRS_EACH (flag, ports, &launch.flags) {
-        AUTO_FREE char *reply = NULL;
-        if (streq(flag, "publish") && !network_publish(ports, true, &reply))
-            fatal("%s", reply);
-    }
+    STRV_EACH (ports, launch_values("publish"))
+        require(network_publish(ports, true));
 }
 
 static bool write_snapshot(const struct sandbox *snapshot, bool at_launch) {
-    AUTO_FREE char *path = journal_path("sandbox.json");
-    AUTO_STRV struct strv pairs = { 0 };
-    sandbox_to_pairs(snapshot, &pairs);
-    if (path && !store_write(path, &pairs))
+    const char *path = journal_path("sandbox.json");
+    if (path && !store_write(path, pairs_of_sandbox(snapshot)))
         return false;
     /*
      * The file has changed, so memory must follow whatever the sync says. No launch waits for it:
@@ -118,34 +110,22 @@ const struct sandbox *boundary_sandbox(void) {
     return &boundary.enforced;
 }
 
-void boundary_status(struct strv *pairs) {
+struct strv *boundary_status(void) {
     const struct sandbox *now = &boundary.enforced;
-    strv_add_all(pairs,
-        WORDS("enabled", now->enabled ? "true" : "false", "profile",
-            now->enabled ? now->profile : "off", "network",
-            network_names[now->enabled ? now->network : NETWORK_ALLOW], "tier",
-            now->enabled && boundary.shell ? cell_fact(boundary.shell, "tier") : "none", "source",
-            boundary.source));
-    pairs_add(pairs, "planning", now->planning ? "true" : NULL);
+    return PAIRS("enabled", TRUTH(now->enabled), "profile", profile_name(now), "network",
+        network_names[now->enabled ? now->network : NETWORK_ALLOW], "tier",
+        now->enabled && boundary.shell ? cell_fact(boundary.shell, "tier") : "none", "source",
+        boundary.source, "planning", IF_SET(now->planning));
 }
 
-struct cell *boundary_cell(bool inspect_only, char **cause) {
+struct cell *boundary_cell(bool inspect_only) {
     struct cell **slot = inspect_only ? &boundary.inspector : &boundary.shell;
     if (cell_is_alive(*slot))
         return *slot;
-    AUTO_SANDBOX struct sandbox sandbox = { 0 };
-    sandbox_copy(&sandbox, &boundary.enforced);
-    sandbox.inspect_only = inspect_only;
+    struct sandbox *sandbox = temp_sandbox(&boundary.enforced);
+    sandbox->inspect_only = inspect_only;
     cell_free(*slot, NULL);
-    *slot = cell_new(&sandbox, CELL_SHARES_TMP | (inspect_only ? CELL_OFFLINE : 0), NULL, cause);
-    return *slot;
-}
-
-struct cell *boundary_shell(void) {
-    char *cause = NULL;
-    if (!boundary_cell(false, &cause))
-        fatal("%s", cause);
-    return boundary.shell;
+    return *slot = cell_new(sandbox, CELL_SHARES_TMP | (inspect_only ? CELL_OFFLINE : 0), NULL);
 }
 
 /* Whether commands have run there: it is the shell's cell, or a retired one. */
@@ -154,18 +134,14 @@ static bool is_for_commands(const struct cell *cell) {
 }
 
 void boundary_report_changes(void) {
-    struct cell *cell = NULL;
-    LIST_FOREACH (cell, &cells, link) {
-        AUTO_FREE char *cause = NULL;
-        if (is_for_commands(cell) && cell_is_alive(cell) &&
-            !cell_query(cell, "changes", NULL, NULL, NULL, &cause))
-            ui_notice(
-                NOTICE_WARNING, "cannot tell which files that run unasked have changed: %s", cause);
-    }
+    LIST_EACH (cell, cell, &cells)
+        if (is_for_commands(cell) && cell_is_alive(cell) && !cell_query(cell, "changes", NULL))
+            ui_notice(NOTICE_WARNING, "cannot tell which files that run unasked have changed: %s",
+                last_failure);
 }
 
-void boundary_draft(struct sandbox *draft) {
-    sandbox_copy(draft, &boundary.snapshot);
+struct sandbox *boundary_draft(void) {
+    return temp_sandbox(&boundary.snapshot);
 }
 
 static void replace_cells(struct cell *shell, bool narrower) {
@@ -175,8 +151,7 @@ static void replace_cells(struct cell *shell, bool narrower) {
     boundary.inspector = NULL;
     boundary.shell = shell;
     int retired = 0;
-    struct cell *cell = NULL, *next = NULL;
-    LIST_FOREACH_SAFE (cell, &cells, link, next) {
+    LIST_EACH (cell, cell, &cells) {
         bool outgrown = is_for_commands(cell) && cell != shell &&
             (!sandbox_covers(&boundary.enforced, &cell->sandbox) || ++retired > RETIRED_LIMIT);
         if (outgrown || (narrower && (cell->flags & CELL_ANNEX)))
@@ -185,44 +160,40 @@ static void replace_cells(struct cell *shell, bool narrower) {
 }
 
 void boundary_stop_commands(void) {
-    struct cell *cell = NULL, *next = NULL;
-    LIST_FOREACH_SAFE (cell, &cells, link, next)
+    LIST_EACH (cell, cell, &cells)
         if (is_for_commands(cell) || (cell->flags & CELL_ANNEX))
             cell_free(cell, "so that it cannot disturb the rewind");
     boundary.shell = NULL;
-    boundary_shell();
+    require(boundary_cell(false));
 }
 
-bool boundary_change(struct sandbox *draft, const char *event, char **cause) {
-    struct sandbox enforced = { 0 };
+bool boundary_change(const struct sandbox *draft, const char *event) {
+    const struct sandbox *enforced = derive(draft);
     struct cell *shell = NULL;
-    derive(draft, &enforced);
-    bool narrower = !sandbox_covers(&enforced, &boundary.enforced);
+    bool narrower = !sandbox_covers(enforced, &boundary.enforced);
     /* A new profile may have fewer hosts, and renewed rules may allow less. */
-    bool outgrown = narrower || enforced.network < boundary.enforced.network ||
-        streq(event, "profile") || (streq(event, "toggle") && enforced.enabled);
+    bool outgrown = narrower || enforced->network < boundary.enforced.network ||
+        streq(event, "profile") || (streq(event, "toggle") && enforced->enabled);
     /* Prove that it can be enforced, then persist it, and only then act on it. */
-    bool done = guest_may_have(draft, cause) &&
-        (cell_matches(boundary.shell, &enforced) ||
-            (shell = cell_new(&enforced, CELL_SHARES_TMP, NULL, cause))) &&
-        (write_snapshot(draft, false) ||
-            fail(cause, "the sandbox is unchanged, because it cannot be saved: %m"));
-    sandbox_free(done ? &boundary.snapshot : draft);
-    sandbox_free(done ? &boundary.enforced : &enforced);
-    if (!done) {
+    if (!guest_may_have(draft) ||
+        (!cell_matches(boundary.shell, enforced) &&
+            !(shell = cell_new(enforced, CELL_SHARES_TMP, NULL))))
+        return false;
+    if (!write_snapshot(draft, false)) {
+        failure("the sandbox is unchanged, because it cannot be saved: %m");
         cell_free(shell, NULL);
         return false;
     }
-    boundary.snapshot = *draft;
-    boundary.enforced = enforced;
+    sandbox_copy(&boundary.snapshot, draft);
+    sandbox_copy(&boundary.enforced, enforced);
     boundary.source = "session";
     if (narrower)
-        task_stop_all(enforced.planning ? "for plan mode" : "because the sandbox narrowed");
+        task_stop_all(enforced->planning ? "for plan mode" : "because the sandbox narrowed");
     if (outgrown)
         subagent_stop_all();
     if (shell)
         replace_cells(shell, narrower);
-    cell_forward(boundary.shell, &enforced.hosts);
+    cell_forward(boundary.shell, &enforced->hosts);
     network_update();
     record(event);
     agent_send_sandbox();

@@ -10,28 +10,26 @@ struct sandbox *boundary_snapshot(void);
 void boundary_renew(void);
 /* Stops the launch if the workspace holds the home directory, unless the person means that. */
 void boundary_check_workspace(void);
+/* All of these in turn, with the question of trust, for a launch that runs commands. */
+void boundary_settle(void);
 /* Writes the snapshot of a session that is starting. */
 void boundary_save(void);
 
 /* What is enforced: the snapshot, with the floor, the deny rules and the seals. */
 const struct sandbox *boundary_sandbox(void);
-/* Adds pairs: enabled, profile, network, tier, source. */
-void boundary_status(struct strv *pairs);
+/* Pairs: enabled, profile, network, tier, source, planning. */
+struct strv *boundary_status(void);
 /* The shell's cell, or the one in which nothing can change. Rebuilt if it died. */
-struct cell *boundary_cell(bool inspect_only, char **cause);
-/* The shell's cell, where going on without one is fatal. */
-struct cell *boundary_shell(void);
+struct cell *boundary_cell(bool inspect_only);
 /* A turn ends: tells the person which files that other programs run unasked have changed. */
 void boundary_report_changes(void);
 /* Ends whatever runs in a cell that can write, and names it. */
 void boundary_stop_commands(void);
 
+/* A copy of the snapshot, for the caller to alter and hand to boundary_change(). */
+struct sandbox *boundary_draft(void);
 /*
- * Fills a zeroed sandbox with the snapshot, for the caller to alter and hand to boundary_change().
+ * Makes the draft the session's sandbox, from the next call. On failure nothing has changed.
+ * Whatever still runs with more is stopped and named.
  */
-void boundary_draft(struct sandbox *draft);
-/*
- * Makes the draft the session's sandbox, from the next call, and frees it. On failure nothing has
- * changed. Whatever still runs with more is stopped and named.
- */
-bool boundary_change(struct sandbox *draft, const char *event, char **cause);
+bool boundary_change(const struct sandbox *draft, const char *event);

@@ -8,6 +8,7 @@ enum { PREPARING = CHAN_FIRST_STATE, DECIDING = 2, RUNNING = 4, DIAGNOSING = 8 }
 
 static void prepare(struct call *call), decide(struct call *call), allow(struct call *call),
     begin_use(struct call *call);
+static bool start_job(struct call *call), seek_diagnostics(struct call *call);
 
 /* What sets each kind of tool apart. */
 static const struct call_kind {
@@ -39,20 +40,15 @@ static LIST_HEAD(, call) calls = LIST_HEAD_INITIALIZER(calls);
 static bool may_have_written;
 
 int64_t call_default_timeout_ms(void) {
-    const char *seconds = config_get("toolset.bash.timeout_secs");
-    return seconds ? (int64_t)(strtod(seconds, NULL) * 1000) : 120000;
+    return (int64_t)(strtod(either(config_get("toolset.bash.timeout_secs"), "120"), NULL) * 1000);
 }
 
 static void fire_hook(struct call *call, const char *event, hook_done *done, void *context) {
-    AUTO_STRV struct strv facts = { 0 };
-    pairs_add(&facts, "tool", call->tool->name);
-    pairs_add_num(&facts, "call", call->id);
-    PAIRS_EACH (name, value, &call->arguments) {
-        AUTO_FREE char *input = xasprintf("input.%s", name);
-        pairs_add(&facts, input, value);
-    }
-    pairs_add(&facts, streq(event, "PostToolUse") ? "result" : "error", call->text.data);
-    hook_fire(event, strv_items(&facts), done, context);
+    struct strv *facts = PAIRS("tool", call->tool->name, "call", temp_number(call->id));
+    PAIRS_EACH (name, value, &call->arguments)
+        pairs_add(facts, temp_text("input.%s", name), value);
+    pairs_add(facts, streq(event, "PostToolUse") ? "result" : "error", call->text.data);
+    hook_fire(event, facts, done, context);
 }
 
 static void on_settled(void *context, const char *unused) {
@@ -65,7 +61,6 @@ static void release(struct call *call) {
     buf_free(&call->diff);
     buf_free(&call->text);
     free(call->approval.grant);
-    free(call->uplink.tunnel_to);
     free(call->subject);
     free(call->hash);
     free(call);
@@ -95,9 +90,9 @@ void call_finish(struct call *call, const char *outcome, const char *text) {
     chan_send(ui_chan(), SUP_CALL_ENDED, NUM(call->id), TEXT(outcome));
     chan_send(agent_chan(), SUP_RESULT, NUM(call->id), NUM(done), BUF(&call->text),
         TEXT(call->image_type), BYTES(call->image.data, call->image.len));
-    const char *failure = streq(outcome, "refused") ? "PermissionDenied" : "PostToolUseFailure";
+    const char *undone = streq(outcome, "refused") ? "PermissionDenied" : "PostToolUseFailure";
     if (!streq(outcome, "cancelled"))
-        fire_hook(call, done ? "PostToolUse" : failure, on_settled, &calls);
+        fire_hook(call, done ? "PostToolUse" : undone, on_settled, &calls);
     release(call);
 }
 
@@ -107,8 +102,6 @@ static void set_deadline(struct call *call) {
     ms = (ms > 0 ? MIN(ms, INT32_MAX) : call_default_timeout_ms()) + GRACE_MS;
     chan_set_deadline(call->job, call->kind->untimed ? 0 : ms, "it did not finish in time");
 }
-
-static bool start_job(struct call *call);
 
 void call_decided(void *context, const char *refusal) {
     struct call *call = context;
@@ -124,7 +117,7 @@ void call_decided(void *context, const char *refusal) {
     if ((call->held = call->kind->writes && !call->approval.inspect_only && !checkpoint_admit()))
         return;
     JOURNAL_EVENT(call->id, "call_started", "tool", call->tool->name, "subject", call->subject,
-        call->diff.len ? "diff" : NULL, call->diff.data);
+        "diff", call->diff.data);
     if (call->kind->audited_as)
         AUDIT(call->kind->audited_as, "subject", call->subject);
     may_have_written |= call->tool->kind == TOOL_SHELL || call->tool->kind == TOOL_EDIT;
@@ -145,24 +138,20 @@ static void allow(struct call *call) {
 }
 
 void call_resume_held(void) {
-    struct call *call = NULL, *next = NULL;
-    LIST_FOREACH_SAFE (call, &calls, link, next)
+    LIST_EACH (call, call, &calls)
         if (call->held)
             allow(call);
 }
 
 static void decide(struct call *call) {
-    AUTO_FREE char *named = path_normal(
-        pairs_text(&call->arguments, call->tool->subject), launch.workspace, launch.home);
+    const char *named = pairs_text(&call->arguments, call->tool->subject);
     call->confined = boundary_sandbox()->enabled;
-    struct request request = { call->kind->action, call->subject, call->hash ? named : NULL,
-        call->confined };
+    struct request request = { call->kind->action, call->subject,
+        call->hash ? temp_path(named, launch.workspace) : NULL, call->confined };
     if (request.action == ACTION_MCP)
         mcp_qualify(&request);
     const char *input = pairs_get(&call->arguments, "tool_input");
-    approval_seek(&call->approval, &request,
-        input ? (struct bytes){ input, strlen(input) }
-              : (struct bytes){ call->diff.data, call->diff.len });
+    approval_seek(&call->approval, &request, input ? bytes_of(input) : buf_bytes(&call->diff));
 }
 
 /* JOB_WANTS_WEB has a subject alone, and so leaves the hash NULL. */
@@ -174,7 +163,6 @@ static bool on_prepared(void *context, struct msg *msg) {
     xreplace(&call->subject, subject);
     xreplace(&call->hash, msg->field[1].bytes.data);
     buf_add(&call->diff, msg->field[2].bytes.data, msg->field[2].bytes.len);
-    chan_set_state(call->job, DECIDING);
     chan_set_deadline(call->job, 0, NULL);
     if (call->tool->kind == TOOL_EDIT && toolset_is_stale(call->subject, call->hash))
         call_finish(call, "failed",
@@ -184,31 +172,29 @@ static bool on_prepared(void *context, struct msg *msg) {
     return true;
 }
 
-static bool on_output(void *context, struct msg *msg) {
+static void on_output(void *context, struct msg *msg) {
     struct call *call = context;
     chan_send(ui_chan(), SUP_CALL_OUTPUT, NUM(call->id), msg->field[0]);
     chan_throttle(call->job, ui_chan());
-    return true;
 }
 
 void call_report_blocked(const char *what, const char *grant) {
     AUDIT("denial", "subject", what, "grant", grant);
-    AUTO_FREE char *note =
-        xasprintf("the sandbox blocked %s%s%s", what, *grant ? "; to allow it: " : "", grant);
+    const char *note =
+        temp_text("the sandbox blocked %s%s%s", what, *grant ? "; to allow it: " : "", grant);
     if (session_add_to_receipt("blocked", what))
-        ui_notice(NOTICE_WARNING, "%s", note);
+        ui_tell(NOTICE_WARNING, note);
     chan_send(agent_chan(), SUP_NOTE, TEXT(note));
 }
 
-bool call_on_blocked(void *context, struct msg *msg) {
+void call_on_blocked(void *context, struct msg *msg) {
     const char *what = msg_text(msg);
     call_report_blocked(what, msg_text(msg));
-    return true;
 }
 
-static bool on_notice(void *context, struct msg *msg) {
+static void on_notice(void *context, struct msg *msg) {
     chan_send(agent_chan(), SUP_NOTE, msg->field[0]);
-    return cell_on_notice(context, msg);
+    cell_on_notice(context, msg);
 }
 
 /* Only a tool with a path comes upon rules. A page or a server could otherwise pose as some. */
@@ -218,8 +204,6 @@ static bool on_rules(void *context, struct msg *msg) {
     agent_send_rules(msg->field[0].bytes.data, msg->field[1].bytes);
     return true;
 }
-
-static bool seek_diagnostics(struct call *call);
 
 static bool on_result(void *context, struct msg *msg) {
     struct call *call = context;
@@ -240,10 +224,9 @@ static bool on_result(void *context, struct msg *msg) {
     return true;
 }
 
-static bool on_diagnostics(void *context, struct msg *msg) {
+static void on_diagnostics(void *context, struct msg *msg) {
     buf_puts(&((struct call *)context)->text, msg->field[1].bytes.data);
     call_finish(context, "done", "");
-    return true;
 }
 
 /* Without this tool, nobody could see a task. */
@@ -261,44 +244,40 @@ static bool on_detached(void *context, struct msg *msg) {
     return true;
 }
 
-bool call_detach(const struct strv *words, char **reply) {
-    struct call *call = NULL;
-    LIST_FOREACH (call, &calls, link)
+bool call_detach(const struct strv *words) {
+    LIST_EACH (call, call, &calls)
         if (call->job && may_detach(call)) {
             chan_send(call->job, SUP_DETACH);
             return true;
         }
-    return fail(reply, "no command is running that can go on in the background");
+    return failure("no command is running that can go on in the background");
 }
 
 static void on_job_ended(void *call, const char *cause) {
-    AUTO_FREE char *text =
-        xasprintf("The call was interrupted, and may have had some of its effect: %s.",
-            cause ? cause : "its process was ended");
-    call_finish(call, "interrupted", text);
+    call_finish(call, "interrupted",
+        temp_text("The call was interrupted, and may have had some of its effect: %s.",
+            either(cause, "its process was ended")));
 }
 
 static const struct route routes[] = {
-    { JOB_PREPARED, PREPARING, on_prepared },
-    { JOB_WANTS_WEB, PREPARING | RUNNING, on_prepared },
-    { JOB_OUTPUT, RUNNING, on_output },
+    { JOB_PREPARED, PREPARING, on_prepared, .next = DECIDING },
+    { JOB_WANTS_WEB, PREPARING | RUNNING, on_prepared, .next = DECIDING },
+    { JOB_OUTPUT, RUNNING, .take = on_output },
     { JOB_DETACHED, RUNNING, on_detached },
-    { JOB_BLOCKED, PREPARING | RUNNING, call_on_blocked },
+    { JOB_BLOCKED, PREPARING | RUNNING, .take = call_on_blocked },
     { JOB_FILE, RUNNING, on_rules },
-    { JOB_NOTICE, PREPARING | RUNNING, on_notice },
+    { JOB_NOTICE, PREPARING | RUNNING, .take = on_notice },
     { JOB_RESULT, PREPARING | RUNNING, on_result },
-    { JOB_RESULT, DIAGNOSING, on_diagnostics },
+    { JOB_RESULT, DIAGNOSING, .take = on_diagnostics },
     { 0 },
 };
 static const struct peer peer = { "a tool", routes, on_job_ended };
 
 static bool seek_diagnostics(struct call *call) {
-    AUTO_FREE char *cause = NULL;
-    struct job job = { "lsp", &(struct strv){ (char **)WORDS("file_path", call->subject), 2 },
-        .peer = &peer, .context = call };
-    pairs_add(&job.options, "edited", "true");
+    struct job job = { "lsp", PAIRS("file_path", call->subject), PAIRS("edited", "true"), &peer,
+        call };
     chan_free(call->job);
-    if ((call->job = job_start(&job, &cause))) {
+    if ((call->job = job_start(&job))) {
         chan_set_state(call->job, DIAGNOSING);
         set_deadline(call);
     }
@@ -306,18 +285,16 @@ static bool seek_diagnostics(struct call *call) {
 }
 
 static bool start_job(struct call *call) {
-    AUTO_FREE char *cause = NULL;
-    struct job job = { call->tool->name, &call->arguments, .peer = &peer, .context = call,
-        .cell = call->outside, .inspect_only = call->approval.inspect_only };
-    pairs_add_num(&job.options, "timeout_ms", call_default_timeout_ms());
-    pairs_add(&job.options, "output_limit", config_get("toolset.bash.output_byte_limit"));
-    pairs_add(&job.options, "tasks", may_detach(call) ? "true" : NULL);
-    pairs_add(&job.options, "live", ui_can_ask() ? "true" : NULL);
+    struct strv *options = PAIRS("timeout_ms", temp_number(call_default_timeout_ms()),
+        "output_limit", config_get("toolset.bash.output_byte_limit"), "tasks",
+        IF_SET(may_detach(call)), "live", IF_SET(ui_can_ask()));
     if (call->tool->kind == TOOL_SEARCH)
-        approval_exclusions(pairs_text(&call->arguments, call->tool->subject), &job.options);
-    if ((call->job = job_start(&job, &cause)))
+        approval_exclusions(pairs_text(&call->arguments, call->tool->subject), options);
+    struct job job = { call->tool->name, &call->arguments, options, &peer, call,
+        .cell = call->outside, .inspect_only = call->approval.inspect_only };
+    if ((call->job = job_start(&job)))
         return true;
-    call_finish(call, "failed", cause);
+    call_finish(call, "failed", last_failure);
     return false;
 }
 
@@ -341,7 +318,7 @@ static void on_hooks_done(void *context, const char *denial) {
         call->kind->begin(call);
         return;
     }
-    AUTO_FREE char *text = xasprintf("Refused by a hook: %s", denial);
+    const char *text = temp_text("Refused by a hook: %s", denial);
     ui_notice(NOTICE_WARNING, "a hook refused %s: %s", call->tool->name, denial);
     AUDIT("refusal", "subject", call->subject, "reason", text);
     call_finish(call, "refused", text);
@@ -352,18 +329,16 @@ bool call_on_request(void *context, struct msg *msg) {
     const char *name = msg_text(msg);
     const struct strv *arguments = msg_list(msg);
     size_t open = 0;
-    struct call *call = NULL;
-    LIST_FOREACH (call, &calls, link)
-        if (call->id == id || ++open == OPEN_LIMIT)
+    LIST_EACH (call, other, &calls)
+        if (other->id == id || ++open == OPEN_LIMIT)
             return false;
     if (id <= 0 || id > JOURNAL_CALL_LIMIT || !toolset_accepts(name, arguments))
         return false;
-    call = xcalloc(1, sizeof(*call));
+    struct call *call = xcalloc(1, sizeof(*call));
     *call = (struct call){ .id = id, .tool = tool_find(name), .approval = { call_decided, call } };
-    strv_add_all(&call->arguments, strv_items(arguments));
+    PAIRS_ADD(strv_set(&call->arguments, arguments), "monitor", IF_SET(streq(name, "monitor")));
     /* From here on it is a shell call, so that the shell's hooks see it too. */
     bool wants_outside = call->tool->kind == TOOL_ACCESS && *pairs_text(arguments, "command");
-    pairs_add(&call->arguments, "monitor", streq(name, "monitor") ? "true" : NULL);
     if (wants_outside || call->tool->kind == TOOL_SHELL)
         call->tool = tool_find("run_terminal_command");
     call->kind = wants_outside ? &outside : &kinds[call->tool->kind];

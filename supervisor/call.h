@@ -31,9 +31,9 @@ void call_resume_held(void);
 void call_cancel_all(void);
 /* Tells the person, the log and, with the next result, the model what the sandbox refused. */
 void call_report_blocked(const char *what, const char *grant);
-bool call_on_blocked(void *context, struct msg *msg);
+void call_on_blocked(void *context, struct msg *msg);
 /* The person's command background: the running command goes on as a task. */
-bool call_detach(const struct strv *words, char **reply);
+bool call_detach(const struct strv *words);
 /* Whether anything may have been written since this was last asked. */
 bool call_take_may_have_written(void);
 int64_t call_default_timeout_ms(void);

@@ -1,14 +1,13 @@
 /* Cells, and the jobs that run in them. */
 
-#define AUTO_SANDBOX __attribute__((cleanup(sandbox_free)))
-
 enum cell_flags {
-    CELL_SHARES_TMP = 1, /* sees the session's /tmp rather than one of its own */
-    CELL_OFFLINE = 2,    /* gets no way to the proxy */
-    CELL_ONLINE = 4,     /* has been given one, at its first job for a tool */
-    CELL_SERVES = 8,     /* for annex_cell(): it holds a server, which is mostly idle */
-    CELL_ANNEX = 16,     /* is a principal's: see annex.h */
-    CELL_ABANDONED = 32, /* kigi may exit once it is empty and checked, before it is dismantled */
+    CELL_SHARES_TMP = 1,   /* sees the session's /tmp rather than one of its own */
+    CELL_OFFLINE = 2,      /* gets no way to the proxy */
+    CELL_ONLINE = 4,       /* has been given one, at its first job for a tool */
+    CELL_SERVES = 8,       /* for annex_cell(): it holds a server, which is mostly idle */
+    CELL_ANNEX = 16,       /* is a principal's: see annex.h */
+    CELL_ABANDONED = 32,   /* kigi may exit once it is empty and checked, before it is dismantled */
+    CELL_CHECKPOINTS = 64, /* sees their store */
 };
 
 struct cell {
@@ -20,7 +19,6 @@ struct cell {
     struct strv facts;
     char *principal, *policy; /* of an annex */
     const char *why_stopped;
-    char *cause;
 };
 
 /* Every cell of the session, the newest first. */
@@ -30,8 +28,7 @@ extern LIST_HEAD(cell_list, cell) cells;
 extern bool cell_expects_command;
 
 /* Builds a cell and waits for it. hosts are allowed to it alone, and may be NULL. */
-struct cell *cell_new(
-    const struct sandbox *sandbox, unsigned flags, const struct strv *hosts, char **cause);
+struct cell *cell_new(const struct sandbox *sandbox, unsigned flags, const struct strv *hosts);
 /* Ends everything in it. Given why, it names the commands that still ran. Accepts NULLs. */
 void cell_free(struct cell *cell, const char *why);
 /* Ends every cell. */
@@ -41,20 +38,23 @@ bool cell_is_alive(const struct cell *cell);
 bool cell_matches(const struct cell *cell, const struct sandbox *sandbox);
 /* What it enforces: tier, landlock_abi, and the limits of a weaker tier. */
 const char *cell_fact(const struct cell *cell, const char *name);
-/* Has it expand its globs again. Accepts NULL. */
-void cell_scan(struct cell *cell);
-/* The same for every cell that has the flag. */
+/* Has every cell with the flag expand its globs again. */
 void cell_scan_all(unsigned flag);
 /* Opens the listeners that entries with a port need, once the cell is ready for commands. */
 void cell_forward(struct cell *cell, const struct strv *hosts);
 
-/* Starts a job; the caller frees the channel, which cancels it. options may be NULL. */
-struct chan *cell_job(struct cell *cell, const char *name, const struct strv *arguments,
-    const struct strv *options, const struct peer *peer, void *context);
+/* Starts a job; the caller frees the channel, which cancels it. A NULL cell fails. */
+struct chan *cell_job(struct cell *cell, struct job *job);
 /* The handler of a cell's or a job's notice: logs it and tells the person. */
-bool cell_on_notice(void *context, struct msg *msg);
+void cell_on_notice(void *context, struct msg *msg);
+/* For a job that sends nothing else. */
+extern const struct route cell_notice_routes[];
 
 typedef void cell_file_found(const char *path, struct bytes contents);
-/* Runs a job to its end, collecting its facts and passing on its files. Both may be NULL. */
-bool cell_query(struct cell *cell, const char *name, const struct strv *arguments,
-    struct strv *facts, cell_file_found *found, char **cause);
+/* Runs a job to its end, setting its facts and passing on its files, unless found is NULL. */
+struct strv *cell_gather(struct cell *cell, const char *name, const struct strv *arguments,
+    struct strv *facts, cell_file_found *found);
+/* The same for facts alone. */
+#define cell_query(cell, name, arguments) cell_gather(cell, name, arguments, temp_list(), NULL)
+/* The same in the shell's cell, where a failure is fatal. */
+struct strv *cell_require(const char *name, const struct strv *arguments);

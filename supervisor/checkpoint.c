@@ -11,19 +11,18 @@ static struct {
     void (*ended)(void);
 } checkpoint;
 
-struct chan *checkpoint_start_job(struct job *job, char **cause) {
-    AUTO_FREE char *named = journal_path(""), *session = named ? realpath(named, NULL) : NULL;
-    AUTO_SANDBOX struct sandbox sandbox = { 0 };
-    sandbox_copy(&sandbox, boundary_sandbox());
-    pairs_add(&sandbox.settings, "checkpoints", session);
-    if (!cell_matches(checkpoint.cell, &sandbox)) {
+struct chan *checkpoint_start_job(struct job *job) {
+    const char *session = temp(realpath(either(journal_path(""), ""), NULL));
+    struct sandbox *sandbox = temp_sandbox(boundary_sandbox());
+    pairs_add(&sandbox->settings, "checkpoints", session);
+    if (!cell_matches(checkpoint.cell, sandbox)) {
         cell_free(checkpoint.cell, NULL);
-        checkpoint.cell = cell_new(&sandbox, CELL_OFFLINE, NULL, cause);
+        checkpoint.cell = cell_new(sandbox, CELL_OFFLINE | CELL_CHECKPOINTS, NULL);
     }
-    cell_scan(checkpoint.cell);
-    pairs_add(&job->options, "session", session);
-    job_add_settings(job, FROM_PERSON | FROM_REQUIREMENTS, "@(checkpoints.*|session.keep_days)");
-    struct chan *chan = job_in_cell(job, checkpoint.cell);
+    cell_scan_all(CELL_CHECKPOINTS);
+    strv_append(PAIRS_ADD(job->options, "session", session),
+        config_pairs(FROM_PERSON | FROM_REQUIREMENTS, "@(checkpoints.*|session.keep_days)"));
+    struct chan *chan = cell_job(checkpoint.cell, job);
     if (chan)
         chan_set_state(chan, CHECKPOINT_JOB);
     return chan;
@@ -46,31 +45,32 @@ static void finish(const char *tree, const char *cause) {
         ended();
 }
 
-static bool on_message(void *unused, struct msg *msg) {
+static void on_message(void *unused, struct msg *msg) {
     if (msg->type == JOB_FACT)
         session_add_to_receipt(msg->field[0].bytes.data, msg->field[1].bytes.data);
     else if (msg_num(msg) == 0)
         finish(msg->field[2].bytes.data, NULL);
     else
         finish(NULL, msg->field[1].bytes.data);
-    return true;
 }
 
 static void on_ended(void *unused, const char *cause) {
-    finish(NULL, cause ? cause : "its process was ended");
+    finish(NULL, either(cause, "its process was ended"));
 }
 
+static const struct route routes[] = {
+    { JOB_FACT, ANY_STATE, .take = on_message },
+    { JOB_NOTICE, ANY_STATE, .take = cell_on_notice },
+    { JOB_RESULT, ANY_STATE, .take = on_message },
+    { 0 },
+};
+static const struct peer peer = { "a checkpoint", routes, on_ended };
+
 static void take(const char *since) {
-    static const struct route routes[] = { { JOB_FACT, ANY_STATE, on_message },
-        { JOB_NOTICE, ANY_STATE, cell_on_notice }, { JOB_RESULT, ANY_STATE, on_message }, { 0 } };
-    static const struct peer peer = { "a checkpoint", routes, on_ended };
-    AUTO_FREE char *cause = NULL;
-    struct job job = { "checkpoint", &(struct strv){ (char **)WORDS("since", since), 2 },
-        .peer = &peer };
+    struct job job = { "checkpoint", PAIRS("since", since), temp_list(), &peer };
     checkpoint.due = false;
-    if (!(checkpoint.job = checkpoint_start_job(&job, &cause)))
-        finish(NULL, cause);
-    strv_free(&job.options);
+    if (!(checkpoint.job = checkpoint_start_job(&job)))
+        finish(NULL, last_failure);
 }
 
 static void take_if_due(evutil_socket_t unused, short what, void *context) {
@@ -79,14 +79,13 @@ static void take_if_due(evutil_socket_t unused, short what, void *context) {
 }
 
 void checkpoint_begin_turn(void) {
-    AUTO_FREE char *saved = journal_path("");
     /* One that the last turn did not wait for goes on, unheard, and so shortens this one. */
     chan_free(checkpoint.job);
     checkpoint.job = NULL;
     xreplace(&checkpoint.tree, NULL);
     checkpoint.written = false;
-    checkpoint.due =
-        saved && !launch_flag("subagent") && !streq(config_get("checkpoints.enabled"), "false");
+    checkpoint.due = journal_path("") && !launch_flag("subagent") &&
+        !streq(config_get("checkpoints.enabled"), "false");
     event_base_once(
         launch.loop, -1, EV_TIMEOUT, take_if_due, NULL, &(struct timeval){ 0, DELAY_US });
 }
@@ -108,18 +107,9 @@ void checkpoint_end_turn(void (*ended)(void)) {
     checkpoint.written = false;
 }
 
-static int run_for_session(const char *job) {
+void checkpoint_open_session(void) {
     pairs_add(&launch.flags, "resume", launch.operands.item[0]);
     session_open();
     boundary_survey();
     boundary_choose();
-    return errand_run(job);
-}
-
-int checkpoint_rewind(void) {
-    return run_for_session("rewind");
-}
-
-int checkpoint_diff(void) {
-    return run_for_session("diff");
 }

@@ -2,6 +2,8 @@
 
 #include <spawn.h>
 
+const struct route child_no_routes[] = { { 0 } };
+
 static struct spawned {
     const char *program;
     pid_t pid;
@@ -9,15 +11,17 @@ static struct spawned {
 } preloaded[5];
 static size_t preloaded_count;
 
-void child_socketpair(int ends[2]) {
+int child_socketpair(int *theirs) {
+    int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         fatal("socketpair: %m");
+    *theirs = ends[1];
+    return ends[0];
 }
 
 static struct spawned spawn(const char *program, bool front_end) {
-    int ends[2];
-    child_socketpair(ends);
-    AUTO_CLOSE int theirs = ends[1];
+    AUTO_CLOSE int theirs = -1;
+    struct spawned spawned = { program, 0, child_socketpair(&theirs) };
     /* Above the fixed descriptors, so that placing those cannot overwrite it. */
     AUTO_CLOSE int log = fcntl(launch.log_fd, F_DUPFD_CLOEXEC, ROLE_LOG_FD + 1);
 
@@ -37,22 +41,18 @@ static struct spawned spawn(const char *program, bool front_end) {
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, front_end ? 0 : POSIX_SPAWN_SETSID);
 
-    AUTO_FREE char *path = xasprintf(
-        "%s/%s", launch.programs, streq(program, CHILD_SUPERVISOR) ? "../../bin/kigi" : program);
-    AUTO_STRV struct strv variables = { 0 };
-    if (front_end)
-        environment_for_terminal(&variables);
-    pid_t pid = 0;
-    errno = posix_spawn(&pid, path, &actions, &attributes, (char *const *)WORDS(program),
-        (char *const *)strv_items(&variables));
+    const char *path =
+        streq(program, CHILD_SUPERVISOR) ? launch.self : temp_path(program, launch.programs);
+    errno = posix_spawn(&spawned.pid, path, &actions, &attributes, (char *const *)WORDS(program),
+        (char *const *)strv_items(front_end ? environment_for_terminal() : NULL));
     /* Another session that cannot start is no reason to end this one, or the leader. */
-    if (errno && word_index(WORDS(CHILD_SUPERVISOR, "kigi-hub"), program) < 0)
+    if (errno && !streq(program, CHILD_SUPERVISOR) && !streq(program, "kigi-hub"))
         fatal("cannot start %s: %m", path);
     if (errno)
         log_debug("cannot start %s: %m", path);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
-    return (struct spawned){ program, pid, ends[0] };
+    return spawned;
 }
 
 void child_preload(const char *program) {
@@ -72,17 +72,15 @@ struct child child_start_as(
     return (struct child){ spawned.pid, chan_new(spawned.fd, peer, context, launch.loop) };
 }
 
-struct child child_start(const struct peer *peer, void *context, bool front_end) {
-    return child_start_as(peer->name, peer, context, front_end);
+bool child_wait(struct chan *chan, unsigned state, int patience_ms) {
+    while (chan_state(chan) == state && chan_wait(chan, patience_ms))
+        continue;
+    return chan_state(chan) != state;
 }
 
-struct chan *child_spawn_job(
-    struct chan *child, const char *name, const struct peer *peer, void *context) {
-    int ends[2];
-    child_socketpair(ends);
-    chan_send(child, SUP_SPAWN, TEXT(name), FD(ends[1]));
-    close(ends[1]);
-    return chan_new(ends[0], peer, context, launch.loop);
+void child_note_failure(void *context, const char *cause) {
+    if (cause)
+        failure("%s", cause);
 }
 
 int child_stop(struct child *child, bool finishes) {

@@ -40,16 +40,29 @@ static struct {
     int count;
 } parser;
 static bool no_claude_hooks, no_claude_rules;
-char **config_excuse;
+static struct setting *const *added; /* during a change: where its settings begin */
+static const char *first_fault;
 
-void config_fault(const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    AUTO_FREE char *text = xvasprintf(format, args);
-    va_end(args);
-    if (config_excuse == NULL)
+void config_begin(void) {
+    added = last_link;
+    first_fault = NULL;
+}
+
+void config_note_fault(const char *text) {
+    if (added == NULL)
         fatal("%s", text);
-    xreplace(config_excuse, *config_excuse ? *config_excuse : text);
+    first_fault = either(first_fault, text);
+}
+
+bool config_commit(void) {
+    for (struct setting *setting = first_fault ? *added : settings; setting;
+         setting = setting->next)
+        if (first_fault || setting->replaced)
+            setting->origin = FROM_NOWHERE;
+    for (struct setting *setting = settings; setting; setting = setting->next)
+        setting->replaced = false;
+    added = NULL;
+    return first_fault == NULL || temp_set_failure(first_fault);
 }
 
 struct setting *config_add(
@@ -63,11 +76,6 @@ struct setting *config_add(
     return setting;
 }
 
-void config_drop(unsigned origins) {
-    CONFIG_EACH (setting, origins, NULL)
-        setting->origin = FROM_NOWHERE;
-}
-
 static bool on_entry(void *context, struct msg *msg) {
     const struct strv *key = msg_list(msg);
     if (++parser.count > SETTING_LIMIT) {
@@ -79,41 +87,36 @@ static bool on_entry(void *context, struct msg *msg) {
         return false;
     struct setting *setting =
         config_add(parser.origin, parser.file, strv_items(key), msg_text(msg));
-    strv_add_all(&setting->detail, strv_items(msg_list(msg)));
+    strv_set(&setting->detail, msg_list(msg));
     setting->line = msg_num(msg);
     setting->needs_no_trust = msg_num(msg);
     setting->tightens = msg_num(msg);
     return true;
 }
 
-static bool on_warning(void *context, struct msg *msg) {
-    ui_notice(NOTICE_WARNING, "%s", msg_text(msg));
-    return true;
-}
-
-static bool on_done(void *context, struct msg *msg) {
-    const char *error = msg_text(msg);
-    if (*error)
-        config_fault("%s", error);
-    chan_set_state(parser.child.chan, PARSER_IDLE);
-    return true;
+static void on_remark(void *context, struct msg *msg) {
+    const char *text = msg_text(msg);
+    if (msg->type == PARSE_WARNING)
+        ui_tell(NOTICE_WARNING, text);
+    else if (*text)
+        config_fault("%s", text);
 }
 
 static void on_ended(void *context, const char *cause) {
-    fatal("%s", cause ? cause : "kigi-parse ended unexpectedly");
+    fatal("%s", either(cause, "kigi-parse ended unexpectedly"));
 }
 
 static const struct route routes[] = {
     { PARSE_ENTRY, PARSER_BUSY, on_entry },
-    { PARSE_WARNING, PARSER_BUSY, on_warning },
-    { PARSE_DONE, PARSER_BUSY, on_done },
+    { PARSE_WARNING, PARSER_BUSY, .take = on_remark },
+    { PARSE_DONE, PARSER_BUSY, .take = on_remark, .next = PARSER_IDLE },
     { 0 },
 };
 static const struct peer peer = { "kigi-parse", routes, on_ended };
 
 static struct chan *running_parser(void) {
     if (parser.child.chan == NULL)
-        parser.child = child_start(&peer, NULL, false);
+        parser.child = child_start(&peer, NULL);
     return parser.child.chan;
 }
 
@@ -122,9 +125,8 @@ void config_parse(enum origin origin, const char *format, const char *file, stru
     parser.file = file;
     chan_set_state(running_parser(), PARSER_BUSY);
     chan_send(parser.child.chan, SUP_PARSE, TEXT(format), TEXT(file), BYTES(text.data, text.len));
-    while (chan_state(parser.child.chan) == PARSER_BUSY)
-        if (!chan_wait(parser.child.chan, PARSE_TIMEOUT_MS))
-            fatal("%s: the parser does not answer", file);
+    if (!child_wait(parser.child.chan, PARSER_BUSY, PARSE_TIMEOUT_MS))
+        fatal("%s: the parser does not answer", file);
 }
 
 void config_end_parser(void) {
@@ -132,86 +134,80 @@ void config_end_parser(void) {
     parser.count = 0;
 }
 
-bool config_read_source(const char *path, struct buf *text) {
+struct buf *config_read_source(const char *path) {
+    struct buf *text = temp_buf();
     home_note_source(path);
     if (file_read(AT_FDCWD, path, SOURCE_LIMIT, text))
-        return true;
-    if (errno == EFBIG)
-        config_fault("%s is over the limit of 1 MiB", path);
-    else if (errno != ENOENT && errno != ENOTDIR)
-        config_fault("cannot read %s: %m", path);
-    return false;
+        return text;
+    if (errno != ENOENT && errno != ENOTDIR)
+        config_fault(errno == EFBIG ? "%s is over the limit of 1 MiB" : "cannot read %s: %m", path);
+    return NULL;
 }
 
-void config_list_sources(const char *directory, const char *suffix, struct strv *paths) {
+struct strv *config_list_sources(const char *directory, const char *suffix) {
+    struct strv *paths = temp_list();
+    AUTO_FREE struct dirent **entries = NULL;
     home_note_source(directory);
-    struct dirent **entries = NULL;
     int count = scandir(directory, &entries, NULL, alphasort);
     if (count < 0 && errno != ENOENT && errno != ENOTDIR)
         fatal("cannot read %s: %m", directory);
-    for (int i = 0; i < count; i++) {
-        const char *name = entries[i]->d_name;
-        if (name[0] != '.' && strcasecmp(strrchr(name, '.') ? strrchr(name, '.') : "", suffix) == 0)
-            strv_adopt(paths, xasprintf("%s/%s", directory, name));
-        free(entries[i]);
-    }
-    free(entries);
+    for (int i = 0; i < count; free(entries[i++]))
+        if (fnmatch(temp_text("[!.]*%s", suffix), entries[i]->d_name, FNM_CASEFOLD) == 0)
+            strv_add(paths, temp_text("%s/%s", directory, entries[i]->d_name));
+    return paths;
 }
 
 void config_load_servers(const char *name) {
-    AUTO_FREE char *path = path_normal(name, launch.kigi_home, launch.home);
+    const char *path = temp_path(name, launch.kigi_home);
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     home_note_source(path);
     if (fd < 0)
         return;
-    CONFIG_EACH (old, FROM_USER, NULL)
-        if (streq(old->file, path) && has_prefix(old->name, "mcp_servers."))
-            old->origin = FROM_NOWHERE;
+    CONFIG_EACH (old, FROM_USER, "mcp_servers.*")
+        old->origin = streq(old->file, path) ? FROM_NOWHERE : FROM_USER;
     chan_send(running_parser(), SUP_PARSE_FROM, TEXT(launch.workspace), FD(fd));
-    config_parse(FROM_USER, "mcp", path, (struct bytes){ "", 0 });
+    config_parse(FROM_USER, "mcp", path, bytes_of(""));
 }
 
 static void load_file(const struct source *source, const char *path) {
-    AUTO_BUF struct buf text = { 0 };
+    const struct buf *text = config_read_source(path);
     struct stat info;
-    if (!config_read_source(path, &text))
-        return;
-    if (source->origin != FROM_USER &&
+    if (text && source->origin != FROM_USER &&
         (stat(path, &info) < 0 || info.st_uid != 0 || (info.st_mode & 022)))
         fatal("%s must be owned by root and writable by nobody else", path);
-    config_parse(source->origin, source->format, path, (struct bytes){ buf_text(&text), text.len });
+    if (text)
+        config_parse(source->origin, source->format, path, buf_bytes(text));
 }
 
 static void load_sources(unsigned origins, const char *formats) {
     for (const struct source *source = sources; source < sources + NITEMS(sources); source++) {
-        if (!(source->origin & origins) || (formats && !strstr(formats, source->format)))
+        const char *path = temp_path(source->path, launch.kigi_home);
+        const char *suffix = streq(source->format, "hooks") ? ".json" : ".toml";
+        if (!(source->origin & origins) || !matches(formats, source->format) ||
+            (source->compat && !config_compat(source->compat)))
             continue;
-        AUTO_FREE char *path = path_normal(source->path, launch.kigi_home, launch.home);
-        AUTO_STRV struct strv files = { 0 };
-        if (has_suffix(source->path, "/"))
-            config_list_sources(path, streq(source->format, "hooks") ? ".json" : ".toml", &files);
-        else if (!source->compat || config_compat(source->compat))
-            strv_add(&files, path);
-        STRV_EACH (file, &files)
-            if (streq(source->format, "mcp"))
-                config_load_servers(file);
-            else
+        if (streq(source->format, "mcp"))
+            config_load_servers(path);
+        else if (!has_suffix(source->path, "/"))
+            load_file(source, path);
+        else
+            STRV_EACH (file, config_list_sources(path, suffix))
                 load_file(source, file);
     }
 }
 
-void config_load_hooks(void) {
-    struct setting *const *fresh = last_link;
-    load_sources(FROM_USER, "hooks claude");
-    for (struct setting *setting = *fresh; setting; setting = setting->next)
+void config_replace_hooks(void) {
+    CONFIG_EACH (old, FROM_USER, "hook.*")
+        old->replaced = true;
+    load_sources(FROM_USER, "@(hooks|claude)");
+    for (struct setting *setting = *added; setting; setting = setting->next)
         setting->origin = has_prefix(setting->name, "hook.") ? FROM_USER : FROM_NOWHERE;
 }
 
 void config_load(void) {
-    load_sources(FROM_ANY, NULL);
-    const char *given = launch_flag("mcp-servers");
-    if (given)
-        config_parse(FROM_USER, "mcp", "the editor", (struct bytes){ given, strlen(given) });
+    load_sources(FROM_ANY, "*");
+    if (launch_flag("mcp-servers"))
+        config_parse(FROM_USER, "mcp", "the editor", bytes_of(launch_flag("mcp-servers")));
     provider_preload(&parser.child);
     config_end_parser();
     no_claude_hooks = !config_compat("claude.hooks");
@@ -223,48 +219,56 @@ static bool is_switched_off(const struct setting *setting) {
         strstr(setting->file, "/.claude/settings");
 }
 
-struct setting *config_next(const struct setting *after, unsigned origins, const char *name) {
+struct setting *config_next(const struct setting *after, unsigned origins, const char *pattern) {
+    size_t plain = strcspn(pattern, "*?[@+!\\"); /* most settings are dismissed by this alone */
     struct setting *setting = after ? after->next : settings;
     while (setting &&
-        (!(setting->origin & origins) || (name && !streq(setting->name, name)) ||
-            is_switched_off(setting)))
+        (!(setting->origin & origins) || strncmp(setting->name, pattern, plain) != 0 ||
+            !matches(pattern, setting->name) || setting->replaced || is_switched_off(setting)))
         setting = setting->next;
     return setting;
 }
 
-const struct setting *config_find(unsigned origins, const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    AUTO_FREE char *name = xvasprintf(format, args);
-    va_end(args);
+const struct setting *config_find(unsigned origins, const char *name) {
     const struct setting *strongest = NULL;
-    CONFIG_EACH (setting, origins, name)
-        strongest = setting;
+    CONFIG_EACH (setting, origins, name[strcspn(name, "*?[(\\")] ? "*" : name)
+        strongest = streq(setting->name, name) ? setting : strongest;
     return strongest;
 }
 
-const char *config_value(const struct setting *setting) {
+const char *config_value(unsigned origins, const char *name) {
+    const struct setting *setting = config_find(origins, name);
     return setting ? setting->value : NULL;
 }
 
-void config_values(unsigned origins, const char *name, struct strv *values) {
-    CONFIG_EACH (setting, origins, name)
+struct strv *config_values(unsigned origins, const char *pattern) {
+    struct strv *values = temp_list();
+    CONFIG_EACH (setting, origins, pattern)
         if (*setting->value)
             strv_add(values, setting->value);
+    return values;
+}
+
+struct strv *config_pairs(unsigned origins, const char *pattern) {
+    struct strv *pairs = temp_list();
+    CONFIG_EACH (setting, origins, pattern)
+        pairs_add(pairs, setting->name, setting->value);
+    return pairs;
 }
 
 bool config_compat(const char *cell) {
-    AUTO_FREE char *variable = xasprintf("KIGI_%s_ENABLED", cell);
+    char *variable = temp_text("KIGI_%s_ENABLED", cell);
     for (char *letter = variable; *letter; letter++)
         *letter = (char)(*letter == '.' ? '_' : toupper((unsigned char)*letter));
-    const char *value =
-        launch_variable(variable) ? launch_variable(variable) : config_get("compat.%s", cell);
-    return !streq(value, "false") && !streq(value, "0");
+    return !matches(
+        "@(false|0)", either(launch_variable(variable), config_get(temp_text("compat.%s", cell))));
 }
 
-char *config_base(const struct setting *setting) {
-    if (!(setting->origin & FROM_PROJECT_FILES))
-        return xstrdup(launch.workspace);
-    return path_normal(
-        strstr(setting->file, "/.kigi/hooks/") ? "../../.." : "../..", setting->file, "/");
+const char *config_base(const struct setting *setting) {
+    const char *up = strstr(setting->file, "/.kigi/hooks/") ? "../../.." : "../..";
+    return setting->origin & FROM_PROJECT_FILES ? temp_path(up, setting->file) : launch.workspace;
+}
+
+const char *config_place(const struct setting *setting) {
+    return temp_text("%s:%" PRId64, setting->file, setting->line);
 }

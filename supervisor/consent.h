@@ -7,6 +7,5 @@ void consent_memory(struct call *call);
 void consent_plan(struct call *call);
 void consent_question(struct call *call);
 
-/* /plan on|off. Plan mode is a member of the sandbox, so it is enforced, saved and forked with it.
- */
-bool plan_command(const struct strv *words, char **cause);
+/* /plan on|off. Plan mode is part of the sandbox, so it is enforced, saved and forked with it. */
+bool plan_command(const struct strv *words);

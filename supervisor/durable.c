@@ -8,17 +8,15 @@ static bool has_schedules(void) {
 
 void durable_announce(void) {
     static int64_t launched;
-    AUTO_STRV struct strv stored = { 0 };
     launched = launched ? launched : monotonic_ms();
-    if (has_schedules())
-        store_recall(project_identity(), "schedule", &stored);
-    chan_send(agent_chan(), SUP_SCHEDULES, NUM(launched), LIST(&stored));
+    struct strv *stored = has_schedules() ? store_recall(project_identity(), "schedule") : NULL;
+    chan_send(agent_chan(), SUP_SCHEDULES, NUM(launched), LIST(stored));
 }
 
 static void on_answer(void *context, const char *choice, const char *reason) {
     AUDIT("approval", "subject", proposed, "choice", choice);
     bool kept = streq(choice, "yes") && approval_remember("schedule", proposed);
-    agent_send_request(kept ? "kept" : "not-kept", (struct bytes){ reason, strlen(reason) });
+    agent_send_request(kept ? "kept" : "not-kept", bytes_of(reason));
 }
 
 bool durable_on_request(void *context, struct msg *msg) {
@@ -28,9 +26,9 @@ bool durable_on_request(void *context, struct msg *msg) {
     ui_withdraw(&proposed);
     xreplace(&proposed, entry);
     if (streq(verb, "forget"))
-        store_amend(project_identity(), WORDS("schedule", entry), NULL);
+        store_amend(project_identity(), PAIRS("schedule", entry), NULL);
     else if (streq(verb, "keep"))
         ui_ask("schedule", "Let the model run this schedule in later sessions here too?",
-            (struct bytes){ entry, strlen(entry) }, WORDS("yes", "Yes"), on_answer, &proposed);
+            bytes_of(entry), WORDS("yes", "Yes"), on_answer, &proposed);
     return true;
 }

@@ -14,52 +14,40 @@ static const char allowed[] =
     "ANDROID_HOME SDKMAN_DIR DOTNET_ROOT GEM_HOME GEM_PATH RBENV_ROOT PERL5LIB ASDF_DIR "
     "ASDF_DATA_DIR OPAM_SWITCH_PREFIX NIX_PATH";
 
-static const char *const proxy_options[][3] = {
-    { "http_proxy", "http_proxy", "HTTP_PROXY" },
-    { "https_proxy", "https_proxy", "HTTPS_PROXY" },
-    { "no_proxy", "no_proxy", "NO_PROXY" },
-    { "ca_file", "SSL_CERT_FILE", "CURL_CA_BUNDLE" },
-    { "ca_path", "SSL_CERT_DIR", "SSL_CERT_DIR" },
-};
+static const char terminals[] = "TERM TERM_PROGRAM TERMINFO TERMINFO_DIRS COLORTERM COLORFGBG "
+                                "NO_COLOR TMUX SSH_TTY TZ HOME ZELLIJ VTE_VERSION KIGI_DEMO";
 
-static void add_matching(const char *const *patterns, struct strv *variables) {
+static struct strv *matching(const struct strv *patterns) {
+    struct strv *variables = temp_list();
     STRV_EACH (entry, &launch.environment) {
-        AUTO_FREE char *name = xstrndup(entry, strcspn(entry, "="));
-        const char *const *pattern = patterns;
+        const char *name = temp(xstrndup(entry, strcspn(entry, "=")));
+        const char *const *pattern = strv_items(patterns), *scheme = strstr(entry, "://");
         while (*pattern && fnmatch(*pattern, name, 0) != 0)
             pattern++;
+        int kept = (int)(scheme ? (size_t)(scheme - entry) + 3 : strlen(name) + 1);
         /* A proxy's password passes only if it was asked for by name. */
-        bool has_user = fnmatch("*_proxy=*@*", entry, FNM_CASEFOLD) == 0;
-        const char *scheme = strstr(entry, "://");
-        if (has_user && *pattern && word_index(patterns, name) < 0)
-            strv_adopt(variables,
-                xasprintf("%.*s%s", (int)(scheme ? (size_t)(scheme - entry) + 3 : strlen(name) + 1),
-                    entry, strrchr(entry, '@') + 1));
-        else if (*pattern && !model_is_key_variable(name) &&
-            fnmatch("KIGI_*_URL=*[?]*", entry, 0) != 0)
+        if (*pattern && !fnmatch("*_proxy=*@*", entry, FNM_CASEFOLD) && !strv_has(patterns, name))
+            strv_add(variables, temp_text("%.*s%s", kept, entry, strrchr(entry, '@') + 1));
+        else if (*pattern && !model_is_key_variable(name) && !matches("KIGI_*_URL=*[?]*", entry))
             strv_add(variables, entry);
     }
+    return variables;
 }
 
-void environment_for_tools(bool confined, struct strv *variables) {
-    AUTO_STRV struct strv patterns = { 0 };
-    strv_split(&patterns, confined ? allowed : "*", " ");
-    config_values(FROM_PERSON, "sandbox.pass_env", &patterns);
-    store_recall(project_identity(), "allowed", &patterns);
-    add_matching(strv_items(&patterns), variables);
+struct strv *environment_for_tools(bool confined) {
+    struct strv *patterns = temp_split(confined ? allowed : "*", " ");
+    strv_append(patterns, config_values(FROM_PERSON, "sandbox.pass_env"));
+    return matching(strv_append(patterns, store_recall(project_identity(), "allowed")));
 }
 
-void environment_for_terminal(struct strv *variables) {
-    add_matching(
-        WORDS("TERM", "TERM_PROGRAM", "TERMINFO", "TERMINFO_DIRS", "COLORTERM", "COLORFGBG",
-            "NO_COLOR", "TMUX", "SSH_TTY", "TZ", "HOME", "ZELLIJ", "VTE_VERSION", "KIGI_DEMO"),
-        variables);
+struct strv *environment_for_terminal(void) {
+    return matching(temp_split(terminals, " "));
 }
 
-void environment_add_proxy_options(struct strv *options) {
-    for (size_t i = 0; i < NITEMS(proxy_options); i++) {
-        const char *value = launch_variable(proxy_options[i][1]);
-        pairs_add(
-            options, proxy_options[i][0], value ? value : launch_variable(proxy_options[i][2]));
-    }
+struct strv *environment_proxy_options(void) {
+    return PAIRS("http_proxy", either(launch_variable("http_proxy"), launch_variable("HTTP_PROXY")),
+        "https_proxy", either(launch_variable("https_proxy"), launch_variable("HTTPS_PROXY")),
+        "no_proxy", either(launch_variable("no_proxy"), launch_variable("NO_PROXY")), "ca_file",
+        either(launch_variable("SSL_CERT_FILE"), launch_variable("CURL_CA_BUNDLE")), "ca_path",
+        launch_variable("SSL_CERT_DIR"));
 }

@@ -9,6 +9,6 @@ void errand_serve(const struct service_request *request);
 void errand_cancel(const struct service_request *request);
 /*
  * Runs a job for a subcommand, with the flags and each operand (arg) as its arguments, and prints
- * what it sends. Returns the exit status.
+ * what it sends. A failure is fatal.
  */
-int errand_run(const char *name);
+void errand_run(const char *name);

@@ -5,4 +5,4 @@
 
 /* Keeps the value of a flag that may hold a secret, and wipes it from the argument list. */
 void gateway_conceal(const char *flag, char *argument);
-int gateway_run(void);
+void gateway_run(void);

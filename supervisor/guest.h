@@ -6,5 +6,5 @@
 /* In the server: settles the launch's policy, and adds it to the flags that sessions inherit. */
 void guest_fix_ceiling(void);
 /* Each is true of anything in a session that is not remote. */
-bool guest_may_have(const struct sandbox *snapshot, char **cause);
-bool guest_may_run(const char *command, const struct strv *words, char **cause);
+bool guest_may_have(const struct sandbox *snapshot);
+bool guest_may_run(const char *command, const struct strv *words);

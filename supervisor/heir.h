@@ -7,8 +7,6 @@
 int heir_start(const struct strv *arguments);
 /* The sender and the handler of SUP_HEIR_SETTING. */
 void heir_send_settings(struct chan *child);
-bool heir_on_setting(void *context, struct msg *msg);
-/* In the child, in place of config_load(). */
-void heir_load(void);
+void heir_on_setting(void *context, struct msg *msg);
 /* In the child, in place of surveying the project and choosing a sandbox. */
 void heir_take_sandbox(void);

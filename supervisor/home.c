@@ -17,93 +17,86 @@ static struct strv sources;
 static char device_id[HASH_TEXT_SIZE];
 static char *ripgrep;
 
-char *home_path(const char *name) {
-    return xasprintf("%s/%s", launch.kigi_home, name);
-}
-
 /* A moved home may share the default home's sessions. No other link is followed. */
 static bool is_forbidden_link(const char *name) {
-    AUTO_FREE char *path = home_path(name), *usual = xasprintf("%s/.kigi/sessions", launch.home);
     struct stat link, target, shared;
-    if (lstat(path, &link) < 0 || !S_ISLNK(link.st_mode))
+    if (lstat(home_path(name), &link) < 0 || !S_ISLNK(link.st_mode))
         return false;
-    return !streq(name, "sessions") || stat(path, &target) < 0 || lstat(usual, &shared) < 0 ||
-        target.st_dev != shared.st_dev || target.st_ino != shared.st_ino;
+    return !streq(name, "sessions") || stat(home_path(name), &target) < 0 ||
+        lstat(temp_path("~/.kigi/sessions", "/"), &shared) < 0 || target.st_dev != shared.st_dev ||
+        target.st_ino != shared.st_ino;
 }
 
-char *home_state_directory(const char *name) {
-    AUTO_FREE char *path = home_path(name);
-    if (is_forbidden_link(name))
-        errno = ELOOP;
-    else if (file_make_directories(path))
-        return xstrdup(path);
+const char *home_state_directory(const char *name) {
+    if (!is_forbidden_link(name))
+        return file_make_directories(home_path(name)) ? home_path(name) : NULL;
+    errno = ELOOP;
     return NULL;
 }
 
-char *home_preference_directory(void) {
-    AUTO_FREE char *state = launch_xdg("XDG_STATE_HOME", ".local/state");
-    return xasprintf("%s/kigi-sandbox-preference", state);
+int home_open_directory(const char *name) {
+    int fd = open(launch.kigi_home, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    STRV_EACH (level, temp_split(name, "/")) {
+        AUTO_CLOSE int parent = fd;
+        if (parent >= 0 && (mkdirat(parent, level, 0700) == 0 || errno == EEXIST))
+            fd = openat(parent, level, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        else
+            return -1;
+    }
+    return fd;
+}
+
+const char *home_preference_directory(void) {
+    return temp_path("kigi-sandbox-preference", launch_xdg("XDG_STATE_HOME", ".local/state"));
 }
 
 /* A random seed hides the machine's own id; that id tells apart machines that share a home. */
 static void mint_device_id(void) {
-    AUTO_FREE char *path = home_path("agent_id");
-    AUTO_BUF struct buf seed = { 0 };
-    if (!file_read(AT_FDCWD, path, 256, &seed)) {
+    struct buf *seed = temp_buf();
+    struct utsname host;
+    if (!file_read(AT_FDCWD, home_path("agent_id"), 256, seed)) {
         buf_printf(
-            &seed, "%08x%08x%08x%08x\n", arc4random(), arc4random(), arc4random(), arc4random());
-        file_replace(path, seed.data, seed.len);
+            seed, "%08x%08x%08x%08x\n", arc4random(), arc4random(), arc4random(), arc4random());
+        file_replace(home_path("agent_id"), seed->data, seed->len);
     }
-    char host[256] = "";
-    gethostname(host, sizeof(host) - 1);
-    buf_puts(&seed, host);
-    file_read(AT_FDCWD, "/etc/machine-id", 256, &seed);
-    hash_text(seed.data, seed.len, device_id)[DEVICE_ID_LENGTH] = '\0';
+    uname(&host);
+    buf_puts(seed, host.nodename);
+    file_read(AT_FDCWD, "/etc/machine-id", 256, seed);
+    hash_text(seed->data, seed->len, device_id)[DEVICE_ID_LENGTH] = '\0';
 }
 
 /* version.json holds the hashes of what was extracted, so that the person's edits are kept. */
 static void extract_skill(const char *name, const char *text) {
-    AUTO_FREE char *directory = xasprintf("%s/skills/%s", launch.kigi_home, name),
-                   *skill = xasprintf("%s/SKILL.md", directory), *stamp = home_path("version.json");
-    AUTO_BUF struct buf present = { 0 };
-    AUTO_STRV struct strv extracted = { 0 };
-    char hash[HASH_TEXT_SIZE];
-    bool exists = file_read(AT_FDCWD, skill, 1 << 20, &present) || errno != ENOENT;
-    if (streq(present.data, text))
+    const char *path = temp_text("%s/skills/%s/SKILL.md", launch.kigi_home, name);
+    struct buf *present = temp_buf();
+    bool exists = file_read(AT_FDCWD, path, 1 << 20, present) || errno != ENOENT;
+    if (streq(present->data, text))
         return;
-    store_read(stamp, &extracted);
-    if (exists && !strv_has(&extracted, hash_text(buf_text(&present), present.len, hash)))
+    struct strv *extracted = strv_append(temp_list(), store_read(home_path("version.json")));
+    if (exists && !strv_has(extracted, temp_hash(buf_bytes(present))))
         return;
-    pairs_set(&extracted, "kigi", KIGI_VERSION);
-    pairs_set(&extracted, name, hash_text(text, strlen(text), hash));
-    if (file_make_directories(directory) && file_replace(skill, text, strlen(text)))
-        store_write(stamp, &extracted);
+    pairs_set(extracted, "kigi", KIGI_VERSION);
+    pairs_set(extracted, name, temp_hash(bytes_of(text)));
+    if (file_make_directories(temp_path("..", path)) && file_replace(path, text, strlen(text)))
+        store_write(home_path("version.json"), extracted);
 }
 
 static void settle_ripgrep(void) {
-    AUTO_STRV struct strv places = { 0 };
-    const char *path = launch_variable("PATH");
-    strv_adopt(&places, home_path("vendor"));
-    strv_split(&places, "/usr/bin:/usr/local/bin", ":");
-    strv_split(&places, path ? path : "", ":");
-    STRV_EACH (place, &places) {
-        AUTO_FREE char *program = xasprintf("%s/rg", place);
-        if (!ripgrep && place[0] == '/' && access(program, X_OK) == 0)
-            ripgrep = xstrdup(program);
-    }
+    struct strv *places = temp_words(WORDS(home_path("vendor"), "/usr/bin", "/usr/local/bin"));
+    STRV_EACH (place, strv_append(places, temp_split(launch_variable("PATH"), ":")))
+        if (!ripgrep && place[0] == '/' && access(temp_text("%s/rg", place), X_OK) == 0)
+            ripgrep = xasprintf("%s/rg", place);
 }
 
 void home_prepare(void) {
     /* Only what exists can be guarded. */
-    AUTO_FREE char *preferences = home_preference_directory();
     file_make_directories(launch.kigi_home);
-    file_make_directories(preferences);
+    file_make_directories(home_preference_directory());
     for (const char *const *name = state_directories; *name; name++)
         if (is_forbidden_link(*name))
             ui_notice(NOTICE_WARNING,
-                "%s/%s is a symbolic link, which kigi will not follow; "
-                "make it a directory",
-                launch.kigi_home, *name);
+                "%s is a symbolic link, which kigi will not follow; make it a directory",
+                home_path(*name));
     mint_device_id();
     for (const char *name = bundled, *text; *name; name = strchr(text, '\0') + 1)
         extract_skill(name, text = strchr(name, '\0') + 1);
@@ -118,58 +111,52 @@ const char *home_ripgrep(void) {
     return ripgrep;
 }
 
-void home_note_source(const char *path) {
-    if (faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
-        strv_add_once(&sources, path);
-}
-
 static void add_paths(
     struct strv *list, const char *base, const char *const *names, bool if_present) {
-    for (; *names; names++) {
-        AUTO_FREE char *path = path_normal(*names, base, launch.home);
-        if (!if_present || faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
-            strv_add_once(list, path);
-    }
+    for (; *names; names++)
+        if (!if_present || !faccessat(AT_FDCWD, temp_path(*names, base), F_OK, AT_SYMLINK_NOFOLLOW))
+            strv_add_once(list, temp_path(*names, base));
+}
+
+void home_note_source(const char *path) {
+    add_paths(&sources, "/", WORDS(path), true);
 }
 
 void home_seal(struct sandbox *sandbox) {
-    AUTO_FREE char *caches = launch_xdg("XDG_CACHE_HOME", ".cache");
-    AUTO_FREE char *preferences = home_preference_directory(), *vendor = home_path("vendor");
-    sandbox->workspace = xstrdup(launch.workspace);
-    sandbox->home = xstrdup(launch.home);
-    sandbox->kigi_home = xstrdup(launch.kigi_home);
-    sandbox->cache = xasprintf("%s/kigi", caches);
+    xreplace(&sandbox->workspace, launch.workspace);
+    xreplace(&sandbox->home, launch.home);
+    xreplace(&sandbox->kigi_home, launch.kigi_home);
+    xreplace(&sandbox->cache, temp_path("kigi", launch_xdg("XDG_CACHE_HOME", ".cache")));
 
     add_paths(&sandbox->secret, launch.kigi_home,
-        WORDS(".", "~/.kigi", preferences, "~/.local/state/kigi-sandbox-preference"), false);
+        WORDS(
+            ".", "~/.kigi", home_preference_directory(), "~/.local/state/kigi-sandbox-preference"),
+        false);
     add_paths(&sandbox->secret, launch.kigi_home,
         WORDS("config.toml", "auth.json", "projects", "/etc/kigi/managed_config.toml"), true);
     add_paths(&sandbox->sealed, launch.programs,
-        WORDS(".", "../../bin/kigi", "/etc/kigi", "~/.claude", "~/.claude.json", "~/.cursor",
-            "~/.agents"),
+        WORDS(
+            ".", launch.self, "/etc/kigi", "~/.claude", "~/.claude.json", "~/.cursor", "~/.agents"),
         false);
     add_paths(&sandbox->sealed, launch.kigi_home,
         WORDS("hooks", "rules", "bin", "vendor", "vendor/rg"), true);
     add_paths(&sandbox->sealed, "/", strv_items(&sources), false);
     auth_shell_seal(sandbox);
     library_seal(sandbox);
-    if (ripgrep && path_within(ripgrep, vendor))
-        strv_add(&sandbox->read_only, vendor);
+    if (ripgrep && path_within(ripgrep, home_path("vendor")))
+        strv_add(&sandbox->read_only, home_path("vendor"));
 }
 
 bool home_may_grant(const char *path) {
-    for (const char *const *name = state_directories + 3; *name; name++) {
-        AUTO_FREE char *subtree = home_path(*name);
-        if (path_within(path, subtree))
+    for (const char *const *name = state_directories + 3; *name; name++)
+        if (path_within(path, home_path(*name)))
             return !is_forbidden_link(*name);
-    }
-    AUTO_FREE char *preferences = home_preference_directory();
-    return !path_within(path, launch.kigi_home) && !path_within(path, preferences);
+    return !path_within(path, launch.kigi_home) && !path_within(path, home_preference_directory());
 }
 
 bool home_withholds(const char *path) {
-    AUTO_FREE char *memory = home_path("memory"), *real_memory = realpath(memory, NULL),
-                   *real = realpath(path, NULL);
+    const char *memory = home_path("memory"), *real_memory = temp(realpath(memory, NULL));
+    const char *real = temp(realpath(path, NULL));
     if (!path_within(path, memory) && !(real && real_memory && path_within(real, real_memory)))
         return false;
     session_warn_once("%s is no longer granted: no tool may use kigi's memory", path);

@@ -2,10 +2,12 @@
 
 /* Checks the home, mints the device id and extracts the bundled skills, all as far as it can. */
 void home_prepare(void);
-char *home_path(const char *name);
+#define home_path(name) temp_text("%s/%s", launch.kigi_home, name)
 /* A state directory, created if need be, or NULL with errno set. */
-char *home_state_directory(const char *name);
-char *home_preference_directory(void);
+const char *home_state_directory(const char *name);
+/* Opens a directory at any depth of the home, created if need be, through no link. Or -1. */
+int home_open_directory(const char *name);
+const char *home_preference_directory(void);
 const char *home_device_id(void);
 /* The rg that tools run, or NULL. */
 const char *home_ripgrep(void);

@@ -8,7 +8,7 @@ typedef void hook_done(void *context, const char *denial);
  * pairs: tool, call, input.NAME for each argument, result, error, prompt, source, reason, type,
  * message.
  */
-void hook_fire(const char *event, const char *const *facts, hook_done *done, void *context);
+void hook_fire(const char *event, const struct strv *facts, hook_done *done, void *context);
 /* Finds the scripts of the user's hooks, and seals them. Call it before any cell is built. */
 void hook_seal_scripts(void);
 /* Ends the hooks that run for context, without calling done. */

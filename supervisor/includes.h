@@ -7,6 +7,7 @@
 #include <event2/event.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -40,12 +41,10 @@
 #include "supervisor/approval.h"
 #include "supervisor/child.h"
 #include "supervisor/config.h"
+#include "supervisor/job.h"
 #include "supervisor/service.h"
 #include "supervisor/ui.h"
 #include "supervisor/uplink.h"
-
-#include "supervisor/cell.h"
-#include "supervisor/job.h"
 
 #include "supervisor/agent.h"
 #include "supervisor/agent_type.h"
@@ -60,6 +59,7 @@
 #include "supervisor/auth_shell.h"
 #include "supervisor/boundary.h"
 #include "supervisor/call.h"
+#include "supervisor/cell.h"
 #include "supervisor/checkpoint.h"
 #include "supervisor/choice.h"
 #include "supervisor/command.h"
@@ -100,7 +100,9 @@
 #include "supervisor/store.h"
 #include "supervisor/subagent.h"
 #include "supervisor/task.h"
+#include "supervisor/temp.h"
 #include "supervisor/toolset.h"
 #include "supervisor/trust.h"
 #include "supervisor/web.h"
+#include "supervisor/words.h"
 #include "supervisor/worktree.h"

@@ -1,13 +1,13 @@
 #include "supervisor/includes.h"
 
-static struct chan *start_in_shell_cell(struct job *job, char **cause) {
-    return job_in_cell(job, job->cell ? job->cell : boundary_cell(job->inspect_only, cause));
+static struct chan *start_in_shell_cell(struct job *job) {
+    return cell_job(job->cell ? job->cell : boundary_cell(job->inspect_only), job);
 }
 
 /* The first row whose pattern matches the job's name starts it. */
 static const struct {
     const char *names;
-    struct chan *(*start)(struct job *job, char **cause);
+    struct chan *(*start)(struct job *job);
 } places[] = {
     { "memory?(_*)", memory_start },
     { "spawn_subagent", subagent_start },
@@ -22,20 +22,20 @@ static const struct {
     { "*", start_in_shell_cell },
 };
 
-struct chan *job_start(struct job *job, char **cause) {
+struct chan *job_start(struct job *job) {
     size_t row = 0;
-    while (fnmatch(places[row].names, job->name, FNM_EXTMATCH) != 0)
+    while (!matches(places[row].names, job->name))
         row++;
-    pairs_add(&job->options, "rg", home_ripgrep());
-    pairs_add(&job->options, "by_person", job->by_person ? "true" : NULL);
-    struct chan *chan = places[row].start(job, cause);
-    strv_free(&job->options);
-    return chan;
+    PAIRS_ADD(job->options, "rg", home_ripgrep(), "by_person", IF_SET(job->by_person));
+    return places[row].start(job);
 }
 
-struct chan *job_in_cell(struct job *job, struct cell *cell) {
-    return cell ? cell_job(cell, job->name, job->arguments, &job->options, job->peer, job->context)
-                : NULL;
+struct chan *job_spawn(const struct job *job, struct chan *host) {
+    AUTO_CLOSE int theirs = -1;
+    struct chan *chan = chan_new(child_socketpair(&theirs), job->peer, job->context, launch.loop);
+    chan_send(host, SUP_SPAWN, TEXT(job->name), FD(theirs));
+    chan_send(chan, SUP_JOB, LIST(job->arguments), LIST(job->options));
+    return chan;
 }
 
 static void reap(evutil_socket_t pidfd, short what, void *unused) {
@@ -46,13 +46,7 @@ static void reap(evutil_socket_t pidfd, short what, void *unused) {
 struct chan *job_in_helper(struct job *job, const char *program) {
     struct child helper = child_start_as(program, job->peer, job->context, false);
     event_base_once(launch.loop, pidfd_open(helper.pid, 0), EV_READ, reap, NULL, NULL);
-    pairs_add(&job->options, "job", job->name);
-    chan_send(helper.chan, SUP_JOB, LIST(job->arguments), LIST(&job->options));
+    pairs_add(job->options, "job", job->name);
+    chan_send(helper.chan, SUP_JOB, LIST(job->arguments), LIST(job->options));
     return helper.chan;
-}
-
-void job_add_settings(struct job *job, unsigned origins, const char *pattern) {
-    CONFIG_EACH (setting, origins, NULL)
-        if (fnmatch(pattern, setting->name, FNM_EXTMATCH) == 0)
-            pairs_add(&job->options, setting->name, setting->value);
 }

@@ -1,6 +1,5 @@
 #include "supervisor/includes.h"
 
-#include <inttypes.h>
 #include <sys/mman.h>
 
 #define JOURNAL_NAME "journal.jsonl"
@@ -16,19 +15,13 @@ static struct {
     bool resumed, spoken, unborn; /* the last is a fork whose launch may yet fail */
 } journal = { .fd = -1 };
 
-char *journal_place(void) {
-    struct buf name = { 0 };
-    char hash[HASH_TEXT_SIZE];
-    if (launch_flag("subagent"))
-        return xstrdup(launch_flag("subagent"));
+const char *journal_place(void) {
+    struct buf *name = temp_buf();
     for (const unsigned char *c = (unsigned char *)launch.workspace; *c; c++)
-        buf_printf(&name, isalnum(*c) || strchr("-._~", *c) ? "%c" : "%%%02X", *c);
-    if (name.len > ENCODED_LIMIT) {
-        hash_text(name.data, name.len, hash);
-        buf_truncate(&name, ENCODED_LIMIT);
-        buf_printf(&name, "-%.32s", hash);
-    }
-    return buf_take(&name);
+        buf_printf(name, isalnum(*c) || strchr("-._~", *c) ? "%c" : "%%%02X", *c);
+    if (launch_flag("subagent") || name->len <= ENCODED_LIMIT)
+        return either(launch_flag("subagent"), name->data);
+    return temp_text("%.*s-%.32s", ENCODED_LIMIT, name->data, temp_hash(buf_bytes(name)));
 }
 
 static char *new_uuid(void) {
@@ -40,25 +33,24 @@ static char *new_uuid(void) {
         arc4random());
 }
 
-void journal_read(enum archive_verb verb, struct strv *facts) {
-    AUTO_FREE char *self = xasprintf("/proc/self/fd/%d", journal.fd),
-                   *path = journal_path(JOURNAL_NAME);
-    AUTO_CLOSE int fd = open(self, O_RDONLY | O_CLOEXEC);
+struct strv *journal_read(enum archive_verb verb) {
+    AUTO_CLOSE int fd = open(temp_text("/proc/self/fd/%d", journal.fd), O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         fatal("cannot read session %s: %m", journal.id);
-    archive_ask(verb, path ? path : journal.id, fd, facts);
+    return archive_ask(verb, either(journal_path(JOURNAL_NAME), journal.id), fd);
 }
 
-void journal_recall(struct strv *facts) {
-    AUTO_BUF struct buf torn = { 0 };
-    journal_read(ARCHIVE_FACTS, facts);
+struct strv *journal_recall(void) {
+    struct strv *facts = journal_read(ARCHIVE_FACTS);
+    struct buf *torn = temp_buf();
     journal.sequence = pairs_num(facts, "sequence", 0);
     journal.turn = pairs_num(facts, "turn", 0);
     /* Only what follows the last newline may go: a record torn by a crash, and never acted on. */
     off_t whole = lseek(journal.fd, pairs_num(facts, "whole", -1), SEEK_SET);
-    if (whole < 0 || !file_read_fd(journal.fd, FILE_LARGEST, &torn) ||
-        memchr(buf_text(&torn), '\n', torn.len) || (torn.len && ftruncate(journal.fd, whole) < 0))
+    if (whole < 0 || !file_read_fd(journal.fd, FILE_LARGEST, torn) ||
+        memchr(buf_text(torn), '\n', torn->len) || (torn->len && ftruncate(journal.fd, whole) < 0))
         fatal("cannot mend session %s: %m", journal.id);
+    return facts;
 }
 
 static void stop_saving(void) {
@@ -69,7 +61,7 @@ static void stop_saving(void) {
 
 /* The holder of the lock leaves its name, since it may be on another host that shares the home. */
 static void open_journal(int flags) {
-    AUTO_FREE char *path = journal_path(JOURNAL_NAME), *note = journal_path(HOLDER_NAME);
+    const char *path = journal_path(JOURNAL_NAME), *note = journal_path(HOLDER_NAME);
     struct utsname host;
     journal.fd = open(path, flags | O_RDWR | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
     /* The last test notices a session that has expired and been removed just now. */
@@ -82,24 +74,24 @@ static void open_journal(int flags) {
 }
 
 void journal_choose(void) {
-    AUTO_STRV struct strv chosen = { 0 };
+    const struct strv *chosen = NULL;
     journal.id = new_uuid();
     journal.resumed = launch_flag("resume") || launch_flag("continue");
     /* Set here, since the flag also keeps a fork from starting wider than its parent. */
     if (journal.resumed && launch_flag("worktree"))
         pairs_add(&launch.flags, "fork-session", "true");
     if (journal.resumed || launch_flag("session-id") || launch_flag("fork-session")) {
-        archive_ask(ARCHIVE_CHOOSE, journal.id, -1, &chosen);
-        xreplace(&journal.id, pairs_text(&chosen, "id"));
+        chosen = archive_ask(ARCHIVE_CHOOSE, journal.id, -1);
+        xreplace(&journal.id, pairs_text(chosen, "id"));
     }
-    if (fnmatch("+([0-9a-f-])", journal.id, FNM_EXTMATCH) != 0)
+    if (!matches("+([0-9a-f-])", journal.id))
         fatal("\"%s\" is not a session id, which is a UUID", journal.id);
     /* A helper that could write the fork must not go on to read it. */
-    if ((journal.unborn = pairs_get(&chosen, "forked")))
+    if ((journal.unborn = pairs_get(chosen, "forked")))
         archive_stop();
-    AUTO_FREE char *place = journal_place(), *sessions = home_state_directory("sessions");
+    const char *sessions = home_state_directory("sessions");
     if (sessions)
-        journal.directory = xasprintf("%s/%s/%s", sessions, place, journal.id);
+        journal.directory = xasprintf("%s/%s/%s", sessions, journal_place(), journal.id);
     else
         stop_saving();
     if (sessions && journal.resumed)
@@ -119,7 +111,7 @@ const char *journal_id(void) {
 }
 
 char *journal_path(const char *name) {
-    return journal.directory ? xasprintf("%s/%s", journal.directory, name) : NULL;
+    return journal.directory ? temp_text("%s/%s", journal.directory, name) : NULL;
 }
 
 void journal_make_directory(void) {
@@ -128,7 +120,7 @@ void journal_make_directory(void) {
 }
 
 void journal_move(void) {
-    AUTO_FREE char *place = journal_place(), *old = journal.directory;
+    const char *place = journal_place(), *old = temp(journal.directory);
     journal.directory =
         old ? xasprintf("%s/sessions/%s/%s", launch.kigi_home, place, journal.id) : NULL;
     journal_make_directory();
@@ -153,25 +145,21 @@ void journal_begin(void) {
     journal.unborn = false;
     if (lseek(journal.fd, 0, SEEK_END) > 0)
         return;
-    AUTO_BUF struct buf header = { 0 };
-    buf_printf(&header, "{\"version\":1,\"id\":\"%s\",\"created\":%lld,\"cwd\":", journal.id,
+    struct buf *header = temp_buf();
+    buf_printf(header, "{\"version\":1,\"id\":\"%s\",\"created\":%lld,\"cwd\":", journal.id,
         (long long)time(NULL));
-    json_quote(&header, launch.workspace, strlen(launch.workspace));
-    buf_puts(&header, "}\n");
-    write_line(&header);
+    json_quote(header, launch.workspace, strlen(launch.workspace));
+    buf_puts(header, "}\n");
+    write_line(header);
 }
 
 void journal_close(void) {
-    if (journal.fd < 0 || !journal.directory ||
-        (!journal.unborn &&
-            (journal_has_conversation() || journal.turn > 0 || launch_flag("session-id"))))
+    bool used = journal_has_conversation() || journal.turn > 0 || launch_flag("session-id");
+    if (journal.fd < 0 || !journal.directory || (used && !journal.unborn))
         return;
-    for (const char *const *name =
-             WORDS(JOURNAL_NAME, HOLDER_NAME, "sandbox.json", "plan.md", "title.json");
-         *name; name++) {
-        AUTO_FREE char *path = journal_path(*name);
-        unlink(path);
-    }
+    const char *names = JOURNAL_NAME " " HOLDER_NAME " sandbox.json plan.md title.json";
+    STRV_EACH (name, temp_split(names, " "))
+        unlink(journal_path(name));
     rmdir(journal.directory);
 }
 
@@ -183,7 +171,7 @@ void journal_sync(void) {
     static bool named;
     fdatasync(journal.fd);
     /* The names of the journal, of its directory and of its place may all be new. */
-    AUTO_FREE char *path = named ? NULL : journal_path(JOURNAL_NAME);
+    char *path = named ? NULL : journal_path(JOURNAL_NAME);
     for (int level = 0; path && level < 3; level++, *strrchr(path, '/') = '\0')
         file_sync_name(path);
     named = true;
@@ -222,13 +210,8 @@ bool journal_append(enum record_kind kind, int64_t call, struct bytes body) {
     return true;
 }
 
-void journal_event(int64_t call, const char *const *pairs) {
-    if (journal.fd < 0)
-        return;
-    AUTO_STRV struct strv fields = { 0 };
-    strv_add_all(&fields, pairs);
-    AUTO_JSON cJSON *json = json_from_pairs(&fields);
-    AUTO_BUF struct buf body = { 0 };
-    json_print(&body, json);
-    journal_append(RECORD_AUTHORITY, call, (struct bytes){ body.data, body.len });
+void journal_event(int64_t call, const struct strv *pairs) {
+    const struct buf *line = json_line(temp_json(json_from_pairs(pairs)));
+    if (journal.fd >= 0)
+        journal_append(RECORD_AUTHORITY, call, (struct bytes){ line->data, line->len - 1 });
 }

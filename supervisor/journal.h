@@ -1,6 +1,6 @@
 /* A session's directory and journal. The supervisor writes each envelope; bodies are opaque. */
 
-#define JOURNAL_EVENT(call, ...) journal_event(call, WORDS("event", __VA_ARGS__))
+#define JOURNAL_EVENT(call, ...) journal_event(call, PAIRS("event", __VA_ARGS__))
 /* Exact as a JSON number, and small enough to be read back. */
 #define JOURNAL_CALL_LIMIT (INT64_C(1) << 53)
 
@@ -14,8 +14,8 @@ bool journal_is_resumed(void);
 bool journal_has_conversation(void);
 /* "" outside a session. */
 const char *journal_id(void);
-/* The name of the workspace's directory in sessions/. The caller frees it. */
-char *journal_place(void);
+/* The name of the workspace's directory in sessions/. */
+const char *journal_place(void);
 /* A file in the session's directory, or NULL if the session is not being saved. */
 char *journal_path(const char *name);
 /* Makes a new session's directory; then journal_begin() makes the session exist. */
@@ -31,8 +31,8 @@ void journal_sync(void);
 /* Returns false unless body is one JSON object on one line. A failed write is fatal. */
 bool journal_append(enum record_kind kind, int64_t call, struct bytes body);
 /* An authority record. */
-void journal_event(int64_t call, const char *const *pairs);
-/* Hands kigi-sessions the journal, read-only, for one of its verbs. facts may be NULL. */
-void journal_read(enum archive_verb verb, struct strv *facts);
-/* Appends the facts of ARCHIVE_FACTS, and gets ready to go on after the last whole record. */
-void journal_recall(struct strv *facts);
+void journal_event(int64_t call, const struct strv *pairs);
+/* Hands kigi-sessions the journal, read-only, for one of its verbs, and returns its facts. */
+struct strv *journal_read(enum archive_verb verb);
+/* The same for ARCHIVE_FACTS. It also gets ready to go on after the last whole record. */
+struct strv *journal_recall(void);

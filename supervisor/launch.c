@@ -30,27 +30,17 @@ const char *launch_variable(const char *name) {
 }
 
 int launch_open(const char *path, int flags) {
-    AUTO_FREE char *whole = path_normal(path, launch.workspace, launch.home);
+    const char *whole = temp_path(path, launch.workspace);
     mode_t mode = flags & O_CREAT ? 0600 : 0;
     if (streq(launch.workspace, "/") || !path_within(whole, launch.workspace))
         return open(whole, flags | O_CLOEXEC | O_NOCTTY, mode);
-    AUTO_FREE char *relative = xasprintf(".%s", whole + strlen(launch.workspace));
+    const char *relative = temp_text(".%s", whole + strlen(launch.workspace));
     return file_open(AT_FDCWD, relative, flags | O_NOCTTY, mode, RESOLVE_BENEATH);
 }
 
-char *launch_xdg(const char *variable, const char *usual) {
+const char *launch_xdg(const char *variable, const char *usual) {
     const char *value = launch_variable(variable);
-    return path_normal(value && value[0] == '/' ? value : usual, launch.home, launch.home);
-}
-
-/* A flag's path is relative to where kigi was started, as the shell completed it. */
-static void anchor_flags(const char *origin) {
-    for (size_t i = 0; i < launch.flags.len; i += 2) {
-        if (word_index(WORDS("prompt-file", "add-dir", "plugin-dir"), launch.flags.item[i]) < 0)
-            continue;
-        AUTO_FREE char *whole = path_normal(launch.flags.item[i + 1], origin, launch.home);
-        xreplace(&launch.flags.item[i + 1], whole);
-    }
+    return temp_path(value && value[0] == '/' ? value : usual, launch.home);
 }
 
 void launch_locate(void) {
@@ -61,22 +51,25 @@ void launch_locate(void) {
         fatal("cannot find your home directory: set HOME to an absolute path");
     launch.home = path_normal(home, "/", "/");
 
-    AUTO_FREE char *origin = launch_flag("kigi-home") ? xstrdup(cwd) : getcwd(NULL, 0);
+    const char *origin = launch_flag("kigi-home") ? cwd : temp(getcwd(NULL, 0));
     if (origin == NULL || (cwd && chdir(cwd) < 0) || !(launch.workspace = getcwd(NULL, 0)))
-        fatal("cannot work in %s: %m", cwd ? cwd : "the current directory");
-    anchor_flags(origin);
+        fatal("cannot work in %s: %m", either(cwd, "the current directory"));
+    /* A flag's path is relative to where kigi was started, as the shell completed it. */
+    for (size_t i = 0; i < launch.flags.len; i += 2)
+        if (matches("@(prompt-file|add-dir|plugin-dir)", launch.flags.item[i]))
+            xreplace(&launch.flags.item[i + 1], temp_path(launch.flags.item[i + 1], origin));
     /* Only a parent gives that flag: its home, and the sockets there, must be hidden here too. */
-    const char *share = launch_flag("kigi-home");
-    share = share ? share : launch_variable("KIGI_SHARE_DIR");
-    launch.kigi_home = path_normal(share ? share : "~/.kigi", origin, launch.home);
+    const char *share = either(launch_flag("kigi-home"), launch_variable("KIGI_SHARE_DIR"));
+    launch.kigi_home = path_normal(either(share, "~/.kigi"), origin, launch.home);
 
-    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+    const char *self = temp(realpath("/proc/self/exe", NULL));
     if (self == NULL)
         fatal("cannot find the running program through /proc: %m");
-    launch.programs = path_normal("../../libexec/kigi", self, launch.home);
+    launch.programs = path_normal("../../libexec/kigi", self, "/");
+    launch.self = path_normal("../../bin/kigi", self, "/");
 
     const char *log = launch_variable("KIGI_LOG_FILE");
-    AUTO_FREE char *log_path = log ? path_normal(log, origin, launch.home) : NULL;
-    if (log && (launch.log_fd = launch_open(log_path, O_WRONLY | O_CREAT | O_APPEND)) < 0)
+    int flags = O_WRONLY | O_CREAT | O_APPEND;
+    if (log && (launch.log_fd = launch_open(temp_path(log, origin), flags)) < 0)
         fatal("cannot open KIGI_LOG_FILE %s: %m", log);
 }

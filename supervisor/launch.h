@@ -6,7 +6,7 @@ struct launch {
     struct strv environment;
     struct strv inherited; /* pairs from the supervisor that started this one */
     char *workspace, *home, *kigi_home;
-    char *programs; /* the directory of the helper programs */
+    char *programs, *self; /* the directory of the helper programs, and kigi beside it */
     int log_fd;
     struct event_base *loop;
 };
@@ -19,9 +19,10 @@ void launch_take_environment(void);
 void launch_locate(void);
 /* The last value given for a flag, or NULL. */
 const char *launch_flag(const char *name);
+#define launch_values(flag) pairs_values(&launch.flags, flag)
 /* A variable of the original environment, or NULL if it is unset or empty. */
 const char *launch_variable(const char *name);
 /* Opens a file that the person named, by no link that leads out of the workspace. */
 int launch_open(const char *path, int flags);
 /* The directory that an XDG variable names, else its usual place under the home. */
-char *launch_xdg(const char *variable, const char *usual);
+const char *launch_xdg(const char *variable, const char *usual);

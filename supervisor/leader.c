@@ -36,20 +36,16 @@ static void refuse(struct link *client, const char *cause) {
 }
 
 static void announce(const char *section, const struct link *hub) {
-    struct link *client = NULL, *next = NULL;
-    LIST_FOREACH_SAFE (client, &clients, link, next)
+    LIST_EACH (link, client, &clients)
         if (chan_backlog(client->child.chan) > WATCHER_BACKLOG)
             drop_client(client, NULL);
         else if (chan_state(client->child.chan) == WATCHING)
             chan_send(client->child.chan, SUP_ROW, TEXT(section), LIST(&hub->summary));
 }
 
-static bool on_summary(void *context, struct msg *msg) {
-    struct link *hub = context;
-    strv_free(&hub->summary);
-    strv_add_all(&hub->summary, strv_items(msg_list(msg)));
+static void on_summary(void *hub, struct msg *msg) {
+    strv_set(&((struct link *)hub)->summary, msg_list(msg));
     announce("sessions", hub);
-    return true;
 }
 
 static void on_hub_ended(void *context, const char *cause) {
@@ -64,13 +60,13 @@ static void on_hub_ended(void *context, const char *cause) {
 
 static struct link *start_session(
     const struct strv *flags, const struct strv *variables, bool attended) {
-    static const struct route routes[] = { { HUB_SUMMARY, ANY_STATE, on_summary }, { 0 } };
+    static const struct route routes[] = { { HUB_SUMMARY, ANY_STATE, .take = on_summary }, { 0 } };
     static const struct peer peer = { "kigi-hub", routes, on_hub_ended };
     struct link *hub = xcalloc(1, sizeof(*hub));
     AUTO_CLOSE int front =
         offspring_start(&(struct offspring){ attended ? FRONT_ATTENDED : FRONT_UNATTENDED,
             pairs_get(flags, "directory"), flags, .environment = variables });
-    hub->child = child_start(&peer, hub, false);
+    hub->child = child_start(&peer, hub);
     chan_send(hub->child.chan, SUP_HUB, LIST(flags), NUM(attended), FD(front));
     LIST_INSERT_HEAD(&hubs, hub, link);
     session_count++;
@@ -79,8 +75,8 @@ static struct link *start_session(
 
 /* The live session that --resume names, or for --continue the directory's last to have changed. */
 static struct link *find_session(const struct strv *flags) {
-    struct link *hub = NULL, *found = NULL;
-    LIST_FOREACH (hub, &hubs, link) {
+    struct link *found = NULL;
+    LIST_EACH (link, hub, &hubs) {
         const struct strv *row = &hub->summary;
         const char *id = pairs_get(flags, "resume"), *here = pairs_get(flags, "directory");
         if (!is_empty(id) &&
@@ -97,10 +93,10 @@ static struct link *find_session(const struct strv *flags) {
 static void hand_over(struct link *client, const char *verb, struct msg *msg) {
     const struct strv *flags = msg_list(msg), *variables = msg_list(msg);
     struct link *hub = pairs_get(flags, "fork-session") ? NULL : find_session(flags);
-    if (!hub && (streq(verb, "peek") || session_count >= SESSION_LIMIT)) {
+    bool peeks = streq(verb, "peek");
+    if (!hub && (peeks || session_count >= SESSION_LIMIT)) {
         refuse(client,
-            streq(verb, "peek") ? "that session has ended"
-                                : "the leader is full: end one of its sessions");
+            peeks ? "that session has ended" : "the leader is full: end one of its sessions");
         return;
     }
     hub = hub ? hub : start_session(flags, variables, !streq(verb, "single"));
@@ -110,10 +106,9 @@ static void hand_over(struct link *client, const char *verb, struct msg *msg) {
 }
 
 static void list_sessions(struct chan *client, bool once) {
-    struct link *hub = NULL;
-    AUTO_FREE char *pid = xasprintf("%d", getpid());
-    chan_send(client, SUP_ROW, TEXT(""), LIST_OF(WORDS("pid", pid, "version", KIGI_VERSION)));
-    LIST_FOREACH (hub, &hubs, link)
+    const struct strv *leader = PAIRS("pid", temp_number(getpid()), "version", KIGI_VERSION);
+    chan_send(client, SUP_ROW, TEXT(""), LIST(leader));
+    LIST_EACH (link, hub, &hubs)
         chan_send(client, SUP_ROW, TEXT("sessions"), LIST(&hub->summary));
     if (once)
         chan_send(client, SUP_EXIT, NUM(0), TEXT(""));
@@ -132,13 +127,12 @@ static bool is_lock_for_writing(int fd) {
 }
 
 static _Noreturn void stop(void) {
-    AUTO_FREE char *socket = home_path("run/" LEADER_SOCKET);
     log_debug("stopping");
-    unlink(socket);
+    unlink(home_path("run/" LEADER_SOCKET));
     session_exit(0, NULL);
 }
 
-static bool on_hello(void *context, struct msg *msg) {
+static void on_hello(void *context, struct msg *msg) {
     struct link *client = context;
     const char *version = msg_text(msg), *verb = msg_text(msg);
     if (!is_lock_for_writing((int)msg->field[4].number))
@@ -153,11 +147,10 @@ static bool on_hello(void *context, struct msg *msg) {
         list_sessions(client->child.chan, streq(verb, "status"));
     else
         hand_over(client, verb, msg);
-    return true;
 }
 
 static void on_connection(evutil_socket_t listener, short what, void *context) {
-    static const struct route routes[] = { { CLIENT_HELLO, GREETING, on_hello }, { 0 } };
+    static const struct route routes[] = { { CLIENT_HELLO, GREETING, .take = on_hello }, { 0 } };
     static const struct peer peer = { "a client", routes, drop_client };
     int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     if (fd < 0)
@@ -175,6 +168,5 @@ void leader_run(void) {
     session_catch_signals();
     event_add(event_new(launch.loop, LEADER_LISTENER_FD, EV_READ | EV_PERSIST, on_connection, NULL),
         NULL);
-    for (bool never = false;;)
-        session_wait(&never);
+    session_serve();
 }

@@ -2,7 +2,7 @@
 
 /* Tells a cell of the further directories that the person named, which it shows and seals. */
 void library_seal(struct sandbox *sandbox);
-/* Adds the options that say which of them a job leaves out. */
-void library_add_options(struct strv *options);
+/* The options that say which of them a job leaves out. */
+#define library_options() config_pairs(FROM_PERSON | FROM_REQUIREMENTS, "@(skills|plugins|hooks).*")
 /* Has the skills sent to the agent, without waiting. Also the handler of AGENT_WANTS_SKILLS. */
-bool library_send_skills(void *context, struct msg *msg);
+void library_send_skills(void *context, struct msg *msg);

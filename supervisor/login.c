@@ -11,65 +11,45 @@ static struct {
 
 void login_cancel(void) {
     ui_withdraw(&login);
-    flow_free(login.flow);
+    flow_stop(&login.flow);
     strv_free(&login.model);
-    login.flow = NULL;
 }
 
-static void finish(void *unused, const struct strv *entry, const char *failure) {
-    AUTO_FREE char *cause = NULL;
+static void finish(void *unused, const struct strv *entry, const char *cause) {
     const char *origin = pairs_text(&login.model, "origin");
-    bool stored = entry && auth_file_write(origin, entry, NULL, &cause);
-    AUTO_FREE char *text = stored
-        ? xasprintf("signed in to %s (%s)", pairs_text(&login.model, "account"), origin)
-        : xasprintf("cannot sign in: %s", cause ? cause : failure);
+    login.succeeded = entry && auth_file_write(origin, entry, NULL);
+    const char *text = login.succeeded
+        ? temp_text("signed in to %s (%s)", pairs_text(&login.model, "account"), origin)
+        : temp_text("cannot sign in: %s", either(cause, last_failure));
     login_cancel();
-    login.succeeded = stored;
-    if (login.is_subcommand && !stored)
-        session_exit(1, text);
-    if (login.is_subcommand)
-        ui_notice(NOTICE_INFO, "%s", text);
+    if (!login.is_subcommand)
+        chan_send(ui_chan(), SUP_COMMAND_DONE, TEXT("sign-in"), NUM(login.succeeded), TEXT(text));
+    else if (login.succeeded)
+        ui_tell(NOTICE_INFO, text);
     else
-        chan_send(ui_chan(), SUP_COMMAND_DONE, TEXT("sign-in"), NUM(stored), TEXT(text));
+        session_exit(1, text);
 }
 
-bool login_on_secret(void *context, struct msg *msg) {
+void login_on_secret(void *context, struct msg *msg) {
     flow_give_secret(login.flow, msg_text(msg));
-    return true;
 }
 
 /* A gateway takes any name for one of its models, and would get the key of a misspelt provider. */
-static bool find_account(const char *name, struct strv *model, char **cause) {
-    return provider_next(NULL, "name", name)
-        ? provider_resolve(name, model, cause)
-        : fail(cause, "no provider was chosen: `kigi login` alone lists them");
+static struct strv *find_account(const char *name) {
+    if (provider_next(NULL, "name", name))
+        return provider_resolve(name);
+    return failure("no provider was chosen: `kigi login` alone lists them");
 }
 
 static void sign_in(void *context, const char *name, const char *unused) {
-    AUTO_FREE char *cause = NULL;
-    if (find_account(name, &login.model, &cause) && auth_file_read("", &login.model, &cause))
+    if (strv_set(&login.model, find_account(name))->len > 0 && auth_file_read(""))
         login.flow = flow_start(login.method, &login.model, NULL, finish, NULL);
     else
-        finish(NULL, NULL, cause);
+        finish(NULL, NULL, NULL);
 }
 
-/* Asks, unless the company's sign-in is for one endpoint beyond doubt. */
-static void choose_account(void) {
-    AUTO_STRV struct strv choices = { 0 };
-    ENTRY_EACH (model, "choice") {
-        const char *account = pairs_text(model, "account");
-        if (!pairs_get(model, "fault") && pairs_get(model, "is_company")) {
-            sign_in(NULL, pairs_get(model, "name"), NULL);
-            return;
-        }
-        if (!pairs_get(model, "fault") && !pairs_get(&choices, account))
-            pairs_add(&choices, account, pairs_get(model, "menu_line"));
-    }
-    ui_ask("provider", "Sign in to which provider?", (struct bytes){ "", 0 }, strv_items(&choices),
-        sign_in, &login);
-}
-
-bool login_begin(const struct strv *words, char **reply) {
+bool login_begin(const struct strv *words) {
+    struct strv *choices = temp_list();
     const char *name = NULL;
     login_cancel();
     login.method = "usual";
@@ -78,34 +58,37 @@ bool login_begin(const struct strv *words, char **reply) {
             login.method = *flag + strlen("--");
     STRV_EACH (word, words)
         name = word_index(methods, word) < 0 ? word : name;
+    /* Nobody is asked if the company's sign-in is for one endpoint beyond doubt. */
+    ENTRY_EACH (model, "choice") {
+        if (!name && !pairs_get(model, "fault") && pairs_get(model, "is_company"))
+            name = pairs_get(model, "name");
+        if (!pairs_get(model, "fault") && !pairs_get(choices, pairs_text(model, "account")))
+            pairs_add(choices, pairs_text(model, "account"), pairs_get(model, "menu_line"));
+    }
     if (name)
         sign_in(NULL, name, NULL);
     else
-        choose_account();
+        ui_ask("provider", "Sign in to which provider?", bytes_of(""), strv_items(choices), sign_in,
+            &login);
     return true;
 }
 
-bool login_forget(const struct strv *words, char **reply) {
-    AUTO_STRV struct strv model = { 0 };
-    if ((words->len > 0 && !find_account(words->item[0], &model, reply)) ||
-        !auth_file_write(pairs_get(&model, "origin"), NULL, NULL, reply))
+bool login_forget(const struct strv *words) {
+    const char *name = *strv_items(words);
+    const struct strv *model = name ? find_account(name) : temp_list();
+    if (model == NULL || !auth_file_write(pairs_get(model, "origin"), NULL, NULL))
         return false;
     subagent_stop_all();
-    *reply = xasprintf("signed out of %s", words->len ? words->item[0] : "every provider");
-    return true;
+    return command_succeed("signed out of %s", either(name, "every provider"));
 }
 
-int login_subcommand(void) {
+void login_subcommand(void) {
     login.is_subcommand = true;
-    login_begin(&launch.operands, NULL);
+    login_begin(&launch.operands);
     session_wait(&login.succeeded);
-    return 0;
 }
 
-int logout_subcommand(void) {
-    AUTO_FREE char *reply = NULL;
-    if (!login_forget(&launch.operands, &reply))
-        fatal("%s", reply);
-    ui_notice(NOTICE_INFO, "%s", reply);
-    return 0;
+void logout_subcommand(void) {
+    require(login_forget(&launch.operands));
+    ui_tell(NOTICE_INFO, command_reply);
 }

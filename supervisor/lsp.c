@@ -10,12 +10,11 @@ static struct server {
 /* A later lsp.json replaces a server of the same name, and a plugin's only fills a gap. */
 static const struct setting *choose(const char *extension) {
     const struct setting *chosen = NULL;
-    CONFIG_EACH (server, extension ? FROM_TRUSTED : 0, NULL) {
-        if (!has_prefix(server->name, "lsp_servers.") || !pairs_get(&server->detail, extension))
-            continue;
+    CONFIG_EACH (server, extension ? FROM_TRUSTED : 0, "lsp_servers.*") {
         const struct setting *own =
-            config_find(FROM_TRUSTED, "lsp_servers.%s", server->key.item[1]);
-        chosen = server == own || (!own && !chosen) ? server : chosen;
+            config_find(FROM_TRUSTED, temp_text("lsp_servers.%s", server->key.item[1]));
+        if (pairs_get(&server->detail, extension) && (server == own || (!own && !chosen)))
+            chosen = server;
     }
     return chosen;
 }
@@ -26,32 +25,26 @@ static void stop(void *context, const char *cause) {
     server->job = NULL;
 }
 
-struct chan *lsp_start(struct job *job, char **cause) {
-    static const struct route routes[] = { { JOB_NOTICE, ANY_STATE, cell_on_notice }, { 0 } };
-    static const struct peer peer = { "a language server's job", routes, stop };
+struct chan *lsp_start(struct job *job) {
+    static const struct peer peer = { "a language server's job", cell_notice_routes, stop };
     const char *path = pairs_text(job->arguments, "file_path");
     const struct setting *setting = choose(strrchr(path, '.'));
-    if (setting == NULL) {
-        fail(cause, "No language server is set up for %s; lsp.json names them.", path);
-        return NULL;
-    }
+    if (setting == NULL)
+        return failure("No language server is set up for %s; lsp.json names them.", path);
     struct server **link = &servers;
     while (*link && !streq((*link)->name, setting->name))
         link = &(*link)->next;
     struct server *server = *link = *link ? *link : xcalloc(1, sizeof(*server));
-    struct cell *cell = annex_cell(setting->name, &setting->detail, CELL_SERVES, cause);
-    AUTO_FREE char *definition = strv_join(&setting->detail, "\n");
-    if (cell == NULL)
-        return NULL;
+    server->name = setting->name;
+    struct cell *cell = annex_cell(setting->name, &setting->detail, CELL_SERVES);
+    const char *definition = temp(strv_join(&setting->detail, "\n"));
     if (!server->job || cell != server->cell || !streq(definition, server->definition)) {
         stop(server, NULL);
-        xreplace(&server->name, setting->name);
         xreplace(&server->definition, definition);
         server->cell = cell;
-        server->job = cell_job(cell, "lsp_serve", &setting->detail, NULL, &peer, server);
+        server->job =
+            cell_job(cell, &(struct job){ "lsp_serve", &setting->detail, NULL, &peer, server });
     }
-    approval_exclusions(path, &job->options);
-    struct chan *chan = child_spawn_job(server->job, job->name, job->peer, job->context);
-    chan_send(chan, SUP_JOB, LIST(job->arguments), LIST(&job->options));
-    return chan;
+    approval_exclusions(path, job->options);
+    return cell ? job_spawn(job, server->job) : NULL;
 }

@@ -80,16 +80,13 @@ int main(int argc, char **argv) {
     bool on_terminal = !command && start_session();
     if (command)
         start_subcommand(command);
-    if (!command || command->needs != NEEDS_NOTHING) {
+    if (!command || command->needs != NEEDS_NOTHING)
         home_prepare();
-        (launch_flag("subagent") ? heir_load : config_load)();
-    }
-    if (command && command->needs >= NEEDS_PROJECT)
-        boundary_survey();
-    if (command && command->needs == NEEDS_SANDBOX)
-        boundary_choose();
+    /* A subagent has been sent its parent's settings. */
+    if (command ? command->needs != NEEDS_NOTHING : !launch_flag("subagent"))
+        config_load();
     if (command)
-        session_exit(command->run ? command->run() : 0, NULL);
+        subcommand_run(command);
     service_start(on_terminal);
     if (launch_flag("leader") && !is_adopted)
         attach_run(ui_can_ask() ? "open" : "single");

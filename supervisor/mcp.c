@@ -31,12 +31,11 @@ static struct server *owner_of(const char *tool) {
 }
 
 static void publish(const struct server *server) {
-    AUTO_STRV struct strv row = { 0 };
     const char *detail = pairs_get(&server->status, "detail");
-    provider_pick(&server->settings, "name|scope|type|shown|source", &row);
-    provider_pick(&server->status, "state|tools|tool|detail", &row);
-    chan_send(agent_chan(), SUP_MCP_SERVER, LIST(&row), BUF(&server->catalog));
-    chan_send(watched ? ui_chan() : NULL, SUP_ROW, TEXT("mcp_servers"), LIST(&row));
+    struct strv *row = pairs_pick(&server->settings, "name|scope|type|shown|source");
+    strv_append(row, pairs_pick(&server->status, "state|tools|tool|detail"));
+    chan_send(agent_chan(), SUP_MCP_SERVER, LIST(row), BUF(&server->catalog));
+    chan_send(watched ? ui_chan() : NULL, SUP_ROW, TEXT("mcp_servers"), LIST(row));
     if (detail && agent_chan())
         session_warn_once("MCP server %s: %s", server->name, detail);
     changed = true;
@@ -45,70 +44,60 @@ static void publish(const struct server *server) {
 static void halt(struct server *server) {
     child_stop(&server->client, false);
     chan_free(server->job);
-    flow_free(server->flow);
     server->job = NULL;
-    server->flow = NULL;
-    annex_drop(server->name, NULL);
+    flow_stop(&server->flow);
+    annex_drop(server->name);
     for (size_t i = 0; i < MCP_UPLINKS; i++)
         uplink_stop(&server->uplinks[i]);
     ui_withdraw(server);
 }
 
-static bool on_status(void *context, struct msg *msg) {
+static void on_status(void *context, struct msg *msg) {
     struct server *server = context;
-    strv_free(&server->status);
-    strv_add_all(&server->status, strv_items(msg_list(msg)));
+    strv_set(&server->status, msg_list(msg));
     buf_free(&server->catalog);
     buf_puts(&server->catalog, msg_bytes(msg).data);
     publish(server);
-    return true;
 }
 
 static void on_server_ended(void *server, const char *cause) {
     chan_send(((struct server *)server)->client.chan, SUP_SERVER_ENDED, TEXT(cause));
 }
 
-static bool on_wants_server(void *context, struct msg *msg) {
-    static const struct route routes[] = { { JOB_NOTICE, ANY_STATE, cell_on_notice }, { 0 } };
-    static const struct peer peer = { "a server's job", routes, on_server_ended };
+static void on_wants_server(void *context, struct msg *msg) {
+    static const struct peer peer = { "a server's job", cell_notice_routes, on_server_ended };
     struct server *server = context;
-    AUTO_FREE char *cause = NULL, *logs = home_state_directory("logs/mcp"),
-                   *path = logs ? xasprintf("%s/%s.stderr.log", logs, server->name) : xstrdup("");
-    AUTO_CLOSE int input = msg_fd(msg), output = msg_fd(msg),
-                   log = open(path,
-                       O_WRONLY | O_APPEND | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
-    struct cell *cell = annex_cell(server->name, &server->settings, CELL_SERVES, &cause);
-    server->job = cell ? cell_job(cell, "serve", &server->settings, NULL, &peer, server) : NULL;
-    chan_send(server->job, SUP_STREAMS, FD(input), FD(output), FD(log));
-    chan_set_state(server->client.chan, SERVED);
-    if (cell == NULL)
-        on_server_ended(server, cause);
-    return true;
+    const char *name = temp_text("%s.stderr.log", server->name);
+    /* A tool may have been granted logs/, so this is a new file, reached through no link. */
+    AUTO_CLOSE int logs = home_open_directory("logs/mcp");
+    unlinkat(logs, name, 0);
+    AUTO_CLOSE int log =
+        openat(logs, name, O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    server->job = cell_job(annex_cell(server->name, &server->settings, CELL_SERVES),
+        &(struct job){ "serve", &server->settings, NULL, &peer, server });
+    chan_send(server->job, SUP_STREAMS, msg->field[0], msg->field[1], FD(log));
+    if (server->job == NULL)
+        on_server_ended(server, last_failure);
 }
 
-static bool on_wants_uplink(void *context, struct msg *msg) {
+static void on_wants_uplink(void *context, struct msg *msg) {
     struct server *server = context;
     struct uplink *uplink = &server->uplinks[(uint64_t)msg_num(msg) % MCP_UPLINKS];
-    AUTO_STRV struct strv account = { 0 };
-    uplink_stop(uplink);
-    provider_pick(&server->settings, "origin|mcp_url|ca_file", &account);
-    uplink->auth = auth_new(&account);
-    xreplace(&uplink->tunnel_to, pairs_get(&server->settings, "mcp_url"));
-    provider_pick(&server->settings, "mcp_url|header|secret|allow_http|ca_file", &uplink->options);
-    AUTO_CLOSE int fd = uplink_start(uplink, &(struct strv){ 0 }, &(struct strv){ 0 }, -1);
+    struct strv *options =
+        pairs_pick(&server->settings, "mcp_url|header|secret|allow_http|ca_file");
+    pairs_add(options, "tunnels", pairs_get(&server->settings, "mcp_url"));
+    AUTO_CLOSE int fd = uplink_start(uplink, options, NULL, NULL, -1);
+    uplink->auth = auth_new(pairs_pick(&server->settings, "origin|mcp_url|ca_file"));
     chan_send(server->client.chan, SUP_UPLINK, FD(fd));
-    return true;
 }
 
-static void on_signed_in(void *context, const struct strv *entry, const char *failure) {
+static void on_signed_in(void *context, const struct strv *entry, const char *cause) {
     struct server *server = context;
-    AUTO_FREE char *cause = NULL;
-    if (entry)
-        auth_file_write(pairs_text(&server->settings, "origin"), entry, NULL, &cause);
-    chan_send(server->client.chan, SUP_SIGNED_IN, TEXT(cause ? cause : failure));
+    if (entry && !auth_file_write(pairs_text(&server->settings, "origin"), entry, NULL))
+        cause = last_failure;
+    chan_send(server->client.chan, SUP_SIGNED_IN, TEXT(cause));
     chan_set_state(server->client.chan, REMOTE);
-    flow_free(server->flow);
-    server->flow = NULL;
+    flow_stop(&server->flow);
 }
 
 static void on_consent(void *context, const char *choice, const char *reason) {
@@ -121,18 +110,14 @@ static void on_consent(void *context, const char *choice, const char *reason) {
 }
 
 /* A browser opens only on the person's word, which their verb login gives for one time. */
-static bool on_wants_sign_in(void *context, struct msg *msg) {
+static void on_wants_sign_in(void *context, struct msg *msg) {
     struct server *server = context;
     pairs_set(&server->settings, "oidc.challenge", msg_text(msg));
-    chan_set_state(server->client.chan, SIGNING_IN);
-    bool agreed = streq(pairs_get(&server->settings, "consent"), "yes");
-    if (agreed || !ui_can_ask())
-        on_consent(server, agreed ? "yes" : "no", "");
+    if (streq(pairs_get(&server->settings, "consent"), "yes"))
+        on_consent(server, "yes", "");
     else
-        ui_ask("confirm", "Sign in to this MCP server?",
-            (struct bytes){ server->name, strlen(server->name) },
+        ui_ask("confirm", "Sign in to this MCP server?", bytes_of(server->name),
             WORDS("yes", "Sign in, in the browser"), on_consent, server);
-    return true;
 }
 
 static void on_answer(void *server, const char *choice, const char *reason) {
@@ -140,125 +125,108 @@ static void on_answer(void *server, const char *choice, const char *reason) {
 }
 
 static bool on_ask(void *server, struct msg *msg) {
-    AUTO_FREE char *title = xasprintf("The MCP server %s asks", ((struct server *)server)->name);
+    const char *title = temp_text("The MCP server %s asks", ((struct server *)server)->name);
     struct bytes text = msg_bytes(msg);
     const struct strv *choices = msg_list(msg);
     ui_withdraw(server);
-    if (text.len > 0 && ui_can_ask() && choices->len % 2 == 0)
+    if (text.len > 0 && choices->len % 2 == 0)
         ui_ask("question", title, text, strv_items(choices), on_answer, server);
     return choices->len % 2 == 0;
 }
 
-static bool on_spill(void *server, struct msg *msg) {
-    AUTO_FREE char *cause = NULL;
-    AUTO_STRV struct strv facts = { 0 };
-    struct cell *cell = boundary_cell(false, &cause);
-    if (cell)
-        cell_query(cell, "spill", msg_list(msg), &facts, NULL, &cause);
-    chan_send(((struct server *)server)->client.chan, SUP_SPILLED, TEXT(pairs_get(&facts, "text")));
-    return true;
+static void on_spill(void *server, struct msg *msg) {
+    const struct strv *facts = cell_query(boundary_cell(false), "spill", msg_list(msg));
+    chan_send(((struct server *)server)->client.chan, SUP_SPILLED, TEXT(pairs_get(facts, "text")));
 }
 
 static void on_client_ended(void *context, const char *cause) {
     struct server *server = context;
     halt(server);
     pairs_set(&server->status, "state", "failed");
-    pairs_set(&server->status, "detail", cause ? cause : "kigi-mcp ended unexpectedly");
+    pairs_set(&server->status, "detail", either(cause, "kigi-mcp ended unexpectedly"));
     publish(server);
 }
 
 static const struct route routes[] = {
-    { MCP_STATUS, ANY_STATE, on_status },
-    { MCP_WANTS_SERVER, LOCAL, on_wants_server },
-    { MCP_WANTS_UPLINK, REMOTE | SIGNING_IN, on_wants_uplink },
-    { MCP_WANTS_SIGN_IN, REMOTE, on_wants_sign_in },
+    { MCP_STATUS, ANY_STATE, .take = on_status },
+    { MCP_WANTS_SERVER, LOCAL, .take = on_wants_server, .next = SERVED },
+    { MCP_WANTS_UPLINK, REMOTE | SIGNING_IN, .take = on_wants_uplink },
+    { MCP_WANTS_SIGN_IN, REMOTE, .take = on_wants_sign_in, .next = SIGNING_IN },
     { MCP_ASK, SERVED | REMOTE, on_ask },
-    { MCP_SPILL, ANY_STATE, on_spill },
+    { MCP_SPILL, ANY_STATE, .take = on_spill },
     { 0 },
 };
 static const struct peer peer = { "kigi-mcp", routes, on_client_ended };
 
 static void restart(struct server *server) {
-    AUTO_STRV struct strv setup = { 0 };
     halt(server);
-    strv_free(&server->status);
     buf_free(&server->catalog);
-    provider_pick(&server->settings, "state|detail", &server->status);
-    if (!is_starting(&server->settings))
+    if (!is_starting(strv_set(&server->status, pairs_pick(&server->settings, "state|detail"))))
         return;
-    provider_pick(&server->settings, "name|type|consent|client.*", &setup);
-    server->client = child_start(&peer, server, false);
+    const struct strv *setup = pairs_pick(&server->settings, "name|type|consent|client.*");
+    server->client = child_start(&peer, server);
     chan_set_state(server->client.chan, pairs_get(&server->settings, "mcp_url") ? REMOTE : LOCAL);
-    chan_send(server->client.chan, SUP_MCP_SETUP, LIST(&setup), NUM(ui_can_ask()));
+    chan_send(server->client.chan, SUP_MCP_SETUP, LIST(setup), NUM(ui_can_ask()));
 }
 
-static bool on_resolved(void *cause, struct msg *msg) {
+/* The context is where the first fault goes. */
+static void on_resolver_ended(void *fault, const char *cause) {
+    if (cause)
+        *(const char **)fault = temp_text("%s", cause);
+}
+
+static void on_resolved(void *fault, struct msg *msg) {
     const char *name = msg_text(msg);
     struct server **link = &servers;
     while (*link && !streq((*link)->name, name))
         link = &(*link)->next;
     struct server *server = *link = *link ? *link : xcalloc(1, sizeof(*server));
     const struct strv *now = msg_list(msg);
+    const char *toggled = pairs_get(now, "toggled");
     if (is_starting(&server->settings) && (!is_starting(now) || pairs_get(now, "sign_out")))
         subagent_stop_all();
     /* As a setting, so that a subagent inherits it. */
-    if (pairs_get(now, "toggled"))
-        config_add(
-            FROM_USER, "this session", WORDS("mcp", "toggled", name), pairs_get(now, "toggled"));
+    if (toggled)
+        config_add(FROM_USER, "this session", WORDS("mcp", "toggled", name), toggled);
     xreplace(&server->name, name);
-    strv_free(&server->settings);
-    strv_add_all(&server->settings, strv_items(now));
-    if (pairs_get(&server->settings, "sign_out"))
-        auth_file_write(pairs_text(&server->settings, "origin"), NULL, NULL, cause);
-    if (pairs_get(&server->settings, "restart"))
+    strv_set(&server->settings, now);
+    if (pairs_get(now, "sign_out") && !auth_file_write(pairs_text(now, "origin"), NULL, NULL))
+        on_resolver_ended(fault, last_failure);
+    if (pairs_get(now, "restart"))
         restart(server);
     publish(server);
-    return true;
-}
-
-static void on_resolver_ended(void *kept, const char *cause) {
-    if (cause)
-        xreplace(kept, cause);
 }
 
 /* The resolver sees no key, and of a server that is not trusted only the name. */
-static bool resolve(const char *const *words, char **cause) {
-    static const struct route steps[] = { { MCP_RESOLVED, ANY_STATE, on_resolved }, { 0 } };
+static bool resolve(const char *const *words) {
+    static const struct route steps[] = { { MCP_RESOLVED, ANY_STATE, .take = on_resolved }, { 0 } };
     static const struct peer resolver = { "kigi-mcp", steps, on_resolver_ended };
-    AUTO_STRV struct strv settings = { 0 }, variables = { 0 }, known = { 0 };
-    revise_list(FROM_ANY, "@(mcp*|endpoints.ca_file)", &settings);
-    strv_add_all(&known, WORDS("workspace", launch.workspace, "session", journal_id()));
+    struct strv *known = PAIRS("workspace", launch.workspace, "session", journal_id());
     SERVERS_EACH (server)
-        provider_pick(&server->settings, "name|digest", &known);
-    environment_for_tools(false, &variables);
-    struct child child = child_start(&resolver, cause, false);
-    chan_send(child.chan, SUP_MCP_RESOLVE, LIST_OF(words), LIST(&settings), LIST(&variables),
-        LIST(&known));
-    while (chan_wait(child.chan, -1))
-        continue;
+        strv_append(known, pairs_pick(&server->settings, "name|digest"));
+    const char *fault = NULL;
+    struct child child = child_start(&resolver, &fault);
+    chan_send(child.chan, SUP_MCP_RESOLVE, LIST_OF(words),
+        LIST(revise_list(FROM_ANY, "@(mcp*|endpoints.ca_file)")),
+        LIST(environment_for_tools(false)), LIST(known));
+    child_wait(child.chan, CHAN_FIRST_STATE, -1);
     child_stop(&child, false);
-    return *cause == NULL;
+    return fault == NULL || temp_set_failure(fault);
 }
 
-static void update(const char *verb) {
-    AUTO_FREE char *cause = NULL;
-    if (!resolve(WORDS(verb), &cause))
-        ui_notice(NOTICE_ERROR, "%s", cause);
-}
-
-bool mcp_wake(void *context, struct msg *msg) {
-    update("list");
-    return true;
+void mcp_wake(void *context, struct msg *msg) {
+    if (!resolve(WORDS("list")))
+        ui_tell(NOTICE_ERROR, last_failure);
 }
 
 void mcp_renew(bool new_cells) {
-    if (servers)
-        update(new_cells ? "renew" : "list");
-    CONFIG_EACH (setting, servers ? 0 : FROM_TRUSTED, NULL)
-        if (has_prefix(setting->name, "mcp_servers.") && !pairs_get(&setting->detail, "enabled"))
-            chan_send(agent_chan(), SUP_MCP_SERVER,
-                LIST_OF(WORDS("name", strchr(setting->name, '.') + 1, "state", "waiting")),
-                BYTES("", 0));
+    if (servers && !resolve(WORDS(new_cells ? "renew" : "list")))
+        ui_tell(NOTICE_ERROR, last_failure);
+    CONFIG_EACH (setting, servers ? 0 : FROM_TRUSTED, "mcp_servers.*") {
+        const struct strv *row = PAIRS("name", strchr(setting->name, '.') + 1, "state", "waiting");
+        if (!pairs_get(&setting->detail, "enabled"))
+            chan_send(agent_chan(), SUP_MCP_SERVER, LIST(row), BYTES("", 0));
+    }
 }
 
 void mcp_qualify(struct request *request) {
@@ -268,43 +236,35 @@ void mcp_qualify(struct request *request) {
         !strv_has(&server->status, request->subject);
 }
 
-struct chan *mcp_start_job(struct job *job, char **cause) {
+struct chan *mcp_start_job(struct job *job) {
     const char *tool = pairs_text(job->arguments, "tool_name");
     struct server *server = owner_of(tool);
-    if (server && word_index(WORDS("failed", "stopped"), pairs_text(&server->status, "state")) >= 0)
+    if (server && matches("@(failed|stopped)", pairs_get(&server->status, "state")))
         restart(server);
-    if (server == NULL || server->client.chan == NULL) {
-        fail(cause, "No MCP server that may run has the tool %s. Use search_tool.", tool);
-        return NULL;
-    }
-    struct chan *chan = child_spawn_job(server->client.chan, job->name, job->peer, job->context);
-    chan_send(chan, SUP_JOB, LIST(job->arguments), LIST(&job->options));
-    return chan;
+    if (server == NULL || server->client.chan == NULL)
+        return failure("No MCP server that may run has the tool %s. Use search_tool.", tool);
+    return job_spawn(job, server->client.chan);
 }
 
-bool mcp_command(const struct strv *words, char **reply) {
+bool mcp_command(const struct strv *words) {
     const char *verb = strv_items(words)[0];
-    bool edits = streq(verb, "add") || streq(verb, "remove");
+    bool edits = matches("@(add|remove)", verb);
     watched = agent_chan() != NULL;
-    if (edits && !revise_servers(strv_items(words), reply))
+    if (edits && !revise_servers(strv_items(words)))
         return false;
     if (edits)
         ui_notice(NOTICE_INFO, "the server is %s", streq(verb, "add") ? "added" : "removed");
     if (watched && (edits || streq(verb, "reload")))
         config_load_servers("config.toml");
     config_end_parser();
-    return resolve(strv_items(words), reply);
+    return resolve(strv_items(words));
 }
 
-int mcp_subcommand(void) {
-    char *cause = NULL;
+void mcp_subcommand(void) {
     bool failed = false;
-    boundary_survey();
-    boundary_choose();
     if (strv_has(&launch.operands, "doctor"))
         boundary_check_workspace();
-    if (!mcp_command(&launch.operands, &cause))
-        fatal("%s", cause);
+    require(mcp_command(&launch.operands));
     SERVERS_EACH (server)
         for (; is_starting(&server->status); session_wait(&changed))
             changed = false;
@@ -314,7 +274,7 @@ int mcp_subcommand(void) {
         failed |= pairs_get(&server->settings, "checked") &&
             !streq(pairs_get(&server->status, "state"), "ready");
     }
-    return failed;
+    session_exit(failed, NULL);
 }
 
 static bool is_leaving(const struct server *server) {

@@ -1,37 +1,30 @@
 #include "supervisor/includes.h"
 
 static bool is_on(void) {
-    const char *choice = launch_flag("experimental-memory");
-    choice = choice ? choice : launch_variable("KIGI_MEMORY");
+    const char *choice = either(launch_flag("experimental-memory"), launch_variable("KIGI_MEMORY"));
     return !launch_flag("no-memory") &&
-        word_index(WORDS("1", "true", "on"), choice ? choice : config_get("memory.enabled")) >= 0;
+        matches("@(1|true|on)", either(choice, config_get("memory.enabled")));
 }
 
-static void describe(struct job *job) {
-    strv_add_all(&job->options,
-        WORDS("kigi_home", launch.kigi_home, "identity", project_identity(), "session",
-            journal_id(), "on", is_on() ? "true" : "false"));
-    job_add_settings(job, FROM_PERSON, "@(memory|compaction).*");
+static struct strv *describe(void) {
+    struct strv *pairs = PAIRS("kigi_home", launch.kigi_home, "identity", project_identity(),
+        "session", journal_id(), "on", TRUTH(is_on()));
+    return strv_append(pairs, config_pairs(FROM_PERSON, "@(memory|compaction).*"));
 }
 
 void memory_tell_agent(void) {
-    struct job about = { 0 };
-    describe(&about);
-    chan_send(agent_chan(), SUP_MEMORY, LIST(&about.options));
-    strv_free(&about.options);
+    chan_send(agent_chan(), SUP_MEMORY, LIST(describe()));
 }
 
 bool memory_writes_global(const char *job, const struct strv *arguments) {
     return streq(job, "memory_write") && streq(pairs_get(arguments, "path"), "global");
 }
 
-struct chan *memory_start(struct job *job, char **cause) {
+struct chan *memory_start(struct job *job) {
     const char *embedder = config_get("memory.embedding.model");
-    if (!job->by_person && !is_on()) {
-        fail(cause, "memory is off: turn it on with /memory on, or --experimental-memory");
-        return NULL;
-    }
-    describe(job);
+    if (!job->by_person && !is_on())
+        return failure("memory is off: turn it on with /memory on, or --experimental-memory");
+    strv_append(job->options, describe());
     struct chan *helper = job_in_helper(job, "kigi-memory");
     if (!is_empty(embedder) && pairs_get(job->arguments, "query"))
         model_connect_other(helper, SUP_EMBEDDER, embedder);
@@ -43,25 +36,18 @@ bool memory_on_request(void *context, struct msg *msg) {
     const char *job = msg_text(msg);
     const struct strv *arguments = msg_list(msg);
     const char *flusher = config_get("compaction.memory_flush.flush_model");
-    if (streq(job, "flush_model") && flusher) {
+    if (streq(job, "flush_model") && flusher)
         model_connect_other(agent_chan(), SUP_FLUSH_MODEL, flusher);
-        return true;
-    }
-    if (id <= 0 || !has_prefix(job, "memory_") || memory_writes_global(job, arguments))
+    else if (id > 0 && has_prefix(job, "memory_") && !memory_writes_global(job, arguments))
+        errand_start(id, job, arguments, false);
+    else
         return false;
-    errand_start(id, job, arguments, false);
     return true;
 }
 
-bool memory_command(const struct strv *words, char **reply) {
+bool memory_command(const struct strv *words) {
     pairs_add(&launch.flags, "experimental-memory", words->item[0]);
     memory_tell_agent();
-    *reply = xasprintf("Memory is %s for this session%s.", is_on() ? "on" : "off",
+    return command_succeed("Memory is %s for this session%s.", is_on() ? "on" : "off",
         launch_flag("no-memory") ? ", by --no-memory" : "");
-    return true;
-}
-
-int memory_subcommand(void) {
-    boundary_survey();
-    return errand_run("memory");
 }

@@ -11,9 +11,7 @@ static const char *const flags[] = {
 };
 
 bool options_allow(const char *form, const char *word) {
-    AUTO_STRV struct strv choices = { 0 };
-    strv_split(&choices, form, "|");
-    return choices.len < 2 || strv_has(&choices, word);
+    return !strchr(form, '|') || strv_has(temp_split(form, "|"), word);
 }
 
 static int letter_of(const char *flag) {
@@ -22,9 +20,9 @@ static int letter_of(const char *flag) {
 
 static void add_flag(const char *flag, char *given) {
     flag += letter_of(flag) ? 2 : 0;
-    AUTO_FREE char *name = xstrndup(flag, strcspn(flag, " [="));
+    const char *name = temp(xstrndup(flag, strcspn(flag, " [=")));
     const char *form = strchr(flag, '=') ? strchr(flag, '=') + 1 : "";
-    const char *value = given ? given : "true";
+    const char *value = either(given, "true");
     if (!options_allow(form, value))
         fatal("--%s takes one of %s, not \"%s\"", name, form, value);
     if (streq(form, "N") && (value[strspn(value, "0123456789")] || strtol(value, NULL, 10) < 1))
@@ -50,8 +48,7 @@ void options_parse(int argc, char **argv) {
         size_t first = names.len;
         int letter = letter_of(*flag), code = letter ? letter : FIRST_LONG + (int)first;
         int takes = strstr(*flag, "[=") ? optional_argument : strchr(*flag, '=') != NULL;
-        AUTO_FREE char *spellings = xstrndup(*flag, strcspn(*flag, "[="));
-        strv_split(&names, spellings + (letter != 0), " ");
+        strv_split(&names, temp(xstrndup(*flag, strcspn(*flag, "[="))) + (letter != 0), " ");
         for (size_t i = first; i < names.len; i++)
             options[i] = (struct option){ names.item[i], takes, NULL, code };
         if (letter)

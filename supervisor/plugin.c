@@ -2,8 +2,6 @@
 
 #include <ftw.h>
 
-#define SHELVED (FROM_USER << 8) /* out of sight, and not yet dropped */
-
 /* The latest job, and what it offers. That is held here from the question to the answer. */
 static struct {
     struct job job;
@@ -19,65 +17,50 @@ static void add_settings(const char *path, struct bytes text) {
 }
 
 void plugin_load(struct cell *cell) {
-    AUTO_FREE char *cause = NULL;
-    if (cell && !managing && !cell_query(cell, "plugins", NULL, NULL, add_settings, &cause))
-        config_fault("%s", cause);
+    if (!managing && !cell_gather(cell, "plugins", NULL, temp_list(), add_settings))
+        config_fault("%s", last_failure);
     config_end_parser();
 }
 
-static bool is_reloaded(const struct setting *setting, bool with_hooks) {
-    return setting->origin == FROM_USER &&
-        (strstr(setting->file, "/plugin:") || (with_hooks && has_prefix(setting->name, "hook.")));
-}
-
 /* After a fault the earlier settings stay, since one that went missing may be a guard. */
-bool plugin_reload(bool with_hooks, char **cause) {
-    CONFIG_EACH (setting, FROM_USER, NULL)
-        setting->origin = is_reloaded(setting, with_hooks) ? SHELVED : FROM_USER;
-    config_excuse = cause;
+bool plugin_reload(bool with_hooks) {
+    config_begin();
+    CONFIG_EACH (setting, FROM_USER, "*")
+        setting->replaced = strstr(setting->file, "/plugin:");
     if (with_hooks)
-        config_load_hooks();
-    plugin_load(boundary_cell(false, cause));
-    config_excuse = NULL;
-    CONFIG_EACH (setting, *cause ? FROM_USER | SHELVED : 0, NULL)
-        setting->origin = is_reloaded(setting, with_hooks) ? SHELVED : FROM_USER;
-    config_drop(SHELVED);
+        config_replace_hooks();
+    plugin_load(boundary_cell(false));
+    const char *fault = config_commit() ? NULL : last_failure;
     subagent_stop_all();
     mcp_renew(false);
-    return *cause == NULL;
+    return fault == NULL || temp_set_failure(fault);
 }
 
-struct chan *plugin_start(struct job *job, char **cause) {
-    AUTO_STRV struct strv needs = { 0 }, grants = { 0 };
-    struct cell *cell = boundary_cell(false, cause);
-    if (!cell || !cell_query(cell, "plugin_needs", job->arguments, &needs, NULL, cause))
-        return NULL;
-    PAIRS_EACH (what, grant, &needs)
-        pairs_add(&grants, grant, what);
+struct chan *plugin_start(struct job *job) {
+    const struct strv *needs = cell_query(boundary_cell(false), "plugin_needs", job->arguments);
+    struct strv *grants = temp_list();
+    PAIRS_EACH (what, grant, needs)
+        pairs_add(grants, grant, what);
     offer.job = *job;
-    if ((offer.chan = job_in_cell(job, annex_cell("plugins", &grants, 0, cause))))
+    if ((offer.chan = needs ? cell_job(annex_cell("plugins", grants, 0), job) : NULL))
         chan_set_state(offer.chan, PLUGIN_STATE);
     return offer.chan;
 }
 
 /* Only tries them, so that no plugin is installed that would stop the next launch. */
-bool plugin_on_settings(void *errand, struct msg *msg) {
-    AUTO_FREE char *cause = NULL;
-    config_excuse = &cause;
+void plugin_on_settings(void *errand, struct msg *msg) {
+    config_begin();
     config_parse(FROM_NOWHERE, "hooks", msg->field[0].bytes.data, msg->field[1].bytes);
-    config_excuse = NULL;
     config_end_parser();
-    config_drop(FROM_NOWHERE);
-    if (cause)
-        offer.job.peer->ended(errand, cause);
-    return true;
+    if (!config_commit())
+        offer.job.peer->ended(errand, last_failure);
 }
 
 /* It makes plain files in a new directory, so there is no link to follow. */
 static bool write_files(const char *top) {
     size_t at = 0;
     PAIRS_EACH (name, form, &offer.files) {
-        AUTO_FREE char *path = path_normal(name, top, "/"), *parent = path_normal("..", path, "/");
+        const char *path = temp(path_normal(name, top, "/")), *parent = temp_path("..", path);
         size_t len = strtoul(form + (*form == 'x'), NULL, 10);
         if (!path_within(parent, top) || len > offer.bytes.len - at ||
             !file_make_directories(parent))
@@ -95,8 +78,7 @@ static int remove_entry(const char *path, const struct stat *info, int type, str
     return remove(path);
 }
 
-/* Leaves what it replaces under either name. NFS cannot exchange two, so there it takes two steps.
- */
+/* Leaves what it replaces under either name. NFS cannot exchange two, and takes two steps. */
 static bool put_in_place(const char *new, const char *old) {
     if (offer.files.len == 0)
         return rename(offer.path, old) == 0;
@@ -107,23 +89,21 @@ static bool put_in_place(const char *new, const char *old) {
 }
 
 static void on_answer(void *errand, const char *choice, const char *reason) {
-    AUTO_FREE char *cause = NULL,
-                   *old = xasprintf("%s/plugins/.old-%08x", launch.kigi_home, arc4random()),
-                   *new = xasprintf("%s.new", old);
-    if (streq(choice, "no") || errand != offer.job.context)
-        fail(&cause, "nothing was changed");
-    else if (!put_in_place(new, old))
-        fail(&cause, "cannot write %s: %m", offer.path);
-    else
+    const char *old = temp_text("%s/plugins/.old-%08x", launch.kigi_home, arc4random());
+    const char *new = temp_text("%s.new", old);
+    bool changed = streq(choice, "no") || errand != offer.job.context
+        ? failure("nothing was changed") != NULL
+        : put_in_place(new, old) || failure("cannot write %s: %m", offer.path);
+    if (changed)
         AUDIT("plugin", "subject", offer.path, "change", offer.files.len ? "installed" : "removed");
-    if (cause)
+    else
         rename(old, offer.path);
     nftw(new, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
     nftw(old, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-    if (cause || !plugin_reload(false, &cause))
-        offer.job.peer->ended(errand, cause);
-    else
+    if (changed && plugin_reload(false))
         chan_send(offer.chan, SUP_COMMIT);
+    else
+        offer.job.peer->ended(errand, last_failure);
 }
 
 bool plugin_on_install(void *errand, struct msg *msg) {
@@ -132,11 +112,9 @@ bool plugin_on_install(void *errand, struct msg *msg) {
     if (errand != offer.job.context || strchr(".", *name) || strchr(name, '/'))
         return false;
     ui_withdraw(errand);
-    free(offer.path);
-    strv_free(&offer.files);
+    xreplace(&offer.path, temp_text("%s/plugins/%s", launch.kigi_home, name));
+    strv_set(&offer.files, msg_list(msg));
     buf_free(&offer.bytes);
-    offer.path = xasprintf("%s/plugins/%s", launch.kigi_home, name);
-    strv_add_all(&offer.files, strv_items(msg_list(msg)));
     buf_add(&offer.bytes, bytes.data, bytes.len);
     if (managing && launch_flag(offer.files.len ? "trust" : "yes"))
         on_answer(errand, "yes", "");
@@ -145,33 +123,25 @@ bool plugin_on_install(void *errand, struct msg *msg) {
     return true;
 }
 
-bool plugin_switch(const struct strv *words, char **reply) {
-    const char *const *key = WORDS(words->item[0], "disabled"), *name = words->item[2];
-    AUTO_FREE char *setting = xasprintf("%s.disabled", key[0]);
+bool plugin_switch(const struct strv *words) {
+    const char *kind = words->item[0], *name = words->item[2];
     bool off = streq(words->item[1], "disable");
-    AUTO_FREE char *text =
-        revise_text(NULL, NULL, WORDS(off ? "+" : "-", key[0], key[1]), WORDS(name), reply);
-    if (!revise_save(text, reply))
+    if (!revise_own(WORDS(off ? "+" : "-", kind, "disabled"), WORDS(name)))
         return false;
-    CONFIG_EACH (entry, FROM_USER, setting)
+    CONFIG_EACH (entry, FROM_USER, temp_text("%s.disabled", kind))
         xreplace(&entry->value, streq(entry->value, name) ? "" : entry->value);
-    config_add(FROM_USER, "this session", key, off ? name : "");
-    if (streq(key[0], "hooks"))
+    config_add(FROM_USER, "this session", WORDS(kind, "disabled"), off ? name : "");
+    if (streq(kind, "hooks"))
         subagent_stop_all();
-    return !streq(key[0], "plugins") || plugin_reload(false, reply);
+    return !streq(kind, "plugins") || plugin_reload(false);
 }
 
-int plugin_subcommand(void) {
-    AUTO_STRV struct strv words = { 0 };
-    AUTO_FREE char *cause = NULL;
+void plugin_subcommand(void) {
     managing = true;
     boundary_survey();
     boundary_choose();
     errand_run("plugin");
     /* The job has checked the words, and that there is such a plugin. */
-    strv_add(&words, "plugins");
-    strv_add_all(&words, strv_items(&launch.operands));
-    if (words.len == 3 && has_suffix(words.item[1], "able") && !plugin_switch(&words, &cause))
-        fatal("%s", cause);
-    return 0;
+    if (launch.operands.len == 2 && has_suffix(launch.operands.item[0], "able"))
+        require(plugin_switch(strv_append(temp_words(WORDS("plugins")), &launch.operands)));
 }

@@ -1,38 +1,29 @@
 #include "supervisor/includes.h"
 
-static char *preference_path(void) {
-    char hash[HASH_TEXT_SIZE];
-    AUTO_FREE char *directory = home_preference_directory();
-    return xasprintf(
-        "%s/%s.json", directory, hash_text(launch.workspace, strlen(launch.workspace), hash));
+static const char *preference_path(void) {
+    return temp_text(
+        "%s/%s.json", home_preference_directory(), temp_hash(bytes_of(launch.workspace)));
 }
 
 struct preference preference_read(void) {
-    AUTO_FREE char *path = preference_path();
-    AUTO_STRV struct strv stored = { 0 };
-    enum store_status status = store_read(path, &stored);
-    const char *enabled = pairs_get(&stored, "enabled"), *profile = pairs_get(&stored, "profile");
-    if (status == STORE_MISSING)
+    const struct strv *stored = store_read(preference_path());
+    const char *enabled = pairs_get(stored, "enabled"), *profile = pairs_get(stored, "profile");
+    if (matches("@(true|false)", enabled) && !streq(profile, "off"))
+        return (struct preference){ true, *enabled == 't', profile };
+    if (stored && access(preference_path(), F_OK) < 0)
         return (struct preference){ 0 };
-    if (status == STORE_READ && (streq(enabled, "true") || streq(enabled, "false")) &&
-        !streq(profile, "off"))
-        return (struct preference){ true, *enabled == 't', profile ? xstrdup(profile) : NULL };
     ui_notice(NOTICE_WARNING,
-        "%s is damaged, so the sandbox is on; `kigi sandbox reset` removes it", path);
+        "%s is damaged, so the sandbox is on; `kigi sandbox reset` removes it", preference_path());
     return (struct preference){ true, true, NULL };
 }
 
 bool preference_write(bool enabled, const char *profile) {
-    AUTO_FREE char *path = preference_path();
-    AUTO_STRV struct strv before = { 0 }, after = { 0 };
-    if (profile == NULL && store_read(path, &before) == STORE_READ)
-        profile = pairs_get(&before, "profile");
-    pairs_add(&after, "enabled", enabled ? "true" : "false");
-    pairs_add(&after, "profile", profile);
-    return store_write(path, &after) && file_sync_name(path);
+    const char *path = preference_path();
+    profile = either(profile, pairs_get(store_read(path), "profile"));
+    return store_write(path, PAIRS("enabled", TRUTH(enabled), "profile", profile)) &&
+        file_sync_name(path);
 }
 
 bool preference_forget(void) {
-    AUTO_FREE char *path = preference_path();
-    return unlink(path) == 0 || errno == ENOENT;
+    return unlink(preference_path()) == 0 || errno == ENOENT;
 }

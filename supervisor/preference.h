@@ -2,7 +2,7 @@
 
 struct preference {
     bool present, enabled;
-    char *profile; /* or NULL for the configured one; the caller frees it */
+    const char *profile; /* or NULL for the configured one */
 };
 
 /* A damaged one means on, with a warning. */

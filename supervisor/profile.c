@@ -1,46 +1,42 @@
 #include "supervisor/includes.h"
 
-#define REQUIREMENTS "/etc/kigi/requirements.toml"
-
-const char *profile_configured(const char **source) {
-    const struct setting *setting = config_find(FROM_TRUSTED, "sandbox.profile");
-    *source = !setting                    ? "default"
-        : setting->origin == FROM_MANAGED ? "managed"
-        : setting->origin == FROM_USER    ? "config"
-                                          : "project";
-    return setting ? setting->value : "workspace";
+const char *profile_configured(bool may_be_off) {
+    const char *name = config_value(FROM_TRUSTED, "sandbox.profile");
+    return name && (may_be_off || !streq(name, "off")) ? name : "workspace";
 }
 
-bool profile_grant(struct sandbox *sandbox, const char *path, bool writable, char **cause) {
-    AUTO_FREE char *whole = path_normal(path, launch.workspace, launch.home);
-    if (!home_may_grant(whole))
-        return fail(
-            cause, "%s cannot be granted: it holds kigi's own configuration or records", whole);
-    strv_add_once(writable ? &sandbox->read_write : &sandbox->read_only, whole);
+const char *profile_name(const struct sandbox *sandbox) {
+    return sandbox->enabled ? sandbox->profile : "off";
+}
+
+bool profile_grant(struct sandbox *sandbox, const char *path, bool writable) {
+    path = temp_path(path, launch.workspace);
+    if (!home_may_grant(path))
+        return failure("%s cannot be granted: it holds kigi's own configuration or records", path);
+    strv_add_once(writable ? &sandbox->read_write : &sandbox->read_only, path);
     return true;
 }
 
-bool profile_add_directory(struct sandbox *sandbox, const char *path, char **cause) {
-    AUTO_FREE char *whole = path_normal(path, launch.workspace, launch.home);
+bool profile_add_directory(struct sandbox *sandbox, const char *path) {
+    path = temp_path(path, launch.workspace);
     if (sandbox->enabled && sandbox->writes == WRITE_TEMP)
-        return fail(cause, "cannot make %s writable: the profile \"%s\" writes nothing", whole,
-            sandbox->profile);
-    if (access(whole, F_OK) < 0)
-        return fail(cause, "cannot make %s writable: %m", whole);
-    return profile_grant(sandbox, whole, true, cause);
+        return failure(
+            "cannot make %s writable: the profile \"%s\" writes nothing", path, sandbox->profile);
+    if (access(path, F_OK) < 0)
+        return failure("cannot make %s writable: %m", path);
+    return profile_grant(sandbox, path, true);
 }
 
-bool profile_allow_host(struct sandbox *sandbox, const char *entry, char **cause) {
+bool profile_allow_host(struct sandbox *sandbox, const char *entry) {
     if (host_entry_fault(entry))
-        return fail(cause, "cannot allow the host \"%s\": %s", entry, host_entry_fault(entry));
+        return failure("cannot allow the host \"%s\": %s", entry, host_entry_fault(entry));
     strv_add_once(&sandbox->hosts, entry);
     return true;
 }
 
-static void add_glob(struct strv *globs, const struct setting *setting) {
-    AUTO_FREE char *base = config_base(setting),
-                   *glob = glob_anchor(setting->value, base, launch.home);
-    strv_add_once(globs, glob);
+static void add_glob(struct strv *globs, const char *pattern, const char *base) {
+    if (*pattern)
+        strv_add_once(globs, temp(glob_anchor(pattern, base, launch.home)));
 }
 
 static void set_network(struct sandbox *sandbox, const struct setting *setting) {
@@ -55,91 +51,88 @@ static bool is_field_of(const struct setting *setting, const char *profile) {
 }
 
 /* An untrusted field only tightens. */
-static bool apply_field(struct sandbox *sandbox, const struct setting *setting, char **cause) {
-    const char *field = setting->key.item[2];
+static bool apply_field(struct sandbox *sandbox, const struct setting *setting) {
+    const char *field = setting->key.item[2], *base = config_base(setting);
+    const char *path = temp_path(setting->value, base);
     bool trusted = setting->origin != FROM_UNTRUSTED, writable = streq(field, "read_write");
-    AUTO_FREE char *base = config_base(setting),
-                   *path = path_normal(setting->value, base, launch.home);
-    AUTO_SANDBOX struct sandbox limit = { 0 };
-    if (streq(field, "extends") && !trusted && sandbox_set_builtin(&limit, setting->value))
-        sandbox_narrow(sandbox, &limit);
+    struct sandbox *limit = temp_sandbox(NULL);
+    if (streq(field, "extends") && !trusted && sandbox_set_builtin(limit, setting->value))
+        sandbox_narrow(sandbox, limit);
     if (streq(field, "deny"))
-        add_glob(&sandbox->deny, setting);
+        add_glob(&sandbox->deny, setting->value, base);
     if (streq(field, "network"))
         set_network(sandbox, setting);
     if (streq(field, "read_only") && (!trusted || path_within(path, launch.workspace)) &&
         !path_within(launch.workspace, path))
-        add_glob(&sandbox->protect, setting);
+        add_glob(&sandbox->protect, setting->value, base);
     if (trusted && streq(field, "allowed_hosts"))
         strv_add_once(&sandbox->hosts, setting->value);
-    AUTO_FREE char *why = NULL;
-    if (trusted && (writable || streq(field, "read_only")) && !home_withholds(path) &&
-        !profile_grant(sandbox, path, writable, &why))
-        return fail(cause, "%s:%d: %s", setting->file, (int)setting->line, why);
-    return true;
+    bool grants = trusted && (writable || streq(field, "read_only")) && !home_withholds(path);
+    return !grants || profile_grant(sandbox, path, writable) ||
+        failure("%s: %s", config_place(setting), last_failure);
 }
 
-static char *definition(unsigned origins, const char *name) {
-    AUTO_STRV struct strv lines = { 0 };
-    CONFIG_EACH (setting, origins, NULL)
+static const char *definition(unsigned origins, const char *name) {
+    struct strv *lines = temp_list();
+    CONFIG_EACH (setting, origins, "profiles.*")
         if (is_field_of(setting, name))
-            strv_adopt(&lines, xasprintf("%s=%s", setting->name, setting->value));
-    strv_sort(&lines);
-    return strv_join(&lines, "\n");
+            strv_add(lines, temp_text("%s=%s", setting->name, setting->value));
+    strv_sort(lines);
+    return temp(strv_join(lines, "\n"));
 }
 
-/* What an untrusted profile starts from: the sandbox that the person would have had without it. */
-static bool resolve_own(const char *but, struct sandbox *sandbox, char **cause) {
+static const struct setting *find_extends(unsigned origins, const char *name) {
+    return config_find(origins, temp_text("profiles.%s.extends", name));
+}
+
+/* An untrusted profile starts from the sandbox that the person would have had without it. */
+static struct sandbox *resolve_base(const struct setting *extends, const char *name) {
     const char *own = config_get("sandbox.profile");
-    bool known = own && !streq(own, but) && !streq(own, "off") &&
-        !config_find(FROM_UNTRUSTED, "profiles.%s.extends", own);
-    return profile_resolve(known ? own : "workspace", sandbox, cause);
+    bool known =
+        own && !streq(own, name) && !streq(own, "off") && !find_extends(FROM_UNTRUSTED, own);
+    struct sandbox *sandbox = temp_sandbox(NULL);
+    if (extends->origin == FROM_UNTRUSTED)
+        return profile_resolve(known ? own : "workspace");
+    if (!sandbox_set_builtin(sandbox, extends->value) || !sandbox->enabled)
+        return failure("%s: profile \"%s\" must extend a built-in one", extends->file, name);
+    return sandbox;
 }
 
-static bool resolve_custom(const char *name, struct sandbox *sandbox, char **cause) {
+static struct sandbox *resolve_custom(const char *name) {
     const struct setting *extends = NULL;
     for (unsigned origin = FROM_REQUIREMENTS; origin <= FROM_UNTRUSTED && !extends; origin <<= 1)
-        extends = config_find(origin, "profiles.%s.extends", name);
+        extends = find_extends(origin, name);
     if (extends == NULL)
-        return fail(cause,
-            "unknown sandbox profile \"%s\": use workspace, read-only, strict, devbox or "
-            "off, "
+        return failure(
+            "unknown sandbox profile \"%s\": use workspace, read-only, strict, devbox or off, "
             "or define [profiles.%s] in %s/sandbox.toml",
             name, name, launch.kigi_home);
-    if (extends->origin == FROM_UNTRUSTED
-            ? !resolve_own(name, sandbox, cause)
-            : !sandbox_set_builtin(sandbox, extends->value) || !sandbox->enabled)
-        return *cause
-            ? false
-            : fail(cause, "%s: profile \"%s\" must extend a built-in one", extends->file, name);
-
+    struct sandbox *sandbox = resolve_base(extends, name);
+    if (sandbox == NULL)
+        return NULL;
     unsigned origins = extends->origin & FROM_PROJECT_FILES ? FROM_PROJECT_FILES : extends->origin;
-    CONFIG_EACH (setting, origins, NULL)
-        if (is_field_of(setting, name) && !apply_field(sandbox, setting, cause))
-            return false;
-    AUTO_FREE char *restricts = xasprintf("profiles.%s.restrict_network", name);
-    CONFIG_EACH (setting, origins, restricts)
-        sandbox->network = streq(setting->value, "true") ? NETWORK_DENY : sandbox->network;
+    CONFIG_EACH (setting, origins, "profiles.*")
+        if (is_field_of(setting, name) && !apply_field(sandbox, setting))
+            return NULL;
+    CONFIG_EACH (setting, origins, "profiles.*.restrict_network")
+        if (is_field_of(setting, name) && streq(setting->value, "true"))
+            sandbox->network = NETWORK_DENY;
     xreplace(&sandbox->profile, name);
 
-    AUTO_FREE char *used = definition(origins, name),
-                   *projects = definition(FROM_PROJECT_FILES, name);
-    if (*projects && !streq(used, projects))
+    const char *projects = definition(FROM_PROJECT_FILES, name);
+    if (*projects && !streq(definition(origins, name), projects))
         ui_notice(NOTICE_WARNING,
             "this project defines the profile \"%s\" differently; using the one in %s", name,
             extends->file);
-    return true;
+    return sandbox;
 }
 
-bool profile_resolve(const char *name, struct sandbox *sandbox, char **cause) {
-    const char *source = NULL, *configured = profile_configured(&source);
-    *cause = NULL;
-    if (!streq(name, "off"))
-        return sandbox_set_builtin(sandbox, name) || resolve_custom(name, sandbox, cause);
-    if (!profile_resolve(streq(configured, "off") ? "workspace" : configured, sandbox, cause))
-        return false;
-    sandbox->enabled = false;
-    return true;
+struct sandbox *profile_resolve(const char *name) {
+    const char *when_on = streq(name, "off") ? profile_configured(false) : name;
+    struct sandbox *sandbox = temp_sandbox(NULL);
+    if (sandbox_set_builtin(sandbox, when_on) || (sandbox = resolve_custom(when_on)))
+        sandbox->enabled = !streq(name, "off");
+    return sandbox;
 }
 
 void profile_apply_settings(struct sandbox *sandbox, bool chosen_by_person) {
@@ -149,45 +142,40 @@ void profile_apply_settings(struct sandbox *sandbox, bool chosen_by_person) {
         set_network(sandbox, setting);
     CONFIG_EACH (setting, FROM_UNTRUSTED, "sandbox.network")
         set_network(sandbox, setting);
-    config_values(FROM_TRUSTED, "sandbox.allowed_hosts", &sandbox->hosts);
+    strv_append(&sandbox->hosts, config_values(FROM_TRUSTED, "sandbox.allowed_hosts"));
 
     CONFIG_EACH (setting, chosen_by_person ? 0 : FROM_UNTRUSTED, "sandbox.profile") {
-        AUTO_SANDBOX struct sandbox limit = { 0 };
-        const struct sandbox before = *sandbox;
-        AUTO_FREE char *cause = NULL;
-        if (!profile_resolve(setting->value, &limit, &cause))
-            fatal("%s: %s", setting->file, cause);
-        if (limit.enabled) {
-            sandbox_narrow(sandbox, &limit);
-            strv_add_all(&sandbox->deny, strv_items(&limit.deny));
-            strv_add_all(&sandbox->protect, strv_items(&limit.protect));
-            sandbox->enabled = true;
-            if (before.reads != sandbox->reads || before.writes != sandbox->writes ||
-                before.deny.len != sandbox->deny.len)
-                xreplace(&sandbox->profile, limit.profile);
-        }
+        const struct sandbox *limit = profile_resolve(setting->value);
+        if (limit == NULL)
+            fatal("%s: %s", setting->file, last_failure);
+        if (!limit->enabled)
+            continue;
+        if (limit->reads < sandbox->reads || limit->writes < sandbox->writes || limit->deny.len > 0)
+            xreplace(&sandbox->profile, limit->profile);
+        sandbox_narrow(sandbox, limit);
+        strv_append(&sandbox->deny, &limit->deny);
+        strv_append(&sandbox->protect, &limit->protect);
+        sandbox->enabled = true;
     }
 }
 
+static const char *fault_of(const struct setting *setting) {
+    if (has_suffix(setting->name, ".deny"))
+        return glob_fault(setting->value);
+    if (has_suffix(setting->name, ".allowed_hosts"))
+        return host_entry_fault(setting->value);
+    bool unknown = streq(setting->name, "sandbox.profile") && setting->line &&
+        setting->origin == FROM_UNTRUSTED &&
+        !sandbox_set_builtin(temp_sandbox(NULL), setting->value) &&
+        !find_extends(FROM_ANY, setting->value);
+    return unknown ? "there is no such profile" : NULL;
+}
+
 void profile_check_settings(void) {
-    AUTO_SANDBOX struct sandbox builtin = { 0 };
-    CONFIG_EACH (setting, FROM_ANY, NULL) {
-        const char *fault = NULL;
-        if (*setting->value == '\0' ||
-            (!has_prefix(setting->name, "sandbox.") && !has_prefix(setting->name, "profiles.")))
-            continue;
-        if (has_suffix(setting->name, ".deny"))
-            fault = glob_fault(setting->value);
-        else if (has_suffix(setting->name, ".allowed_hosts"))
-            fault = host_entry_fault(setting->value);
-        else if (streq(setting->name, "sandbox.profile") && setting->line &&
-            setting->origin == FROM_UNTRUSTED && !sandbox_set_builtin(&builtin, setting->value) &&
-            !config_find(FROM_ANY, "profiles.%s.extends", setting->value))
-            fault = "there is no such profile";
-        if (fault)
+    CONFIG_EACH (setting, FROM_ANY, "@(sandbox|profiles).*")
+        if (*setting->value && fault_of(setting))
             config_fault(
-                "%s:%d: \"%s\": %s", setting->file, (int)setting->line, setting->value, fault);
-    }
+                "%s: \"%s\": %s", config_place(setting), setting->value, fault_of(setting));
 }
 
 enum network_mode profile_max_network(void) {
@@ -195,25 +183,21 @@ enum network_mode profile_max_network(void) {
     return index < 0 ? NETWORK_ALLOW : (enum network_mode)index;
 }
 
-bool profile_is_allowed(const char *name, char **cause) {
-    AUTO_STRV struct strv allowed = { 0 };
-    config_values(FROM_REQUIREMENTS, "sandbox.allowed_profiles", &allowed);
-    AUTO_FREE char *names = strv_join(&allowed, ", ");
-    if (config_required("sandbox.allowed_profiles") && !strv_has(&allowed, name))
-        return fail(
-            cause, REQUIREMENTS " does not allow the profile \"%s\"; it allows: %s", name, names);
+bool profile_is_allowed(const char *name) {
+    const struct strv *allowed = config_values(FROM_REQUIREMENTS, "sandbox.allowed_profiles");
+    if (config_required("sandbox.allowed_profiles") && !strv_has(allowed, name))
+        return failure(REQUIREMENTS " does not allow the profile \"%s\"; it allows: %s", name,
+            temp(strv_join(allowed, ", ")));
     /* None of these could be enforced without a sandbox. */
     bool needed = streq(config_required("sandbox.required"), "true") ||
         profile_max_network() != NETWORK_ALLOW || config_required("sandbox.allowed_hosts") ||
         !is_empty(config_required("sandbox.deny")) || config_required("sandbox.min_tier");
-    return !needed || !streq(name, "off") || fail(cause, REQUIREMENTS " requires the sandbox");
+    return !needed || !streq(name, "off") || failure(REQUIREMENTS " requires the sandbox");
 }
 
 const char *profile_fallback(void) {
-    const char *source = NULL, *configured = profile_configured(&source);
-    AUTO_FREE char *cause = NULL;
-    if (!streq(configured, "off") && profile_is_allowed(configured, &cause))
-        return configured;
+    if (!streq(profile_configured(true), "off") && profile_is_allowed(profile_configured(true)))
+        return profile_configured(true);
     CONFIG_EACH (setting, FROM_REQUIREMENTS, "sandbox.allowed_profiles")
         if (!streq(setting->value, "off"))
             return setting->value;
@@ -223,13 +207,9 @@ const char *profile_fallback(void) {
 void profile_apply_floor(struct sandbox *sandbox) {
     sandbox->network = MIN(sandbox->network, profile_max_network());
     CONFIG_EACH (setting, FROM_ANY, "sandbox.deny")
-        if (*setting->value)
-            add_glob(&sandbox->deny, setting);
+        add_glob(&sandbox->deny, setting->value, config_base(setting));
     /* Or working elsewhere, with the project as an added directory, would shed these. */
     CONFIG_EACH (setting, FROM_REQUIREMENTS, "sandbox.deny")
-        STRV_EACH (directory, &sandbox->read_write) {
-            AUTO_FREE char *glob = glob_anchor(setting->value, directory, launch.home);
-            if (*setting->value)
-                strv_add_once(&sandbox->deny, glob);
-        }
+        STRV_EACH (directory, &sandbox->read_write)
+            add_glob(&sandbox->deny, setting->value, directory);
 }

@@ -1,11 +1,6 @@
 #include "supervisor/includes.h"
 
-static const struct {
-    const char *directory, *compat;
-} rule_homes[] = { { "~/.cursor", "cursor.agents" }, { "~/.claude", "claude.agents" },
-    { ".", NULL } };
-
-#define SHELF 8 /* shifts an origin out of sight */
+#define RULES_FILES "Agents.md Claude.md CLAUDE.md CLAUDE.local.md AGENT.md AGENTS.md"
 
 static struct strv facts;
 
@@ -25,8 +20,7 @@ void project_adopt(const char *root, const char *identity) {
 }
 
 static void check_within_root(const char *path) {
-    AUTO_FREE char *normal = path_normal(path, "/", "/");
-    if (!streq(path, normal) || !path_within(path, project_root()))
+    if (!streq(path, temp_path(path, "/")) || !path_within(path, project_root()))
         fatal("kigi-worker broke the protocol: %s is outside the project", path);
 }
 
@@ -36,77 +30,58 @@ static void add_settings(const char *path, struct bytes contents) {
 }
 
 static void add_script(const char *path, struct bytes contents) {
-    char hash[HASH_TEXT_SIZE];
     check_within_root(path);
-    struct setting *script = config_add(
-        FROM_UNTRUSTED, path, WORDS("script"), hash_text(contents.data, contents.len, hash));
+    struct setting *script = config_add(FROM_UNTRUSTED, path, WORDS("script"), temp_hash(contents));
     const char *guard = pairs_text(&facts, "guard");
     pairs_add(&script->detail, "guard", *guard ? guard : NULL);
     buf_add(&script->content, contents.data, contents.len);
 }
 
-static void read_files(struct cell *cell) {
-    AUTO_STRV struct strv hooks = { 0 };
-    AUTO_FREE char *cause = NULL;
-    if (facts.len == 0 && *cell_fact(cell, "plain_root")) {
-        pairs_add(&facts, "root", cell_fact(cell, "plain_root"));
-        return;
-    }
+static bool read_files(struct cell *cell) {
+    struct strv *hooks = temp_list();
+    if (cell && facts.len == 0 && *cell_fact(cell, "plain_root"))
+        return PAIRS_ADD(&facts, "root", cell_fact(cell, "plain_root"));
     /* Once known, the root is given, so that it stays the same for the session. */
-    bool read = cell_query(cell, "project", &facts, &facts, add_settings, &cause);
+    bool read = cell_gather(cell, "project", &facts, &facts, add_settings);
     config_end_parser();
-    CONFIG_EACH (hook, FROM_UNTRUSTED, NULL)
-        if (has_prefix(hook->name, "hook.")) {
-            strv_add_all(
-                &hooks, WORDS("root", project_root(), "file", hook->file, hook->name, hook->value));
-            strv_add_all(&hooks, strv_items(&hook->detail));
-        }
-    if (!read ||
-        (hooks.len > 0 && !cell_query(cell, "scripts", &hooks, &facts, add_script, &cause)))
-        config_fault("%s", cause);
+    CONFIG_EACH (hook, FROM_UNTRUSTED, "hook.*") {
+        PAIRS_ADD(hooks, "root", project_root(), "file", hook->file, hook->name, hook->value);
+        strv_append(hooks, &hook->detail);
+    }
+    return read && (hooks->len == 0 || cell_gather(cell, "scripts", hooks, &facts, add_script));
 }
 
-bool project_load(struct cell *cell, char **cause) {
-    CONFIG_EACH (setting, FROM_PROJECT_FILES, NULL)
-        setting->origin <<= SHELF;
-    config_excuse = cause;
-    read_files(cell);
+bool project_load(struct cell *cell) {
+    config_begin();
+    CONFIG_EACH (setting, FROM_PROJECT_FILES, "*")
+        setting->replaced = true;
+    if (!read_files(cell))
+        config_fault("%s", last_failure);
     /* Checked first: a malformed restriction, once held, would outlast its correction. */
     profile_check_settings();
     approval_load();
-    config_excuse = NULL;
-    bool sound = cause == NULL || *cause == NULL;
-    config_drop(FROM_PROJECT_FILES << (sound ? SHELF : 0));
-    CONFIG_EACH (setting, FROM_PROJECT_FILES << SHELF, NULL)
-        setting->origin >>= SHELF;
+    const char *fault = config_commit() ? NULL : last_failure;
     trust_apply();
-    if (!sound)
+    if (fault)
         approval_load();
-    return sound;
+    return fault == NULL || temp_set_failure(fault);
+}
+
+static void read_own_rules(const char *directory, cell_file_found *found) {
+    struct strv *names = temp_split(RULES_FILES, " ");
+    STRV_EACH (
+        name, strv_append(names, config_list_sources(temp_path("rules", directory), ".md"))) {
+        const struct buf *text = config_read_source(temp_path(name, directory));
+        if (text && found)
+            found(temp_path(name, directory), buf_bytes(text));
+    }
 }
 
 void project_rules(struct cell *cell, cell_file_found *found) {
-    AUTO_STRV struct strv paths = { 0 };
-    for (size_t i = 0; i < NITEMS(rule_homes); i++) {
-        if (rule_homes[i].compat && !config_compat(rule_homes[i].compat))
-            continue;
-        AUTO_FREE char *directory =
-            path_normal(rule_homes[i].directory, launch.kigi_home, launch.home);
-        AUTO_FREE char *more = xasprintf("%s/rules", directory);
-        for (const char *const *name = WORDS(
-                 "Agents.md", "Claude.md", "CLAUDE.md", "CLAUDE.local.md", "AGENT.md", "AGENTS.md");
-             *name; name++)
-            strv_adopt(&paths, xasprintf("%s/%s", directory, *name));
-        config_list_sources(more, ".md", &paths);
-    }
-    STRV_EACH (path, &paths) {
-        AUTO_BUF struct buf text = { 0 };
-        if (config_read_source(path, &text) && found)
-            found(path, (struct bytes){ buf_text(&text), text.len });
-    }
-    char *cause = NULL;
-    AUTO_STRV struct strv types = { 0 };
-    agent_type_describe(&types);
-    if (cell && !cell_query(cell, "rules", &types, NULL, found, &cause))
-        fatal("%s", cause);
+    if (config_compat("cursor.agents"))
+        read_own_rules(temp_path(".cursor", launch.home), found);
+    if (config_compat("claude.agents"))
+        read_own_rules(temp_path(".claude", launch.home), found);
+    read_own_rules(launch.kigi_home, found);
+    require(!found || cell_gather(cell, "rules", agent_type_describe(), temp_list(), found));
 }

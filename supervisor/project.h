@@ -1,10 +1,7 @@
 /* The project's own files, read through a cell. */
 
-/*
- * Reads them into the configuration, as far as they are trusted. A fault leaves the earlier ones in
- * force, or is fatal if cause is NULL.
- */
-bool project_load(struct cell *cell, char **cause);
+/* Reads them into the configuration, as far as they are trusted. A fault changes nothing. */
+bool project_load(struct cell *cell);
 /* The top of the repository, or else the workspace. */
 const char *project_root(void);
 /* What trust and grants are tied to: the root, or the main worktree of a linked one. */

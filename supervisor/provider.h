@@ -33,7 +33,5 @@ void provider_preload(struct child *parser);
 void provider_forget(void);
 /* The next entry in which that field has that value, or NULL. */
 const struct strv *provider_next(const struct strv *after, const char *field, const char *value);
-/* Copies the entry of a [model.NAME], a provider, provider/model or a model of the gateway. */
-bool provider_resolve(const char *name, struct strv *model, char **cause);
-/* Appends the pairs that a process may see. names are shell patterns with | between them. */
-void provider_pick(const struct strv *model, const char *names, struct strv *picked);
+/* A copy of the entry of a [model.NAME], a provider, provider/model or a model of the gateway. */
+struct strv *provider_resolve(const char *name);

@@ -1,3 +1,3 @@
 /* kigi sandbox run: one command in the cell, with no model. */
 
-int run_command(void);
+void run_command(void);

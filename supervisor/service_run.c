@@ -38,23 +38,21 @@ void service_restore_terminal(void) {
 
 static void on_program_ended(evutil_socket_t pidfd, short what, void *context) {
     AUTO_FREE struct task *task = context;
-    AUTO_FREE char *path = task->path;
-    AUTO_BUF struct buf result = { 0 };
+    struct buf *result = temp_buf();
     int status = 0;
     bool done = waitpid(task->pid, &status, 0) > 0 && status == 0 &&
-        file_read(AT_FDCWD, path, RESULT_LIMIT, &result);
+        file_read(AT_FDCWD, task->path, RESULT_LIMIT, result);
     SERVICE_REPLY(
-        task->id, done ? SERVICE_DONE : SERVICE_FAILED, "", WEXITSTATUS(status), BUF(&result));
+        task->id, done ? SERVICE_DONE : SERVICE_FAILED, "", WEXITSTATUS(status), BUF(result));
     if (task->on_interrupt)
         signal(SIGINT, task->on_interrupt);
-    unlink(path);
+    unlink(temp(task->path));
     close(pidfd);
 }
 
 /* Unconfined, so nothing is looked for where a tool could have put it. */
 static _Noreturn void exec_program(const char *script, const char *file) {
-    STRV_EACH (variable, &launch.environment)
-        auth_shell_export(variable, true);
+    auth_shell_export(true);
     signal(SIGPIPE, SIG_DFL);
     if (chdir("/") == 0)
         execl("/bin/sh", "sh", "-c", script, "sh", file, NULL);
@@ -65,7 +63,7 @@ void service_run_program(const struct service_request *request) {
     int script = word_index(programs, request->words[0]);
     struct task *task = xcalloc(1, sizeof(*task));
     /* Not in /tmp, which may be the workspace: no tool may read or re-point this file. */
-    AUTO_FREE char *directory = home_state_directory("run");
+    const char *directory = home_state_directory("run");
     *task = (struct task){ request->id, -1,
         directory ? xasprintf("%s/draft-XXXXXX.md", directory) : xstrdup("") };
     AUTO_CLOSE int fd = mkostemps(task->path, strlen(".md"), O_CLOEXEC);

@@ -9,7 +9,6 @@ static struct {
     bool started, quitting, ending;
     int status;
     struct strv receipt, warned;
-    struct strv recalled; /* from the journal: see ARCHIVE_FACTS */
 } session;
 static volatile sig_atomic_t first_signal, signal_counter;
 
@@ -43,16 +42,16 @@ void session_quit(int status) {
         session.status = status;
     session.quitting = true;
     task_stop_all("because kigi ended");
-    agent_cancel();
+    agent_cancel(NULL, NULL);
 }
 
 void session_wait(const bool *done) {
-    while (!*done) {
+    for (const struct temp *mark = temp_mark(); !*done; temp_release(mark)) {
         if (session.quitting && !session.ending && !agent_is_busy()) {
             bool ended = !session.started;
             session.ending = true;
             if (session.started)
-                hook_fire("SessionEnd", WORDS("reason", "exit"), set_flag, &ended);
+                hook_fire("SessionEnd", PAIRS("reason", "exit"), set_flag, &ended);
             session_wait(&ended);
             if (launch_flag("discard"))
                 errand_run("worktree-discard");
@@ -60,6 +59,11 @@ void session_wait(const bool *done) {
         }
         event_base_loop(launch.loop, EVLOOP_ONCE);
     }
+}
+
+void session_serve(void) {
+    for (temp_release(NULL);;)
+        session_wait(&(bool){ false });
 }
 
 static void on_grace_over(int number) {
@@ -96,25 +100,15 @@ void session_catch_signals(void) {
 }
 
 void session_send_status(void) {
-    AUTO_STRV struct strv status = { 0 };
-    AUTO_FREE char *saved = journal_path("");
-    if (!session.started)
-        return;
-    strv_add_all(&status,
-        WORDS("session", journal_id(), "cwd", launch.workspace, "saved", saved ? "true" : "false",
-            "mode", mode_names[approval_mode()]));
-    model_status(&status);
-    boundary_status(&status);
-    chan_send(ui_chan(), SUP_STATUS, LIST(&status));
+    struct strv *status = PAIRS("session", journal_id(), "cwd", launch.workspace, "saved",
+        TRUTH(journal_path("")), "mode", mode_names[approval_mode()]);
+    strv_append(strv_append(status, model_status()), boundary_status());
+    chan_send(session.started ? ui_chan() : NULL, SUP_STATUS, LIST(status));
 }
 
-void session_warn_once(const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    AUTO_FREE char *text = xvasprintf(format, args);
-    va_end(args);
+void session_warn(const char *text) {
     if (!strv_has(&session.warned, text))
-        ui_notice(NOTICE_WARNING, "%s", text);
+        ui_tell(NOTICE_WARNING, text);
     strv_add_once(&session.warned, text);
 }
 
@@ -141,18 +135,17 @@ void session_end_turn(const char *stop, const char *error, const struct strv *sp
     journal_sync();
 }
 
-static void recall(void) {
-    strv_free(&session.recalled);
-    journal_recall(&session.recalled);
-    PAIRS_EACH (path, hash, &session.recalled)
+static struct strv *recall(void) {
+    struct strv *facts = journal_recall();
+    PAIRS_EACH (path, hash, facts)
         if (*path == '/')
             toolset_note_seen(path, hash);
+    return facts;
 }
 
-void session_open(void) {
+struct strv *session_open(void) {
     journal_choose();
-    if (journal_is_resumed())
-        recall();
+    return journal_is_resumed() ? recall() : NULL;
 }
 
 void session_rewind(const struct strv *facts) {
@@ -166,36 +159,32 @@ void session_rewind(const struct strv *facts) {
     recall();
     agent_start();
     chan_send(ui_chan(), SUP_RECALL, NUM(0), BYTES(replay, strlen(replay)));
-    journal_read(ARCHIVE_STORY, NULL);
+    journal_read(ARCHIVE_STORY);
     session_send_status();
-}
-
-static void choose_sandbox(void) {
-    boundary_survey();
-    trust_settle();
-    boundary_choose();
-    boundary_check_workspace();
-    offer_make();
 }
 
 void session_run(void) {
     bool hooks_done = false;
-    session_open();
+    const struct strv *recalled = session_open();
     toolset_choose();
-    model_choose(pairs_get(&session.recalled, "model"));
-    (launch_flag("subagent") ? heir_take_sandbox : choose_sandbox)();
+    model_choose(pairs_get(recalled, "model"));
+    if (launch_flag("subagent")) {
+        heir_take_sandbox();
+    } else {
+        boundary_settle();
+        offer_make();
+    }
     agent_type_apply();
     worktree_enter();
     boundary_save();
-    PAIRS_EACH (fact, call, &session.recalled)
-        if (streq(fact, "open"))
-            JOURNAL_EVENT(strtoll(call, NULL, 10), "call_ended", "outcome", "interrupted");
+    STRV_EACH (call, pairs_values(recalled, "open"))
+        JOURNAL_EVENT(strtoll(call, NULL, 10), "call_ended", "outcome", "interrupted");
     agent_start();
     child_unload();
     if (ui_can_ask() && journal_is_resumed())
-        journal_read(ARCHIVE_STORY, NULL);
+        journal_read(ARCHIVE_STORY);
 
-    hook_fire("SessionStart", WORDS("source", journal_is_resumed() ? "resume" : "startup"),
+    hook_fire("SessionStart", PAIRS("source", journal_is_resumed() ? "resume" : "startup"),
         set_flag, &hooks_done);
     session_wait(&hooks_done);
     session.started = true;
@@ -203,6 +192,5 @@ void session_run(void) {
     session_send_status();
     archive_stop();
     site_start_pruning();
-    for (bool never = false;;)
-        session_wait(&never);
+    session_serve();
 }

@@ -4,8 +4,10 @@
 void session_catch_signals(void);
 /* Runs the event loop until *done. If kigi is told to quit meanwhile, it exits from here. */
 void session_wait(const bool *done);
-/* Chooses the session, and takes from a resumed one's journal what the supervisor must know. */
-void session_open(void);
+/* The same for good, once the launch's temporaries are freed. */
+_Noreturn void session_serve(void);
+/* Chooses the session. Returns the facts of a resumed one (see ARCHIVE_FACTS), or NULL. */
+struct strv *session_open(void);
 /* Records a rewind, and starts the agent and the display afresh from what is left. */
 void session_rewind(const struct strv *facts);
 void session_run(void) __attribute__((noreturn));
@@ -15,7 +17,8 @@ void session_quit(int status);
 void session_exit(int status, const char *error) __attribute__((noreturn));
 
 void session_send_status(void);
-void session_warn_once(const char *format, ...) PRINTF(1, 2);
+#define session_warn_once(...) session_warn(temp_text(__VA_ARGS__))
+void session_warn(const char *text);
 void session_begin_turn(void);
 /* kind is edited, contacted or blocked. Returns whether this is new in the turn. */
 bool session_add_to_receipt(const char *kind, const char *what);

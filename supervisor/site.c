@@ -16,7 +16,7 @@ int site_connect(const char *path, int type) {
 }
 
 bool site_allows_endpoint(const char *url, const char *origin) {
-    AUTO_FREE char *whole = xasprintf("%s%s", origin, url + strlen(origin));
+    char *whole = temp_text("%s%s", origin, url + strlen(origin));
     whole[strlen(whole) - has_suffix(whole, "/")] = '\0';
     CONFIG_EACH (pin, FROM_REQUIREMENTS, "models.allowed_endpoints")
         if (streq(pin->value, origin) || streq(pin->value, whole))
@@ -24,28 +24,32 @@ bool site_allows_endpoint(const char *url, const char *origin) {
     return !config_required("models.allowed_endpoints");
 }
 
+bool site_allows_host(const char *list, const char *entry) {
+    return !config_required(list) ||
+        host_entries_cover(config_values(FROM_REQUIREMENTS, list), entry);
+}
+
 /* Not syslog(3), which hides a failure and so would report what is not enforced. */
-void site_mirror(const struct buf *line) {
+void site_mirror(struct bytes line) {
     if (!streq(config_required("audit.syslog"), "true"))
         return;
     AUTO_CLOSE int fd = site_connect(_PATH_LOG, SOCK_DGRAM);
-    for (size_t at = 0; at < line->len; at += SYSLOG_PIECE) {
-        AUTO_FREE char *message = xasprintf("<%d>kigi[%d]: %s%.*s", LOG_AUTHPRIV | LOG_INFO,
-            getpid(), at ? "+" : "", SYSLOG_PIECE, line->data + at);
+    for (size_t at = 0; at < line.len; at += SYSLOG_PIECE) {
+        const char *message = temp_text("<%d>kigi[%d]: %s%.*s", LOG_AUTHPRIV | LOG_INFO, getpid(),
+            at ? "+" : "", (int)MIN(SYSLOG_PIECE, line.len - at), line.data + at);
         if (fd < 0 || send(fd, message, strlen(message), 0) < 0)
-            fatal("/etc/kigi/requirements.toml sends the audit log to " _PATH_LOG
-                  ": %m; tell your administrator");
+            fatal(
+                REQUIREMENTS " sends the audit log to " _PATH_LOG ": %m; tell your administrator");
     }
 }
 
 void site_start_pruning(void) {
-    static const struct route none[] = { { 0 } };
-    static const struct peer peer = { "kigi-prune", none };
+    static const struct peer peer = { "kigi-prune", child_no_routes };
     const char *days = config_required("session.keep_days");
-    AUTO_FREE char *sessions = days ? home_state_directory("sessions") : NULL;
+    const char *sessions = days ? home_state_directory("sessions") : NULL;
     if (sessions == NULL)
         return;
-    pruner = child_start(&peer, NULL, false);
+    pruner = child_start(&peer, NULL);
     chan_send(pruner.chan, SUP_PRUNE, TEXT(sessions), NUM(strtol(days, NULL, 10)));
 }
 

@@ -8,11 +8,11 @@ static struct shell_script *awaited;
 static bool on_script(void *context, struct msg *msg) {
     if (awaited == NULL)
         return false;
-    strv_add_all(&awaited->segments, strv_items(msg_list(msg)));
-    strv_add_all(&awaited->families, strv_items(msg_list(msg)));
-    strv_add_all(&awaited->commands, strv_items(msg_list(msg)));
-    strv_add_all(&awaited->operands, strv_items(msg_list(msg)));
-    strv_add_all(&awaited->written, strv_items(msg_list(msg)));
+    strv_set(&awaited->segments, msg_list(msg));
+    strv_set(&awaited->families, msg_list(msg));
+    strv_set(&awaited->commands, msg_list(msg));
+    strv_set(&awaited->operands, msg_list(msg));
+    strv_set(&awaited->written, msg_list(msg));
     if (awaited->families.len != awaited->segments.len)
         return false;
     int64_t flags = msg_num(msg);
@@ -32,7 +32,7 @@ bool splitter_split(const char *text, struct shell_script *script) {
     static const struct route routes[] = { { PARSE_SCRIPT, ANY_STATE, on_script }, { 0 } };
     static const struct peer peer = { "kigi-parse", routes, on_ended };
     if (splitter.chan == NULL)
-        splitter = child_start(&peer, NULL, false);
+        splitter = child_start(&peer, NULL);
     awaited = script;
     chan_send(splitter.chan, SUP_SPLIT, TEXT(text));
     while (awaited && chan_wait(splitter.chan, SPLIT_TIMEOUT_MS))

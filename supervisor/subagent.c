@@ -43,30 +43,28 @@ static void conclude(void *context, const char *cause) {
     if (subagent->chan == NULL || chan_state(subagent->chan) == QUITTING)
         return;
     bool worked = chan_state(subagent->chan) == WORKING;
-    AUTO_BUF struct buf report = { 0 };
-    if (!pairs_get(&subagent->facts, "report"))
-        buf_printf(&report, "%s\n", is_empty(cause) ? "The subagent was stopped." : cause);
+    cause = temp_text("%s\n", is_empty(cause) ? "The subagent was stopped." : cause);
+    cause = pairs_get(&subagent->facts, "report") ? "" : cause;
     chan_set_state(subagent->chan, QUITTING);
     chan_send(subagent->chan, UI_QUIT, NUM(0));
     while (worked && chan_wait(subagent->chan, QUIT_PATIENCE_MS))
         continue;
     chan_free(subagent->chan);
     subagent->chan = NULL;
-    buf_puts(&report, pairs_text(&subagent->facts, "report"));
-    pairs_set(&subagent->facts, "report", buf_text(&report));
+    const char *report = temp_text("%s%s", cause, pairs_text(&subagent->facts, "report"));
+    pairs_set(&subagent->facts, "report", report);
     ui_withdraw(subagent);
     hook_cancel(subagent);
-    const char *usage = pairs_text(&subagent->facts, "usage");
     if (worked) {
-        agent_send_request("subagent", (struct bytes){ usage, strlen(usage) });
-        hook_fire("SubagentStop", strv_items(&subagent->facts), deliver, subagent);
+        agent_send_request("subagent", bytes_of(pairs_text(&subagent->facts, "usage")));
+        hook_fire("SubagentStop", &subagent->facts, deliver, subagent);
     } else {
         deliver(subagent, NULL);
     }
 }
 
 static void show(struct subagent *subagent, const char *what, const char *subject) {
-    AUTO_FREE char *line = xasprintf("%s %.*s\n", what, (int)strcspn(subject, "\n"), subject);
+    const char *line = temp_text("%s %.*s\n", what, (int)strcspn(subject, "\n"), subject);
     chan_send(subagent->job, JOB_OUTPUT, BYTES(line, strlen(line)));
 }
 
@@ -79,53 +77,47 @@ static void begin_turn(void *subagent, const char *unused) {
 /* An answer that outlasts its call is given to this session too, so the child is no wider. */
 static void on_answer(void *context, const char *choice, const char *reason) {
     struct subagent *subagent = context;
-    AUTO_FREE char *cause = NULL;
-    if (subagent->hosts.len > 0 && !streq(choice, "no") && !streq(choice, "once"))
-        network_grant(strv_items(&subagent->hosts), choice, &cause);
+    bool given = subagent->hosts.len == 0 || matches("@(no|once)", choice) ||
+        network_grant(strv_items(&subagent->hosts), choice);
     subagent->granted |= streq(choice, "always");
     if (!subagent->foreign && word_index(mode_names, choice) >= 0)
-        approval_set_mode(choice, &cause);
-    chan_send(subagent->chan, UI_ANSWER, NUM(subagent->question), TEXT(cause ? "no" : choice),
-        TEXT(cause ? cause : reason));
+        given &= approval_set_mode(choice);
+    chan_send(subagent->chan, UI_ANSWER, NUM(subagent->question), TEXT(given ? choice : "no"),
+        TEXT(given ? reason : last_failure));
 }
 
-static bool on_ask(void *context, struct msg *msg) {
+static void on_ask(void *context, struct msg *msg) {
     struct subagent *subagent = context;
-    AUTO_STRV struct strv choices = { 0 };
+    struct strv *choices = temp_list();
     subagent->question = msg_num(msg);
     const char *kind = msg_text(msg);
-    AUTO_FREE char *title =
-        xasprintf(NAMED, pairs_text(&subagent->facts, "description"), msg_text(msg));
+    const char *title =
+        temp_text(NAMED, pairs_text(&subagent->facts, "description"), msg_text(msg));
     struct bytes request = msg_bytes(msg);
     subagent->foreign = streq(kind, "question");
-    strv_free(&subagent->hosts);
-    strv_split(&subagent->hosts, streq(kind, "host") ? request.data : "", "\n");
-    PAIRS_EACH (choice, label, &msg->list[4])
+    strv_set(&subagent->hosts, temp_split(streq(kind, "host") ? request.data : "", "\n"));
+    PAIRS_EACH (choice, label, msg_list(msg))
         if (!streq(choice, "no") && (subagent->hosts.len > 0 || !streq(choice, "session")))
-            pairs_add(&choices, choice, label);
-    ui_ask(kind, title, request, strv_items(&choices), on_answer, subagent);
-    return true;
+            pairs_add(choices, choice, label);
+    ui_ask(kind, title, request, strv_items(choices), on_answer, subagent);
 }
 
-static bool on_ready(void *context, struct msg *msg) {
+static void on_ready(void *context, struct msg *msg) {
     struct subagent *subagent = context;
-    chan_set_state(subagent->chan, WORKING);
     pairs_add(&subagent->facts, "agent_id", pairs_text(msg_list(msg), "session"));
     show(subagent, "subagent", pairs_text(&subagent->facts, "agent_id"));
-    hook_fire("SubagentStart", strv_items(&subagent->facts), begin_turn, subagent);
-    return true;
+    hook_fire("SubagentStart", &subagent->facts, begin_turn, subagent);
 }
 
-static bool on_turn_end(void *context, struct msg *msg) {
-    strv_add_all(&((struct subagent *)context)->facts, strv_items(&msg->list[2]));
+static void on_turn_end(void *context, struct msg *msg) {
+    strv_append(&((struct subagent *)context)->facts, &msg->list[2]);
     PAIRS_EACH (kind, what, &msg->list[3])
         session_add_to_receipt(kind, what);
     conclude(context, NULL);
-    return true;
 }
 
 /* While it starts, its notices are those that this session gave already. */
-static bool on_other(void *context, struct msg *msg) {
+static void on_other(void *context, struct msg *msg) {
     struct subagent *subagent = context;
     const char *text = msg->field[1].bytes.data;
     if (msg->type == SUP_CALL_STARTED)
@@ -137,59 +129,51 @@ static bool on_other(void *context, struct msg *msg) {
         ui_withdraw(subagent);
     else if (msg->type == SUP_EXIT)
         conclude(subagent, text);
-    return true;
 }
 
-static bool detach(void *context, struct msg *unused) {
+static void detach(void *context, struct msg *unused) {
     struct subagent *subagent = context;
     chan_send(subagent->job, JOB_DETACHED, LIST(&subagent->facts));
     if (pairs_get(&subagent->facts, "agent_id"))
         show(subagent, "subagent", pairs_text(&subagent->facts, "agent_id"));
-    return true;
 }
 
 static const struct route routes[] = {
-    { SUP_STATUS, STARTING, on_ready },
-    { SUP_ASK, ANY_STATE, on_ask },
-    { SUP_TURN_END, WORKING | QUITTING, on_turn_end },
-    { ANY_MESSAGE, ANY_STATE, on_other },
+    { SUP_STATUS, STARTING, .take = on_ready, .next = WORKING },
+    { SUP_ASK, ANY_STATE, .take = on_ask },
+    { SUP_TURN_END, WORKING | QUITTING, .take = on_turn_end },
+    { ANY_MESSAGE, ANY_STATE, .take = on_other },
     { 0 },
 };
-static const struct route job_routes[] = { { SUP_DETACH, ANY_STATE, detach }, { 0 } };
+static const struct route job_routes[] = { { SUP_DETACH, ANY_STATE, .take = detach }, { 0 } };
 static const struct peer peer = { "a subagent", routes, conclude },
                          job_peer = { "its call", job_routes, conclude };
 
-struct chan *subagent_start(struct job *job, char **cause) {
-    int ends[2];
-    if (running == RUNNING_LIMIT) {
-        fail(cause, "%d subagents are running, which is the limit. Wait for one.", running);
-        return NULL;
-    }
+struct chan *subagent_start(struct job *job) {
+    int theirs = -1;
+    if (running == RUNNING_LIMIT)
+        return failure("%d subagents are running, which is the limit. Wait for one.", running);
     struct subagent *subagent = xcalloc(1, sizeof(*subagent));
-    child_socketpair(ends);
-    subagent->job = chan_new(ends[0], &job_peer, subagent, launch.loop);
+    subagent->job = chan_new(child_socketpair(&theirs), &job_peer, subagent, launch.loop);
     subagent->chan = chan_new(heir_start(job->arguments), &peer, subagent, launch.loop);
-    strv_add_all(&subagent->facts,
-        WORDS("kind", "subagent", "subject", pairs_text(job->arguments, "prompt")));
-    strv_add_all(&subagent->facts, strv_items(job->arguments));
-    pairs_add(&subagent->facts, "subagent_type", "general-purpose");
+    PAIRS_ADD(
+        &subagent->facts, "kind", "subagent", "subject", pairs_text(job->arguments, "prompt"));
+    pairs_add(strv_append(&subagent->facts, job->arguments), "subagent_type", "general-purpose");
     LIST_INSERT_HEAD(&subagents, subagent, link);
     running++;
-    if (streq(pairs_get(job->arguments, "background"), "true") && pairs_get(&job->options, "tasks"))
+    if (streq(pairs_get(job->arguments, "background"), "true") && pairs_get(job->options, "tasks"))
         detach(subagent, NULL);
-    return chan_new(ends[1], job->peer, job->context, launch.loop);
+    return chan_new(theirs, job->peer, job->context, launch.loop);
 }
 
 void subagent_stop_all(void) {
-    struct subagent *subagent = NULL, *next = NULL;
-    LIST_FOREACH_SAFE (subagent, &subagents, link, next)
-        conclude(subagent, "The subagent was stopped, because the session's access narrowed.");
+    LIST_EACH (subagent, each, &subagents)
+        conclude(each, "The subagent was stopped, because the session's access narrowed.");
 }
 
 void subagent_share_mode(void) {
-    struct subagent *each = NULL;
-    LIST_FOREACH (each, &subagents, link)
+    const char *const *mode = WORDS(mode_names[approval_mode()]);
+    LIST_EACH (subagent, each, &subagents)
         if (each->chan && chan_state(each->chan) == WORKING && ui_can_ask())
-            chan_send(
-                each->chan, UI_COMMAND, TEXT("mode"), LIST_OF(WORDS(mode_names[approval_mode()])));
+            chan_send(each->chan, UI_COMMAND, TEXT("mode"), LIST_OF(mode));
 }

@@ -14,34 +14,31 @@ struct task {
 static LIST_HEAD(, task) tasks = LIST_HEAD_INITIALIZER(tasks);
 
 static void tell(
-    struct task *task, const char *event, const char *const *facts, struct field text) {
-    chan_send(agent_chan(), SUP_TASK, NUM(task->id), TEXT(event), LIST_OF(facts), text);
-    chan_send(ui_chan(), SUP_TASK, NUM(task->id), TEXT(event), LIST_OF(facts), text);
+    struct task *task, const char *event, const struct strv *facts, struct field text) {
+    chan_send(agent_chan(), SUP_TASK, NUM(task->id), TEXT(event), LIST(facts), text);
+    chan_send(ui_chan(), SUP_TASK, NUM(task->id), TEXT(event), LIST(facts), text);
 }
 
 static void end(struct task *task, const char *outcome, struct field result) {
     LIST_REMOVE(task, link);
     outcome = task->stopped ? "stopped" : outcome;
     JOURNAL_EVENT(task->id, "task_ended", "outcome", outcome);
-    tell(task, "ended", WORDS("outcome", outcome, "reason", task->stopped ? task->stopped : ""),
-        result);
+    tell(task, "ended", PAIRS("outcome", outcome, "reason", either(task->stopped, "")), result);
     chan_free(task->job);
     strv_free(&task->facts);
     free(task);
     errand_resume_rewind();
 }
 
-static bool on_output(void *context, struct msg *msg) {
+static void on_output(void *context, struct msg *msg) {
     struct task *task = context;
-    tell(task, "output", strv_items(&msg->list[1]), msg->field[0]); /* JOB_OUTPUT has no facts */
+    tell(task, "output", &msg->list[1], msg->field[0]); /* JOB_OUTPUT has no facts */
     chan_throttle(task->job, agent_chan());
     chan_throttle(task->job, ui_chan());
-    return true;
 }
 
-static bool on_result(void *task, struct msg *msg) {
+static void on_result(void *task, struct msg *msg) {
     end(task, msg_num(msg) == 0 ? "done" : "failed", msg->field[1]);
-    return true;
 }
 
 static void on_job_ended(void *task, const char *cause) {
@@ -50,33 +47,31 @@ static void on_job_ended(void *task, const char *cause) {
 
 void task_adopt(int64_t call, const struct strv *facts, struct chan *job) {
     static const struct route routes[] = {
-        { JOB_OUTPUT, ANY_STATE, on_output },
-        { JOB_PROGRESS, ANY_STATE, on_output },
-        { JOB_BLOCKED, ANY_STATE, call_on_blocked },
-        { JOB_NOTICE, ANY_STATE, cell_on_notice },
-        { JOB_RESULT, ANY_STATE, on_result },
+        { JOB_OUTPUT, ANY_STATE, .take = on_output },
+        { JOB_PROGRESS, ANY_STATE, .take = on_output },
+        { JOB_BLOCKED, ANY_STATE, .take = call_on_blocked },
+        { JOB_NOTICE, ANY_STATE, .take = cell_on_notice },
+        { JOB_RESULT, ANY_STATE, .take = on_result },
         { 0 },
     };
     static const struct peer peer = { "a background task", routes, on_job_ended };
     struct task *task = xcalloc(1, sizeof(*task));
     *task = (struct task){ .id = call, .job = job };
-    strv_add_all(&task->facts, strv_items(facts));
+    strv_set(&task->facts, facts);
     LIST_INSERT_HEAD(&tasks, task, link);
     chan_hand_over(job, &peer, task);
     chan_set_deadline(job, 0, NULL);
     JOURNAL_EVENT(call, "task_started", "kind", pairs_text(facts, "kind"));
-    tell(task, "started", strv_items(facts), NO_TEXT);
+    tell(task, "started", facts, NO_TEXT);
 }
 
 /* Half a hang-up: the job ends all that it started, and can still send its result. */
-static bool stop(int64_t id, const char *reason) {
-    struct task *task = NULL;
-    LIST_FOREACH (task, &tasks, link)
+static void stop(int64_t id, const char *reason) {
+    LIST_EACH (task, task, &tasks)
         if (task->stopped == NULL && (id == EVERY_TASK || task->id == id)) {
             task->stopped = reason;
             shutdown(chan_fd(task->job), SHUT_WR);
         }
-    return true;
 }
 
 void task_stop_all(const char *reason) {
@@ -88,12 +83,13 @@ void task_end_all(void) {
         end(LIST_FIRST(&tasks), "stopped", NO_TEXT);
 }
 
-bool task_stop_command(const struct strv *words, char **reply) {
-    return stop(strtoll(words->item[0], NULL, 10), "by the user");
+bool task_stop_command(const struct strv *words) {
+    stop(strtoll(words->item[0], NULL, 10), "by the user");
+    return true;
 }
 
-bool task_on_stop(void *context, struct msg *msg) {
-    return stop(msg_num(msg), "by the model");
+void task_on_stop(void *context, struct msg *msg) {
+    stop(msg_num(msg), "by the model");
 }
 
 bool task_is_running(void) {
@@ -101,7 +97,6 @@ bool task_is_running(void) {
 }
 
 void task_announce(void) {
-    struct task *task = NULL;
-    LIST_FOREACH (task, &tasks, link)
-        tell(task, "started", strv_items(&task->facts), NO_TEXT);
+    LIST_EACH (task, task, &tasks)
+        tell(task, "started", &task->facts, NO_TEXT);
 }

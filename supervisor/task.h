@@ -14,5 +14,5 @@ bool task_is_running(void);
 void task_announce(void);
 
 /* The person's command stop-task, and the handler of AGENT_STOP_TASK. */
-bool task_stop_command(const struct strv *words, char **reply);
-bool task_on_stop(void *context, struct msg *msg);
+bool task_stop_command(const struct strv *words);
+void task_on_stop(void *context, struct msg *msg);

@@ -20,7 +20,6 @@ static struct {
     char accepted[HASH_TEXT_SIZE]; /* in this process, in case that cannot be saved */
     bool trusted, recalled;
 } state;
-static const struct strv none;
 
 /*
  * The parser may misjudge a setting, just as it may leave one out: without LOOSENS it stays
@@ -38,13 +37,13 @@ static int compare(const void *item, const void *element) {
 }
 
 static bool among(const struct strv *sorted, const char *item) {
-    return bsearch(item, strv_items(sorted), sorted->len, sizeof(char *), compare) != NULL;
+    return sorted && bsearch(item, strv_items(sorted), sorted->len, sizeof(char *), compare);
 }
 
-/* Lists the project's own settings that have the effect always, or once trusted. */
-static void list_items(struct strv *items, unsigned always, unsigned once_trusted) {
-    strv_free(items);
-    CONFIG_EACH (setting, FROM_PROJECT_FILES, NULL) {
+/* The project's own settings that have the effect always, or once trusted. */
+static struct strv *list_items(unsigned always, unsigned once_trusted) {
+    struct strv *items = temp_list();
+    CONFIG_EACH (setting, FROM_PROJECT_FILES, "*") {
         if (setting->held ||
             !(effect_of(setting) & (always | (setting->origin == FROM_PROJECT ? once_trusted : 0))))
             continue;
@@ -59,16 +58,20 @@ static void list_items(struct strv *items, unsigned always, unsigned once_truste
         strv_adopt(items, buf_take(&item));
     }
     strv_sort(items);
+    return items;
+}
+
+static const char *copy_path(const char *hash) {
+    return temp_text("%s/projects/scripts/%s", launch.kigi_home, hash);
 }
 
 static bool read_script(const char *hash, struct buf *content) {
-    AUTO_FREE char *copy = xasprintf("%s/projects/scripts/%s", launch.kigi_home, hash);
     CONFIG_EACH (script, FROM_PROJECT_FILES, "script")
         if (streq(script->value, hash) && !script->held) {
             buf_add(content, script->content.data, script->content.len);
             return true;
         }
-    return file_read(AT_FDCWD, copy, SCRIPT_LIMIT, content);
+    return file_read(AT_FDCWD, copy_path(hash), SCRIPT_LIMIT, content);
 }
 
 /* Puts a held item back in force. Returns whether it concerns this workspace. */
@@ -78,10 +81,10 @@ static bool restore(const char *item, const char *root) {
     json_strings(json, "key", &key);
     json_strings(json, "detail", &detail);
     const char *guard = pairs_get(&detail, "guard");
-    AUTO_FREE char *file = path_normal(json_text(json, "file"), root, "/"),
-                   *owner = path_normal(guard ? guard : file, root, "/"),
-                   *base = config_base(&(struct setting){ .origin = FROM_PROJECT, .file = owner });
-    if (!path_within(launch.workspace, base))
+    char *file = temp(path_normal(json_text(json, "file"), root, "/"));
+    struct setting owner = { .origin = FROM_PROJECT,
+        .file = guard ? temp(path_normal(guard, root, "/")) : file };
+    if (!path_within(launch.workspace, config_base(&owner)))
         return false;
     /* Even a version that was once approved does not replace a guard's script unasked. */
     CONFIG_EACH (other, guard ? FROM_PROJECT : 0, "script")
@@ -89,7 +92,7 @@ static bool restore(const char *item, const char *root) {
 
     struct setting *setting =
         config_add(FROM_UNTRUSTED, file, strv_items(&key), json_text(json, "value"));
-    strv_add_all(&setting->detail, strv_items(&detail));
+    strv_set(&setting->detail, &detail);
     setting->held = true;
     setting->origin = effect_of(setting) & GUARDS ? FROM_PROJECT : FROM_UNTRUSTED;
     if (guard && !read_script(setting->value, &setting->content)) {
@@ -101,62 +104,51 @@ static bool restore(const char *item, const char *root) {
 
 /* Every ancestor counts, since a tool can move the root by making a repository. */
 static void restore_others(const char *directory) {
-    AUTO_FREE char *parent = path_normal("..", directory, "/");
-    AUTO_STRV struct strv held = { 0 };
     if (!streq(directory, "/"))
-        restore_others(parent);
-    if (!streq(directory, project_root()))
-        store_recall(directory, "held", &held);
-    STRV_EACH (item, &held)
+        restore_others(temp_path("..", directory));
+    STRV_EACH (item, streq(directory, project_root()) ? NULL : store_recall(directory, "held"))
         restore(item, directory);
 }
 
 static void hold(const struct strv *items, const struct strv *released) {
-    AUTO_STRV struct strv add = { 0 }, remove = { 0 }, before = state.held;
-    state.held = none;
-    STRV_EACH (item, &before)
+    struct strv *add = temp_list(), *remove = temp_list(), *held = temp_list();
+    STRV_EACH (item, &state.held)
         if (among(released, item))
-            pairs_add(&remove, "held", item);
+            pairs_add(remove, "held", item);
         else
-            strv_add(&state.held, item);
+            strv_add(held, item);
     STRV_EACH (item, items)
-        if (!among(&before, item)) {
-            pairs_add(&add, "held", item);
-            strv_add(&state.held, item);
-        }
-    strv_sort(&state.held);
-    if (add.len + remove.len > 0)
-        store_amend(project_root(), strv_items(&remove), strv_items(&add));
+        pairs_add(add, "held", among(&state.held, item) ? NULL : item);
+    strv_sort(strv_set(&state.held, strv_append(held, pairs_values(add, "held"))));
+    if (add->len + remove->len > 0)
+        store_amend(project_root(), remove, add);
 }
 
 void trust_apply(void) {
-    AUTO_STRV struct strv in_force = { 0 }, hashes = { 0 }, inherited = { 0 };
     /* A new worktree starts with what its main one holds, whichever branch it is on. */
-    if (!state.recalled && !store_recall(project_root(), "held", &state.held))
-        store_recall(project_identity(), "held", &inherited);
+    if (!state.recalled && access(store_project_path(project_root()), F_OK) < 0)
+        hold(store_recall(project_identity(), "held"), NULL);
+    else if (!state.recalled)
+        strv_set(&state.held, store_recall(project_root(), "held"));
     state.recalled = true;
-    hold(&inherited, &none);
 
-    CONFIG_EACH (setting, FROM_PROJECT_FILES, NULL)
+    CONFIG_EACH (setting, FROM_PROJECT_FILES, "*")
         setting->origin = setting->held ? FROM_NOWHERE : FROM_UNTRUSTED;
-    list_items(&state.present, LOOSENS | TIGHTENS, 0);
-    list_items(&state.loosening, LOOSENS, 0);
-    AUTO_FREE char *content = strv_join(&state.loosening, "\n");
+    strv_set(&state.present, list_items(LOOSENS | TIGHTENS, 0));
+    const char *content = temp(strv_join(strv_set(&state.loosening, list_items(LOOSENS, 0)), "\n"));
     hash_text(content, strlen(content), state.hash);
-    store_recall(project_identity(), "trusted", &hashes);
-    state.trusted = !*content || among(&hashes, state.hash) || streq(state.accepted, state.hash);
-    CONFIG_EACH (setting, state.trusted ? FROM_UNTRUSTED : 0, NULL)
+    state.trusted = among(store_recall(project_identity(), "trusted"), state.hash) || !*content ||
+        streq(state.accepted, state.hash);
+    CONFIG_EACH (setting, state.trusted ? FROM_UNTRUSTED : 0, "*")
         setting->origin = effect_of(setting) & LOOSENS ? FROM_PROJECT : FROM_UNTRUSTED;
 
-    list_items(&in_force, TIGHTENS, GUARDS);
+    const struct strv *in_force = list_items(TIGHTENS, GUARDS);
     restore_others(launch.workspace);
     strv_free(&state.removed);
     STRV_EACH (item, &state.held)
-        if (!among(&in_force, item) && restore(item, project_root()) &&
-            !among(&state.present, item))
+        if (!among(in_force, item) && restore(item, project_root()) && !among(&state.present, item))
             strv_add(&state.removed, item);
-    list_items(&in_force, TIGHTENS, GUARDS); /* less the scripts that a held one displaced */
-    hold(&in_force, &none);
+    hold(list_items(TIGHTENS, GUARDS), NULL); /* less the scripts that a held one displaced */
 }
 
 bool trust_is_pending(void) {
@@ -179,52 +171,44 @@ static void add_change(struct strv *changes, const char *sign, const char *item,
     pairs_add(changes, json_text(json, "value"), buf_text(&text));
 }
 
-char *trust_difference(void) {
-    AUTO_STRV struct strv accepted = { 0 }, granted = { 0 }, changes = { 0 }, facts = { 0 };
+const char *trust_difference(void) {
+    const struct strv *accepted =
+        state.trusted ? NULL : store_recall(project_identity(), "accepted");
+    const struct strv *granted = list_items(0, LOOSENS);
+    struct strv *changes = temp_list();
     size_t shown = 0;
-    char *cause = NULL;
-    if (!state.trusted)
-        store_recall(project_identity(), "accepted", &accepted);
-    list_items(&granted, 0, LOOSENS);
     STRV_EACH (item, &state.loosening)
-        if (!among(&accepted, item) && !among(&granted, item))
-            add_change(&changes, "+", item, &shown);
+        if (!among(accepted, item) && !among(granted, item))
+            add_change(changes, "+", item, &shown);
     STRV_EACH (item, &state.removed)
-        add_change(&changes, "-", item, &shown);
-    STRV_EACH (item, &accepted)
+        add_change(changes, "-", item, &shown);
+    STRV_EACH (item, accepted)
         if (!among(&state.present, item) && !among(&state.removed, item))
-            add_change(&changes, "-", item, &shown);
-    if (!cell_query(boundary_shell(), "difference", &changes, &facts, NULL, &cause))
-        fatal("%s", cause);
-    return xstrdup(pairs_text(&facts, "text"));
+            add_change(changes, "-", item, &shown);
+    return pairs_text(cell_require("difference", changes), "text");
 }
 
 void trust_accept(void) {
-    AUTO_FREE char *scripts = xasprintf("%s/projects/scripts", launch.kigi_home);
-    AUTO_STRV struct strv add = { 0 };
-    CONFIG_EACH (script, FROM_UNTRUSTED, "script") {
-        AUTO_FREE char *copy = xasprintf("%s/%s", scripts, script->value);
-        if (file_make_directories(scripts))
-            file_replace(copy, buf_text(&script->content), script->content.len);
-    }
-    strv_add_all(&add, WORDS("directory", project_identity(), "trusted", state.hash));
-    STRV_EACH (item, &state.loosening)
-        pairs_add(&add, "accepted", item);
-    store_amend(project_identity(), WORDS("accepted", ""), strv_items(&add));
-    hold(&none, &state.removed);
+    CONFIG_EACH (script, FROM_UNTRUSTED, "script")
+        if (file_make_directories(home_path("projects/scripts")))
+            file_replace(copy_path(script->value), buf_text(&script->content), script->content.len);
+    struct strv *add = PAIRS("directory", project_identity(), "trusted", state.hash);
+    pairs_add_each(add, "accepted", &state.loosening);
+    store_amend(project_identity(), PAIRS("accepted", ""), add);
+    hold(NULL, &state.removed);
     AUDIT("trust", "project", project_identity(), "hash", state.hash);
     memcpy(state.accepted, state.hash, sizeof(state.hash));
     trust_apply();
 }
 
 void trust_revoke(void) {
-    AUTO_STRV struct strv guards = { 0 };
+    struct strv *guards = temp_list();
     store_amend(project_identity(),
-        WORDS("trusted", "", "accepted", "", "offered", "", "allowed", "", "outside", ""), NULL);
+        PAIRS("trusted", "", "accepted", "", "offered", "", "allowed", "", "outside", ""), NULL);
     STRV_EACH (item, &state.held)
         if (strstr(item, SCRIPT_KEY) || strstr(item, "\"key\":[\"hook\","))
-            strv_add(&guards, item);
-    hold(&none, &guards);
+            strv_add(guards, item);
+    hold(NULL, guards);
     AUDIT("distrust", "project", project_identity());
     state.accepted[0] = '\0';
     trust_apply();
@@ -233,15 +217,13 @@ void trust_revoke(void) {
 void trust_settle(void) {
     if (!trust_is_pending())
         return;
-    AUTO_FREE char *difference = launch_flag("trust") ? NULL : trust_difference();
-    AUTO_FREE char *title = xasprintf("Trust these settings of %s?", project_root());
+    const char *difference = launch_flag("trust") ? NULL : trust_difference();
+    const char *title = temp_text("Trust these settings of %s?", project_root());
     if (!difference || ui_confirm("trust", title, difference, "Trust them"))
         trust_accept();
     else
         ui_notice(NOTICE_WARNING,
-            "this project's files are not trusted as they are: what they add (+) is "
-            "skipped, and "
-            "restrictions that they drop (-) still hold. Review them with `kigi "
-            "trust`.\n%.2000s",
+            "this project's files are not trusted as they are: what they add (+) is skipped, and "
+            "restrictions that they drop (-) still hold. Review them with `kigi trust`.\n%.2000s",
             difference);
 }

@@ -9,7 +9,7 @@ void trust_apply(void);
 bool trust_is_pending(void);
 bool trust_is_skipped(const struct setting *setting);
 /* What would be trusted or let go, as lines that differ from what was last accepted. */
-char *trust_difference(void);
+const char *trust_difference(void);
 /* Accepts the files as they were read. */
 void trust_accept(void);
 void trust_revoke(void);

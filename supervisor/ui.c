@@ -1,13 +1,13 @@
 #include "supervisor/includes.h"
 
 struct question {
-    TAILQ_ENTRY(question) link;
-    int64_t id; /* 0 until it is shown */
+    ui_answered *answered;
+    void *context;
     char *kind, *title;
     struct buf request;
     struct strv choices;
-    ui_answered *answered;
-    void *context;
+    int64_t id; /* 0 until it is shown */
+    TAILQ_ENTRY(question) link;
 };
 
 static struct child front;
@@ -35,7 +35,7 @@ static void drop_question(struct question *question) {
 
 /* Whether a yes would outlast its call, or reach beyond the sandbox or the launch's plan mode. */
 static bool loosens(const char *kind, const char *choice) {
-    if (word_index(WORDS("command", "edit", "read", "hook", "mcp"), kind) >= 0)
+    if (matches("@(command|edit|read|hook|mcp)", kind))
         return !streq(choice, "once");
     if (streq(kind, "plan"))
         return launch_flag("plan") != NULL;
@@ -44,10 +44,12 @@ static bool loosens(const char *kind, const char *choice) {
 
 void ui_ask(const char *kind, const char *title, struct bytes request, const char *const *choices,
     ui_answered *answered, void *context) {
+    if (!ui_can_ask()) {
+        answered(context, "no", "");
+        return;
+    }
     struct question *question = xcalloc(1, sizeof(*question));
-    *question = (struct question){
-        .kind = xstrdup(kind), .title = xstrdup(title), .answered = answered, .context = context
-    };
+    *question = (struct question){ answered, context, xstrdup(kind), xstrdup(title) };
     buf_add(&question->request, request.data, request.len);
     for (; *choices; choices += 2)
         if (front_kind != FRONT_REMOTE || !loosens(kind, *choices))
@@ -91,40 +93,26 @@ static void on_confirmed(void *outcome, const char *choice, const char *reason) 
 }
 
 bool ui_confirm(const char *kind, const char *title, const char *request, const char *yes) {
-    bool outcome[2] = { !ui_can_ask(), false };
-    if (ui_can_ask())
-        ui_ask(kind, title, (struct bytes){ request, strlen(request) }, WORDS("yes", yes),
-            on_confirmed, outcome);
+    bool outcome[2] = { false, false };
+    ui_ask(kind, title, bytes_of(request), WORDS("yes", yes), on_confirmed, outcome);
     session_wait(&outcome[0]);
     return outcome[1];
 }
 
-static bool on_prompt(void *context, struct msg *msg) {
-    agent_prompt(msg_bytes(msg));
-    return true;
-}
-
-static bool on_cancel(void *context, struct msg *msg) {
-    agent_cancel();
-    return true;
-}
-
-static bool on_recall(void *context, struct msg *msg) {
+static void on_recall(void *context, struct msg *msg) {
     chan_send(front.chan, SUP_RECALLING, NUM(true));
-    journal_read(ARCHIVE_STORY, NULL);
+    journal_read(ARCHIVE_STORY);
     chan_send(front.chan, SUP_RECALLING, NUM(false));
-    return true;
 }
 
-static bool on_quit(void *context, struct msg *msg) {
+static void on_quit(void *context, struct msg *msg) {
     session_quit(msg_num(msg) != 0);
-    return true;
 }
 
 static void on_ended(void *context, const char *cause) {
     child_stop(&front, false);
     service_restore_terminal();
-    fatal("%s", cause ? cause : "the front end ended unexpectedly");
+    fatal("%s", either(cause, "the front end ended unexpectedly"));
 }
 
 static void on_hung_up(void *context, const char *cause) {
@@ -134,30 +122,30 @@ static void on_hung_up(void *context, const char *cause) {
 /* Only a front end with a person behind it may answer or give commands. */
 static const struct route attended_routes[] = {
     { ANY_MESSAGE, UI_ATTACHED, attach_on_message },
-    { UI_RECALL, UI_IDLE | UI_BUSY, on_recall },
+    { UI_RECALL, UI_IDLE | UI_BUSY, .take = on_recall },
     { UI_ANSWER, ANY_STATE, on_answer },
-    { UI_SECRET, ANY_STATE, login_on_secret },
+    { UI_SECRET, ANY_STATE, .take = login_on_secret },
     { UI_REQUEST, UI_IDLE | UI_BUSY | UI_SETTING_UP, service_on_request },
     { UI_COMMAND, UI_IDLE | UI_BUSY, command_on_message },
-    { UI_PROMPT, UI_IDLE, on_prompt },
-    { UI_CANCEL, UI_IDLE | UI_BUSY, on_cancel },
-    { UI_QUIT, ANY_STATE, on_quit },
+    { UI_PROMPT, UI_IDLE, .take = agent_on_prompt },
+    { UI_CANCEL, UI_IDLE | UI_BUSY, .take = agent_cancel },
+    { UI_QUIT, ANY_STATE, .take = on_quit },
     { 0 },
 };
 static const struct route remote_routes[] = {
     { UI_ANSWER, ANY_STATE, on_answer },
     { UI_COMMAND, UI_IDLE | UI_BUSY, command_on_message },
-    { UI_PROMPT, UI_IDLE, on_prompt },
-    { UI_CANCEL, UI_IDLE | UI_BUSY, on_cancel },
-    { UI_QUIT, ANY_STATE, on_quit },
+    { UI_PROMPT, UI_IDLE, .take = agent_on_prompt },
+    { UI_CANCEL, UI_IDLE | UI_BUSY, .take = agent_cancel },
+    { UI_QUIT, ANY_STATE, .take = on_quit },
     { 0 },
 };
 static const struct route headless_routes[] = {
     { ANY_MESSAGE, UI_ATTACHED, attach_on_message },
-    { UI_RECALL, UI_IDLE | UI_BUSY, on_recall },
-    { UI_PROMPT, UI_IDLE, on_prompt },
-    { UI_CANCEL, UI_IDLE | UI_BUSY, on_cancel },
-    { UI_QUIT, ANY_STATE, on_quit },
+    { UI_RECALL, UI_IDLE | UI_BUSY, .take = on_recall },
+    { UI_PROMPT, UI_IDLE, .take = agent_on_prompt },
+    { UI_CANCEL, UI_IDLE | UI_BUSY, .take = agent_cancel },
+    { UI_QUIT, ANY_STATE, .take = on_quit },
     { 0 },
 };
 static const struct peer peers[] = {
@@ -171,8 +159,7 @@ static const struct peer peers[] = {
 
 void ui_start(enum front_end which) {
     front_kind = which;
-    if (which != FRONT_NONE)
-        front = child_start(&peers[which], NULL, true);
+    front = child_start_as(peers[which].name, &peers[which], NULL, true);
 }
 
 void ui_adopt(enum front_end which, int fd) {
@@ -185,13 +172,11 @@ enum front_end ui_front(void) {
 }
 
 void ui_setup(const char *command, int fd) {
-    AUTO_STRV struct strv setup = { 0 };
-    pairs_add(&setup, "command", command);
+    struct strv *setup = PAIRS("command", command);
     PAIRS_EACH (name, value, &launch.flags)
-        pairs_set(&setup, name, value);
-    STRV_EACH (operand, &launch.operands)
-        pairs_add(&setup, "operand", operand);
-    chan_send(front.chan, SUP_UI_SETUP, LIST(&setup), FD(fd));
+        pairs_set(setup, name, value);
+    pairs_add_each(setup, "operand", &launch.operands);
+    chan_send(front.chan, SUP_UI_SETUP, LIST(setup), FD(fd));
 }
 
 struct chan *ui_chan(void) {
@@ -207,11 +192,7 @@ bool ui_can_ask(void) {
     return front.chan && front_kind != FRONT_HEADLESS && front_kind != FRONT_UNATTENDED;
 }
 
-void ui_notice(enum notice_level level, const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    AUTO_FREE char *text = xvasprintf(format, args);
-    va_end(args);
+void ui_tell(enum notice_level level, const char *text) {
     log_debug("notice: %s", text);
     if (front.chan)
         chan_send(front.chan, SUP_NOTICE, NUM(level), TEXT(text));

@@ -1,7 +1,8 @@
 /* The front end: what it is told, and the questions that only it can answer. */
 
-#define UI_ROW(section, ...) \
-    chan_send(ui_chan(), SUP_ROW, TEXT(section), LIST_OF(WORDS(__VA_ARGS__)))
+#define ui_row(section, pairs) chan_send(ui_chan(), SUP_ROW, TEXT(section), LIST(pairs))
+#define UI_ROW(section, ...) ui_row(section, PAIRS(__VA_ARGS__))
+#define ui_notice(level, ...) ui_tell(level, temp_text(__VA_ARGS__))
 
 /* The first three are programs. The next are descriptors from a parent: see offspring.h. */
 enum front_end {
@@ -24,7 +25,7 @@ enum ui_state {
 /* reason is the person's own words, or "". */
 typedef void ui_answered(void *context, const char *choice, const char *reason);
 
-/* Until then, and with FRONT_NONE, notices and errors go to standard error. */
+/* Until then, notices and errors go to standard error. */
 void ui_start(enum front_end which);
 /* Takes a descriptor as the front end. */
 void ui_adopt(enum front_end which, int fd);
@@ -33,13 +34,16 @@ enum front_end ui_front(void);
 void ui_setup(const char *command, int fd);
 struct chan *ui_chan(void);
 void ui_set_state(enum ui_state state);
-void ui_notice(enum notice_level level, const char *format, ...) PRINTF(2, 3);
+void ui_tell(enum notice_level level, const char *text);
 /* Tells the front end the outcome and waits until it has gone. Returns the exit status. */
 int ui_stop(int status, const char *error);
 
 /* Whether a person is there to answer. */
 bool ui_can_ask(void);
-/* Queues a question. choices are pairs of id and label, and "no" is added as the last. */
+/*
+ * Queues a question. choices are pairs of id and label, and "no" is added as the last. If nobody is
+ * there, that is the answer, at once.
+ */
 void ui_ask(const char *kind, const char *title, struct bytes request, const char *const *choices,
     ui_answered *answered, void *context);
 /* Drops the questions with this context, unanswered. */

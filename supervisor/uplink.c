@@ -8,19 +8,12 @@ static bool on_wants_key(void *context, struct msg *msg) {
     return true;
 }
 
-static int open_tunnel(const char *url) {
-    AUTO_STRV struct strv parts = { 0 }, hosts = { 0 };
-    strv_split(&parts, url, "/?#");
-    if (parts.len > 1 && !host_entry_fault(parts.item[1]) && !strchr(parts.item[1], '*'))
-        strv_add(&hosts, parts.item[1]);
-    return network_connect(&hosts);
-}
-
 static bool on_wants_service(void *context, struct msg *msg) {
     struct uplink *uplink = context;
+    const struct strv *url = temp_split(uplink->tunnel_to, "/?#");
     AUTO_CLOSE int fd = uplink->tunnel_to
-        ? open_tunnel(uplink->tunnel_to)
-        : site_connect(uplink->service ? uplink->service : "/", SOCK_STREAM | SOCK_NONBLOCK);
+        ? network_connect_to(url->len > 1 ? url->item[1] : NULL)
+        : site_connect(either(uplink->service, "/"), SOCK_STREAM | SOCK_NONBLOCK);
     chan_send(uplink->child.chan, SUP_SERVICE, FD(fd), NUM(errno));
     return uplink->service || uplink->tunnel_to;
 }
@@ -38,20 +31,18 @@ static const struct route uplink_routes[] = { { UPLINK_WANTS_KEY, ANY_STATE, on_
     { UPLINK_WANTS_SERVICE, ANY_STATE, on_wants_service }, { 0 } };
 static const struct peer peer = { "kigi-uplink", uplink_routes, on_ended };
 
-int uplink_start(
-    struct uplink *uplink, const struct strv *routes, const struct strv *headers, int proxy) {
-    int ends[2];
-    child_socketpair(ends);
-    strv_add_all(&uplink->options, WORDS("home", launch.home, "kigi_home", launch.kigi_home));
-    environment_add_proxy_options(&uplink->options);
-    pairs_add(&uplink->options, "socket", uplink->service);
-    pairs_add(&uplink->options, "tunnels", uplink->tunnel_to ? "true" : NULL);
-    uplink->child = child_start(&peer, uplink, false);
-    chan_send(uplink->child.chan, SUP_ENDPOINT, LIST(routes), LIST(headers), LIST(&uplink->options),
-        FD(ends[1]), FD(proxy));
-    strv_free(&uplink->options);
-    close(ends[1]);
-    return ends[0];
+int uplink_start(struct uplink *uplink, struct strv *options, const struct strv *routes,
+    const struct strv *headers, int proxy) {
+    AUTO_CLOSE int theirs = -1;
+    int client = child_socketpair(&theirs);
+    uplink_stop(uplink);
+    xreplace(&uplink->service, pairs_get(options, "socket"));
+    xreplace(&uplink->tunnel_to, pairs_get(options, "tunnels"));
+    PAIRS_ADD(options, "home", launch.home, "kigi_home", launch.kigi_home);
+    uplink->child = child_start(&peer, uplink);
+    chan_send(uplink->child.chan, SUP_ENDPOINT, LIST(routes), LIST(headers),
+        LIST(strv_append(options, environment_proxy_options())), FD(theirs), FD(proxy));
+    return client;
 }
 
 void uplink_stop(struct uplink *uplink) {
@@ -59,4 +50,6 @@ void uplink_stop(struct uplink *uplink) {
     uplink->auth = NULL;
     auth_free(auth);
     child_stop(&uplink->child, false);
+    xreplace(&uplink->service, NULL);
+    xreplace(&uplink->tunnel_to, NULL);
 }

@@ -2,49 +2,43 @@
 
 static char *copy; /* the top of the worktree that this launch has moved to */
 
-/* Makes the directory of one worktree, or with "" of this project's. */
-static char *make_directory(const char *name, char **cause) {
-    char hash[HASH_TEXT_SIZE], *real = NULL;
-    const char *identity = project_identity();
-    AUTO_FREE char *all = home_state_directory("worktrees");
-    AUTO_FREE char *path =
-        xasprintf("%s/%.40s-%.12s%s%s", all ? all : "", strrchr(identity, '/') + 1,
-            hash_text(identity, strlen(identity), hash), *name ? "/" : "", name);
-    /* Only the kigi home itself may be reached by a link. */
-    if (!all || !file_make_directories(path) || !(real = realpath(path, NULL)) ||
-        !has_suffix(real, path + strlen(all)))
-        fail(cause, "cannot use %s: %m", path);
-    return real;
+/* Makes the directory of one worktree, or with "" of this project's, and returns its real path. */
+static const char *make_directory(const char *name) {
+    const char *identity = project_identity(), *home = temp(realpath(launch.kigi_home, NULL));
+    const char *path = temp_text("worktrees/%.40s-%.12s/%s", strrchr(identity, '/') + 1,
+        temp_hash(bytes_of(identity)), name);
+    AUTO_CLOSE int made = home ? home_open_directory(path) : -1;
+    return made >= 0 ? temp_path(path, home) : failure("cannot use %s: %m", home_path(path));
 }
 
 /* A new cell, so that it sees the worktrees as they are now. */
-static struct cell *cell_with(const char *directory, char **cause) {
-    struct strv grant = { (char **)WORDS("read_write", directory), 2 };
-    annex_drop("worktrees", NULL);
-    return *cause ? NULL : annex_cell("worktrees", &grant, 0, cause);
+static struct cell *cell_with(const char *directory) {
+    annex_drop("worktrees");
+    return directory ? annex_cell("worktrees", PAIRS("read_write", directory), 0) : NULL;
 }
 
 static char *rebased(const char *path, const char *from, const char *to) {
-    return path_within(path, from) ? xasprintf("%s%s", to, path + strlen(from)) : NULL;
+    return xasprintf("%s%s", to, path + strlen(from));
 }
 
-void worktree_originals(const char *path, struct strv *paths) {
+struct strv *worktree_originals(const char *path) {
+    struct strv *paths = temp_list();
     PAIRS_EACH (name, top, &boundary_snapshot()->settings)
         if (streq(name, "original") && path_within(path, project_root()))
             strv_adopt(paths, rebased(path, project_root(), top));
+    return paths;
 }
 
 static void move_session(void) {
     struct preference remembered = preference_read();
-    AUTO_FREE char *original = xstrdup(project_root());
+    const char *original = temp(xstrdup(project_root()));
     launch.workspace = rebased(launch.workspace, original, copy);
-    AUTO_FREE char *real = chdir(launch.workspace) == 0 ? getcwd(NULL, 0) : NULL;
-    if (!streq(real, launch.workspace))
+    if (chdir(launch.workspace) < 0 || !streq(temp(getcwd(NULL, 0)), launch.workspace))
         fatal("%s is not a directory", launch.workspace);
     if (remembered.present && remembered.enabled && !launch_flag("subagent"))
         preference_write(true, remembered.profile);
     project_adopt(copy, project_identity());
-    CONFIG_EACH (setting, FROM_PROJECT_FILES, NULL)
+    CONFIG_EACH (setting, FROM_PROJECT_FILES, "*")
         if (path_within(setting->file, original))
             setting->file = rebased(setting->file, original, copy);
     pairs_add(&boundary_snapshot()->settings, "original", original);
@@ -54,26 +48,23 @@ static void move_session(void) {
     ui_notice(NOTICE_INFO, "working in the worktree %s", copy);
 }
 
-static void make_and_move(const char *given) {
-    char *cause = NULL;
-    AUTO_FREE char *name = streq(given, "true") ? xasprintf("%08x", arc4random()) : xstrdup(given);
-    if (fnmatch("[[:alnum:]]*([[:alnum:]._-])", name, FNM_EXTMATCH) != 0)
+static void make_and_move(const char *name) {
+    if (!matches("[[:alnum:]]*([[:alnum:]._-])", name))
         fatal("\"%s\" cannot name a worktree: use letters, digits, dots and hyphens", name);
-    struct cell *cell = cell_with(copy = make_directory(name, &cause), &cause);
-    AUTO_STRV struct strv arguments = { 0 };
-    pairs_add(&arguments, "path", copy);
-    pairs_add(&arguments, "ref", launch_flag("ref"));
-    if (!cell || !cell_query(cell, "worktree-create", &arguments, NULL, NULL, &cause)) {
-        rmdir(copy ? copy : "");
-        fatal("%s", cause);
-    }
-    annex_drop("worktrees", NULL);
+    xreplace(&copy, make_directory(name));
+    bool made = cell_query(
+        cell_with(copy), "worktree-create", PAIRS("path", copy, "ref", launch_flag("ref")));
+    if (!made)
+        rmdir(either(copy, ""));
+    require(made);
+    annex_drop("worktrees");
     move_session();
 }
 
 void worktree_enter(void) {
-    if (launch_flag("worktree"))
-        make_and_move(launch_flag("worktree"));
+    const char *name = launch_flag("worktree");
+    if (name)
+        make_and_move(streq(name, "true") ? temp_text("%08x", arc4random()) : name);
     else if (launch_flag("ref"))
         fatal("--ref needs --worktree");
     /* Held to the end, so that nobody removes it meanwhile. */
@@ -83,24 +74,22 @@ void worktree_enter(void) {
 }
 
 void worktree_settle(struct strv *spend) {
-    AUTO_FREE char *cause = NULL;
-    struct cell *cell = copy && launch_flag("subagent") ? boundary_cell(false, &cause) : NULL;
-    if (cell && cell_query(cell, "worktree-settle", spend, spend, NULL, &cause))
+    if (copy && launch_flag("subagent") &&
+        cell_gather(boundary_cell(false), "worktree-settle", spend, spend, NULL))
         pairs_add(&launch.flags, "discard", pairs_get(spend, "discard"));
 }
 
-struct chan *worktree_start_job(struct job *job, char **cause) {
-    AUTO_FREE char *directory = make_directory("", cause);
-    pairs_add(&job->options, "directory", directory);
-    pairs_add(&job->options, "identity", project_identity());
+struct chan *worktree_start_job(struct job *job) {
+    const char *directory = make_directory("");
+    PAIRS_ADD(job->options, "directory", directory, "identity", project_identity());
     /* In a cell, the guards keep git's pointer files from being deleted. */
-    return streq(job->name, "worktree-discard") ? job_in_helper(job, "kigi-discard")
-                                                : job_in_cell(job, cell_with(directory, cause));
+    if (directory && streq(job->name, "worktree-discard"))
+        return job_in_helper(job, "kigi-discard");
+    return cell_job(cell_with(directory), job);
 }
 
-int worktree_subcommand(void) {
-    boundary_survey();
-    boundary_choose();
+void worktree_subcommand(void) {
     errand_run("worktree");
-    return streq(*strv_items(&launch.operands), "remove") ? errand_run("worktree-discard") : 0;
+    if (streq(*strv_items(&launch.operands), "remove"))
+        errand_run("worktree-discard");
 }

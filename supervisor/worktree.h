@@ -5,11 +5,11 @@
  * sandbox and settings of the place that it leaves, which then bind both trees. Failure is fatal.
  */
 void worktree_enter(void);
-/* Appends where path lies in each tree that this session, or its parent, has left. */
-void worktree_originals(const char *path, struct strv *paths);
+/* Where path lies in each tree that this session, or its parent, has left. */
+struct strv *worktree_originals(const char *path);
 /* A subagent's turn is over: commits its work, and adds to the report in its spend. */
 void worktree_settle(struct strv *spend);
 /* The place of the jobs worktree and worktree-discard. */
-struct chan *worktree_start_job(struct job *job, char **cause);
+struct chan *worktree_start_job(struct job *job);
 /* kigi worktree. */
-int worktree_subcommand(void);
+void worktree_subcommand(void);
