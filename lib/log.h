@@ -7,5 +7,6 @@
 void log_init(const char *program, int fd, void (*report)(const char *message));
 void log_debug(const char *format, ...) PRINTF(1, 2);
 void fatal(const char *format, ...) PRINTF(1, 2) __attribute__((noreturn));
+#define fatal_if(condition, ...) ((condition) ? fatal(__VA_ARGS__) : (void)0)
 /* Writes "kigi: message" to stderr with control characters made visible. */
 void log_to_stderr(const char *message);

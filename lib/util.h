@@ -11,6 +11,8 @@
 #define KIGI_VERSION "0.1.0"
 
 #define NITEMS(array) (sizeof(array) / sizeof((array)[0]))
+/* An allocated object with these initial values. */
+#define NEW(type, ...) memcpy(xcalloc(1, sizeof(type)), &(type){ __VA_ARGS__ }, sizeof(type))
 #define PRINTF(text, first) __attribute__((format(printf, text, first)))
 #define AUTO_FREE __attribute__((cleanup(cleanup_pointer)))
 #define AUTO_CLOSE __attribute__((cleanup(cleanup_fd)))

@@ -7,40 +7,40 @@
 /* A turn is OPENING and CLOSING while its hooks run; the agent takes no part in those. */
 enum phase { IDLE = CHAN_FIRST_STATE, OPENING = 2, WORKING = 4, CANCELLING = 8, CLOSING = 16 };
 
+struct child agent;
 static struct {
-    struct child child;
     enum phase phase;
     int restarts;
     struct buf prompt; /* until the agent has recorded it */
     char *stop, *error;
     struct strv spend;
-} agent = { .phase = IDLE };
+} turn = { .phase = IDLE };
 
 static void enter(enum phase phase) {
-    agent.phase = phase;
-    if (agent.child.chan == NULL)
+    turn.phase = phase;
+    if (agent.chan == NULL)
         return;
-    chan_set_state(agent.child.chan, phase);
-    chan_set_deadline(agent.child.chan, phase == CANCELLING ? CANCEL_GRACE_MS : 0,
+    chan_set_state(agent.chan, phase);
+    chan_set_deadline(agent.chan, phase == CANCELLING ? CANCEL_GRACE_MS : 0,
         "kigi-agent did not answer the cancellation");
 }
 
 static void on_stop_hooks_done(void *context, const char *unused) {
     enter(IDLE);
-    worktree_settle(&agent.spend);
-    session_end_turn(agent.stop, agent.error, &agent.spend);
+    worktree_settle(&turn.spend);
+    session_end_turn(turn.stop, turn.error, &turn.spend);
 }
 
 static void on_failure_hooks_done(void *context, const char *unused) {
-    hook_fire("Stop", PAIRS("reason", agent.stop), on_stop_hooks_done, &agent);
+    hook_fire("Stop", PAIRS("reason", turn.stop), on_stop_hooks_done, &turn);
 }
 
 static void on_changes_known(void) {
-    JOURNAL_EVENT(0, "turn_ended", "stop", agent.stop);
+    JOURNAL_EVENT(0, "turn_ended", "stop", turn.stop);
     if (call_take_may_have_written())
         boundary_report_changes();
-    if (*agent.error)
-        hook_fire("StopFailure", PAIRS("error", agent.error), on_failure_hooks_done, &agent);
+    if (*turn.error)
+        hook_fire("StopFailure", PAIRS("error", turn.error), on_failure_hooks_done, &turn);
     else
         on_failure_hooks_done(NULL, NULL);
 }
@@ -48,17 +48,17 @@ static void on_changes_known(void) {
 static void end_turn(const char *stop, const char *error, const struct strv *spend) {
     enter(CLOSING);
     call_cancel_all();
-    xreplace(&agent.stop, stop);
-    xreplace(&agent.error, error);
-    strv_set(&agent.spend, spend);
+    xreplace(&turn.stop, stop);
+    xreplace(&turn.error, error);
+    strv_set(&turn.spend, spend);
     checkpoint_end_turn(on_changes_known);
 }
 
 static bool on_record(void *context, struct msg *msg) {
     int64_t call = msg_num(msg);
     bool recorded = journal_append(RECORD_MODEL, call, msg_bytes(msg));
-    if (recorded && call == 0 && agent.phase == WORKING)
-        buf_free(&agent.prompt);
+    if (recorded && call == 0 && turn.phase == WORKING)
+        buf_free(&turn.prompt);
     return recorded;
 }
 
@@ -67,33 +67,33 @@ static bool on_display(void *context, struct msg *msg) {
     if ((flags & DISPLAY_KEEP) && !journal_append(RECORD_DISPLAY, 0, msg_bytes(msg)))
         return false;
     if (flags & DISPLAY_SHOW)
-        chan_send(ui_chan(), SUP_DISPLAY, msg->field[1]);
-    chan_throttle(agent.child.chan, ui_chan());
+        chan_send(ui.chan, SUP_DISPLAY, msg->field[1]);
+    chan_throttle(agent.chan, ui.chan);
     return true;
 }
 
 /* A call that crossed with the cancellation never starts. */
 static void on_late_call(void *context, struct msg *msg) {
-    chan_send(agent.child.chan, SUP_RESULT, msg->field[0], NUM(false), BYTES("Not run.", 8),
-        TEXT(""), BYTES("", 0));
+    chan_send(agent.chan, SUP_RESULT, msg->field[0], NUM(false), BYTES("Not run.", 8), TEXT(""),
+        STRING(""));
 }
 
 static void on_remark(void *context, struct msg *msg) {
     if (msg->type == AGENT_RETRY)
-        chan_send(ui_chan(), SUP_RETRY, msg->field[0]);
+        chan_send(ui.chan, SUP_RETRY, msg->field[0]);
     else
         ui_tell(NOTICE_WARNING, msg_text(msg));
-    chan_throttle(agent.child.chan, ui_chan());
+    chan_throttle(agent.chan, ui.chan);
 }
 
 static void on_compaction_hooks_done(void *context, const char *unused) {
-    chan_send(agent.child.chan, SUP_HOOKS_DONE);
+    chan_send(agent.chan, SUP_HOOKS_DONE);
 }
 
 static void on_compacting(void *context, struct msg *msg) {
     const char *event = msg_num(msg) ? "PostCompact" : "PreCompact", *trigger = msg_text(msg);
     hook_fire(event, PAIRS("trigger", trigger, "focus", msg_text(msg)), on_compaction_hooks_done,
-        &agent.prompt);
+        &turn.prompt);
 }
 
 static void on_turn_end(void *context, struct msg *msg) {
@@ -103,17 +103,17 @@ static void on_turn_end(void *context, struct msg *msg) {
 
 static void on_ended(void *context, const char *cause) {
     cause = either(cause, "kigi-agent ended unexpectedly");
-    if (++agent.restarts > RESTART_LIMIT)
+    if (++turn.restarts > RESTART_LIMIT)
         fatal("%s", cause);
     ui_notice(NOTICE_WARNING, "%s; restarting it from the journal", cause);
-    chan_send(ui_chan(), SUP_RETRY, TEXT(cause));
+    chan_send(ui.chan, SUP_RETRY, TEXT(cause));
     agent_stop();
-    hook_cancel(&agent.prompt); /* the next agent awaits no compaction's hooks */
+    hook_cancel(&turn.prompt); /* the next agent awaits no compaction's hooks */
     call_cancel_all();
     agent_start();
-    if (agent.phase == WORKING)
-        chan_send(agent.child.chan, SUP_PROMPT, BUF(&agent.prompt));
-    else if (agent.phase == CANCELLING)
+    if (turn.phase == WORKING)
+        chan_send(agent.chan, SUP_PROMPT, BUF(&turn.prompt));
+    else if (turn.phase == CANCELLING)
         end_turn("Cancelled", "", NULL);
 }
 
@@ -140,37 +140,37 @@ static const struct peer peer = { "kigi-agent", routes, on_ended };
 static void send_setup(void) {
     char date[16];
     strftime(date, sizeof(date), "%F", localtime(&(time_t){ time(NULL) }));
-    struct strv *setup = PAIRS("session", journal_id(), "cwd", launch.workspace, "date", date,
+    struct strv *setup = PAIRS("session", journal_id, "cwd", launch.workspace, "date", date,
         "interactive", TRUTH(ui_can_ask() && !launch_flag("subagent")), "compact_percent",
         config_get("session.auto_compact_threshold_percent"), "search_endpoint",
         IF_SET(config_get("toolset.web_search.endpoint")));
     pairs_add_num(setup, "timeout_ms", call_default_timeout_ms());
     PAIRS_EACH (flag, value, pairs_pick(&launch.flags, AGENTS_FLAGS))
         pairs_set(setup, flag, value);
-    pairs_add_each(setup, "tool", toolset_names());
-    chan_send(agent.child.chan, SUP_AGENT_SETUP, LIST(setup));
+    pairs_add_each(setup, "tool", &toolset);
+    chan_send(agent.chan, SUP_AGENT_SETUP, LIST(setup));
 }
 
 void agent_send_rules(const char *path, struct bytes text) {
-    chan_send(agent.child.chan, SUP_RULES, TEXT(path), BYTES(text.data, text.len));
+    chan_send(agent.chan, SUP_RULES, TEXT(path), SPAN(text));
 }
 
 void agent_send_sandbox(void) {
-    chan_send(agent.child.chan, SUP_SANDBOX, LIST(pairs_of_sandbox(boundary_sandbox())));
+    chan_send(agent.chan, SUP_SANDBOX, LIST(pairs_of_sandbox(boundary_now)));
 }
 
 void agent_send_request(const char *verb, struct bytes data) {
-    chan_send(agent.child.chan, SUP_REQUEST, TEXT(verb), BYTES(data.data, data.len));
+    chan_send(agent.chan, SUP_REQUEST, TEXT(verb), SPAN(data));
 }
 
 void agent_start(void) {
-    agent.child = child_start(&peer, NULL);
-    enter(agent.phase);
+    agent = child_start(&peer, NULL);
+    enter(turn.phase);
     send_setup();
     /* The first request waits for the skills. A person's prompt does not, so there they go last. */
     if (!ui_can_ask())
         library_send_skills(NULL, NULL);
-    model_connect(agent.child.chan);
+    model_connect(agent.chan);
     agent_send_sandbox();
     memory_tell_agent();
     if (journal_has_conversation())
@@ -185,12 +185,12 @@ void agent_start(void) {
 
 void agent_stop(void) {
     model_disconnect();
-    child_stop(&agent.child, false);
+    child_stop(&agent, false);
 }
 
 static void on_prompt_hooks_done(void *context, const char *unused) {
     enter(WORKING);
-    chan_send(agent.child.chan, SUP_PROMPT, BUF(&agent.prompt));
+    chan_send(agent.chan, SUP_PROMPT, BUF(&turn.prompt));
     cell_scan_all(CELL_SHARES_TMP);
     checkpoint_begin_turn();
 }
@@ -200,30 +200,26 @@ void agent_on_prompt(void *context, struct msg *msg) {
     enter(OPENING);
     session_begin_turn();
     cell_scan_all(CELL_ANNEX);
-    agent.restarts = 0;
-    buf_free(&agent.prompt);
-    buf_add(&agent.prompt, blocks.data, blocks.len);
+    turn.restarts = 0;
+    buf_free(&turn.prompt);
+    buf_add(&turn.prompt, blocks.data, blocks.len);
     if (blocks.len == 0)
         on_prompt_hooks_done(NULL, NULL);
     else
-        hook_fire("UserPromptSubmit", PAIRS("prompt", blocks.data), on_prompt_hooks_done, &agent);
+        hook_fire("UserPromptSubmit", PAIRS("prompt", blocks.data), on_prompt_hooks_done, &turn);
 }
 
 void agent_cancel(void *context, struct msg *msg) {
-    if (agent.phase == OPENING) {
-        hook_cancel(&agent);
+    if (turn.phase == OPENING) {
+        hook_cancel(&turn);
         end_turn("Cancelled", "", NULL);
-    } else if (agent.phase == WORKING) {
+    } else if (turn.phase == WORKING) {
         enter(CANCELLING);
-        chan_send(agent.child.chan, SUP_CANCEL);
+        chan_send(agent.chan, SUP_CANCEL);
         call_cancel_all();
     }
 }
 
-struct chan *agent_chan(void) {
-    return agent.child.chan;
-}
-
 bool agent_is_busy(void) {
-    return agent.phase != IDLE;
+    return turn.phase != IDLE;
 }

@@ -9,7 +9,7 @@ struct strv *agent_type_describe(void) {
     pairs_add(pairs, "agent", launch_variable("KIGI_AGENT"));
     strv_append(
         pairs, pairs_pick(&launch.flags, "agent?(s)|subagent|spawn.*|*-tools|model|effort"));
-    return PAIRS_ADD(pairs, "spawns", IF_SET(strv_has(toolset_names(), "spawn_subagent")));
+    return PAIRS_ADD(pairs, "spawns", IF_SET(strv_has(&toolset, "spawn_subagent")));
 }
 
 struct chan *agent_type_list(struct job *job) {
@@ -26,7 +26,7 @@ static void on_decided(void *allowed, const char *refusal) {
 /* Only now is the type known, whatever name the call gave it by, if any. */
 static void seek_approval(const struct strv *facts) {
     struct request request = { ACTION_SUBAGENT, pairs_text(facts, "had.type"),
-        pairs_get(facts, "qualified"), boundary_sandbox()->enabled };
+        pairs_get(facts, "qualified"), boundary_now->enabled };
     bool allowed = false;
     struct approval approval = { on_decided, &allowed };
     approval_seek(&approval, &request, bytes_of(pairs_text(&launch.flags, "spawn.prompt")));
@@ -47,7 +47,7 @@ void agent_type_apply(void) {
         seek_approval(facts);
     toolset_choose();
     model_choose(model_name());
-    boundary_snapshot()->planning |= pairs_get(facts, "read-only") != NULL;
+    boundary_snapshot.planning |= pairs_get(facts, "read-only") != NULL;
     boundary_renew();
     if (record)
         journal_make_directory();

@@ -1,7 +1,7 @@
 #include "supervisor/includes.h"
 
 struct cell *annex_cell(const char *principal, const struct strv *grants, unsigned flags) {
-    struct sandbox *sandbox = temp_sandbox(boundary_sandbox());
+    struct sandbox *sandbox = temp_sandbox(boundary_now);
     struct strv *hosts = temp_list();
     PAIRS_EACH (name, value, grants) {
         if (streq(name, "allowed_hosts") && !host_entry_fault(value))

@@ -87,8 +87,8 @@ bool approval_denies(enum action action, const char *subject) {
     return decide(&(struct request){ action, subject }).verdict == VERDICT_DENY;
 }
 
-enum permission_mode approval_mode(void) {
-    return permissions.mode;
+const char *approval_mode(void) {
+    return mode_names[permissions.mode];
 }
 
 bool approval_set_mode(const char *name) {

@@ -18,7 +18,7 @@ void approval_bind(struct sandbox *sandbox);
 /* Adds an exclude pair for each glob that a search of path must not show. */
 void approval_exclusions(const char *path, struct strv *options);
 bool approval_denies(enum action action, const char *subject);
-enum permission_mode approval_mode(void);
+const char *approval_mode(void);
 bool approval_set_mode(const char *name);
 /* Stores a pair for this project. */
 bool approval_remember(const char *name, const char *value);

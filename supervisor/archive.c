@@ -7,7 +7,7 @@ static struct child helper;
 static struct strv *answer; /* while one is awaited */
 
 static void relay(void *unused, struct msg *msg) {
-    chan_forward(msg->type == SUP_REPLAY ? agent_chan() : ui_chan(), msg);
+    chan_forward(msg->type == SUP_REPLAY ? agent.chan : ui.chan, msg);
 }
 
 /* The channel's state is the verb that it is busy with, and otherwise none. */
@@ -29,7 +29,7 @@ static void on_ended(void *unused, const char *cause) {
 static struct strv *describe(void) {
     const char *sessions = home_state_directory("sessions");
     struct strv *setup = PAIRS("sessions", sessions, "fault", sessions ? NULL : strerror(errno));
-    PAIRS_ADD(setup, "kigi-home", launch.kigi_home, "host", home_device_id(), "place",
+    PAIRS_ADD(setup, "kigi-home", launch.kigi_home, "host", home_device_id, "place",
         journal_place(), "cwd", launch.workspace, "zone", launch_variable("TZ"));
     return strv_append(setup, &launch.flags);
 }

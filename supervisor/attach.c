@@ -93,12 +93,12 @@ int attach_dial(const char *verb, const struct strv *flags) {
 static void on_remote_message(void *context, struct msg *msg) {
     heard = true;
     if (msg->type == SUP_EXIT)
-        session_exit((int)msg->field[0].number, msg->field[1].bytes.data);
+        session_exit((int)msg->field[0].number, MSG_TEXT(msg, 1));
     if (msg->type == SUP_STATUS)
         strv_set(&status, msg_list(msg));
     if (msg->type != HUB_WELCOME)
-        chan_forward(ui_chan(), msg);
-    chan_throttle(remote, ui_chan());
+        chan_forward(ui.chan, msg);
+    chan_throttle(remote, ui.chan);
 }
 
 static void on_remote_ended(void *verb, const char *cause) {
@@ -113,7 +113,7 @@ static void on_remote_ended(void *verb, const char *cause) {
 }
 
 bool attach_on_message(void *context, struct msg *msg) {
-    if (msg->type == UI_REQUEST && service_is_local(msg->field[1].bytes.data))
+    if (msg->type == UI_REQUEST && service_is_local(MSG_TEXT(msg, 1)))
         return service_on_request(context, msg);
     if (!ui_can_ask() && msg->type != UI_PROMPT && msg->type != UI_CANCEL && msg->type != UI_QUIT)
         return false;

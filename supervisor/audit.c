@@ -23,7 +23,7 @@ void audit_write(const char *event, const struct strv *pairs) {
     char now[32];
     strftime(now, sizeof(now), "%FT%TZ", gmtime(&(time_t){ time(NULL) }));
     struct strv *fields =
-        PAIRS("time", now, "device", home_device_id(), "session", journal_id(), "event", event);
+        PAIRS("time", now, "device", home_device_id, "session", journal_id, "event", event);
     cJSON *json = temp_json(json_from_pairs(strv_append(fields, pairs)));
     cJSON_AddNumberToObject(json, "version", 1);
     struct buf *line = json_line(json);

@@ -26,7 +26,7 @@ static void on_wants_command(void *context, struct msg *msg) {
 
 static void on_wants_secret(void *flow, struct msg *msg) {
     ((struct flow *)flow)->kind = "key";
-    chan_send(ui_chan(), SUP_ASK_SECRET, msg->field[0]);
+    chan_send(ui.chan, SUP_ASK_SECRET, msg->field[0]);
 }
 
 void flow_give_secret(struct flow *flow, const char *secret) {
@@ -67,7 +67,7 @@ static bool on_visit(void *context, struct msg *msg) {
 
 /* Not ui_notice(), which logs: a command that is being traced prints its token here. */
 static void on_notice(void *context, struct msg *msg) {
-    chan_send(ui_chan(), SUP_NOTICE, NUM(NOTICE_INFO), msg->field[0]);
+    chan_send(ui.chan, SUP_NOTICE, NUM(NOTICE_INFO), msg->field[0]);
 }
 
 static bool on_token(void *context, struct msg *msg) {

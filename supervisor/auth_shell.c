@@ -2,8 +2,8 @@
 
 /* Unless strict, a root that holds the whole home does not count: nothing would be left. */
 static bool is_writable(const char *path, const struct sandbox *sandbox, bool strict) {
-    const char *real = *path == '/' ? temp(realpath(path, NULL)) : NULL;
-    struct strv *roots = strv_append(temp_list(), &sandbox->read_write);
+    const char *real = *path == '/' ? temp_real(path) : NULL;
+    struct strv *roots = temp_copy(&sandbox->read_write);
     strv_add(roots, launch.workspace);
     STRV_EACH (root, roots)
         if ((strict || !path_within(launch.home, root)) &&
@@ -18,10 +18,10 @@ void auth_shell_export(bool strict) {
         char *rest = temp(xstrdup(variable)), *name = strsep(&rest, "=");
         struct strv *kept = temp_list();
         for (const char *part; (part = strsep(&rest, ":"));)
-            if (!is_writable(part, boundary_sandbox(), strict && streq(name, "PATH")))
+            if (!is_writable(part, boundary_now, strict && streq(name, "PATH")))
                 strv_add(kept, part);
         if (kept->len > 0 && !model_is_key_variable(name) && !streq(name, "KIGI_AUTH_EXPIRED"))
-            setenv(name, temp(strv_join(kept, ":")), 0);
+            setenv(name, temp_join(kept, ":"), 0);
     }
 }
 

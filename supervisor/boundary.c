@@ -5,10 +5,12 @@
 #define TOO_WIDE "because it ran with more access"
 
 static struct {
-    struct sandbox snapshot, enforced;
+    struct sandbox enforced;
     const char *source;
     struct cell *shell, *inspector;
 } boundary = { .source = "parent" }; /* for a subagent, which chooses none */
+struct sandbox boundary_snapshot;
+const struct sandbox *const boundary_now = &boundary.enforced;
 
 static struct sandbox *derive(const struct sandbox *snapshot) {
     struct sandbox *enforced = temp_sandbox(snapshot);
@@ -23,9 +25,9 @@ static struct sandbox *derive(const struct sandbox *snapshot) {
 }
 
 void boundary_check_workspace(void) {
-    const char *home = either(temp(realpath(launch.home, NULL)), launch.home);
-    if (!boundary.snapshot.enabled || boundary.snapshot.writes != WRITE_WORKSPACE ||
-        journal_is_resumed() || !path_within(home, launch.workspace) || launch_flag("allow-home") ||
+    const char *home = either(temp_real(launch.home), launch.home);
+    if (!boundary_snapshot.enabled || boundary_snapshot.writes != WRITE_WORKSPACE ||
+        journal_is_resumed || !path_within(home, launch.workspace) || launch_flag("allow-home") ||
         streq(config_get("sandbox.allow_home"), "true"))
         return;
     if (!ui_confirm(
@@ -48,15 +50,15 @@ void boundary_survey(void) {
 
 static void record(const char *event) {
     struct strv *fields =
-        pairs_add_each(boundary_status(), "read_write", &boundary.snapshot.read_write);
+        pairs_add_each(boundary_status(), "read_write", &boundary_snapshot.read_write);
     journal_event(0, strv_append(PAIRS("event", event), fields));
     audit_write(event, PAIRS_ADD(fields, "workspace", launch.workspace));
 }
 
 void boundary_choose(void) {
     approval_load();
-    boundary.source = choice_make(&boundary.snapshot);
-    require(guest_may_have(&boundary.snapshot));
+    boundary.source = choice_make(&boundary_snapshot);
+    require(guest_may_have(&boundary_snapshot));
     boundary_renew();
 }
 
@@ -68,7 +70,7 @@ void boundary_settle(void) {
 }
 
 void boundary_renew(void) {
-    sandbox_copy(&boundary.enforced, derive(&boundary.snapshot));
+    sandbox_copy(&boundary.enforced, derive(&boundary_snapshot));
     /* The cell that read the project usually has the right policy already. */
     if (!cell_matches(boundary.shell, &boundary.enforced)) {
         cell_free(boundary.shell, NULL);
@@ -96,18 +98,10 @@ static bool write_snapshot(const struct sandbox *snapshot, bool at_launch) {
 
 void boundary_save(void) {
     journal_make_directory();
-    if (!write_snapshot(&boundary.snapshot, true))
+    if (!write_snapshot(&boundary_snapshot, true))
         fatal("cannot save the session's sandbox: %m");
     journal_begin();
     record("profile");
-}
-
-struct sandbox *boundary_snapshot(void) {
-    return &boundary.snapshot;
-}
-
-const struct sandbox *boundary_sandbox(void) {
-    return &boundary.enforced;
 }
 
 struct strv *boundary_status(void) {
@@ -141,7 +135,7 @@ void boundary_report_changes(void) {
 }
 
 struct sandbox *boundary_draft(void) {
-    return temp_sandbox(&boundary.snapshot);
+    return temp_sandbox(&boundary_snapshot);
 }
 
 static void replace_cells(struct cell *shell, bool narrower) {
@@ -184,7 +178,7 @@ bool boundary_change(const struct sandbox *draft, const char *event) {
         cell_free(shell, NULL);
         return false;
     }
-    sandbox_copy(&boundary.snapshot, draft);
+    sandbox_copy(&boundary_snapshot, draft);
     sandbox_copy(&boundary.enforced, enforced);
     boundary.source = "session";
     if (narrower)

@@ -5,7 +5,7 @@ void boundary_survey(void);
 /* Then chooses the sandbox and builds its cell. Policy that cannot be enforced is fatal. */
 void boundary_choose(void);
 /* Before the session starts: for the caller to narrow, and then to call boundary_renew(). */
-struct sandbox *boundary_snapshot(void);
+extern struct sandbox boundary_snapshot;
 /* Before the session starts: applies what the person has since allowed. */
 void boundary_renew(void);
 /* Stops the launch if the workspace holds the home directory, unless the person means that. */
@@ -16,7 +16,7 @@ void boundary_settle(void);
 void boundary_save(void);
 
 /* What is enforced: the snapshot, with the floor, the deny rules and the seals. */
-const struct sandbox *boundary_sandbox(void);
+extern const struct sandbox *const boundary_now;
 /* Pairs: enabled, profile, network, tier, source, planning. */
 struct strv *boundary_status(void);
 /* The shell's cell, or the one in which nothing can change. Rebuilt if it died. */

@@ -52,7 +52,7 @@ static void fire_hook(struct call *call, const char *event, hook_done *done, voi
 }
 
 static void on_settled(void *context, const char *unused) {
-    chan_send(agent_chan(), SUP_SETTLED);
+    chan_send(agent.chan, SUP_SETTLED);
 }
 
 static void release(struct call *call) {
@@ -87,9 +87,9 @@ void call_finish(struct call *call, const char *outcome, const char *text) {
         toolset_note_seen(call->subject, call->hash);
     if (is_file && call->tool->kind == TOOL_EDIT)
         session_add_to_receipt("edited", call->subject);
-    chan_send(ui_chan(), SUP_CALL_ENDED, NUM(call->id), TEXT(outcome));
-    chan_send(agent_chan(), SUP_RESULT, NUM(call->id), NUM(done), BUF(&call->text),
-        TEXT(call->image_type), BYTES(call->image.data, call->image.len));
+    chan_send(ui.chan, SUP_CALL_ENDED, NUM(call->id), TEXT(outcome));
+    chan_send(agent.chan, SUP_RESULT, NUM(call->id), NUM(done), BUF(&call->text),
+        TEXT(call->image_type), SPAN(call->image));
     const char *undone = streq(outcome, "refused") ? "PermissionDenied" : "PostToolUseFailure";
     if (!streq(outcome, "cancelled"))
         fire_hook(call, done ? "PostToolUse" : undone, on_settled, &calls);
@@ -110,7 +110,7 @@ void call_decided(void *context, const char *refusal) {
         return;
     }
     /* A yes to a confined command is none to an unconfined one. */
-    if (!call->job && call->confined && !boundary_sandbox()->enabled) {
+    if (!call->job && call->confined && !boundary_now->enabled) {
         decide(call);
         return;
     }
@@ -121,8 +121,8 @@ void call_decided(void *context, const char *refusal) {
     if (call->kind->audited_as)
         AUDIT(call->kind->audited_as, "subject", call->subject);
     may_have_written |= call->tool->kind == TOOL_SHELL || call->tool->kind == TOOL_EDIT;
-    chan_send(ui_chan(), SUP_CALL_STARTED, NUM(call->id), TEXT(call->tool->name),
-        TEXT(call->subject), BUF(&call->diff));
+    chan_send(ui.chan, SUP_CALL_STARTED, NUM(call->id), TEXT(call->tool->name), TEXT(call->subject),
+        BUF(&call->diff));
     if (call->kind->on_web)
         web_connect(call);
     else if (call->job)
@@ -145,7 +145,7 @@ void call_resume_held(void) {
 
 static void decide(struct call *call) {
     const char *named = pairs_text(&call->arguments, call->tool->subject);
-    call->confined = boundary_sandbox()->enabled;
+    call->confined = boundary_now->enabled;
     struct request request = { call->kind->action, call->subject,
         call->hash ? temp_path(named, launch.workspace) : NULL, call->confined };
     if (request.action == ACTION_MCP)
@@ -161,8 +161,8 @@ static bool on_prepared(void *context, struct msg *msg) {
     if (msg->type == JOB_WANTS_WEB ? !call->kind->on_web : call->kind->on_web || *subject != '/')
         return false;
     xreplace(&call->subject, subject);
-    xreplace(&call->hash, msg->field[1].bytes.data);
-    buf_add(&call->diff, msg->field[2].bytes.data, msg->field[2].bytes.len);
+    xreplace(&call->hash, MSG_TEXT(msg, 1));
+    buf_add(&call->diff, MSG_TEXT(msg, 2), msg->field[2].bytes.len);
     chan_set_deadline(call->job, 0, NULL);
     if (call->tool->kind == TOOL_EDIT && toolset_is_stale(call->subject, call->hash))
         call_finish(call, "failed",
@@ -174,8 +174,8 @@ static bool on_prepared(void *context, struct msg *msg) {
 
 static void on_output(void *context, struct msg *msg) {
     struct call *call = context;
-    chan_send(ui_chan(), SUP_CALL_OUTPUT, NUM(call->id), msg->field[0]);
-    chan_throttle(call->job, ui_chan());
+    chan_send(ui.chan, SUP_CALL_OUTPUT, NUM(call->id), msg->field[0]);
+    chan_throttle(call->job, ui.chan);
 }
 
 void call_report_blocked(const char *what, const char *grant) {
@@ -184,7 +184,7 @@ void call_report_blocked(const char *what, const char *grant) {
         temp_text("the sandbox blocked %s%s%s", what, *grant ? "; to allow it: " : "", grant);
     if (session_add_to_receipt("blocked", what))
         ui_tell(NOTICE_WARNING, note);
-    chan_send(agent_chan(), SUP_NOTE, TEXT(note));
+    chan_send(agent.chan, SUP_NOTE, TEXT(note));
 }
 
 void call_on_blocked(void *context, struct msg *msg) {
@@ -193,7 +193,7 @@ void call_on_blocked(void *context, struct msg *msg) {
 }
 
 static void on_notice(void *context, struct msg *msg) {
-    chan_send(agent_chan(), SUP_NOTE, msg->field[0]);
+    chan_send(agent.chan, SUP_NOTE, msg->field[0]);
     cell_on_notice(context, msg);
 }
 
@@ -201,7 +201,7 @@ static void on_notice(void *context, struct msg *msg) {
 static bool on_rules(void *context, struct msg *msg) {
     if (((struct call *)context)->hash == NULL)
         return false;
-    agent_send_rules(msg->field[0].bytes.data, msg->field[1].bytes);
+    agent_send_rules(MSG_TEXT(msg, 0), msg->field[1].bytes);
     return true;
 }
 
@@ -225,13 +225,13 @@ static bool on_result(void *context, struct msg *msg) {
 }
 
 static void on_diagnostics(void *context, struct msg *msg) {
-    buf_puts(&((struct call *)context)->text, msg->field[1].bytes.data);
+    buf_puts(&((struct call *)context)->text, MSG_TEXT(msg, 1));
     call_finish(context, "done", "");
 }
 
 /* Without this tool, nobody could see a task. */
 static bool may_detach(const struct call *call) {
-    return call->kind->detaches && strv_has(toolset_names(), "get_command_or_subagent_output");
+    return call->kind->detaches && strv_has(&toolset, "get_command_or_subagent_output");
 }
 
 static bool on_detached(void *context, struct msg *msg) {

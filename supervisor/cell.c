@@ -100,14 +100,14 @@ static bool admit_tier(struct cell *cell) {
         return failure("min_tier is \"full\". %s", limits);
     if (aide_signs())
         return failure("--ssh-agent and ssh_agent need the full tier. %s", limits);
-    if (least || strv_has(store_read(store_project_path(NULL)), home_device_id()))
+    if (least || strv_has(store_read(store_project_path(NULL)), home_device_id))
         return true;
     /* With another cell alive, this is a running session, which cannot wait for an answer. */
     if (LIST_NEXT(cell, link) || !ui_confirm("tier", "Use a weaker sandbox?", limits, "Accept"))
         return failure(
             "%s To accept that, run `kigi doctor` in a terminal or pass --min-tier landlock",
             limits);
-    store_amend(NULL, NULL, PAIRS("landlock_tier", home_device_id()));
+    store_amend(NULL, NULL, PAIRS("landlock_tier", home_device_id));
     AUDIT("tier", "accepted", "landlock");
     return true;
 }
@@ -196,7 +196,7 @@ void cell_scan_all(unsigned flag) {
 struct chan *cell_job(struct cell *cell, struct job *job) {
     if (cell == NULL)
         return NULL;
-    job->options = strv_append(temp_list(), job->options);
+    job->options = temp_copy(job->options);
     STRV_EACH (compat, temp_split(COMPATIBLE, " "))
         pairs_add(job->options, "compat", config_compat(compat) ? compat : NULL);
     strv_append(job->options, library_options());

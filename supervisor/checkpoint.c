@@ -12,8 +12,8 @@ static struct {
 } checkpoint;
 
 struct chan *checkpoint_start_job(struct job *job) {
-    const char *session = temp(realpath(either(journal_path(""), ""), NULL));
-    struct sandbox *sandbox = temp_sandbox(boundary_sandbox());
+    const char *session = temp_real(either(journal_path(""), ""));
+    struct sandbox *sandbox = temp_sandbox(boundary_now);
     pairs_add(&sandbox->settings, "checkpoints", session);
     if (!cell_matches(checkpoint.cell, sandbox)) {
         cell_free(checkpoint.cell, NULL);
@@ -47,11 +47,11 @@ static void finish(const char *tree, const char *cause) {
 
 static void on_message(void *unused, struct msg *msg) {
     if (msg->type == JOB_FACT)
-        session_add_to_receipt(msg->field[0].bytes.data, msg->field[1].bytes.data);
+        session_add_to_receipt(MSG_TEXT(msg, 0), MSG_TEXT(msg, 1));
     else if (msg_num(msg) == 0)
-        finish(msg->field[2].bytes.data, NULL);
+        finish(MSG_TEXT(msg, 2), NULL);
     else
-        finish(NULL, msg->field[1].bytes.data);
+        finish(NULL, MSG_TEXT(msg, 1));
 }
 
 static void on_ended(void *unused, const char *cause) {

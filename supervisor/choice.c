@@ -56,7 +56,7 @@ static struct sandbox *read_snapshot(void) {
 }
 
 struct sandbox *choice_provisional(void) {
-    struct sandbox *sandbox = journal_is_resumed() ? read_snapshot() : NULL;
+    struct sandbox *sandbox = journal_is_resumed ? read_snapshot() : NULL;
     if (sandbox == NULL && !explicit_profile())
         remembered = preference_read();
     if (sandbox == NULL && profile_is_allowed(wanted_profile()))
@@ -118,7 +118,7 @@ static const char *choose_afresh(struct sandbox *sandbox) {
 }
 
 const char *choice_make(struct sandbox *sandbox) {
-    const char *source = journal_is_resumed() ? resume(sandbox) : choose_afresh(sandbox);
+    const char *source = journal_is_resumed ? resume(sandbox) : choose_afresh(sandbox);
     if (launch_flag("plan") && launch_flag("no-plan"))
         fatal("choose one of --permission-mode plan and --no-plan");
     if (launch_flag("fork-session") &&

@@ -23,7 +23,7 @@ static struct sandbox *draft_toggle(const char *word) {
 
 /* /sandbox [on|off|PROFILE] [--session] */
 static bool set_sandbox(const struct strv *words) {
-    const struct sandbox *now = boundary_sandbox();
+    const struct sandbox *now = boundary_now;
     const char *word = NULL;
     if (now->planning)
         return failure("plan mode holds the sandbox: end it first, with /plan off");
@@ -53,7 +53,7 @@ static bool set_network(const struct strv *words) {
         return network_publish(subject, streq(verb, "publish"));
     if (mode < 0 || (subject && mode != NETWORK_ALLOW))
         return failure("use deny, allowlist, allow, allow HOST, or publish PORT");
-    if (!boundary_sandbox()->enabled)
+    if (!boundary_now->enabled)
         return failure("the network is not restricted while the sandbox is off");
     if (subject)
         return profile_allow_host(draft, subject) && network_may_grant(subject) &&
@@ -75,7 +75,7 @@ static bool set_mode(const struct strv *words) {
 }
 
 static bool renew_model(void) {
-    model_connect(agent_chan());
+    model_connect(agent.chan);
     session_send_status();
     return true;
 }
@@ -171,7 +171,7 @@ bool command_on_message(void *context, struct msg *msg) {
     for (const struct command *each = commands; each < commands + NITEMS(commands); each++)
         if (streq(each->name, name)) {
             bool done = run(each, msg_list(msg));
-            chan_send(ui_chan(), SUP_COMMAND_DONE, TEXT(name), NUM(done),
+            chan_send(ui.chan, SUP_COMMAND_DONE, TEXT(name), NUM(done),
                 TEXT(done ? command_reply : last_failure));
             return true;
         }

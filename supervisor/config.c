@@ -124,7 +124,7 @@ void config_parse(enum origin origin, const char *format, const char *file, stru
     parser.origin = origin;
     parser.file = file;
     chan_set_state(running_parser(), PARSER_BUSY);
-    chan_send(parser.child.chan, SUP_PARSE, TEXT(format), TEXT(file), BYTES(text.data, text.len));
+    chan_send(parser.child.chan, SUP_PARSE, TEXT(format), TEXT(file), SPAN(text));
     if (!child_wait(parser.child.chan, PARSER_BUSY, PARSE_TIMEOUT_MS))
         fatal("%s: the parser does not answer", file);
 }

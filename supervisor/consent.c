@@ -13,7 +13,7 @@ static bool widen(const struct call *call, struct sandbox *draft) {
     const char *subject = call->subject;
     if (wants_host(call))
         return profile_allow_host(draft, subject) && network_may_grant(subject);
-    STRV_EACH (glob, &boundary_sandbox()->deny)
+    STRV_EACH (glob, &boundary_now->deny)
         if (glob_covers(glob, subject))
             return failure("%s is denied by the configuration, which no grant overrides", subject);
     if (wants_writing(call) && draft->planning)
@@ -59,7 +59,7 @@ void consent_access(struct call *call) {
 
 static void on_outside_decided(void *context, const char *refusal) {
     struct call *call = context;
-    struct sandbox *sandbox = temp_sandbox(boundary_sandbox());
+    struct sandbox *sandbox = temp_sandbox(boundary_now);
     const char *choice = either(call->approval.choice, "remembered");
     AUDIT("outside", "subject", call->subject, "choice", refusal ? "no" : choice);
     if (streq(choice, "always"))
@@ -71,12 +71,12 @@ static void on_outside_decided(void *context, const char *refusal) {
 }
 
 void consent_outside(struct call *call) {
-    const struct sandbox *now = boundary_sandbox();
+    const struct sandbox *now = boundary_now;
     const char *required = config_required("sandbox.allow_outside");
     call->approval = (struct approval){ on_outside_decided, call, "the command", call->subject };
     if (required ? !streq(required, "true") : !profile_is_allowed("off"))
         approval_refuse(&call->approval, "the administrator forbids commands outside the sandbox");
-    else if (now->planning || !strv_has(toolset_names(), "run_terminal_command") ||
+    else if (now->planning || !strv_has(&toolset, "run_terminal_command") ||
         approval_denies(ACTION_BASH, call->subject))
         approval_refuse(&call->approval, "plan mode or the session's rules forbid this command");
     else if (now->reads != READ_SYSTEM && now->writes != WRITE_TEMP &&
@@ -118,7 +118,7 @@ static void on_plan_answered(void *call, const char *choice, const char *words) 
     else
         call_finish(call, agreed ? "done" : "refused",
             temp_text("The person %s. Plan mode is %s.%s%s", agreed ? "agreed" : "did not agree",
-                boundary_sandbox()->planning ? "on" : "off", *words ? " They say:\n" : "", words));
+                boundary_now->planning ? "on" : "off", *words ? " They say:\n" : "", words));
 }
 
 /* The agent offers enter_plan_mode only where a person is there. */

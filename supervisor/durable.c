@@ -10,7 +10,7 @@ void durable_announce(void) {
     static int64_t launched;
     launched = launched ? launched : monotonic_ms();
     struct strv *stored = has_schedules() ? store_recall(project_identity(), "schedule") : NULL;
-    chan_send(agent_chan(), SUP_SCHEDULES, NUM(launched), LIST(stored));
+    chan_send(agent.chan, SUP_SCHEDULES, NUM(launched), LIST(stored));
 }
 
 static void on_answer(void *context, const char *choice, const char *reason) {

@@ -20,7 +20,7 @@ static const char terminals[] = "TERM TERM_PROGRAM TERMINFO TERMINFO_DIRS COLORT
 static struct strv *matching(const struct strv *patterns) {
     struct strv *variables = temp_list();
     STRV_EACH (entry, &launch.environment) {
-        const char *name = temp(xstrndup(entry, strcspn(entry, "=")));
+        const char *name = temp_until(entry, "=");
         const char *const *pattern = strv_items(patterns), *scheme = strstr(entry, "://");
         while (*pattern && fnmatch(*pattern, name, 0) != 0)
             pattern++;

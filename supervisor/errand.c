@@ -13,12 +13,12 @@ static bool subcommand_done;
 static void reply(
     const struct errand *errand, enum service_state state, const char *name, struct bytes data) {
     if (errand->request)
-        chan_send(errand->by_person ? ui_chan() : agent_chan(), SUP_REPLY, NUM(errand->request),
-            NUM(state), TEXT(name), NUM(0), BYTES(data.data, data.len));
+        chan_send(errand->by_person ? ui.chan : agent.chan, SUP_REPLY, NUM(errand->request),
+            NUM(state), TEXT(name), NUM(0), SPAN(data));
     else if (state == SERVICE_FAILED)
         fatal("%s", data.data);
     else if (data.len > 0)
-        chan_send(ui_chan(), SUP_OUTPUT, BYTES(data.data, data.len));
+        chan_send(ui.chan, SUP_OUTPUT, SPAN(data));
 }
 
 static void finish(struct errand *errand, bool succeeded, const char *name, struct bytes data) {
@@ -78,16 +78,16 @@ static void on_progress(void *context, struct msg *msg) {
     if (msg->type == JOB_OUTPUT)
         reply(errand, SERVICE_PART, "", msg_bytes(msg));
     else if (msg->type == JOB_ROW)
-        chan_send(ui_chan(), SUP_ROW, msg->field[0], msg->field[1]);
+        chan_send(ui.chan, SUP_ROW, msg->field[0], msg->field[1]);
     else if (errand->by_person)
         ui_tell(NOTICE_WARNING, msg_text(msg));
     else
         session_warn_once("%s", msg_text(msg));
-    chan_throttle(errand->job, ui_chan());
+    chan_throttle(errand->job, ui.chan);
 }
 
 static void on_result(void *errand, struct msg *msg) {
-    const char *image_type = msg->field[3].bytes.data;
+    const char *image_type = MSG_TEXT(msg, 3);
     finish(errand, msg_num(msg) == 0, image_type, msg->field[*image_type ? 4 : 1].bytes);
 }
 
@@ -131,7 +131,7 @@ void errand_cancel(const struct service_request *request) {
 }
 
 void errand_run(const char *name) {
-    struct strv *arguments = strv_append(temp_list(), &launch.flags);
+    struct strv *arguments = temp_copy(&launch.flags);
     subcommand_done = false;
     errand_start(0, name, pairs_add_each(arguments, "arg", &launch.operands), true);
     session_wait(&subcommand_done);

@@ -5,9 +5,9 @@ void guest_fix_ceiling(void) {
     /* What the launch's type withholds becomes a flag, which outlasts a client's own type. */
     agent_type_apply();
     cell_free_all();
-    const char *mode = mode_names[approval_mode()];
-    pairs_add_each(&launch.flags, "ceiling", pairs_of_sandbox(boundary_snapshot()));
-    PAIRS_ADD(&launch.flags, "plan", boundary_snapshot()->planning ? "plan" : NULL, "ceiling-mode",
+    const char *mode = approval_mode();
+    pairs_add_each(&launch.flags, "ceiling", pairs_of_sandbox(&boundary_snapshot));
+    PAIRS_ADD(&launch.flags, "plan", boundary_snapshot.planning ? "plan" : NULL, "ceiling-mode",
         mode, "permission-mode", mode, "allow-home", "true");
 }
 
@@ -18,7 +18,7 @@ bool guest_may_have(const struct sandbox *snapshot) {
         (!ceiling->enabled || snapshot->network <= ceiling->network);
     STRV_EACH (host, &snapshot->hosts)
         within &= !ceiling->enabled || strv_has(&ceiling->hosts, host);
-    return ui_front() != FRONT_REMOTE || within ||
+    return ui_kind != FRONT_REMOTE || within ||
         failure("a remote client cannot have a wider sandbox than the server's");
 }
 
@@ -26,8 +26,7 @@ bool guest_may_run(const char *command, const struct strv *words) {
     const char *const *modes =
         WORDS("dontAsk", "default", "acceptEdits", "auto", "bypassPermissions");
     /* What these do to the sandbox, guest_may_have() vets. None of it outlasts the session. */
-    return ui_front() != FRONT_REMOTE ||
-        matches("@(model|models|effort|plan|stop-task)", command) ||
+    return ui_kind != FRONT_REMOTE || matches("@(model|models|effort|plan|stop-task)", command) ||
         (streq(command, "sandbox") && strv_has(words, "--session")) ||
         (streq(command, "network") && words->len == 1) ||
         (streq(command, "mode") &&

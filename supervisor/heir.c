@@ -15,12 +15,12 @@ int heir_start(const struct strv *arguments) {
     const char *earlier = pairs_text(arguments, "resume_from");
     PAIRS_EACH (name, value, arguments)
         pairs_add(flags, temp_text("spawn.%s", name), value);
-    PAIRS_ADD(flags, "subagent", temp_text("%s/%s/subagents", journal_place(), journal_id()),
-        "withheld", parents_only, "no-memory", "true", "permission-mode",
-        mode_names[approval_mode()], "root", project_root(), "identity", project_identity(),
-        *earlier ? "resume" : "model", *earlier ? earlier : model_name());
+    PAIRS_ADD(flags, "subagent", temp_text("%s/%s/subagents", journal_place(), journal_id),
+        "withheld", parents_only, "no-memory", "true", "permission-mode", approval_mode(), "root",
+        project_root(), "identity", project_identity(), *earlier ? "resume" : "model",
+        *earlier ? earlier : model_name());
     return offspring_start(&(struct offspring){ ui_can_ask() ? FRONT_ATTENDED : FRONT_UNATTENDED,
-        .flags = flags, .inherited = pairs_of_sandbox(boundary_sandbox()) });
+        .flags = flags, .inherited = pairs_of_sandbox(boundary_now) });
 }
 
 void heir_send_settings(struct chan *child) {
@@ -35,11 +35,11 @@ void heir_on_setting(void *context, struct msg *msg) {
     const char *file = msg_text(msg), *const *key = strv_items(msg_list(msg));
     struct setting *setting = config_add(origin, file, key, msg_text(msg));
     strv_set(&setting->detail, msg_list(msg));
-    buf_add(&setting->content, msg->field[5].bytes.data, msg->field[5].bytes.len);
+    buf_add(&setting->content, MSG_TEXT(msg, 5), msg->field[5].bytes.len);
 }
 
 void heir_take_sandbox(void) {
-    struct sandbox *sandbox = boundary_snapshot();
+    struct sandbox *sandbox = &boundary_snapshot;
     /* Its directory is a name, which a tool may since have made a link. */
     if (!sandbox_from_pairs(sandbox, &launch.inherited) ||
         !streq(sandbox->workspace, launch.workspace))

@@ -14,8 +14,7 @@ __asm__(".pushsection .rodata\nbundled:\n" SKILL("help") SKILL("create-skill")
         SKILL("check-work") ".byte 0\n.popsection");
 
 static struct strv sources;
-static char device_id[HASH_TEXT_SIZE];
-static char *ripgrep;
+char home_device_id[HASH_TEXT_SIZE], *home_ripgrep;
 
 /* A moved home may share the default home's sessions. No other link is followed. */
 static bool is_forbidden_link(const char *name) {
@@ -62,7 +61,7 @@ static void mint_device_id(void) {
     uname(&host);
     buf_puts(seed, host.nodename);
     file_read(AT_FDCWD, "/etc/machine-id", 256, seed);
-    hash_text(seed->data, seed->len, device_id)[DEVICE_ID_LENGTH] = '\0';
+    hash_text(seed->data, seed->len, home_device_id)[DEVICE_ID_LENGTH] = '\0';
 }
 
 /* version.json holds the hashes of what was extracted, so that the person's edits are kept. */
@@ -72,7 +71,7 @@ static void extract_skill(const char *name, const char *text) {
     bool exists = file_read(AT_FDCWD, path, 1 << 20, present) || errno != ENOENT;
     if (streq(present->data, text))
         return;
-    struct strv *extracted = strv_append(temp_list(), store_read(home_path("version.json")));
+    struct strv *extracted = temp_copy(store_read(home_path("version.json")));
     if (exists && !strv_has(extracted, temp_hash(buf_bytes(present))))
         return;
     pairs_set(extracted, "kigi", KIGI_VERSION);
@@ -84,8 +83,8 @@ static void extract_skill(const char *name, const char *text) {
 static void settle_ripgrep(void) {
     struct strv *places = temp_words(WORDS(home_path("vendor"), "/usr/bin", "/usr/local/bin"));
     STRV_EACH (place, strv_append(places, temp_split(launch_variable("PATH"), ":")))
-        if (!ripgrep && place[0] == '/' && access(temp_text("%s/rg", place), X_OK) == 0)
-            ripgrep = xasprintf("%s/rg", place);
+        if (!home_ripgrep && place[0] == '/' && access(temp_text("%s/rg", place), X_OK) == 0)
+            home_ripgrep = xasprintf("%s/rg", place);
 }
 
 void home_prepare(void) {
@@ -101,14 +100,6 @@ void home_prepare(void) {
     for (const char *name = bundled, *text; *name; name = strchr(text, '\0') + 1)
         extract_skill(name, text = strchr(name, '\0') + 1);
     settle_ripgrep();
-}
-
-const char *home_device_id(void) {
-    return device_id;
-}
-
-const char *home_ripgrep(void) {
-    return ripgrep;
 }
 
 static void add_paths(
@@ -143,7 +134,7 @@ void home_seal(struct sandbox *sandbox) {
     add_paths(&sandbox->sealed, "/", strv_items(&sources), false);
     auth_shell_seal(sandbox);
     library_seal(sandbox);
-    if (ripgrep && path_within(ripgrep, home_path("vendor")))
+    if (home_ripgrep && path_within(home_ripgrep, home_path("vendor")))
         strv_add(&sandbox->read_only, home_path("vendor"));
 }
 
@@ -155,8 +146,8 @@ bool home_may_grant(const char *path) {
 }
 
 bool home_withholds(const char *path) {
-    const char *memory = home_path("memory"), *real_memory = temp(realpath(memory, NULL));
-    const char *real = temp(realpath(path, NULL));
+    const char *memory = home_path("memory"), *real_memory = temp_real(memory);
+    const char *real = temp_real(path);
     if (!path_within(path, memory) && !(real && real_memory && path_within(real, real_memory)))
         return false;
     session_warn_once("%s is no longer granted: no tool may use kigi's memory", path);

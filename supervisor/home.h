@@ -8,9 +8,9 @@ const char *home_state_directory(const char *name);
 /* Opens a directory at any depth of the home, created if need be, through no link. Or -1. */
 int home_open_directory(const char *name);
 const char *home_preference_directory(void);
-const char *home_device_id(void);
+extern char home_device_id[];
 /* The rg that tools run, or NULL. */
-const char *home_ripgrep(void);
+extern char *home_ripgrep;
 /* Records a user-level source of configuration, so that no cell can change it. */
 void home_note_source(const char *path);
 /* Adds the directories of this launch, and what is sealed and secret. */

@@ -118,7 +118,7 @@ static bool on_matched(void *context, struct msg *msg) {
 }
 
 static void on_result(void *firing, struct msg *msg) {
-    conclude(firing, msg_num(msg), msg->field[1].bytes.data);
+    conclude(firing, msg_num(msg), MSG_TEXT(msg, 1));
 }
 
 static void on_job_ended(void *firing, const char *cause) {
@@ -142,7 +142,7 @@ static struct chan *start_job(struct firing *firing, const struct setting *hook)
     STRV_EACH (name, firing->is_users ? pairs_values(&hook->detail, "pass_env") : NULL)
         if (launch_variable(name) && !model_is_key_variable(name))
             pairs_add(options, "env", temp_text("%s=%s", name, launch_variable(name)));
-    struct strv *grants = pairs_add_each(temp_list(), "read_only", &user_scripts);
+    struct strv *grants = PAIRS_OF("read_only", &user_scripts);
     struct cell *cell = firing->is_users ? annex_cell("your hooks", strv_append(grants, options), 0)
                                          : annex_cell("the project's hooks", NULL, 0);
     return cell_job(cell, &(struct job){ "hook", &firing->facts, options, &peer, firing });
@@ -165,8 +165,8 @@ static void run_next(struct firing *firing) {
 void hook_fire(const char *event, const struct strv *facts, hook_done *done, void *context) {
     struct firing *firing = xcalloc(1, sizeof(*firing));
     *firing = (struct firing){ .done = done, .context = context };
-    PAIRS_ADD(&firing->facts, "event", event, "session", journal_id(), "root", project_root(),
-        "mode", mode_names[approval_mode()]);
+    PAIRS_ADD(&firing->facts, "event", event, "session", journal_id, "root", project_root(), "mode",
+        approval_mode());
     strv_append(&firing->facts, facts);
     LIST_INSERT_HEAD(&firings, firing, link);
     run_next(firing);

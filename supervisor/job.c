@@ -26,7 +26,7 @@ struct chan *job_start(struct job *job) {
     size_t row = 0;
     while (!matches(places[row].names, job->name))
         row++;
-    PAIRS_ADD(job->options, "rg", home_ripgrep(), "by_person", IF_SET(job->by_person));
+    PAIRS_ADD(job->options, "rg", home_ripgrep, "by_person", IF_SET(job->by_person));
     return places[row].start(job);
 }
 

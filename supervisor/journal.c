@@ -8,11 +8,13 @@
 
 static const char *const kind_names[] = { "model", "display", "authority" };
 
+char *journal_id = "";
+bool journal_is_resumed;
 static struct {
-    char *id, *directory;
+    char *directory;
     int fd;
     int64_t sequence, turn;
-    bool resumed, spoken, unborn; /* the last is a fork whose launch may yet fail */
+    bool spoken, unborn; /* the last is a fork whose launch may yet fail */
 } journal = { .fd = -1 };
 
 const char *journal_place(void) {
@@ -36,8 +38,8 @@ static char *new_uuid(void) {
 struct strv *journal_read(enum archive_verb verb) {
     AUTO_CLOSE int fd = open(temp_text("/proc/self/fd/%d", journal.fd), O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        fatal("cannot read session %s: %m", journal.id);
-    return archive_ask(verb, either(journal_path(JOURNAL_NAME), journal.id), fd);
+        fatal("cannot read session %s: %m", journal_id);
+    return archive_ask(verb, either(journal_path(JOURNAL_NAME), journal_id), fd);
 }
 
 struct strv *journal_recall(void) {
@@ -49,7 +51,7 @@ struct strv *journal_recall(void) {
     off_t whole = lseek(journal.fd, pairs_num(facts, "whole", -1), SEEK_SET);
     if (whole < 0 || !file_read_fd(journal.fd, FILE_LARGEST, torn) ||
         memchr(buf_text(torn), '\n', torn->len) || (torn->len && ftruncate(journal.fd, whole) < 0))
-        fatal("cannot mend session %s: %m", journal.id);
+        fatal("cannot mend session %s: %m", journal_id);
     return facts;
 }
 
@@ -66,7 +68,7 @@ static void open_journal(int flags) {
     journal.fd = open(path, flags | O_RDWR | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
     /* The last test notices a session that has expired and been removed just now. */
     if (journal.fd < 0 || flock(journal.fd, LOCK_EX | LOCK_NB) < 0 || access(path, F_OK) < 0)
-        fatal("cannot open session %s: %s", journal.id,
+        fatal("cannot open session %s: %s", journal_id,
             errno == EWOULDBLOCK || errno == EEXIST ? "another kigi is using it" : strerror(errno));
     AUTO_CLOSE int fd = open(note, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
     uname(&host);
@@ -75,39 +77,31 @@ static void open_journal(int flags) {
 
 void journal_choose(void) {
     const struct strv *chosen = NULL;
-    journal.id = new_uuid();
-    journal.resumed = launch_flag("resume") || launch_flag("continue");
+    journal_id = new_uuid();
+    journal_is_resumed = launch_flag("resume") || launch_flag("continue");
     /* Set here, since the flag also keeps a fork from starting wider than its parent. */
-    if (journal.resumed && launch_flag("worktree"))
+    if (journal_is_resumed && launch_flag("worktree"))
         pairs_add(&launch.flags, "fork-session", "true");
-    if (journal.resumed || launch_flag("session-id") || launch_flag("fork-session")) {
-        chosen = archive_ask(ARCHIVE_CHOOSE, journal.id, -1);
-        xreplace(&journal.id, pairs_text(chosen, "id"));
+    if (journal_is_resumed || launch_flag("session-id") || launch_flag("fork-session")) {
+        chosen = archive_ask(ARCHIVE_CHOOSE, journal_id, -1);
+        xreplace(&journal_id, pairs_text(chosen, "id"));
     }
-    if (!matches("+([0-9a-f-])", journal.id))
-        fatal("\"%s\" is not a session id, which is a UUID", journal.id);
+    if (!matches("+([0-9a-f-])", journal_id))
+        fatal("\"%s\" is not a session id, which is a UUID", journal_id);
     /* A helper that could write the fork must not go on to read it. */
     if ((journal.unborn = pairs_get(chosen, "forked")))
         archive_stop();
     const char *sessions = home_state_directory("sessions");
     if (sessions)
-        journal.directory = xasprintf("%s/%s/%s", sessions, journal_place(), journal.id);
+        journal.directory = xasprintf("%s/%s/%s", sessions, journal_place(), journal_id);
     else
         stop_saving();
-    if (sessions && journal.resumed)
+    if (sessions && journal_is_resumed)
         open_journal(0);
 }
 
 bool journal_has_conversation(void) {
-    return journal.resumed || journal.spoken;
-}
-
-bool journal_is_resumed(void) {
-    return journal.resumed;
-}
-
-const char *journal_id(void) {
-    return journal.id ? journal.id : "";
+    return journal_is_resumed || journal.spoken;
 }
 
 char *journal_path(const char *name) {
@@ -122,10 +116,10 @@ void journal_make_directory(void) {
 void journal_move(void) {
     const char *place = journal_place(), *old = temp(journal.directory);
     journal.directory =
-        old ? xasprintf("%s/sessions/%s/%s", launch.kigi_home, place, journal.id) : NULL;
+        old ? xasprintf("%s/sessions/%s/%s", launch.kigi_home, place, journal_id) : NULL;
     journal_make_directory();
     if (old && journal.directory && rename(old, journal.directory) < 0 && errno != ENOENT)
-        fatal("cannot move session %s: %m", journal.id);
+        fatal("cannot move session %s: %m", journal_id);
 }
 
 static void write_line(const struct buf *line) {
@@ -133,20 +127,20 @@ static void write_line(const struct buf *line) {
         return;
     /* What is recorded on the way out would be joined to the torn line. The lock stays. */
     journal.fd = -1;
-    fatal("cannot save session %s: %m", journal.id);
+    fatal("cannot save session %s: %m", journal_id);
 }
 
 void journal_begin(void) {
     /* An unsaved session still needs a journal, to restart its agent from. */
     if (journal.directory == NULL)
         journal.fd = memfd_create("journal", MFD_CLOEXEC);
-    else if (!journal.resumed)
+    else if (!journal_is_resumed)
         open_journal(O_CREAT | O_EXCL);
     journal.unborn = false;
     if (lseek(journal.fd, 0, SEEK_END) > 0)
         return;
     struct buf *header = temp_buf();
-    buf_printf(header, "{\"version\":1,\"id\":\"%s\",\"created\":%lld,\"cwd\":", journal.id,
+    buf_printf(header, "{\"version\":1,\"id\":\"%s\",\"created\":%lld,\"cwd\":", journal_id,
         (long long)time(NULL));
     json_quote(header, launch.workspace, strlen(launch.workspace));
     buf_puts(header, "}\n");

@@ -10,10 +10,10 @@ enum record_kind { RECORD_MODEL, RECORD_DISPLAY, RECORD_AUTHORITY };
  * Settles the session's id from the flags. An earlier one, or a fork of it, is opened and locked.
  */
 void journal_choose(void);
-bool journal_is_resumed(void);
+extern bool journal_is_resumed;
 bool journal_has_conversation(void);
 /* "" outside a session. */
-const char *journal_id(void);
+extern char *journal_id;
 /* The name of the workspace's directory in sessions/. */
 const char *journal_place(void);
 /* A file in the session's directory, or NULL if the session is not being saved. */

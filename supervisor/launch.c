@@ -62,7 +62,7 @@ void launch_locate(void) {
     const char *share = either(launch_flag("kigi-home"), launch_variable("KIGI_SHARE_DIR"));
     launch.kigi_home = path_normal(either(share, "~/.kigi"), origin, launch.home);
 
-    const char *self = temp(realpath("/proc/self/exe", NULL));
+    const char *self = temp_real("/proc/self/exe");
     if (self == NULL)
         fatal("cannot find the running program through /proc: %m");
     launch.programs = path_normal("../../libexec/kigi", self, "/");

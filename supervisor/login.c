@@ -23,7 +23,7 @@ static void finish(void *unused, const struct strv *entry, const char *cause) {
         : temp_text("cannot sign in: %s", either(cause, last_failure));
     login_cancel();
     if (!login.is_subcommand)
-        chan_send(ui_chan(), SUP_COMMAND_DONE, TEXT("sign-in"), NUM(login.succeeded), TEXT(text));
+        chan_send(ui.chan, SUP_COMMAND_DONE, TEXT("sign-in"), NUM(login.succeeded), TEXT(text));
     else if (login.succeeded)
         ui_tell(NOTICE_INFO, text);
     else

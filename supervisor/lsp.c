@@ -37,7 +37,7 @@ struct chan *lsp_start(struct job *job) {
     struct server *server = *link = *link ? *link : xcalloc(1, sizeof(*server));
     server->name = setting->name;
     struct cell *cell = annex_cell(setting->name, &setting->detail, CELL_SERVES);
-    const char *definition = temp(strv_join(&setting->detail, "\n"));
+    const char *definition = temp_join(&setting->detail, "\n");
     if (!server->job || cell != server->cell || !streq(definition, server->definition)) {
         stop(server, NULL);
         xreplace(&server->definition, definition);

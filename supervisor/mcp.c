@@ -34,9 +34,9 @@ static void publish(const struct server *server) {
     const char *detail = pairs_get(&server->status, "detail");
     struct strv *row = pairs_pick(&server->settings, "name|scope|type|shown|source");
     strv_append(row, pairs_pick(&server->status, "state|tools|tool|detail"));
-    chan_send(agent_chan(), SUP_MCP_SERVER, LIST(row), BUF(&server->catalog));
-    chan_send(watched ? ui_chan() : NULL, SUP_ROW, TEXT("mcp_servers"), LIST(row));
-    if (detail && agent_chan())
+    chan_send(agent.chan, SUP_MCP_SERVER, LIST(row), BUF(&server->catalog));
+    chan_send(watched ? ui.chan : NULL, SUP_ROW, TEXT("mcp_servers"), LIST(row));
+    if (detail && agent.chan)
         session_warn_once("MCP server %s: %s", server->name, detail);
     changed = true;
 }
@@ -201,7 +201,7 @@ static void on_resolved(void *fault, struct msg *msg) {
 static bool resolve(const char *const *words) {
     static const struct route steps[] = { { MCP_RESOLVED, ANY_STATE, .take = on_resolved }, { 0 } };
     static const struct peer resolver = { "kigi-mcp", steps, on_resolver_ended };
-    struct strv *known = PAIRS("workspace", launch.workspace, "session", journal_id());
+    struct strv *known = PAIRS("workspace", launch.workspace, "session", journal_id);
     SERVERS_EACH (server)
         strv_append(known, pairs_pick(&server->settings, "name|digest"));
     const char *fault = NULL;
@@ -225,15 +225,15 @@ void mcp_renew(bool new_cells) {
     CONFIG_EACH (setting, servers ? 0 : FROM_TRUSTED, "mcp_servers.*") {
         const struct strv *row = PAIRS("name", strchr(setting->name, '.') + 1, "state", "waiting");
         if (!pairs_get(&setting->detail, "enabled"))
-            chan_send(agent_chan(), SUP_MCP_SERVER, LIST(row), BYTES("", 0));
+            chan_send(agent.chan, SUP_MCP_SERVER, LIST(row), STRING(""));
     }
 }
 
 void mcp_qualify(struct request *request) {
     const struct server *server = owner_of(request->subject);
     request->outward = server && pairs_get(&server->settings, "outward");
-    request->against_plan = request->outward && boundary_sandbox()->planning &&
-        !strv_has(&server->status, request->subject);
+    request->against_plan =
+        request->outward && boundary_now->planning && !strv_has(&server->status, request->subject);
 }
 
 struct chan *mcp_start_job(struct job *job) {
@@ -249,7 +249,7 @@ struct chan *mcp_start_job(struct job *job) {
 bool mcp_command(const struct strv *words) {
     const char *verb = strv_items(words)[0];
     bool edits = matches("@(add|remove)", verb);
-    watched = agent_chan() != NULL;
+    watched = agent.chan != NULL;
     if (edits && !revise_servers(strv_items(words)))
         return false;
     if (edits)

@@ -8,12 +8,12 @@ static bool is_on(void) {
 
 static struct strv *describe(void) {
     struct strv *pairs = PAIRS("kigi_home", launch.kigi_home, "identity", project_identity(),
-        "session", journal_id(), "on", TRUTH(is_on()));
+        "session", journal_id, "on", TRUTH(is_on()));
     return strv_append(pairs, config_pairs(FROM_PERSON, "@(memory|compaction).*"));
 }
 
 void memory_tell_agent(void) {
-    chan_send(agent_chan(), SUP_MEMORY, LIST(describe()));
+    chan_send(agent.chan, SUP_MEMORY, LIST(describe()));
 }
 
 bool memory_writes_global(const char *job, const struct strv *arguments) {
@@ -37,7 +37,7 @@ bool memory_on_request(void *context, struct msg *msg) {
     const struct strv *arguments = msg_list(msg);
     const char *flusher = config_get("compaction.memory_flush.flush_model");
     if (streq(job, "flush_model") && flusher)
-        model_connect_other(agent_chan(), SUP_FLUSH_MODEL, flusher);
+        model_connect_other(agent.chan, SUP_FLUSH_MODEL, flusher);
     else if (id > 0 && has_prefix(job, "memory_") && !memory_writes_global(job, arguments))
         errand_start(id, job, arguments, false);
     else

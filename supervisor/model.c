@@ -74,7 +74,7 @@ void model_connect_other(struct chan *client, enum msg_type type, const char *na
     static struct uplink embedder, flusher;
     struct strv *settings = provider_resolve(name);
     if (settings == NULL)
-        pairs_set(settings = strv_append(temp_list(), &model), "model", name);
+        pairs_set(settings = temp_copy(&model), "model", name);
     introduce(client, type, type == SUP_EMBEDDER ? &embedder : &flusher, settings);
 }
 
@@ -88,9 +88,9 @@ static void on_uplink_crashed(void) {
     model_connect(connected_agent);
 }
 
-void model_connect(struct chan *agent) {
+void model_connect(struct chan *client) {
     uplink.crashed = on_uplink_crashed;
-    introduce(connected_agent = agent, SUP_MODEL, &uplink, &model);
+    introduce(connected_agent = client, SUP_MODEL, &uplink, &model);
 }
 
 void model_disconnect(void) {
@@ -137,16 +137,16 @@ static void report_served_models(const char *provider) {
         { 0 } };
     static const struct peer peer = { "kigi-agent", routes, on_lister_ended };
     require(model_switch(provider));
-    struct child agent = child_start(&peer, NULL);
+    struct child lister = child_start(&peer, NULL);
     pairs_set(&model, "max_retries", "0");
     pairs_set(&model, "inference_idle_timeout_secs", "20");
-    chan_send(agent.chan, SUP_AGENT_SETUP, LIST(NULL));
-    model_connect(agent.chan);
-    chan_send(agent.chan, SUP_LIST_MODELS);
+    chan_send(lister.chan, SUP_AGENT_SETUP, LIST(NULL));
+    model_connect(lister.chan);
+    chan_send(lister.chan, SUP_LIST_MODELS);
     listed = false;
     session_wait(&listed);
     model_disconnect();
-    child_stop(&agent, false);
+    child_stop(&lister, false);
 }
 
 void model_report(void) {

@@ -13,7 +13,7 @@ struct strv *model_status(void);
 /* The handler of AGENT_PICKED. */
 bool model_on_picked(void *context, struct msg *msg);
 /* Starts an uplink and sends SUP_MODEL, and does so again if the uplink dies. */
-void model_connect(struct chan *agent);
+void model_connect(struct chan *client);
 void model_disconnect(void);
 /* Sends SUP_EMBEDDER or SUP_FLUSH_MODEL. An unknown name is asked of the session's endpoint. */
 void model_connect_other(struct chan *client, enum msg_type type, const char *name);

@@ -29,7 +29,7 @@ bool network_remember(const char *kind, const char *value, const char *scope) {
 }
 
 bool network_may_grant(const char *entry) {
-    if (boundary_sandbox()->network == NETWORK_DENY)
+    if (boundary_now->network == NETWORK_DENY)
         return failure("the network mode is \"deny\"; only --network or /network changes that");
     return site_allows_host("sandbox.allowed_hosts", entry) ||
         failure("the administrator does not allow %s", entry);
@@ -54,7 +54,7 @@ static void close_inquiry(struct inquiry *inquiry, enum network_verdict verdict)
 }
 
 void network_update(void) {
-    const struct sandbox *sandbox = boundary_sandbox();
+    const struct sandbox *sandbox = boundary_now;
     chan_send(proxy.chan, SUP_NETWORK, NUM(sandbox->enabled ? sandbox->network : NETWORK_ALLOW),
         LIST(&sandbox->hosts));
     LIST_EACH (inquiry, inquiry, &inquiries)
@@ -65,7 +65,7 @@ void network_update(void) {
 
 static void on_answer(void *context, const char *choice, const char *reason) {
     struct inquiry *inquiry = context;
-    const struct strv *entries = strv_append(temp_list(), &inquiry->entries);
+    const struct strv *entries = temp_copy(&inquiry->entries);
     bool lasts = !matches("@(no|once)", choice);
     AUDIT("approval", "subject", entries->item[0], "choice", choice);
     STRV_EACH (entry, !lasts && call_is_running() ? entries : NULL)
@@ -97,7 +97,7 @@ static bool on_ask(void *context, struct msg *msg) {
     LIST_INSERT_HEAD(&inquiries, inquiry, link);
     ui_ask("host",
         temp_text("Let tools connect to this %s%s?", *name ? "local address of " : "host", name),
-        bytes_of(temp(strv_join(entries, "\n"))), network_choices, on_answer, inquiry);
+        bytes_of(temp_join(entries, "\n")), network_choices, on_answer, inquiry);
     return true;
 }
 
@@ -186,7 +186,7 @@ bool network_publish(const char *ports, bool open) {
     long port = strtol(ports, &end, 10), inside = *end == ':' ? strtol(end + 1, &end, 10) : port;
     if (*end || port < 1 || port > UINT16_MAX || inside < 1 || inside > UINT16_MAX)
         return failure("cannot publish \"%s\": give PORT or HOST_PORT:PORT", ports);
-    if (!boundary_sandbox()->enabled)
+    if (!boundary_now->enabled)
         return failure("cannot publish a port: the sandbox is off");
     if (streq(config_required("sandbox.allow_publish"), "false"))
         return failure("cannot publish a port: the administrator does not allow it");

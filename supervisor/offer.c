@@ -2,12 +2,12 @@
 
 void offer_make(void) {
     /* An editor can be asked nothing before its session exists, and a "no" would be remembered. */
-    if (!ui_can_ask() || launch_flag("acp") || !boundary_sandbox()->enabled)
+    if (!ui_can_ask() || launch_flag("acp") || !boundary_now->enabled)
         return;
     /* The job learns the names of the variables that hold no key, and none of their values. */
     struct strv *names = temp_list();
     STRV_EACH (entry, environment_for_tools(false))
-        pairs_add(names, "variable", temp(xstrndup(entry, strcspn(entry, "="))));
+        pairs_add(names, "variable", temp_until(entry, "="));
     const struct strv *asked = store_recall(project_identity(), "offered");
     PAIRS_EACH (item, text, cell_query(boundary_cell(false), "offers", names)) {
         if (strv_has(asked, item))

@@ -18,7 +18,7 @@ int offspring_start(const struct offspring *offspring) {
     static const struct peer peer = { CHILD_SUPERVISOR, child_no_routes, reap };
     AUTO_CLOSE int theirs = -1;
     int ours = child_socketpair(&theirs);
-    struct strv *flags = strv_append(temp_list(), offspring->flags);
+    struct strv *flags = temp_copy(offspring->flags);
     PAIRS_ADD(flags, "cwd", either(offspring->directory, launch.workspace), "kigi-home",
         launch.kigi_home);
     struct living *started = xcalloc(1, sizeof(*started));
@@ -61,7 +61,7 @@ bool offspring_adopt(const char *program) {
         return false;
     role_start(CHILD_SUPERVISOR, SIGTERM);
     parent = chan_new(ROLE_FD, &peer, NULL, NULL);
-    while (ui_chan() == NULL)
+    while (ui.chan == NULL)
         if (!chan_wait(parent, -1))
             fatal("the parent has gone");
     return true;

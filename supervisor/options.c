@@ -20,7 +20,7 @@ static int letter_of(const char *flag) {
 
 static void add_flag(const char *flag, char *given) {
     flag += letter_of(flag) ? 2 : 0;
-    const char *name = temp(xstrndup(flag, strcspn(flag, " [=")));
+    const char *name = temp_until(flag, " [=");
     const char *form = strchr(flag, '=') ? strchr(flag, '=') + 1 : "";
     const char *value = either(given, "true");
     if (!options_allow(form, value))
@@ -48,7 +48,7 @@ void options_parse(int argc, char **argv) {
         size_t first = names.len;
         int letter = letter_of(*flag), code = letter ? letter : FIRST_LONG + (int)first;
         int takes = strstr(*flag, "[=") ? optional_argument : strchr(*flag, '=') != NULL;
-        strv_split(&names, temp(xstrndup(*flag, strcspn(*flag, "[="))) + (letter != 0), " ");
+        strv_split(&names, temp_until(*flag, "[=") + (letter != 0), " ");
         for (size_t i = first; i < names.len; i++)
             options[i] = (struct option){ names.item[i], takes, NULL, code };
         if (letter)

@@ -50,7 +50,7 @@ struct chan *plugin_start(struct job *job) {
 /* Only tries them, so that no plugin is installed that would stop the next launch. */
 void plugin_on_settings(void *errand, struct msg *msg) {
     config_begin();
-    config_parse(FROM_NOWHERE, "hooks", msg->field[0].bytes.data, msg->field[1].bytes);
+    config_parse(FROM_NOWHERE, "hooks", MSG_TEXT(msg, 0), msg->field[1].bytes);
     config_end_parser();
     if (!config_commit())
         offer.job.peer->ended(errand, last_failure);

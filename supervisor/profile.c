@@ -78,7 +78,7 @@ static const char *definition(unsigned origins, const char *name) {
         if (is_field_of(setting, name))
             strv_add(lines, temp_text("%s=%s", setting->name, setting->value));
     strv_sort(lines);
-    return temp(strv_join(lines, "\n"));
+    return temp_join(lines, "\n");
 }
 
 static const struct setting *find_extends(unsigned origins, const char *name) {
@@ -187,7 +187,7 @@ bool profile_is_allowed(const char *name) {
     const struct strv *allowed = config_values(FROM_REQUIREMENTS, "sandbox.allowed_profiles");
     if (config_required("sandbox.allowed_profiles") && !strv_has(allowed, name))
         return failure(REQUIREMENTS " does not allow the profile \"%s\"; it allows: %s", name,
-            temp(strv_join(allowed, ", ")));
+            temp_join(allowed, ", "));
     /* None of these could be enforced without a sandbox. */
     bool needed = streq(config_required("sandbox.required"), "true") ||
         profile_max_network() != NETWORK_ALLOW || config_required("sandbox.allowed_hosts") ||

@@ -87,7 +87,7 @@ const struct strv *provider_next(const struct strv *after, const char *field, co
 }
 
 struct strv *provider_resolve(const char *name) {
-    const char *rest = name, *prefix = temp(xstrndup(name, strcspn(name, "/")));
+    const char *rest = name, *prefix = temp_until(name, "/");
     const struct strv *entry = provider_next(NULL, "name", name);
     if (entry)
         rest = "";
@@ -97,7 +97,7 @@ struct strv *provider_resolve(const char *name) {
         return failure("there is no model or provider \"%s\": kigi models lists them", name);
     if (pairs_get(entry, "fault"))
         return failure("%s", pairs_get(entry, "fault"));
-    struct strv *model = strv_append(temp_list(), entry);
+    struct strv *model = temp_copy(entry);
     pairs_set(model, "name", name);
     return PAIRS_ADD(model, "model", *rest ? rest : NULL);
 }

@@ -37,8 +37,7 @@ static void explain(void) {
     const char *subject = launch.operands.item[0];
     struct strv *arguments =
         PAIRS("path", subject, "refusal", network_may_grant(subject) ? NULL : last_failure);
-    ui_row(
-        "", cell_require("explain", strv_append(arguments, pairs_of_sandbox(boundary_sandbox()))));
+    ui_row("", cell_require("explain", strv_append(arguments, pairs_of_sandbox(boundary_now))));
 }
 
 static void show_log(void) {
@@ -107,7 +106,7 @@ static void show_setting(const struct setting *setting) {
 
 static void inspect(void) {
     show_sandbox();
-    UI_ROW("", "mode", mode_names[approval_mode()], "project", project_root(), "trusted",
+    UI_ROW("", "mode", approval_mode(), "project", project_root(), "trusted",
         TRUTH(!trust_is_pending()));
     CONFIG_EACH (setting, FROM_ANY, "*")
         show_setting(setting);
@@ -136,7 +135,7 @@ static void doctor(void) {
     bool well = check("sandbox", cell, tier, last_failure);
     well &= check("sessions", sessions && access(sessions, W_OK) == 0, sessions,
         "the kigi home cannot be written");
-    well &= check("ripgrep", home_ripgrep(), home_ripgrep(), "rg is missing: install ripgrep");
+    well &= check("ripgrep", home_ripgrep, home_ripgrep, "rg is missing: install ripgrep");
     bool has_model = model_switch(launch_flag("model"));
     well &= check("model", has_model, model_name(), last_failure);
     if (cell) {

@@ -17,7 +17,7 @@ struct strv *revise_list(unsigned origins, const char *pattern) {
 }
 
 static void on_parsed(void *outcome, struct msg *msg) {
-    pairs_add(outcome, msg->type == PARSE_DONE ? "error" : "new_text", msg->field[0].bytes.data);
+    pairs_add(outcome, msg->type == PARSE_DONE ? "error" : "new_text", MSG_TEXT(msg, 0));
 }
 
 /* Pairs, with new_text if the change concerns this file. */
@@ -28,8 +28,7 @@ static struct strv *edit(
     static const struct peer peer = { "kigi-parse", routes };
     struct strv *outcome = temp_list();
     struct child parser = child_start(&peer, outcome);
-    chan_send(parser.chan, SUP_EDIT_SETTING, TEXT(file), BYTES(text.data, text.len), LIST_OF(key),
-        LIST_OF(values));
+    chan_send(parser.chan, SUP_EDIT_SETTING, TEXT(file), SPAN(text), LIST_OF(key), LIST_OF(values));
     child_wait(parser.chan, EDITING, -1);
     child_stop(&parser, false);
     const char *error = either(pairs_get(outcome, "error"), "kigi-parse ended unexpectedly");
@@ -46,8 +45,7 @@ static struct strv *edit_own(const char *const *key, const char *const *values) 
 
 static bool save_own(const char *text) {
     /* A config.toml that is a link into someone's dotfiles stays one. */
-    const char *path =
-        either(temp(realpath(home_path("config.toml"), NULL)), home_path("config.toml"));
+    const char *path = either(temp_real(home_path("config.toml")), home_path("config.toml"));
     provider_forget();
     return file_replace(path, text, strlen(text)) || failure("cannot save %s: %m", path);
 }

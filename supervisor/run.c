@@ -34,11 +34,11 @@ void run_command(void) {
     struct cell *cell = boundary_cell(false);
     require(cell);
     cell->flags |= CELL_ABANDONED;
-    const struct strv *arguments = pairs_add_each(temp_list(), "arg", &launch.operands);
+    const struct strv *arguments = PAIRS_OF("arg", &launch.operands);
     struct chan *job = cell_job(cell, &(struct job){ "run", arguments, NULL, &peer });
     /* The job gets ready meanwhile. It starts the command only once it has the streams. */
-    AUDIT("command", "subject", temp(strv_join(&launch.operands, " ")), "profile",
-        profile_name(boundary_sandbox()), "workspace", launch.workspace);
+    AUDIT("command", "subject", temp_join(&launch.operands, " "), "profile",
+        profile_name(boundary_now), "workspace", launch.workspace);
 
     for (size_t i = 0; i < NITEMS(passed); i++)
         if (passed[i] != SIGHUP || signal(SIGHUP, SIG_IGN) != SIG_IGN) /* as under nohup */

@@ -21,13 +21,13 @@ void service_start(bool on_terminal) {
     bool unready = !pairs_pick(&given, "model|resume|continue")->len && !model_switch(NULL);
     const struct strv *settings =
         config_pairs(FROM_PERSON, "@(ui|hints|pager|dashboard|toolset.ask_user*).*");
-    chan_send(ui_chan(), SUP_SETTINGS, LIST(settings), NUM(unready));
+    chan_send(ui.chan, SUP_SETTINGS, LIST(settings), NUM(unready));
     ui_set_state(unready ? UI_SETTING_UP : UI_STARTING);
     session_wait(&(bool){ !unready });
 }
 
 void service_finish(int64_t id, bool succeeded, const char *text) {
-    SERVICE_REPLY(id, succeeded ? SERVICE_DONE : SERVICE_FAILED, "", 0, BYTES(text, strlen(text)));
+    SERVICE_REPLY(id, succeeded ? SERVICE_DONE : SERVICE_FAILED, "", 0, STRING(text));
 }
 
 static void use_file(const struct service_request *request) {
@@ -51,7 +51,7 @@ static void list_hooks(const struct service_request *request) {
     CONFIG_EACH (hook, FROM_ANY, "hook.*") {
         const char *text = temp_text("%s\n%s", hook->file, hook->value);
         SERVICE_REPLY(request->id, SERVICE_PART, hook->name + strlen("hook."),
-            hook->origin != FROM_UNTRUSTED, BYTES(text, strlen(text)));
+            hook->origin != FROM_UNTRUSTED, STRING(text));
     }
     service_finish(request->id, true, "");
 }
@@ -60,7 +60,7 @@ static void list_hooks(const struct service_request *request) {
 static void save_setting(const struct service_request *request) {
     const char *name = request->words[0], *value = request->words[1] ? NULL : request->data.data;
     const char *const *key = strv_items(temp_split(name, "."));
-    bool setting_up = chan_state(ui_chan()) == UI_SETTING_UP;
+    bool setting_up = chan_state(ui.chan) == UI_SETTING_UP;
     bool allowed = matches(setting_up ? "@(" SERVERS ")" : "@(" LOOKS "|" AGENTS ")", name);
     bool saved = (allowed || failure("the interface may not change that setting")) &&
         revise_own(key, WORDS(value));
@@ -70,7 +70,7 @@ static void save_setting(const struct service_request *request) {
 }
 
 static const char *present_mode(void) {
-    return either(attach_status("mode"), mode_names[approval_mode()]);
+    return either(attach_status("mode"), approval_mode());
 }
 
 /* The flags of this launch that hold for the next. What the person has taken back does not. */
@@ -79,13 +79,13 @@ static struct strv *carried_over(bool resumes) {
     const char *lasting = temp_text("!(resume|continue|session-id|fork-session|cwd|worktree|ref|"
                                     "trust|plan|yolo|minimal|fullscreen%s)",
         resumes ? "|sandbox|network|allow-host|add-dir|model" : "");
-    const char *confined = either(attach_status("enabled"), TRUTH(boundary_sandbox()->enabled));
+    const char *confined = either(attach_status("enabled"), TRUTH(boundary_now->enabled));
     struct strv *flags = temp_list();
     PAIRS_EACH (flag, value, pairs_pick(&given, lasting)) {
         bool taken_back = streq(value, "bypassPermissions")
             ? !streq(present_mode(), value)
             : streq(flag, "sandbox") && streq(value, "off") && streq(confined, "true");
-        if (!taken_back || chan_state(ui_chan()) == UI_SETTING_UP)
+        if (!taken_back || chan_state(ui.chan) == UI_SETTING_UP)
             pairs_add(flags, flag, value);
     }
     return flags;
@@ -125,7 +125,7 @@ static void dial_leader(const struct service_request *request) {
     if (fd < 0)
         service_finish(request->id, false, last_failure);
     else
-        chan_send(ui_chan(), SUP_DIALED, NUM(request->id), FD(fd));
+        chan_send(ui.chan, SUP_DIALED, NUM(request->id), FD(fd));
 }
 
 static void suspend(const struct service_request *request) {
@@ -169,11 +169,11 @@ bool service_on_request(void *context, struct msg *msg) {
     int64_t id = msg_num(msg);
     const char *name = msg_text(msg);
     const struct strv *words = msg_list(msg);
-    if (service_is_local(name) && ui_front() != FRONT_TUI)
+    if (service_is_local(name) && ui_kind != FRONT_TUI)
         return false;
     for (size_t i = 0; i < NITEMS(services); i++) {
         if (!streq(services[i].name, name) || words->len < services[i].least ||
-            (services[i].needs_session && chan_state(ui_chan()) == UI_SETTING_UP))
+            (services[i].needs_session && chan_state(ui.chan) == UI_SETTING_UP))
             continue;
         services[i].serve(&(struct service_request){ id, strv_items(words), msg_bytes(msg) });
         return true;

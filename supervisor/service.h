@@ -1,7 +1,7 @@
 /* What the confined interface cannot do for itself. lib/protocol/ui.def lists the services. */
 
 #define SERVICE_REPLY(id, state, name, number, data) \
-    chan_send(ui_chan(), SUP_REPLY, NUM(id), NUM(state), TEXT(name), NUM(number), data)
+    chan_send(ui.chan, SUP_REPLY, NUM(id), NUM(state), TEXT(name), NUM(number), data)
 
 struct service_request {
     int64_t id;

@@ -100,10 +100,10 @@ void session_catch_signals(void) {
 }
 
 void session_send_status(void) {
-    struct strv *status = PAIRS("session", journal_id(), "cwd", launch.workspace, "saved",
-        TRUTH(journal_path("")), "mode", mode_names[approval_mode()]);
+    struct strv *status = PAIRS("session", journal_id, "cwd", launch.workspace, "saved",
+        TRUTH(journal_path("")), "mode", approval_mode());
     strv_append(strv_append(status, model_status()), boundary_status());
-    chan_send(session.started ? ui_chan() : NULL, SUP_STATUS, LIST(status));
+    chan_send(session.started ? ui.chan : NULL, SUP_STATUS, LIST(status));
 }
 
 void session_warn(const char *text) {
@@ -130,8 +130,7 @@ bool session_add_to_receipt(const char *kind, const char *what) {
 
 void session_end_turn(const char *stop, const char *error, const struct strv *spend) {
     ui_set_state(UI_IDLE);
-    chan_send(
-        ui_chan(), SUP_TURN_END, TEXT(stop), TEXT(error), LIST(spend), LIST(&session.receipt));
+    chan_send(ui.chan, SUP_TURN_END, TEXT(stop), TEXT(error), LIST(spend), LIST(&session.receipt));
     journal_sync();
 }
 
@@ -145,7 +144,7 @@ static struct strv *recall(void) {
 
 struct strv *session_open(void) {
     journal_choose();
-    return journal_is_resumed() ? recall() : NULL;
+    return journal_is_resumed ? recall() : NULL;
 }
 
 void session_rewind(const struct strv *facts) {
@@ -158,7 +157,7 @@ void session_rewind(const struct strv *facts) {
     agent_stop();
     recall();
     agent_start();
-    chan_send(ui_chan(), SUP_RECALL, NUM(0), BYTES(replay, strlen(replay)));
+    chan_send(ui.chan, SUP_RECALL, NUM(0), STRING(replay));
     journal_read(ARCHIVE_STORY);
     session_send_status();
 }
@@ -181,11 +180,11 @@ void session_run(void) {
         JOURNAL_EVENT(strtoll(call, NULL, 10), "call_ended", "outcome", "interrupted");
     agent_start();
     child_unload();
-    if (ui_can_ask() && journal_is_resumed())
+    if (ui_can_ask() && journal_is_resumed)
         journal_read(ARCHIVE_STORY);
 
-    hook_fire("SessionStart", PAIRS("source", journal_is_resumed() ? "resume" : "startup"),
-        set_flag, &hooks_done);
+    hook_fire("SessionStart", PAIRS("source", journal_is_resumed ? "resume" : "startup"), set_flag,
+        &hooks_done);
     session_wait(&hooks_done);
     session.started = true;
     ui_set_state(UI_IDLE);

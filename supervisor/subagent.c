@@ -28,7 +28,7 @@ static void deliver(void *context, const char *unused) {
     if (subagent->granted)
         approval_load();
     chan_send(subagent->job, JOB_RESULT, NUM(!pairs_get(&subagent->facts, "completed")),
-        BYTES(report, strlen(report)), TEXT(""), TEXT(""), BYTES("", 0));
+        STRING(report), TEXT(""), TEXT(""), STRING(""));
     chan_free(subagent->job);
     strv_free(&subagent->facts);
     strv_free(&subagent->hosts);
@@ -65,13 +65,13 @@ static void conclude(void *context, const char *cause) {
 
 static void show(struct subagent *subagent, const char *what, const char *subject) {
     const char *line = temp_text("%s %.*s\n", what, (int)strcspn(subject, "\n"), subject);
-    chan_send(subagent->job, JOB_OUTPUT, BYTES(line, strlen(line)));
+    chan_send(subagent->job, JOB_OUTPUT, STRING(line));
 }
 
 /* Its agent has the task already. The mode may have changed while it was starting. */
 static void begin_turn(void *subagent, const char *unused) {
     subagent_share_mode();
-    chan_send(((struct subagent *)subagent)->chan, UI_PROMPT, BYTES("", 0));
+    chan_send(((struct subagent *)subagent)->chan, UI_PROMPT, STRING(""));
 }
 
 /* An answer that outlasts its call is given to this session too, so the child is no wider. */
@@ -119,9 +119,9 @@ static void on_turn_end(void *context, struct msg *msg) {
 /* While it starts, its notices are those that this session gave already. */
 static void on_other(void *context, struct msg *msg) {
     struct subagent *subagent = context;
-    const char *text = msg->field[1].bytes.data;
+    const char *text = MSG_TEXT(msg, 1);
     if (msg->type == SUP_CALL_STARTED)
-        show(subagent, text, msg->field[2].bytes.data);
+        show(subagent, text, MSG_TEXT(msg, 2));
     else if (msg->type == SUP_NOTICE && chan_state(subagent->chan) == WORKING)
         ui_notice((enum notice_level)msg_num(msg), NAMED,
             pairs_text(&subagent->facts, "description"), text);
@@ -172,7 +172,7 @@ void subagent_stop_all(void) {
 }
 
 void subagent_share_mode(void) {
-    const char *const *mode = WORDS(mode_names[approval_mode()]);
+    const char *const *mode = WORDS(approval_mode());
     LIST_EACH (subagent, each, &subagents)
         if (each->chan && chan_state(each->chan) == WORKING && ui_can_ask())
             chan_send(each->chan, UI_COMMAND, TEXT("mode"), LIST_OF(mode));

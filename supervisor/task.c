@@ -1,6 +1,6 @@
 #include "supervisor/includes.h"
 
-#define NO_TEXT BYTES("", 0)
+#define NO_TEXT STRING("")
 #define EVERY_TASK (-1)
 
 struct task {
@@ -15,8 +15,8 @@ static LIST_HEAD(, task) tasks = LIST_HEAD_INITIALIZER(tasks);
 
 static void tell(
     struct task *task, const char *event, const struct strv *facts, struct field text) {
-    chan_send(agent_chan(), SUP_TASK, NUM(task->id), TEXT(event), LIST(facts), text);
-    chan_send(ui_chan(), SUP_TASK, NUM(task->id), TEXT(event), LIST(facts), text);
+    chan_send(agent.chan, SUP_TASK, NUM(task->id), TEXT(event), LIST(facts), text);
+    chan_send(ui.chan, SUP_TASK, NUM(task->id), TEXT(event), LIST(facts), text);
 }
 
 static void end(struct task *task, const char *outcome, struct field result) {
@@ -33,8 +33,8 @@ static void end(struct task *task, const char *outcome, struct field result) {
 static void on_output(void *context, struct msg *msg) {
     struct task *task = context;
     tell(task, "output", &msg->list[1], msg->field[0]); /* JOB_OUTPUT has no facts */
-    chan_throttle(task->job, agent_chan());
-    chan_throttle(task->job, ui_chan());
+    chan_throttle(task->job, agent.chan);
+    chan_throttle(task->job, ui.chan);
 }
 
 static void on_result(void *task, struct msg *msg) {

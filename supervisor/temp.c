@@ -31,12 +31,8 @@ char *temp(char *text) {
     return push()->text = text;
 }
 
-char *temp_text(const char *format, ...) {
-    va_list args;
-    va_start(args, format);
-    char *text = xvasprintf(format, args);
-    va_end(args);
-    return temp(text);
+char *temp_until(const char *text, const char *stops) {
+    return temp(xstrndup(text, strcspn(text, stops)));
 }
 
 char *temp_number(int64_t number) {

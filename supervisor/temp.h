@@ -7,6 +7,13 @@
 
 /* New pairs, less those whose value is NULL. */
 #define PAIRS(...) PAIRS_ADD(temp_list(), __VA_ARGS__)
+/* New pairs of one name. */
+#define PAIRS_OF(name, values) pairs_add_each(temp_list(), name, values)
+#define temp_text(...) temp(xasprintf(__VA_ARGS__))
+#define temp_copy(list) temp_words(strv_items(list))
+#define temp_join(list, separator) temp(strv_join(list, separator))
+/* NULL if it does not exist. */
+#define temp_real(path) temp(realpath(path, NULL))
 /* Sets last_failure. Its value, NULL, also serves as false. */
 #define failure(...) temp_set_failure(temp_text(__VA_ARGS__))
 
@@ -19,7 +26,8 @@ void require(bool succeeded);
 
 /* Adopts allocated text, or NULL. */
 char *temp(char *text);
-char *temp_text(const char *format, ...) PRINTF(1, 2) __attribute__((returns_nonnull));
+/* The text up to the first of the stops. */
+char *temp_until(const char *text, const char *stops);
 char *temp_number(int64_t number);
 /* As path_normal(), with the person's home. */
 char *temp_path(const char *path, const char *base);

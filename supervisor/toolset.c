@@ -1,11 +1,12 @@
 #include "supervisor/includes.h"
 
-static struct strv offered, seen;
+struct strv toolset;
+static struct strv seen;
 
 static struct strv *named_by(const char *flag) {
     struct strv *names = temp_list();
     bool of_type = false; /* within Agent(...), which the job agent-type heeds */
-    STRV_EACH (word, temp_split(temp(strv_join(launch_values(flag), " ")), ", ")) {
+    STRV_EACH (word, temp_split(temp_join(launch_values(flag), " "), ", ")) {
         bool skipped = of_type || has_prefix(word, "Agent(");
         of_type = skipped && !has_suffix(word, ")");
         const struct tool *tool = tools;
@@ -33,23 +34,19 @@ void toolset_choose(void) {
         strv_add(withheld, "web_fetch");
     if (!streq(config_get("features.lsp_tools"), "true"))
         strv_add(withheld, "lsp");
-    strv_free(&offered);
+    strv_free(&toolset);
     for (const struct tool *tool = tools; tool->name; tool++)
         if ((!launch_flag("tools") || strv_has(only, tool->name) || tool->kind == TOOL_MCP ||
                 streq(tool->name, "search_tool")) &&
             !strv_has(withheld, tool->name) && (tool->kind != TOOL_ASK || ui_can_ask()) &&
-            (!streq(tool->name, "monitor") || strv_has(&offered, "run_terminal_command")) &&
+            (!streq(tool->name, "monitor") || strv_has(&toolset, "run_terminal_command")) &&
             (tool->kind != TOOL_PLAN || !launch_flag("no-plan")))
-            strv_add(&offered, tool->name);
-}
-
-const struct strv *toolset_names(void) {
-    return &offered;
+            strv_add(&toolset, tool->name);
 }
 
 bool toolset_accepts(const char *name, const struct strv *arguments) {
     const struct tool *tool = tool_find(name);
-    if (tool == NULL || tool->kind == TOOL_IN_AGENT || !strv_has(&offered, name) ||
+    if (tool == NULL || tool->kind == TOOL_IN_AGENT || !strv_has(&toolset, name) ||
         arguments->len % 2)
         return false;
     const struct strv *known = temp_split(tool->arguments, " ");

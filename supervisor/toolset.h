@@ -2,7 +2,7 @@
 
 /* Applies --tools, --disallowed-tools, and what the type of agent withholds. */
 void toolset_choose(void);
-const struct strv *toolset_names(void);
+extern struct strv toolset;
 /* Whether this is an offered tool with arguments that it takes, each at most once. */
 bool toolset_accepts(const char *name, const struct strv *arguments);
 void toolset_note_seen(const char *path, const char *hash);

@@ -10,8 +10,8 @@ struct question {
     TAILQ_ENTRY(question) link;
 };
 
-static struct child front;
-static enum front_end front_kind = FRONT_NONE;
+struct child ui;
+enum front_end ui_kind = FRONT_NONE;
 static TAILQ_HEAD(, question) questions = TAILQ_HEAD_INITIALIZER(questions);
 
 static void show_next_question(void) {
@@ -20,7 +20,7 @@ static void show_next_question(void) {
     if (next == NULL || next->id)
         return;
     next->id = ++last_id;
-    chan_send(front.chan, SUP_ASK, NUM(next->id), TEXT(next->kind), TEXT(next->title),
+    chan_send(ui.chan, SUP_ASK, NUM(next->id), TEXT(next->kind), TEXT(next->title),
         BUF(&next->request), LIST(&next->choices));
 }
 
@@ -52,7 +52,7 @@ void ui_ask(const char *kind, const char *title, struct bytes request, const cha
     *question = (struct question){ answered, context, xstrdup(kind), xstrdup(title) };
     buf_add(&question->request, request.data, request.len);
     for (; *choices; choices += 2)
-        if (front_kind != FRONT_REMOTE || !loosens(kind, *choices))
+        if (ui_kind != FRONT_REMOTE || !loosens(kind, *choices))
             pairs_add(&question->choices, choices[0], choices[1]);
     pairs_add(&question->choices, "no", "No");
     TAILQ_INSERT_TAIL(&questions, question, link);
@@ -65,7 +65,7 @@ void ui_withdraw(const void *context) {
         if (question->context != context)
             continue;
         if (question->id)
-            chan_send(front.chan, SUP_ASK_WITHDRAWN, NUM(question->id));
+            chan_send(ui.chan, SUP_ASK_WITHDRAWN, NUM(question->id));
         drop_question(question);
     }
     show_next_question();
@@ -100,9 +100,9 @@ bool ui_confirm(const char *kind, const char *title, const char *request, const 
 }
 
 static void on_recall(void *context, struct msg *msg) {
-    chan_send(front.chan, SUP_RECALLING, NUM(true));
+    chan_send(ui.chan, SUP_RECALLING, NUM(true));
     journal_read(ARCHIVE_STORY);
-    chan_send(front.chan, SUP_RECALLING, NUM(false));
+    chan_send(ui.chan, SUP_RECALLING, NUM(false));
 }
 
 static void on_quit(void *context, struct msg *msg) {
@@ -110,7 +110,7 @@ static void on_quit(void *context, struct msg *msg) {
 }
 
 static void on_ended(void *context, const char *cause) {
-    child_stop(&front, false);
+    child_stop(&ui, false);
     service_restore_terminal();
     fatal("%s", either(cause, "the front end ended unexpectedly"));
 }
@@ -158,17 +158,13 @@ static const struct peer peers[] = {
 };
 
 void ui_start(enum front_end which) {
-    front_kind = which;
-    front = child_start_as(peers[which].name, &peers[which], NULL, true);
+    ui_kind = which;
+    ui = child_start_as(peers[which].name, &peers[which], NULL, true);
 }
 
 void ui_adopt(enum front_end which, int fd) {
-    front_kind = which;
-    front.chan = chan_new(fd, &peers[which], NULL, launch.loop);
-}
-
-enum front_end ui_front(void) {
-    return front_kind;
+    ui_kind = which;
+    ui.chan = chan_new(fd, &peers[which], NULL, launch.loop);
 }
 
 void ui_setup(const char *command, int fd) {
@@ -176,35 +172,31 @@ void ui_setup(const char *command, int fd) {
     PAIRS_EACH (name, value, &launch.flags)
         pairs_set(setup, name, value);
     pairs_add_each(setup, "operand", &launch.operands);
-    chan_send(front.chan, SUP_UI_SETUP, LIST(setup), FD(fd));
-}
-
-struct chan *ui_chan(void) {
-    return front.chan;
+    chan_send(ui.chan, SUP_UI_SETUP, LIST(setup), FD(fd));
 }
 
 void ui_set_state(enum ui_state state) {
-    if (front.chan)
-        chan_set_state(front.chan, state);
+    if (ui.chan)
+        chan_set_state(ui.chan, state);
 }
 
 bool ui_can_ask(void) {
-    return front.chan && front_kind != FRONT_HEADLESS && front_kind != FRONT_UNATTENDED;
+    return ui.chan && ui_kind != FRONT_HEADLESS && ui_kind != FRONT_UNATTENDED;
 }
 
 void ui_tell(enum notice_level level, const char *text) {
     log_debug("notice: %s", text);
-    if (front.chan)
-        chan_send(front.chan, SUP_NOTICE, NUM(level), TEXT(text));
+    if (ui.chan)
+        chan_send(ui.chan, SUP_NOTICE, NUM(level), TEXT(text));
     else
         log_to_stderr(text);
 }
 
 int ui_stop(int status, const char *error) {
-    if (front.chan == NULL && error)
+    if (ui.chan == NULL && error)
         log_to_stderr(error);
-    chan_send(front.chan, SUP_EXIT, NUM(status), TEXT(error));
-    chan_flush(front.chan);
+    chan_send(ui.chan, SUP_EXIT, NUM(status), TEXT(error));
+    chan_flush(ui.chan);
     /* A report that could not be written is no success. */
-    return front.pid && child_stop(&front, true) != 0 && status == 0 ? 1 : status;
+    return ui.pid && child_stop(&ui, true) != 0 && status == 0 ? 1 : status;
 }

@@ -1,6 +1,6 @@
 /* The front end: what it is told, and the questions that only it can answer. */
 
-#define ui_row(section, pairs) chan_send(ui_chan(), SUP_ROW, TEXT(section), LIST(pairs))
+#define ui_row(section, pairs) chan_send(ui.chan, SUP_ROW, TEXT(section), LIST(pairs))
 #define UI_ROW(section, ...) ui_row(section, PAIRS(__VA_ARGS__))
 #define ui_notice(level, ...) ui_tell(level, temp_text(__VA_ARGS__))
 
@@ -25,14 +25,17 @@ enum ui_state {
 /* reason is the person's own words, or "". */
 typedef void ui_answered(void *context, const char *choice, const char *reason);
 
+extern struct child ui;
+extern enum front_end ui_kind;
+
 /* Until then, notices and errors go to standard error. */
 void ui_start(enum front_end which);
 /* Takes a descriptor as the front end. */
 void ui_adopt(enum front_end which, int fd);
-enum front_end ui_front(void);
+
 /* Sends the flags, the subcommand's name or NULL, and a file to read or -1. */
 void ui_setup(const char *command, int fd);
-struct chan *ui_chan(void);
+
 void ui_set_state(enum ui_state state);
 void ui_tell(enum notice_level level, const char *text);
 /* Tells the front end the outcome and waits until it has gone. Returns the exit status. */

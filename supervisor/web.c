@@ -1,7 +1,7 @@
 #include "supervisor/includes.h"
 
 struct chan *web_start(struct job *job) {
-    if (boundary_sandbox()->network == NETWORK_DENY)
+    if (boundary_now->network == NETWORK_DENY)
         return failure("The network mode is deny, which switches off %s.", job->name);
     strv_append(job->options, config_pairs(FROM_PERSON, "toolset.web_*.timeout_secs"));
     return job_in_helper(job, "kigi-web");

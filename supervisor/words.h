@@ -4,6 +4,11 @@
 #define PAIRS_ADD(pairs, ...) pairs_add_all(pairs, WORDS(__VA_ARGS__))
 /* A flag among pairs, which is left out unless it is set. */
 #define IF_SET(condition) ((condition) ? "true" : NULL)
+/* Fields of bytes, from a struct bytes and from text. */
+#define SPAN(span) ((struct field){ .type = 'b', .bytes = (span) })
+#define STRING(text) SPAN(bytes_of(text))
+/* The text or bytes of a message's field, out of turn. */
+#define MSG_TEXT(msg, index) ((msg)->field[index].bytes.data)
 #define TRUTH(condition) ((condition) ? "true" : "false")
 /* Each element of a LIST_HEAD, which may remove itself. */
 #define LIST_EACH(type, each, head) \

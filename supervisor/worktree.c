@@ -4,7 +4,7 @@ static char *copy; /* the top of the worktree that this launch has moved to */
 
 /* Makes the directory of one worktree, or with "" of this project's, and returns its real path. */
 static const char *make_directory(const char *name) {
-    const char *identity = project_identity(), *home = temp(realpath(launch.kigi_home, NULL));
+    const char *identity = project_identity(), *home = temp_real(launch.kigi_home);
     const char *path = temp_text("worktrees/%.40s-%.12s/%s", strrchr(identity, '/') + 1,
         temp_hash(bytes_of(identity)), name);
     AUTO_CLOSE int made = home ? home_open_directory(path) : -1;
@@ -23,7 +23,7 @@ static char *rebased(const char *path, const char *from, const char *to) {
 
 struct strv *worktree_originals(const char *path) {
     struct strv *paths = temp_list();
-    PAIRS_EACH (name, top, &boundary_snapshot()->settings)
+    PAIRS_EACH (name, top, &boundary_snapshot.settings)
         if (streq(name, "original") && path_within(path, project_root()))
             strv_adopt(paths, rebased(path, project_root(), top));
     return paths;
@@ -41,7 +41,7 @@ static void move_session(void) {
     CONFIG_EACH (setting, FROM_PROJECT_FILES, "*")
         if (path_within(setting->file, original))
             setting->file = rebased(setting->file, original, copy);
-    pairs_add(&boundary_snapshot()->settings, "original", original);
+    pairs_add(&boundary_snapshot.settings, "original", original);
     approval_load();
     boundary_renew();
     journal_move();
