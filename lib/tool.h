@@ -17,6 +17,20 @@ enum tool_kind {
     TOOL_IN_AGENT
 };
 
+/* What a permission rule is about. */
+#define ACTION_BIT(action) (1U << ACTION_##action)
+#define PATH_ACTIONS (ACTION_BIT(READ) | ACTION_BIT(GREP) | ACTION_BIT(EDIT))
+enum action {
+    ACTION_BASH,
+    ACTION_READ,
+    ACTION_GREP,
+    ACTION_EDIT,
+    ACTION_WEB_FETCH,
+    ACTION_WEB_SEARCH,
+    ACTION_MCP,
+    ACTION_SUBAGENT
+};
+
 struct tool {
     const char *name;
     const char *alias; /* also accepted by --tools and --disallowed-tools */

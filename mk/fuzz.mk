@@ -10,7 +10,7 @@ frame_FUZZED := supervisor/journal worker/sessions/records worker/sessions/story
 	worker/checkpoint/history policy/sandbox
 frame_HOSTS := kigi worker
 policy_FUZZED := $(addprefix policy/,glob host permission rule) lib/shell \
-	worker/parse/shell/kind worker/parse/shell/reader
+	worker/parse/rule worker/parse/shell/kind worker/parse/shell/reader
 stream_FUZZED := $(basename $(wildcard worker/agent/wire/*.c)) \
 	$(addprefix worker/agent/,conversation emit fault request template timetable toolbox)
 stream_HOSTS := agent

@@ -166,9 +166,3 @@ struct decision permissions_decide(
         decision.verdict = VERDICT_DENY;
     return decision;
 }
-
-void decision_free(struct decision *decision) {
-    free(decision->reason);
-    free(decision->grant);
-    *decision = (struct decision){ 0 };
-}

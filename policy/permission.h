@@ -2,29 +2,20 @@
 #pragma once
 
 #include "lib/shell.h"
+#include "lib/tool.h"
 
 /* Ends a grant that was given with the sandbox off. No other counts while it is off. */
 #define GRANT_UNCONFINED " unconfined"
 
 enum verdict { VERDICT_ALLOW, VERDICT_ASK, VERDICT_DENY };
 enum permission_mode { MODE_DEFAULT, MODE_ACCEPT_EDITS, MODE_DONT_ASK, MODE_AUTO, MODE_BYPASS };
-enum action {
-    ACTION_BASH,
-    ACTION_READ,
-    ACTION_GREP,
-    ACTION_EDIT,
-    ACTION_WEB_FETCH,
-    ACTION_WEB_SEARCH,
-    ACTION_MCP,
-    ACTION_SUBAGENT
-};
 
 /* Both end with NULL. */
 extern const char *const verdict_names[], *const mode_names[];
 
 struct rule;
 
-/* Set workspace, home and split before adding rules. */
+/* Set workspace and home before adding rules. */
 struct permissions {
     const char *workspace, *home;
     enum permission_mode mode;
@@ -44,6 +35,7 @@ struct request {
     bool against_plan; /* and may change something there, in plan mode */
 };
 
+/* The caller frees its two texts. */
 struct decision {
     enum verdict verdict;
     bool inspect_only; /* allowed by the safe list alone: run it where it can change nothing */
@@ -52,14 +44,9 @@ struct decision {
     bool by_default;   /* with ask: nothing singled the call out, so a wider mode would allow it */
 };
 
-enum rule_status { RULE_ADDED, RULE_FOREIGN, RULE_MALFORMED };
-
-/*
- * Adds a rule such as "Bash(git *)", with relative paths anchored at base. RULE_FOREIGN names a
- * tool that only another agent has. Unless it was added, *cause says why, for the caller to free.
- */
-enum rule_status permissions_add_rule(struct permissions *permissions, enum verdict verdict,
-    const char *text, const char *base, char **cause);
+/* Adds the rule of a PARSE_RULE, with relative paths anchored at base; or returns its fault. */
+const char *permissions_add_rule(struct permissions *permissions, enum verdict verdict,
+    const struct strv *parts, const char *base);
 /* Appends the absolute globs of the rules with this verdict that bind a path action. */
 void permissions_globs(const struct permissions *permissions, enum verdict verdict,
     enum action action, struct strv *globs);
@@ -67,4 +54,3 @@ void permissions_free(struct permissions *permissions);
 
 struct decision permissions_decide(
     const struct permissions *permissions, const struct request *request);
-void decision_free(struct decision *decision);

@@ -17,15 +17,19 @@ static const struct {
 
 static struct permissions permissions;
 
-static void add_rule(enum verdict verdict, const char *text, const char *base, const char *place) {
-    AUTO_FREE char *cause = NULL;
-    enum rule_status status = permissions_add_rule(&permissions, verdict, text, base, &cause);
-    STRV_EACH (original, status == RULE_ADDED ? worktree_originals(base) : NULL)
-        permissions_add_rule(&permissions, verdict, text, original, &cause);
-    if (status == RULE_MALFORMED && verdict != VERDICT_ALLOW)
-        config_fault("%s: %s rule \"%s\": %s", place, verdict_names[verdict], text, cause);
-    else if (status != RULE_ADDED)
-        session_warn_once("%s: skipping the rule \"%s\": %s", place, text, cause);
+static void add_rule(enum verdict verdict, struct setting *rule) {
+    if (rule->syntax.len == 0)
+        splitter_read_rule(rule->value, verdict != VERDICT_ALLOW, &rule->syntax);
+    const char *fault =
+        permissions_add_rule(&permissions, verdict, &rule->syntax, config_base(rule));
+    STRV_EACH (original, worktree_originals(config_base(rule)))
+        permissions_add_rule(&permissions, verdict, &rule->syntax, original);
+    if (fault && verdict != VERDICT_ALLOW && !pairs_get(&rule->syntax, "foreign"))
+        config_fault("%s: %s rule \"%s\": %s", config_place(rule), verdict_names[verdict],
+            rule->value, fault);
+    else if (fault)
+        session_warn_once(
+            "%s: skipping the rule \"%s\": %s", config_place(rule), rule->value, fault);
 }
 
 static enum permission_mode starting_mode(void) {
@@ -45,19 +49,21 @@ static enum permission_mode starting_mode(void) {
 }
 
 void approval_load(void) {
+    static size_t seen; /* of the flags, which only grow */
+    for (char **flag = launch.flags.item; seen < launch.flags.len; seen += 2)
+        if (word_index(verdict_names, flag[seen]) >= 0)
+            config_add(
+                FROM_USER, "the command line", WORDS("permission", flag[seen]), flag[seen + 1]);
     permissions_free(&permissions);
     permissions = (struct permissions){ launch.workspace, launch.home, .split = splitter_split,
         .bypass_locked = streq(config_required("ui.disable_bypass_permissions_mode"), "true") };
     permissions.mode = starting_mode();
     strv_set(&permissions.grants, store_recall(project_identity(), "grant"));
-
-    for (enum verdict verdict = VERDICT_ALLOW; verdict <= VERDICT_DENY; verdict++) {
-        const char *name = temp_text("permission.%s", verdict_names[verdict]);
-        CONFIG_EACH (rule, verdict == VERDICT_ALLOW ? FROM_ANY & ~FROM_UNTRUSTED : FROM_ANY, name)
-            if (*rule->value)
-                add_rule(verdict, rule->value, config_base(rule), config_place(rule));
-        STRV_EACH (text, launch_values(verdict_names[verdict]))
-            add_rule(verdict, text, launch.workspace, "the command line");
+    CONFIG_EACH (rule, FROM_ANY, "permission.*") {
+        int verdict = word_index(verdict_names, rule->name + strlen("permission."));
+        bool is_rule = verdict >= 0 && (*rule->value || *rule->file != '/'); /* not an empty list */
+        if (is_rule && (verdict != VERDICT_ALLOW || rule->origin != FROM_UNTRUSTED))
+            add_rule((enum verdict)verdict, rule);
     }
 }
 

@@ -270,5 +270,5 @@ const char *config_base(const struct setting *setting) {
 }
 
 const char *config_place(const struct setting *setting) {
-    return temp_text("%s:%" PRId64, setting->file, setting->line);
+    return temp_text(setting->line ? "%s:%" PRId64 : "%s", setting->file, setting->line);
 }

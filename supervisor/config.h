@@ -25,6 +25,7 @@ struct setting {
     bool needs_no_trust, tightens; /* as the parser sees it */
     bool held;                     /* kept in force by kigi, whatever the file says now */
     bool replaced;                 /* out of sight, and dropped if config_commit() succeeds */
+    struct strv syntax;            /* of a permission rule, once it has been read */
     struct buf content;            /* of a project's "script": the approved bytes */
 };
 

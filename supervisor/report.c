@@ -110,8 +110,6 @@ static void inspect(void) {
         TRUTH(!trust_is_pending()));
     CONFIG_EACH (setting, FROM_ANY, "*")
         show_setting(setting);
-    PAIRS_EACH (flag, rule, pairs_pick(&launch.flags, "allow|deny"))
-        UI_ROW("setting", "name", flag, "value", rule, "file", "the command line");
     visit_grants(project_identity(), NULL);
     visit_grants(NULL, NULL);
     project_rules(boundary_cell(false), show_rules_file);

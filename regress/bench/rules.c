@@ -2,8 +2,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "policy/permission.h"
-#include "worker/parse/shell/reader.h"
+#include "regress/unit/rules.h"
 
 #define REPEATS 101
 
@@ -48,7 +47,7 @@ int main(void) {
     for (size_t i = 0; i < 1000; i++) {
         const char *const *form = forms[i % NITEMS(forms)];
         AUTO_FREE char *rule = xasprintf("%s%zu%s", form[0], i, form[1]), *cause = NULL;
-        if (permissions_add_rule(&permissions, i % 3, rule, permissions.workspace, &cause))
+        if (add_written_rule(&permissions, i % 3, rule, permissions.workspace, &cause))
             return 1;
     }
     double slowest = 0;

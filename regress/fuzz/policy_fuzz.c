@@ -1,9 +1,8 @@
 /* Shell splitting, and policy/: permission rules, globs and hosts. */
 #include "policy/glob.h"
 #include "policy/host.h"
-#include "policy/permission.h"
 #include "regress/fuzz/driver.h"
-#include "worker/parse/shell/reader.h"
+#include "regress/unit/rules.h"
 
 #define AUTO_PERMISSIONS __attribute__((cleanup(permissions_free)))
 /* The reference matcher takes exponential time. */
@@ -64,7 +63,7 @@ static bool allows(const struct permissions *permissions, enum action action, co
 
 static bool add_rule(struct permissions *permissions, enum verdict verdict, const char *text) {
     AUTO_FREE char *cause = NULL;
-    bool added = permissions_add_rule(permissions, verdict, text, "/w", &cause) == RULE_ADDED;
+    bool added = add_written_rule(permissions, verdict, text, "/w", &cause) == RULE_ADDED;
     REQUIRE(added == (cause == NULL));
     return added;
 }

@@ -2,8 +2,7 @@
 #include <fcntl.h>
 
 #include "lib/file.h"
-#include "policy/permission.h"
-#include "worker/parse/shell/reader.h"
+#include "regress/unit/rules.h"
 
 #define NEWLINE "⏎"
 
@@ -13,8 +12,8 @@ static struct permissions fresh(void) {
 
 static void add_rule(struct permissions *permissions, enum verdict verdict, const char *rule) {
     char *cause = NULL;
-    ATF_REQUIRE_MSG(permissions_add_rule(
-                        permissions, verdict, rule, permissions->workspace, &cause) == RULE_ADDED,
+    ATF_REQUIRE_MSG(
+        add_written_rule(permissions, verdict, rule, permissions->workspace, &cause) == RULE_ADDED,
         "%s: %s", rule, cause);
 }
 
@@ -72,8 +71,7 @@ static void check_refused(const char *rule, enum rule_status expected, const cha
     struct permissions permissions = fresh();
     AUTO_FREE char *cause = NULL;
     ATF_REQUIRE_MSG(
-        permissions_add_rule(&permissions, VERDICT_DENY, rule, "/w", &cause) == expected, "%s",
-        rule);
+        add_written_rule(&permissions, VERDICT_DENY, rule, "/w", &cause) == expected, "%s", rule);
     ATF_CHECK_MSG(strstr(cause, hint), "%s: %s", rule, cause);
     ATF_CHECK_EQ(0, permissions.rule_count);
 }

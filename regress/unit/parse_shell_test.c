@@ -11,8 +11,7 @@
 #include <unistd.h>
 
 #include "lib/file.h"
-#include "policy/permission.h"
-#include "worker/parse/shell/reader.h"
+#include "regress/unit/rules.h"
 
 #define REPORT_FD 9
 
@@ -107,7 +106,7 @@ static void hold_against_bash(enum permission_mode mode, enum verdict verdict, c
     bool (*is_right)(const char *report)) {
     struct permissions permissions = { "/w", "/h", mode, .split = shell_split };
     char *cause = NULL;
-    ATF_REQUIRE(permissions_add_rule(&permissions, verdict, rule, "/w", &cause) == RULE_ADDED);
+    ATF_REQUIRE(add_written_rule(&permissions, verdict, rule, "/w", &cause) == RULE_ADDED);
     make_stubs();
     const char *seed = getenv("SEED"), *wanted = getenv("ROUNDS");
     srandom(seed ? (unsigned)strtoul(seed, NULL, 10) : 1);

@@ -35,7 +35,7 @@ void inspect_add(struct report *report, const struct strv *setting) {
     const char *name = pairs_text(setting, "name"), *state = pairs_text(setting, "state"),
                *file = pairs_text(setting, "file");
     bool is_hook = has_prefix(name, "hook."), is_script = streq(name, "script");
-    bool is_rule = has_prefix(name, "permission.") || streq(name, "allow") || streq(name, "deny");
+    bool is_rule = has_prefix(name, "permission.");
     int64_t line = pairs_num(setting, "line", 0);
     AUTO_FREE char *source = line ? xasprintf("%s:%lld", file, (long long)line) : xstrdup(file);
     AUTO_FREE char *value = without_secrets(pairs_text(setting, "value"), is_hook);

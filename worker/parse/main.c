@@ -14,6 +14,7 @@
 #include "worker/parse/persona.h"
 #include "worker/parse/plugin.h"
 #include "worker/parse/provider.h"
+#include "worker/parse/rule.h"
 #include "worker/parse/settings.h"
 #include "worker/parse/shell/reader.h"
 #include "worker/parse/token_command.h"
@@ -156,9 +157,17 @@ static bool on_split(void *context, struct msg *msg) {
     return true;
 }
 
+static void on_rule(void *context, struct msg *msg) {
+    AUTO_STRV struct strv parts = { 0 };
+    const char *text = msg_text(msg);
+    rule_read(text, msg_num(msg), &parts);
+    chan_send(supervisor, PARSE_RULE, LIST(&parts));
+}
+
 int main(void) {
     static const struct route routes[] = {
         { SUP_SPLIT, ANY_STATE, on_split },
+        { SUP_RULE, ANY_STATE, .take = on_rule },
         { SUP_PARSE_FROM, ANY_STATE, on_source },
         { SUP_PARSE, ANY_STATE, on_parse },
         { SUP_EDIT_SETTING, ANY_STATE, on_edit },
