@@ -5,8 +5,7 @@
 #include "lib/log.h"
 
 char *buf_reserve(struct buf *buf, size_t len) {
-    if (len > SIZE_MAX / 4 - buf->len)
-        fatal("out of memory");
+    fatal_if(len > SIZE_MAX / 4 - buf->len, "out of memory");
     if (buf->len + len >= buf->capacity) {
         /* Not realloc(), which would leave the old bytes behind. */
         struct buf old = *buf;

@@ -9,8 +9,7 @@
 
 #include "lib/log.h"
 
-#define READ_SIZE 65536
-#define BACKLOG_LIMIT (1U << 20)
+enum { READ_SIZE = 65536, BACKLOG_LIMIT = 1U << 20 };
 
 struct outgoing {
     TAILQ_ENTRY(outgoing) link;
@@ -20,11 +19,11 @@ struct outgoing {
 };
 
 struct chan {
-    LIST_ENTRY(chan) link;
     int fd;
     const struct peer *peer;
     void *context;
     unsigned state;
+    LIST_ENTRY(chan) link; /* among the throttled */
     struct event *readable, *writable, *deadline;
     const char *overdue;
     struct buf input;
@@ -69,9 +68,7 @@ static ssize_t send_some(int fd, const struct outgoing *out) {
     struct msghdr header = { .msg_iov = &rest, .msg_iovlen = 1 };
     size_t size = out->fds.len * sizeof(int);
     if (size > 0) {
-        control.header.cmsg_len = CMSG_LEN(size);
-        control.header.cmsg_level = SOL_SOCKET;
-        control.header.cmsg_type = SCM_RIGHTS;
+        control.header = (struct cmsghdr){ CMSG_LEN(size), SOL_SOCKET, SCM_RIGHTS };
         memcpy(CMSG_DATA(&control.header), out->fds.fd, size);
         header.msg_control = &control;
         header.msg_controllen = CMSG_SPACE(size);
@@ -153,10 +150,8 @@ static void dispatch_input(struct chan *chan) {
 static bool read_input(struct chan *chan) {
     union control control = { 0 };
     struct iovec room = { buf_reserve(&chan->input, READ_SIZE), READ_SIZE };
-    struct msghdr header = { .msg_iov = &room,
-        .msg_iovlen = 1,
-        .msg_control = &control,
-        .msg_controllen = CMSG_LEN((FRAME_FDS - chan->fds.len) * sizeof(int)) };
+    struct msghdr header = { .msg_iov = &room, .msg_iovlen = 1, .msg_control = &control };
+    header.msg_controllen = CMSG_LEN((FRAME_FDS - chan->fds.len) * sizeof(int));
     ssize_t got = recvmsg(chan->fd, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     if (got < 0 && (errno == EAGAIN || errno == EINTR))
         return true;
@@ -192,16 +187,14 @@ static void on_ready(evutil_socket_t fd, short what, void *chan) {
 }
 
 struct chan *chan_new(int fd, const struct peer *peer, void *context, struct event_base *base) {
-    struct chan *chan = xcalloc(1, sizeof(*chan));
-    *chan = (struct chan){ .fd = fd, .peer = peer, .context = context, .state = CHAN_FIRST_STATE };
+    struct chan *chan = NEW(struct chan, fd, peer, context, CHAN_FIRST_STATE);
     TAILQ_INIT(&chan->output);
     if (base) {
         chan->readable = event_new(base, fd, EV_READ | EV_PERSIST, on_ready, chan);
         chan->writable = event_new(base, fd, EV_WRITE, on_ready, chan);
         chan->deadline = evtimer_new(base, on_ready, chan);
-        if (!chan->readable || !chan->writable || !chan->deadline ||
-            event_add(chan->readable, NULL) < 0)
-            fatal("cannot watch %s", peer->name);
+        bool made = chan->readable && chan->writable && chan->deadline;
+        fatal_if(!made || event_add(chan->readable, NULL) < 0, "cannot watch %s", peer->name);
     }
     return chan;
 }
@@ -233,7 +226,8 @@ void chan_hand_over(struct chan *chan, const struct peer *peer, void *context) {
 }
 
 void chan_set_state(struct chan *chan, unsigned state) {
-    chan->state = state;
+    if (chan)
+        chan->state = state;
 }
 
 unsigned chan_state(const struct chan *chan) {

@@ -34,8 +34,11 @@ struct peer {
 struct chan *chan_new(int fd, const struct peer *peer, void *context, struct event_base *base);
 /* Accepts NULL, and may be called from the channel's own handlers. Unsent frames are dropped. */
 void chan_free(struct chan *chan);
+/* The same for one that is kept somewhere, which becomes NULL. */
+#define chan_drop(slot) (chan_free(*(slot)), *(slot) = NULL)
 /* From the next message on, it is another owner's. */
 void chan_hand_over(struct chan *chan, const struct peer *peer, void *context);
+/* chan may be NULL. */
 void chan_set_state(struct chan *chan, unsigned state);
 unsigned chan_state(const struct chan *chan);
 /* Ends the peer with that cause, a constant, after ms. 0 lifts the deadline. Needs a base. */

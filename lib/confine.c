@@ -19,14 +19,9 @@ static const char basic_calls[] =
     "madvise futex getrandom clock_gettime gettimeofday clock_nanosleep restart_syscall getpid "
     "gettid getuid geteuid getgid getegid rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack "
     "sched_yield exit exit_group";
-static const char reading_calls[] = "openat newfstatat pread64 getdents64 access faccessat";
-static const char dialling_calls[] =
-    "connect sendmmsg uname sysinfo rseq set_robust_list sched_getaffinity";
-static const char socket_calls[] = "getsockname getpeername getsockopt setsockopt";
 
 static void check(int result) {
-    if (result < 0)
-        fatal("cannot install the seccomp filter: %s", strerror(-result));
+    fatal_if(result < 0, "cannot install the seccomp filter: %s", strerror(-result));
 }
 
 static void allow_calls(scmp_filter_ctx filter, const char *names) {
@@ -50,7 +45,7 @@ static void allow_with(scmp_filter_ctx filter, int call, unsigned argument, cons
 }
 
 static void allow_dialling(scmp_filter_ctx filter) {
-    allow_calls(filter, dialling_calls);
+    allow_calls(filter, "connect sendmmsg uname sysinfo rseq set_robust_list sched_getaffinity");
     ALLOW_WITH(filter, socket, 0, AF_INET, AF_INET6);
     /* Stream pairs only: a datagram socket could be pointed at a socket of the host. */
     check(seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(socketpair), 1,
@@ -61,12 +56,15 @@ static void allow_dialling(scmp_filter_ctx filter) {
     check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0));
 }
 
+static void allow_paths(int ruleset, const char *const *paths, uint64_t rights) {
+    for (; paths && *paths; paths++)
+        landlock_allow(ruleset, *paths, rights);
+}
+
 /* Whole directories, because a grant on resolv.conf alone is lost when that file is replaced. */
 static void allow_resolver(int ruleset, bool with_etc) {
-    for (const char *const *path =
-             WORDS("/lib", "/usr/lib", "/usr/lib64", with_etc ? "/etc" : NULL);
-         *path; path++)
-        landlock_allow(ruleset, *path, LANDLOCK_READ);
+    const char *etc = with_etc ? "/etc" : NULL;
+    allow_paths(ruleset, WORDS("/lib", "/usr/lib", "/usr/lib64", etc), LANDLOCK_READ);
     AUTO_FREE char *resolv_conf = with_etc ? realpath("/etc/resolv.conf", NULL) : NULL;
     if (resolv_conf && !streq(dirname(resolv_conf), "/"))
         landlock_allow(ruleset, resolv_conf, LANDLOCK_READ);
@@ -74,10 +72,8 @@ static void allow_resolver(int ruleset, bool with_etc) {
 
 void confine(const struct confinement *allowed) {
     int ruleset = landlock_new(LANDLOCK_ALL, true);
-    for (const char *const *path = allowed->readable; path && *path; path++)
-        landlock_allow(ruleset, *path, LANDLOCK_READ);
-    for (const char *const *path = allowed->writable; path && *path; path++)
-        landlock_allow(ruleset, *path, LANDLOCK_ALL);
+    allow_paths(ruleset, allowed->readable, LANDLOCK_READ);
+    allow_paths(ruleset, allowed->writable, LANDLOCK_ALL);
     if (allowed->dials)
         allow_resolver(ruleset, !allowed->without_etc);
     landlock_enforce(ruleset);
@@ -93,17 +89,15 @@ void confine(const struct confinement *allowed) {
     ALLOW_WITH(filter, ioctl, 1, FIONREAD, FIONBIO, TCGETS);
     ALLOW_WITH(filter, tgkill, 0, getpid());
     if (allowed->readable || allowed->dials)
-        allow_calls(filter, reading_calls);
+        allow_calls(filter, "openat newfstatat pread64 getdents64 access faccessat");
     if (allowed->dials)
         allow_dialling(filter);
-    /* libcurl 7.88 connects even a socket that it knows to be connected: do nothing, and
-     * succeed. */
+    /* libcurl 7.88 connects even a socket that it knows to be connected: let that do nothing. */
     if (allowed->connected && !allowed->dials)
         check(seccomp_rule_add(filter, SCMP_ACT_ERRNO(0), SCMP_SYS(connect), 0));
-    if (allowed->accepts)
-        allow_calls(filter, "accept4");
+    allow_calls(filter, allowed->accepts ? "accept4" : "");
     if (allowed->dials || allowed->accepts || allowed->connected)
-        allow_calls(filter, socket_calls);
+        allow_calls(filter, "getsockname getpeername getsockopt setsockopt");
     if (allowed->terminal)
         ALLOW_WITH(filter, ioctl, 1, TCSETS, TCSETSW, TCSETSF, TCFLSH, TIOCGWINSZ);
     check(seccomp_load(filter));

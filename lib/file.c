@@ -14,9 +14,7 @@
 #define READ_SIZE 16384
 
 int file_open(int dir, const char *path, int flags, mode_t mode, uint64_t resolve) {
-    struct open_how how = {
-        .flags = (unsigned)flags | O_CLOEXEC, .mode = mode, .resolve = resolve
-    };
+    struct open_how how = { (unsigned)flags | O_CLOEXEC, mode, resolve };
     return (int)syscall(SYS_openat2, dir, path, &how, sizeof(how));
 }
 

@@ -49,9 +49,9 @@ static void put_field(struct buf *out, struct fd_queue *fds, const struct field 
     if (field->type == 'n') {
         buf_add(out, &field->number, sizeof(field->number));
     } else if (field->type == 'f') {
-        put_size(out, field->number >= 0);
-        if (field->number >= 0 &&
-            (fds->fd[fds->len++] = fcntl((int)field->number, F_DUPFD_CLOEXEC, 0)) < 0)
+        int fd = (int)field->number;
+        put_size(out, fd >= 0);
+        if (fd >= 0 && (fds->fd[fds->len++] = fcntl(fd, F_DUPFD_CLOEXEC, 0)) < 0)
             fatal("cannot pass a descriptor: %m");
     } else if (field->type == 'l') {
         size_t count = 0;
@@ -71,13 +71,11 @@ void frame_encode(
     put_size(out, 0);
     put_size(out, type);
     for (const char *letter = declared[type].fields; *letter || fields->type; letter++) {
-        if (*letter != fields->type)
-            fatal("%s sent with the wrong fields", msg_name(type));
+        fatal_if(*letter != fields->type, "%s sent with the wrong fields", msg_name(type));
         put_field(out, fds, fields++);
     }
     size_t len = out->len - start - FRAME_HEADER;
-    if (len > FRAME_MAX)
-        fatal("%s is over the limit of %u MiB", msg_name(type), FRAME_MAX >> 20);
+    fatal_if(len > FRAME_MAX, "%s is over the limit of %u MiB", msg_name(type), FRAME_MAX >> 20);
     memcpy(out->data + start, &(uint32_t){ (uint32_t)len }, FRAME_HEADER);
 }
 
@@ -105,10 +103,7 @@ static struct bytes take_bytes(struct cursor *cursor, bool is_text) {
 }
 
 static int take_fd(struct cursor *cursor, struct fd_queue *fds) {
-    if (take_size(cursor) == 0)
-        return -1;
-    cursor->broken |= fds->len == 0;
-    if (cursor->broken)
+    if (take_size(cursor) == 0 || (cursor->broken |= fds->len == 0))
         return -1;
     int fd = fds->fd[0];
     memmove(fds->fd, fds->fd + 1, --fds->len * sizeof(int));

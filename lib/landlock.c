@@ -28,23 +28,19 @@ static uint64_t known_rights(void) {
 }
 
 void landlock_require(void) {
-    if (landlock_abi() == 0)
-        fatal("this kernel has no Landlock, which kigi needs to confine itself: use Linux "
-              "5.19 or later with \"landlock\" in the lsm= boot parameter, or WSL2 in "
-              "place of WSL1");
+    fatal_if(landlock_abi() == 0,
+        "this kernel has no Landlock, which kigi needs to confine itself: use Linux 5.19 or later "
+        "with \"landlock\" in the lsm= boot parameter, or WSL2 in place of WSL1");
 }
 
 int landlock_new(uint64_t rights, bool scoped) {
     landlock_require();
-    struct {
-        uint64_t files, network, scopes;
-    } handled = { rights & known_rights(), 0,
-        scoped && landlock_abi() >= 6 ? SCOPE_SOCKETS_AND_SIGNALS : 0 };
-    if (handled.files == 0 && handled.scopes == 0)
+    uint64_t scopes = scoped && landlock_abi() >= 6 ? SCOPE_SOCKETS_AND_SIGNALS : 0;
+    uint64_t handled[] = { rights & known_rights(), 0, scopes }; /* files, network, scopes */
+    if (handled[0] == 0 && scopes == 0)
         return -1;
-    int ruleset = (int)syscall(SYS_landlock_create_ruleset, &handled, sizeof(handled), 0);
-    if (ruleset < 0)
-        fatal("cannot create a Landlock ruleset: %m");
+    int ruleset = (int)syscall(SYS_landlock_create_ruleset, handled, sizeof(handled), 0);
+    fatal_if(ruleset < 0, "cannot create a Landlock ruleset: %m");
     return ruleset;
 }
 
@@ -53,9 +49,9 @@ void landlock_allow_fd(int ruleset, int fd, uint64_t rights) {
     if (fstat(fd, &info) == 0 && !S_ISDIR(info.st_mode))
         rights &= FILE_RIGHTS;
     struct landlock_path_beneath_attr rule = { rights & known_rights(), fd };
-    if (rule.allowed_access &&
-        syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) < 0)
-        fatal("cannot add a Landlock rule: %m");
+    fatal_if(rule.allowed_access &&
+            syscall(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH, &rule, 0) < 0,
+        "cannot add a Landlock rule: %m");
 }
 
 void landlock_allow(int ruleset, const char *path, uint64_t rights) {
@@ -65,8 +61,8 @@ void landlock_allow(int ruleset, const char *path, uint64_t rights) {
 }
 
 void landlock_enforce(int ruleset) {
-    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
-        (ruleset >= 0 && syscall(SYS_landlock_restrict_self, ruleset, 0) < 0))
-        fatal("cannot enforce Landlock: %m");
+    fatal_if(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+            (ruleset >= 0 && syscall(SYS_landlock_restrict_self, ruleset, 0) < 0),
+        "cannot enforce Landlock: %m");
     cleanup_fd(&ruleset);
 }

@@ -36,8 +36,7 @@ void log_debug(const char *format, ...) {
 
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    AUTO_FREE char *prefix =
-        xasprintf("%lld.%06ld %s", (long long)now.tv_sec, now.tv_nsec / 1000, log_program);
+    AUTO_FREE char *prefix = xasprintf("%ld.%06ld %s", now.tv_sec, now.tv_nsec / 1000, log_program);
     write_line(log_fd, prefix, message);
 }
 

@@ -20,12 +20,7 @@ enum { LISTEN_PROXY = 0, LISTEN_NAMES = -1, LISTEN_SSH_AGENT = -2 };
 #define MCP_UPLINKS 6
 
 /* See SUP_SESSIONS. Each is a bit, because it is also the state of that channel. */
-enum archive_verb {
-    ARCHIVE_CHOOSE = 1,
-    ARCHIVE_FACTS = 2,
-    ARCHIVE_CONVERSATION = 4,
-    ARCHIVE_STORY = 8
-};
+enum archive_verb { ARCHIVE_CHOOSE = 1, ARCHIVE_FACTS = 2, ARCHIVE_REPLAY = 4, ARCHIVE_STORY = 8 };
 
 enum notice_level { NOTICE_INFO, NOTICE_WARNING, NOTICE_ERROR };
 

@@ -25,8 +25,7 @@ size_t text_decode(const char *data, size_t len, uint32_t *codepoint) {
     return value < smallest[size] || value > 0x10ffff || surrogate ? 0 : size;
 }
 
-bool text_is_deceptive(uint32_t codepoint) {
-    uint32_t c = codepoint;
+bool text_is_deceptive(uint32_t c) {
     return (c < 0x20 && c != '\n' && c != '\t') || (c >= 0x7f && c <= 0x9f) || c == 0x61c ||
         c == 0x200b || c == 0x200e || c == 0x200f || (c >= 0x2028 && c <= 0x202e) ||
         (c >= 0x2066 && c <= 0x2069);

@@ -16,8 +16,7 @@ void cleanup_fd(const int *fd) {
 }
 
 static void *allocated(void *memory) {
-    if (memory == NULL)
-        fatal("out of memory");
+    fatal_if(memory == NULL, "out of memory");
     return memory;
 }
 

@@ -44,8 +44,7 @@ static const char *next_name(const char *path) {
 
 static size_t next_character(const char *text, uint32_t *codepoint) {
     size_t len = text_decode(text, strnlen(text, 4), codepoint);
-    if (len == 0)
-        *codepoint = (unsigned char)*text;
+    *codepoint = len ? *codepoint : (unsigned char)*text;
     return len ? len : 1;
 }
 
@@ -140,23 +139,18 @@ char *path_normal(const char *path, const char *base, const char *home) {
     struct buf normal = { 0 };
     for (char *rest = whole, *name; (name = strsep(&rest, "/"));) {
         if (streq(name, "..") && normal.len)
-            buf_truncate(
-                &normal, (size_t)((char *)memrchr(normal.data, '/', normal.len) - normal.data));
+            buf_truncate(&normal, (size_t)(strrchr(normal.data, '/') - normal.data));
         else if (*name && !streq(name, ".") && !streq(name, ".."))
             buf_printf(&normal, "/%s", name);
     }
-    if (normal.len == 0)
-        buf_putc(&normal, '/');
+    buf_puts(&normal, normal.len ? "" : "/");
     return buf_take(&normal);
 }
 
 char *glob_literal(const char *path) {
     struct buf pattern = { 0 };
-    for (; path && *path; path++) {
-        if (strchr(WILDCARDS, *path))
-            buf_putc(&pattern, '\\');
-        buf_putc(&pattern, *path);
-    }
+    for (; path && *path; path++)
+        buf_printf(&pattern, strchr(WILDCARDS, *path) ? "\\%c" : "%c", *path);
     return buf_take(&pattern);
 }
 

@@ -73,10 +73,8 @@ void host_set_address(struct host *host, const void *address, size_t len) {
     memcpy(host->address, ranges[0].prefix, sizeof(host->address));
     memcpy(host->address + sizeof(host->address) - len, address, len);
     host->numeric = true;
-    if (host_is_ipv4(host))
-        inet_ntop(AF_INET, host->address + IPV4_AT / 8, host->name, sizeof(host->name));
-    else
-        inet_ntop(AF_INET6, host->address, host->name, sizeof(host->name));
+    int skipped = host_is_ipv4(host) ? IPV4_AT / 8 : 0;
+    inet_ntop(skipped ? AF_INET : AF_INET6, host->address + skipped, host->name, HOST_NAME_SIZE);
 }
 
 static bool labels_valid(const char *label) {
@@ -157,18 +155,15 @@ static const char *entry_parse(struct entry *entry, const char *text) {
     if (strstr(text, "://"))
         return "give the host alone, without a scheme or a path";
     if (strchr(text, '*'))
-        return "a wildcard is written *.example.com; to allow every host, use the mode "
-               "\"allow\"";
+        return "a wildcard is written *.example.com; for every host, use the mode \"allow\"";
     if (!host_parse(&entry->host, text, len, 0) || (entry->subdomains && entry->host.numeric))
-        return "expected host, *.domain, an address or a CIDR block, with an optional "
-               ":port";
+        return "expected host, *.domain, an address or a CIDR block, with an optional :port";
     if (streq(entry->host.name, "localhost") && (!entry->host.port || entry->subdomains))
         return "name the one port to forward, as in localhost:5432";
     if (!text[len])
         return NULL;
     if (!entry->host.numeric || entry->host.port)
-        return "only an address takes a slash, as in 10.0.0.0/8:443; a path cannot be "
-               "matched";
+        return "only an address takes a slash, as in 10.0.0.0/8:443; a path cannot be matched";
     const char *bits = text + len + 1, *port = strchrnul(bits, ':');
     int skipped = memchr(text, ':', len) ? 0 : IPV4_AT;
     entry->bits = skipped + parse_number(bits, (size_t)(port - bits), 128 - skipped);

@@ -4,6 +4,8 @@
 #include "policy/glob.h"
 #include "policy/rule.h"
 
+#define DECISION(verdict, ...) ((struct decision){ verdict, .reason = xasprintf(__VA_ARGS__) })
+
 const char *const verdict_names[] = { "allow", "ask", "deny", NULL };
 const char *const mode_names[] = { "default", "acceptEdits", "dontAsk", "auto", "bypassPermissions",
     NULL };
@@ -34,8 +36,7 @@ static const struct rule *find_for_paths(const struct permissions *permissions,
 static const struct rule *find_restriction(const struct permissions *permissions,
     enum verdict verdict, const struct request *request, const struct shell_script *script) {
     const struct rule *rule = find_rule(permissions, verdict, request->action, request->subject);
-    if (rule == NULL)
-        rule = find_rule(permissions, verdict, request->action, request->named);
+    rule = rule ? rule : find_rule(permissions, verdict, request->action, request->named);
     for (size_t i = 0; !rule && i < script->commands.len; i++)
         rule = find_rule(permissions, verdict, ACTION_BASH, script->commands.item[i]);
     /* A cell enforces denied paths with no guessing at words, but cannot guard an absent file. */
@@ -108,8 +109,7 @@ static bool is_granted(const struct permissions *permissions, const struct reque
 }
 
 static struct decision by_rule(const struct rule *rule) {
-    return (struct decision){ rule->verdict,
-        .reason = xasprintf("the %s rule %s", verdict_names[rule->verdict], rule->text) };
+    return DECISION(rule->verdict, "the %s rule %s", verdict_names[rule->verdict], rule->text);
 }
 
 static struct decision decide(const struct permissions *permissions, const struct request *request,
@@ -121,36 +121,31 @@ static struct decision decide(const struct permissions *permissions, const struc
         (rule = find_restriction(permissions, VERDICT_ASK, request, script)))
         return by_rule(rule);
     if (script->opaque && (rule = find_whole(permissions, NULL)))
-        return (struct decision){ VERDICT_ASK,
-            .reason = xasprintf("the %s rule %s, since the text does not show what this runs",
-                verdict_names[rule->verdict], rule->text) };
+        return DECISION(VERDICT_ASK, "the %s rule %s, since the text does not show what this runs",
+            verdict_names[rule->verdict], rule->text);
     if (request->against_plan)
-        return (struct decision){ VERDICT_ASK,
-            .reason = xstrdup("plan mode, since the server does not mark it as read-only") };
+        return DECISION(VERDICT_ASK, "plan mode, since the server does not mark it as read-only");
     if ((rule = find_allow(permissions, request, script)))
         return by_rule(rule);
     if (action == ACTION_READ || action == ACTION_GREP || action == ACTION_WEB_SEARCH)
-        return (struct decision){ VERDICT_ALLOW, .reason = xstrdup("it only reads") };
+        return DECISION(VERDICT_ALLOW, "it only reads");
     if (action == ACTION_SUBAGENT)
-        return (
-            struct decision){ VERDICT_ALLOW, .reason = xstrdup("its calls are decided in turn") };
+        return DECISION(VERDICT_ALLOW, "its calls are decided in turn");
 
     const char *danger = find_danger(permissions, script);
     AUTO_FREE char *grant = NULL;
     if (!danger && (script->plain || action != ACTION_BASH) &&
         is_granted(permissions, request, script, &grant))
-        return (struct decision){ VERDICT_ALLOW, .reason = xstrdup("a remembered grant") };
+        return DECISION(VERDICT_ALLOW, "a remembered grant");
     if (mode == MODE_BYPASS ||
         (mode == MODE_AUTO && request->confined && !request->outward && !danger) ||
         (mode == MODE_ACCEPT_EDITS && action == ACTION_EDIT &&
             (request->confined || path_within(request->subject, permissions->workspace))))
-        return (
-            struct decision){ VERDICT_ALLOW, .reason = xasprintf("the %s mode", mode_names[mode]) };
+        return DECISION(VERDICT_ALLOW, "the %s mode", mode_names[mode]);
     if (request->confined && script->inspects)
         return (struct decision){ VERDICT_ALLOW, true, xstrdup("the safe list") };
     if (danger && mode == MODE_AUTO)
-        return (struct decision){ VERDICT_ASK,
-            .reason = xasprintf("the dangerous list, which has %s", danger) };
+        return DECISION(VERDICT_ASK, "the dangerous list, which has %s", danger);
     return (struct decision){ VERDICT_ASK, false, xasprintf("the %s mode", mode_names[mode]),
         grant ? xstrdup(grant) : NULL, true };
 }
@@ -159,8 +154,7 @@ struct decision permissions_decide(
     const struct permissions *permissions, const struct request *request) {
     AUTO_SCRIPT struct shell_script script = { 0 };
     if (request->action == ACTION_BASH && !permissions->split(request->subject, &script))
-        return (struct decision){ VERDICT_DENY,
-            .reason = xstrdup("kigi-parse failed to read it, so no rule could be checked") };
+        return DECISION(VERDICT_DENY, "kigi-parse failed to read it, so no rule could be checked");
     struct decision decision = decide(permissions, request, &script);
     if (decision.verdict == VERDICT_ASK && permissions->mode == MODE_DONT_ASK)
         decision.verdict = VERDICT_DENY;

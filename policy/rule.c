@@ -32,7 +32,7 @@ const char *permissions_add_rule(struct permissions *permissions, enum verdict v
     rule.text = xstrdup(pairs_text(parts, "text"));
     xreplace(&rule.argument, argument);
     rule.pattern = of_paths ? glob_anchor(pattern, base, permissions->home) : xstrdup(pattern);
-    if (also)
+    if (also && (!of_paths || verdict != VERDICT_ALLOW))
         rule.also = of_paths ? glob_anchor(also, "/", permissions->home) : xstrdup(also);
     if (of_paths || rule.actions == ACTION_BIT(BASH))
         rule.needle = find_needle(rule.also ? rule.also : rule.pattern);
@@ -81,9 +81,9 @@ bool rule_matches(const struct rule *rule, enum action action, const char *subje
     if (rule->needle && !strstr(subject, rule->needle))
         return false;
     if (rule->actions & PATH_ACTIONS)
-        return rule->verdict == VERDICT_ALLOW ? glob_matches(rule->pattern, subject)
-                                              : glob_covers(rule->pattern, subject) ||
-                (rule->also && glob_covers(rule->also, subject));
+        return (rule->verdict == VERDICT_ALLOW ? glob_matches : glob_covers)(
+                   rule->pattern, subject) ||
+            (rule->also && glob_covers(rule->also, subject));
     if (action == ACTION_SUBAGENT)
         return names_type(rule, subject);
     if (action != ACTION_WEB_FETCH || !has_prefix(rule->argument, "domain:"))

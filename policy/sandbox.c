@@ -22,33 +22,32 @@ static const struct {
 
 enum member_type { FLAG, SCOPE, STRING, STRINGS };
 
-#define MEMBER(name, type, names) \
-    { #name, offsetof(struct sandbox, name), type, names }
+#define MEMBER(name) #name, offsetof(struct sandbox, name)
 static const struct member {
     const char *name;
     size_t offset;
     enum member_type type;
     const char *const *names;
 } members[] = {
-    MEMBER(enabled, FLAG, truth_names),
-    MEMBER(profile, STRING, NULL),
-    MEMBER(reads, SCOPE, read_names),
-    MEMBER(writes, SCOPE, write_names),
-    MEMBER(network, SCOPE, network_names),
-    MEMBER(read_only, STRINGS, NULL),
-    MEMBER(read_write, STRINGS, NULL),
-    MEMBER(protect, STRINGS, NULL),
-    MEMBER(deny, STRINGS, NULL),
-    MEMBER(hosts, STRINGS, NULL),
-    MEMBER(planning, FLAG, truth_names),
-    MEMBER(inspect_only, FLAG, truth_names),
-    MEMBER(workspace, STRING, NULL),
-    MEMBER(home, STRING, NULL),
-    MEMBER(kigi_home, STRING, NULL),
-    MEMBER(cache, STRING, NULL),
-    MEMBER(sealed, STRINGS, NULL),
-    MEMBER(secret, STRINGS, NULL),
-    MEMBER(settings, STRINGS, NULL),
+    { MEMBER(enabled), FLAG, truth_names },
+    { MEMBER(profile), STRING },
+    { MEMBER(reads), SCOPE, read_names },
+    { MEMBER(writes), SCOPE, write_names },
+    { MEMBER(network), SCOPE, network_names },
+    { MEMBER(read_only), STRINGS },
+    { MEMBER(read_write), STRINGS },
+    { MEMBER(protect), STRINGS },
+    { MEMBER(deny), STRINGS },
+    { MEMBER(hosts), STRINGS },
+    { MEMBER(planning), FLAG, truth_names },
+    { MEMBER(inspect_only), FLAG, truth_names },
+    { MEMBER(workspace), STRING },
+    { MEMBER(home), STRING },
+    { MEMBER(kigi_home), STRING },
+    { MEMBER(cache), STRING },
+    { MEMBER(sealed), STRINGS },
+    { MEMBER(secret), STRINGS },
+    { MEMBER(settings), STRINGS },
     { 0 },
 };
 

@@ -1,7 +1,6 @@
 #include "supervisor/includes.h"
 
-#define RESTART_LIMIT 3
-#define CANCEL_GRACE_MS 5000
+enum { RESTART_LIMIT = 3, CANCEL_GRACE_MS = 5000 };
 #define AGENTS_FLAGS "max-turns|rules|system-prompt-override|check|subagent|role|spawn.*"
 
 /* A turn is OPENING and CLOSING while its hooks run; the agent takes no part in those. */
@@ -18,11 +17,10 @@ static struct {
 
 static void enter(enum phase phase) {
     turn.phase = phase;
-    if (agent.chan == NULL)
-        return;
     chan_set_state(agent.chan, phase);
-    chan_set_deadline(agent.chan, phase == CANCELLING ? CANCEL_GRACE_MS : 0,
-        "kigi-agent did not answer the cancellation");
+    if (agent.chan)
+        chan_set_deadline(agent.chan, phase == CANCELLING ? CANCEL_GRACE_MS : 0,
+            "kigi-agent did not answer the cancellation");
 }
 
 static void on_stop_hooks_done(void *context, const char *unused) {
@@ -39,10 +37,8 @@ static void on_changes_known(void) {
     JOURNAL_EVENT(0, "turn_ended", "stop", turn.stop);
     if (call_take_may_have_written())
         boundary_report_changes();
-    if (*turn.error)
-        hook_fire("StopFailure", PAIRS("error", turn.error), on_failure_hooks_done, &turn);
-    else
-        on_failure_hooks_done(NULL, NULL);
+    const char *event = *turn.error ? "StopFailure" : "";
+    hook_fire(event, PAIRS("error", turn.error), on_failure_hooks_done, &turn);
 }
 
 static void end_turn(const char *stop, const char *error, const struct strv *spend) {
@@ -74,8 +70,8 @@ static bool on_display(void *context, struct msg *msg) {
 
 /* A call that crossed with the cancellation never starts. */
 static void on_late_call(void *context, struct msg *msg) {
-    chan_send(agent.chan, SUP_RESULT, msg->field[0], NUM(false), BYTES("Not run.", 8), TEXT(""),
-        STRING(""));
+    chan_send(
+        agent.chan, SUP_RESULT, msg->field[0], NUM(0), STRING("Not run."), TEXT(""), NO_BYTES);
 }
 
 static void on_remark(void *context, struct msg *msg) {
@@ -86,26 +82,23 @@ static void on_remark(void *context, struct msg *msg) {
     chan_throttle(agent.chan, ui.chan);
 }
 
-static void on_compaction_hooks_done(void *context, const char *unused) {
+static void on_compact_hooks(void *context, const char *unused) {
     chan_send(agent.chan, SUP_HOOKS_DONE);
 }
 
 static void on_compacting(void *context, struct msg *msg) {
-    const char *event = msg_num(msg) ? "PostCompact" : "PreCompact", *trigger = msg_text(msg);
-    hook_fire(event, PAIRS("trigger", trigger, "focus", msg_text(msg)), on_compaction_hooks_done,
-        &turn.prompt);
+    const struct strv *facts = PAIRS("trigger", MSG_TEXT(msg, 1), "focus", MSG_TEXT(msg, 2));
+    hook_fire(msg_num(msg) ? "PostCompact" : "PreCompact", facts, on_compact_hooks, &turn.prompt);
 }
 
 static void on_turn_end(void *context, struct msg *msg) {
-    const char *stop = msg_text(msg), *error = msg_text(msg);
-    end_turn(stop, error, msg_list(msg));
+    end_turn(MSG_TEXT(msg, 0), MSG_TEXT(msg, 1), &msg->list[2]);
 }
 
 static void on_ended(void *context, const char *cause) {
     cause = either(cause, "kigi-agent ended unexpectedly");
-    if (++turn.restarts > RESTART_LIMIT)
-        fatal("%s", cause);
-    ui_notice(NOTICE_WARNING, "%s; restarting it from the journal", cause);
+    fatal_if(++turn.restarts > RESTART_LIMIT, "%s", cause);
+    ui_warn("%s; restarting it from the journal", cause);
     chan_send(ui.chan, SUP_RETRY, TEXT(cause));
     agent_stop();
     hook_cancel(&turn.prompt); /* the next agent awaits no compaction's hooks */
@@ -145,7 +138,7 @@ static void send_setup(void) {
         config_get("session.auto_compact_threshold_percent"), "search_endpoint",
         IF_SET(config_get("toolset.web_search.endpoint")));
     pairs_add_num(setup, "timeout_ms", call_default_timeout_ms());
-    PAIRS_EACH (flag, value, pairs_pick(&launch.flags, AGENTS_FLAGS))
+    PAIRS_EACH (flag, value, launch_pick(AGENTS_FLAGS))
         pairs_set(setup, flag, value);
     pairs_add_each(setup, "tool", &toolset);
     chan_send(agent.chan, SUP_AGENT_SETUP, LIST(setup));
@@ -174,7 +167,7 @@ void agent_start(void) {
     agent_send_sandbox();
     memory_tell_agent();
     if (journal_has_conversation())
-        journal_read(ARCHIVE_CONVERSATION);
+        journal_read(ARCHIVE_REPLAY);
     task_announce();
     durable_announce();
     mcp_renew(false);
@@ -203,10 +196,8 @@ void agent_on_prompt(void *context, struct msg *msg) {
     turn.restarts = 0;
     buf_free(&turn.prompt);
     buf_add(&turn.prompt, blocks.data, blocks.len);
-    if (blocks.len == 0)
-        on_prompt_hooks_done(NULL, NULL);
-    else
-        hook_fire("UserPromptSubmit", PAIRS("prompt", blocks.data), on_prompt_hooks_done, &turn);
+    const char *event = blocks.len > 0 ? "UserPromptSubmit" : "";
+    hook_fire(event, PAIRS("prompt", blocks.data), on_prompt_hooks_done, &turn);
 }
 
 void agent_cancel(void *context, struct msg *msg) {

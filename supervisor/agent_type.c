@@ -7,8 +7,7 @@ struct strv *agent_type_describe(void) {
     CONFIG_EACH (setting, FROM_TRUSTED, "subagents.*")
         PAIRS_ADD(pairs, "file", setting->file, setting->name, setting->value);
     pairs_add(pairs, "agent", launch_variable("KIGI_AGENT"));
-    strv_append(
-        pairs, pairs_pick(&launch.flags, "agent?(s)|subagent|spawn.*|*-tools|model|effort"));
+    strv_append(pairs, launch_pick("agent?(s)|subagent|spawn.*|*-tools|model|effort"));
     return PAIRS_ADD(pairs, "spawns", IF_SET(strv_has(&toolset, "spawn_subagent")));
 }
 
@@ -18,8 +17,7 @@ struct chan *agent_type_list(struct job *job) {
 }
 
 static void on_decided(void *allowed, const char *refusal) {
-    if (refusal)
-        fatal("%s", refusal);
+    fatal_if(refusal, "%s", refusal);
     *(bool *)allowed = true;
 }
 
@@ -35,12 +33,11 @@ static void seek_approval(const struct strv *facts) {
 }
 
 void agent_type_apply(void) {
-    if (!pairs_pick(&launch.flags, "agent?(s)|subagent")->len && !launch_variable("KIGI_AGENT"))
+    if (!launch_pick("agent?(s)|subagent")->len && !launch_variable("KIGI_AGENT"))
         return;
     const char *record = launch_flag("subagent") ? journal_path("agent.json") : NULL;
-    struct strv *arguments = record ? store_require(record) : temp_list();
-    const struct strv *facts =
-        cell_require("agent-type", strv_append(arguments, agent_type_describe()));
+    struct strv *had = record ? store_require(record) : temp_list();
+    const struct strv *facts = cell_require("agent-type", strv_append(had, agent_type_describe()));
     strv_append(&launch.flags, pairs_pick(facts, SET_BY_TYPE));
     approval_load();
     if (launch_flag("subagent"))
@@ -51,6 +48,5 @@ void agent_type_apply(void) {
     boundary_renew();
     if (record)
         journal_make_directory();
-    if (record && !store_write(record, facts))
-        fatal("cannot write %s: %m", record);
+    fatal_if(record && !store_write(record, facts), "cannot write %s: %m", record);
 }

@@ -15,10 +15,9 @@ static char *authority_key;
 /* Also ends a token command. */
 static void reply(void *context, const struct strv *result, const char *refusal) {
     struct aide *aide = context;
-    const char *token =
-        result ? pairs_get(result, "access_token") : pairs_get(&aide->source, "api_key");
-    chan_send(aide->child.chan, SUP_AIDE_ANSWER, NUM(aide->question), TEXT(refusal ? NULL : token),
-        TEXT(refusal));
+    const char *key = pairs_get(&aide->source, "api_key");
+    const char *token = refusal ? NULL : either(pairs_get(result, "access_token"), key);
+    chan_send(aide->child.chan, SUP_AIDE_ANSWER, NUM(aide->question), TEXT(token), TEXT(refusal));
     flow_stop(&aide->flow);
 }
 
@@ -73,9 +72,8 @@ static bool on_ask(void *context, struct msg *msg) {
 
 static void on_dial(void *context, struct msg *msg) {
     const struct aide *aide = context;
-    AUTO_CLOSE int fd = *aide->host
-        ? network_connect(NULL)
-        : site_connect(pairs_text(&description, "ssh_agent"), SOCK_STREAM | SOCK_NONBLOCK);
+    const char *socket = pairs_text(&description, "ssh_agent");
+    AUTO_CLOSE int fd = *aide->host ? network_connect(NULL) : site_connect(socket, false);
     chan_send(aide->child.chan, SUP_AIDE_SERVER, FD(fd));
 }
 
@@ -120,11 +118,9 @@ static struct aide *find(const char *host, bool create) {
         aide = aide->next;
     if (aide || !create)
         return aide;
-    aide = xcalloc(1, sizeof(*aide));
-    *aide = (struct aide){ aides, xstrdup(host) };
     pairs_add(&description, *host ? "credential" : "ssh_agent",
         *host ? host : launch_variable("SSH_AUTH_SOCK"));
-    return aides = aide;
+    return aides = NEW(struct aide, aides, xstrdup(host));
 }
 
 bool aide_signs(void) {

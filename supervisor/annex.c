@@ -16,21 +16,19 @@ struct cell *annex_cell(const char *principal, const struct strv *grants, unsign
     /* Sharing a cell would let a narrow job use a wider one's server, so the policy must match. */
     const char *policy = temp(strv_join(strv_append(pairs_of_sandbox(sandbox), hosts), "\n"));
     LIST_EACH (cell, old, &cells)
-        if (streq(old->principal, principal) && streq(old->policy, policy)) {
+        if (pairs_is(&old->owner, principal, policy)) {
             if (cell_is_alive(old))
                 return old;
             cell_free(old, NULL);
         }
     struct cell *cell = cell_new(sandbox, flags | CELL_ANNEX, hosts);
-    if (cell) {
-        cell->principal = xstrdup(principal);
-        cell->policy = xstrdup(policy);
-    }
+    if (cell)
+        pairs_add(&cell->owner, principal, policy);
     return cell;
 }
 
 void annex_drop(const char *principal) {
     LIST_EACH (cell, cell, &cells)
-        if (streq(cell->principal, principal))
+        if (pairs_get(&cell->owner, principal))
             cell_free(cell, NULL);
 }

@@ -20,16 +20,14 @@ static struct permissions permissions;
 static void add_rule(enum verdict verdict, struct setting *rule) {
     if (rule->syntax.len == 0)
         splitter_read_rule(rule->value, verdict != VERDICT_ALLOW, &rule->syntax);
-    const char *fault =
-        permissions_add_rule(&permissions, verdict, &rule->syntax, config_base(rule));
-    STRV_EACH (original, worktree_originals(config_base(rule)))
+    const char *base = config_base(rule), *place = config_place(rule), *text = rule->value;
+    const char *fault = permissions_add_rule(&permissions, verdict, &rule->syntax, base);
+    STRV_EACH (original, worktree_originals(base))
         permissions_add_rule(&permissions, verdict, &rule->syntax, original);
     if (fault && verdict != VERDICT_ALLOW && !pairs_get(&rule->syntax, "foreign"))
-        config_fault("%s: %s rule \"%s\": %s", config_place(rule), verdict_names[verdict],
-            rule->value, fault);
+        config_fault("%s: %s rule \"%s\": %s", place, verdict_names[verdict], text, fault);
     else if (fault)
-        session_warn_once(
-            "%s: skipping the rule \"%s\": %s", config_place(rule), rule->value, fault);
+        ui_warn_once("%s: skipping the rule \"%s\": %s", place, text, fault);
 }
 
 static enum permission_mode starting_mode(void) {
@@ -42,18 +40,16 @@ static enum permission_mode starting_mode(void) {
     int mode = word_index(mode_names, either(asked, name));
     if (mode != MODE_BYPASS || !permissions.bypass_locked)
         return mode < 0 ? MODE_DEFAULT : (enum permission_mode)mode;
-    if (asked)
-        fatal(BYPASS_LOCKED);
-    session_warn_once("ignoring the mode %s: the administrator has turned it off", name);
+    fatal_if(asked, BYPASS_LOCKED);
+    ui_warn_once("ignoring the mode %s: the administrator has turned it off", name);
     return MODE_DEFAULT;
 }
 
 void approval_load(void) {
     static size_t seen; /* of the flags, which only grow */
-    for (char **flag = launch.flags.item; seen < launch.flags.len; seen += 2)
-        if (word_index(verdict_names, flag[seen]) >= 0)
-            config_add(
-                FROM_USER, "the command line", WORDS("permission", flag[seen]), flag[seen + 1]);
+    for (const char *const *flag = strv_items(&launch.flags) + seen; *flag; seen += 2, flag += 2)
+        if (word_index(verdict_names, flag[0]) >= 0)
+            config_add(FROM_USER, "the command line", WORDS("permission", flag[0]), flag[1]);
     permissions_free(&permissions);
     permissions = (struct permissions){ launch.workspace, launch.home, .split = splitter_split,
         .bypass_locked = streq(config_required("ui.disable_bypass_permissions_mode"), "true") };
@@ -98,11 +94,10 @@ const char *approval_mode(void) {
 }
 
 bool approval_set_mode(const char *name) {
+    const char *names = "default, acceptEdits, dontAsk, auto or bypassPermissions";
     int mode = word_index(mode_names, name);
     if (mode < 0)
-        return failure(
-            "\"%s\" is not a mode: use default, acceptEdits, dontAsk, auto or bypassPermissions",
-            name);
+        return failure("\"%s\" is not a mode: use %s", name, names);
     if (mode == MODE_BYPASS && permissions.bypass_locked)
         return failure(BYPASS_LOCKED);
     JOURNAL_EVENT(0, "mode", "mode", name);
@@ -116,13 +111,13 @@ bool approval_set_mode(const char *name) {
 }
 
 bool approval_remember(const char *name, const char *value) {
-    const char *project = project_identity();
     AUDIT("grant", name, value, "scope", "project");
+    const char *project = project_identity();
     return store_amend(project, NULL, PAIRS("directory", project, name, value));
 }
 
 void approval_refuse(struct approval *approval, const char *why) {
-    ui_notice(NOTICE_WARNING, "refused %s %.200s: %s", approval->noun, approval->subject, why);
+    ui_warn("refused %s %.200s: %s", approval->noun, approval->subject, why);
     AUDIT("refusal", "subject", approval->subject, "reason", why);
     approval->done(approval->context,
         temp_text("Refused: %s. Do not try to reach the same end another way.", why));
@@ -161,13 +156,11 @@ void approval_ask(struct approval *approval, const char *kind, const char *title
 
 static void ask(struct approval *approval, const struct request *request, struct bytes diff,
     const struct decision *decision) {
-    const char *scope = request->confined ? "" : GRANT_UNCONFINED;
+    const char *scope = request->confined ? "" : GRANT_UNCONFINED, *reason = decision->reason;
     const char *grant = decision->grant ? temp_text("%s%s", decision->grant, scope) : NULL;
     const char *title = temp_text(decision->by_default ? "%s%s" : "%s%s Asked by %s.",
-        actions[request->action].title, request->confined ? "" : " The sandbox is off.",
-        decision->reason);
-    const char *remedy =
-        decision->by_default ? "--yolo or an --allow rule would" : decision->reason;
+        actions[request->action].title, request->confined ? "" : " The sandbox is off.", reason);
+    const char *remedy = decision->by_default ? "--yolo or an --allow rule would" : reason;
     struct strv *choices = PAIRS("once", "Yes", "always",
         grant ? temp_text("Yes, and remember %s for this project", grant) : NULL);
     if (request->action == ACTION_EDIT && permissions.mode == MODE_DEFAULT)

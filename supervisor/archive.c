@@ -21,8 +21,7 @@ void archive_stop(void) {
 }
 
 static void on_ended(void *unused, const char *cause) {
-    if (chan_state(helper.chan))
-        fatal("%s", either(cause, "kigi-sessions ended unexpectedly"));
+    fatal_if(chan_state(helper.chan), "%s", either(cause, "kigi-sessions ended unexpectedly"));
     archive_stop();
 }
 
@@ -35,7 +34,7 @@ static struct strv *describe(void) {
 }
 
 struct strv *archive_ask(enum archive_verb verb, const char *word, int journal) {
-    static const struct route routes[] = { { SUP_REPLAY, ARCHIVE_CONVERSATION, .take = relay },
+    static const struct route routes[] = { { SUP_REPLAY, ARCHIVE_REPLAY, .take = relay },
         { SUP_DISPLAY, ARCHIVE_STORY, .take = relay }, { SUP_RECALL, ARCHIVE_STORY, .take = relay },
         { SESSIONS_DONE, ANY_STATE, .take = on_done }, { 0 } };
     static const struct peer peer = { "kigi-sessions", routes, on_ended };

@@ -7,8 +7,7 @@ static bool heard; /* before that, the leader itself would read what is sent */
 /* Through the directory's descriptor, as a home may be too long for an address. */
 static int open_socket(int directory, bool listens) {
     struct sockaddr_un address = { AF_UNIX };
-    snprintf(
-        address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d/" LEADER_SOCKET, directory);
+    sprintf(address.sun_path, "/proc/self/fd/%d/" LEADER_SOCKET, directory);
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | (listens ? SOCK_NONBLOCK : 0), 0);
     if ((listens ? bind : connect)(fd, (struct sockaddr *)&address, sizeof(address)) == 0 &&
         (!listens || (chmod(address.sun_path, 0600) == 0 && listen(fd, SOMAXCONN) == 0)))
@@ -32,13 +31,12 @@ static int discover(int *lock) {
 
 /* It keeps nothing of this launch but the two homes: no key, terminal or directory. */
 static _Noreturn void become_leader(int listener, int lock, int log) {
+    const char *share = temp_text("KIGI_SHARE_DIR=%s", launch.kigi_home);
     lock = fcntl(lock, F_DUPFD, LEADER_LOCK_FD + 1);
     if (daemon(0, 0) == 0 && dup2(log, STDERR_FILENO) >= 0 &&
         dup2(listener, LEADER_LISTENER_FD) >= 0 && dup2(lock, LEADER_LOCK_FD) >= 0 &&
         close_range(LEADER_LOCK_FD + 1, ~0U, 0) == 0)
-        execle(launch.self, LEADER_PROGRAM, NULL,
-            WORDS(temp_text("HOME=%s", launch.home),
-                temp_text("KIGI_SHARE_DIR=%s", launch.kigi_home)));
+        execle(launch.self, LEADER_PROGRAM, NULL, WORDS(temp_text("HOME=%s", launch.home), share));
     _exit(1);
 }
 
@@ -65,8 +63,7 @@ static bool start_leader(void) {
     if (pid == 0)
         become_leader(listener, lock, log);
     return (pid > 0 && waitpid(pid, NULL, 0) > 0) ||
-        failure(
-            "cannot start the leader, which needs to write run/ and logs/ in %s", launch.kigi_home);
+        failure("cannot start the leader, which needs to write %s", home_path("{run,logs}"));
 }
 
 int attach_dial(const char *verb, const struct strv *flags) {
@@ -102,14 +99,11 @@ static void on_remote_message(void *context, struct msg *msg) {
 }
 
 static void on_remote_ended(void *verb, const char *cause) {
-    if (cause)
-        fatal("%s", cause);
+    fatal_if(cause, "%s", cause);
     if (streq(verb, "stop"))
         session_exit(0, NULL);
-    if (!heard)
-        fatal("the leader hung up: see %s/logs/leader.log", launch.kigi_home);
-    fatal(
-        "the leader has ended, or this client fell too far behind it: `kigi --leader -c` goes on");
+    fatal_if(!heard, "the leader hung up: see %s/logs/leader.log", launch.kigi_home);
+    fatal("the leader has ended, or this client fell too far behind: `kigi --leader -c` goes on");
 }
 
 bool attach_on_message(void *context, struct msg *msg) {
@@ -132,16 +126,15 @@ static void on_interrupt(evutil_socket_t number, short what, void *context) {
 }
 
 void attach_run(const char *verb) {
-    static const struct route all[] = { { ANY_MESSAGE, ANY_STATE, .take = on_remote_message },
-        { 0 } };
+    static const struct route all[2] = { { ANY_MESSAGE, ANY_STATE, .take = on_remote_message } };
     static const struct peer peer = { "the leader", all, on_remote_ended };
     int fd = attach_dial(verb, &launch.flags);
     require(fd >= 0);
     remote = chan_new(fd, &peer, (char *)verb, launch.loop);
     /* Ctrl+C stops the work, as without a leader. Any other signal only detaches. */
     if (streq(verb, "single"))
-        event_add(event_new(launch.loop, SIGINT, EV_SIGNAL, on_interrupt, NULL), NULL);
-    ui_set_state(UI_ATTACHED);
+        loop_watch(SIGINT, EV_SIGNAL, on_interrupt, NULL);
+    chan_set_state(ui.chan, UI_ATTACHED);
     session_serve();
 }
 
@@ -157,6 +150,6 @@ void attach_leader(void) {
 
 void attach_dashboard(void) {
     service_start(service_save_terminal());
-    ui_set_state(UI_ATTACHED);
+    chan_set_state(ui.chan, UI_ATTACHED);
     session_serve();
 }

@@ -1,8 +1,6 @@
 #include "supervisor/includes.h"
 
-#define GRACE_MS 5000
-#define EARLY_SECS 300
-#define CLAIM_RETRY_USECS 20000
+enum { GRACE_MS = 5000, EARLY_SECS = 300, CLAIM_RETRY_USECS = 20000 };
 
 struct auth {
     struct strv model;
@@ -18,13 +16,13 @@ struct auth {
 static bool may_run_command(const struct strv *model, const struct strv *entry) {
     bool unasked = !pairs_get(model, "needs_login") && !pairs_get(model, "fallback_key");
     return pairs_get(model, "has_command") &&
-        (entry->len > 0 ? streq(pairs_get(entry, "kind"), "command") : unasked);
+        (entry->len > 0 ? pairs_is(entry, "kind", "command") : unasked);
 }
 
 static struct strv *read_entry(const struct strv *model) {
     struct strv *entry = auth_file_read(pairs_text(model, "origin"));
     if (entry == NULL)
-        session_warn_once("%s", last_failure);
+        ui_warn_once("%s", last_failure);
     return entry ? entry : temp_list();
 }
 
@@ -46,13 +44,11 @@ static int64_t seconds_left(const struct auth *auth) {
 static void answer(struct auth *auth) {
     const char *token = pairs_get(&auth->entry, "access_token"),
                *key = pairs_get(&auth->model, "fallback_key");
+    const char *none = pairs_get(&auth->model, "needs_key") ? "there is no key or sign-in" : NULL;
     if (token && (auth->busy || seconds_left(auth) > 0))
-        send_key(auth, token, !streq(pairs_get(&auth->entry, "kind"), "key"), NULL);
-    else if (token)
-        send_key(auth, key, false, "the sign-in has expired");
+        send_key(auth, token, !pairs_is(&auth->entry, "kind", "key"), NULL);
     else
-        send_key(auth, key, false,
-            pairs_get(&auth->model, "needs_key") ? "there is no key or sign-in" : NULL);
+        send_key(auth, key, false, token ? "the sign-in has expired" : none);
 }
 
 /* Returns whether the entry has changed. */
@@ -79,12 +75,11 @@ static void end_renewal(struct auth *auth, const char *cause) {
 
 static void on_renewed(void *context, const struct strv *entry, const char *cause) {
     struct auth *auth = context;
-    if (entry) {
-        auth->unsaved = !auth_file_write(pairs_text(&auth->model, "origin"), entry, &auth->entry);
-        if (auth->unsaved)
-            session_warn_once("%s", last_failure);
+    const char *origin = pairs_text(&auth->model, "origin");
+    if (entry && (auth->unsaved = !auth_file_write(origin, entry, &auth->entry)))
+        ui_tell_once(last_failure);
+    if (entry)
         strv_set(&auth->entry, entry);
-    }
     end_renewal(auth, cause);
 }
 

@@ -1,7 +1,6 @@
 #include "supervisor/includes.h"
 
-#define AUTH_VERSION 1
-#define AUTH_LIMIT (1 << 20)
+enum { AUTH_VERSION = 1, AUTH_LIMIT = 1 << 20 };
 
 /* Byte 0 guards the file, and each origin has a later byte for its renewals. */
 static int lock_byte(off_t offset, int command) {
@@ -32,11 +31,8 @@ static cJSON *load(const char *path) {
     JSON_EACH (entry, credentials)
         whole = whole && json_string(entry, "access_token") &&
             !strpbrk(json_text(entry, "expires_at"), "-:");
-    if (whole)
-        return json;
-    return failure("%s is damaged or from a later kigi, and is left as it is: mend it, or remove "
-                   "it and run kigi login",
-        path);
+    const char *remedy = "is left as it is: mend it, or remove it and run kigi login";
+    return whole ? json : failure("%s is damaged or from a later kigi, and %s", path, remedy);
 }
 
 static struct strv *get_entry(const cJSON *json, const char *origin) {

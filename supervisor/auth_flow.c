@@ -17,11 +17,10 @@ static void on_wants_command(void *context, struct msg *msg) {
     AUTO_CLOSE int output = msg_fd(msg), errors = msg_fd(msg), status = msg_fd(msg);
     flow->kind = "command";
     /* Not an argument, which every user could read: the command line may hold a secret. */
-    flow->command.pid =
-        auth_shell_run("(eval \"unset KIGI_COMMAND; $KIGI_COMMAND\") 3>&-; echo $? >&3",
-            PAIRS("KIGI_COMMAND", pairs_text(flow->model, "auth_provider_command"),
-                "KIGI_AUTH_EXPIRED", flow->old ? "1" : NULL),
-            (int[]){ output, errors, status });
+    const char *script = "(eval \"unset kigi_command; $kigi_command\") 3>&-; echo $? >&3";
+    struct strv *variables = PAIRS("kigi_command", pairs_text(flow->model, "auth_provider_command"),
+        "KIGI_AUTH_EXPIRED", flow->old ? "1" : NULL);
+    flow->command.pid = auth_shell_run(script, variables, (int[]){ output, errors, status });
 }
 
 static void on_wants_secret(void *flow, struct msg *msg) {
@@ -30,8 +29,7 @@ static void on_wants_secret(void *flow, struct msg *msg) {
 }
 
 void flow_give_secret(struct flow *flow, const char *secret) {
-    if (flow && streq(flow->kind, "key"))
-        chan_send(flow->login.chan, SUP_SECRET, TEXT(secret));
+    chan_send(flow && streq(flow->kind, "key") ? flow->login.chan : NULL, SUP_SECRET, TEXT(secret));
 }
 
 static bool on_wants_uplink(void *context, struct msg *msg) {
@@ -61,8 +59,7 @@ static bool on_visit(void *context, struct msg *msg) {
         return false;
     const char *script =
         "[ -z \"$BROWSER$DISPLAY$WAYLAND_DISPLAY\" ] || ${BROWSER:-xdg-open} \"$KIGI_URL\" &";
-    pid_t pid = auth_shell_run(script, PAIRS("KIGI_URL", url), (int[]){ -1, -1, -1 });
-    return waitpid(pid, NULL, 0) > 0;
+    return waitpid(auth_shell_run(script, PAIRS("KIGI_URL", url), (int[]){ -1, -1, -1 }), 0, 0) > 0;
 }
 
 /* Not ui_notice(), which logs: a command that is being traced prints its token here. */

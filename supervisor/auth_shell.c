@@ -3,9 +3,7 @@
 /* Unless strict, a root that holds the whole home does not count: nothing would be left. */
 static bool is_writable(const char *path, const struct sandbox *sandbox, bool strict) {
     const char *real = *path == '/' ? temp_real(path) : NULL;
-    struct strv *roots = temp_copy(&sandbox->read_write);
-    strv_add(roots, launch.workspace);
-    STRV_EACH (root, roots)
+    STRV_EACH (root, strv_append(temp_words(WORDS(launch.workspace)), &sandbox->read_write))
         if ((strict || !path_within(launch.home, root)) &&
             (path_within(path, root) || (real && path_within(real, root))))
             return true;
@@ -27,8 +25,7 @@ void auth_shell_export(bool strict) {
 
 pid_t auth_shell_run(const char *script, const struct strv *variables, const int streams[3]) {
     pid_t pid = fork();
-    if (pid < 0)
-        fatal("fork: %m");
+    fatal_if(pid < 0, "fork: %m");
     if (pid > 0)
         return pid;
     auth_shell_export(false);
@@ -80,8 +77,8 @@ void auth_shell_seal(struct sandbox *sandbox) {
     PAIRS_EACH (name, value, settings) {
         /* The last two may hold the client's key. */
         int file = word_index(WORDS("ca_file", "ca_path", "client_cert", "client_key"), name);
+        struct strv *paths = file < 2 ? &sandbox->sealed : &sandbox->secret;
         if (file >= 0 && *value)
-            strv_add_once(
-                file < 2 ? &sandbox->sealed : &sandbox->secret, temp_path(value, launch.kigi_home));
+            strv_add_once(paths, temp_path(value, launch.kigi_home));
     }
 }

@@ -25,16 +25,14 @@ static struct sandbox *derive(const struct sandbox *snapshot) {
 }
 
 void boundary_check_workspace(void) {
-    const char *home = either(temp_real(launch.home), launch.home);
-    if (!boundary_snapshot.enabled || boundary_snapshot.writes != WRITE_WORKSPACE ||
-        journal_is_resumed || !path_within(home, launch.workspace) || launch_flag("allow-home") ||
-        streq(config_get("sandbox.allow_home"), "true"))
-        return;
-    if (!ui_confirm(
-            "workspace", "Let tools change all of your files here?", launch.workspace, "Work here"))
-        fatal("as the workspace, %s would let tools change all of your files: start kigi "
-              "in a project, or pass --allow-home",
-            launch.workspace);
+    const char *home = either(temp_real(launch.home), launch.home), *here = launch.workspace;
+    if (boundary_snapshot.enabled && boundary_snapshot.writes == WRITE_WORKSPACE &&
+        !journal_is_resumed && path_within(home, here) && !launch_flag("allow-home") &&
+        !streq(config_get("sandbox.allow_home"), "true") &&
+        !ui_confirm("workspace", "Let tools change all of your files here?", here, "Work here"))
+        fatal("as the workspace, %s would let tools change all of your files: start kigi in a "
+              "project, or pass --allow-home",
+            here);
 }
 
 void boundary_survey(void) {
@@ -49,8 +47,8 @@ void boundary_survey(void) {
 }
 
 static void record(const char *event) {
-    struct strv *fields =
-        pairs_add_each(boundary_status(), "read_write", &boundary_snapshot.read_write);
+    struct strv *fields = boundary_status();
+    pairs_add_each(fields, "read_write", &boundary_snapshot.read_write);
     journal_event(0, strv_append(PAIRS("event", event), fields));
     audit_write(event, PAIRS_ADD(fields, "workspace", launch.workspace));
 }
@@ -98,8 +96,7 @@ static bool write_snapshot(const struct sandbox *snapshot, bool at_launch) {
 
 void boundary_save(void) {
     journal_make_directory();
-    if (!write_snapshot(&boundary_snapshot, true))
-        fatal("cannot save the session's sandbox: %m");
+    fatal_if(!write_snapshot(&boundary_snapshot, true), "cannot save the session's sandbox: %m");
     journal_begin();
     record("profile");
 }
@@ -107,7 +104,7 @@ void boundary_save(void) {
 struct strv *boundary_status(void) {
     const struct sandbox *now = &boundary.enforced;
     return PAIRS("enabled", TRUTH(now->enabled), "profile", profile_name(now), "network",
-        network_names[now->enabled ? now->network : NETWORK_ALLOW], "tier",
+        network_names[profile_network(now)], "tier",
         now->enabled && boundary.shell ? cell_fact(boundary.shell, "tier") : "none", "source",
         boundary.source, "planning", IF_SET(now->planning));
 }
@@ -130,8 +127,7 @@ static bool is_for_commands(const struct cell *cell) {
 void boundary_report_changes(void) {
     LIST_EACH (cell, cell, &cells)
         if (is_for_commands(cell) && cell_is_alive(cell) && !cell_query(cell, "changes", NULL))
-            ui_notice(NOTICE_WARNING, "cannot tell which files that run unasked have changed: %s",
-                last_failure);
+            ui_warn("cannot tell which files that run unasked have changed: %s", last_failure);
 }
 
 struct sandbox *boundary_draft(void) {

@@ -1,7 +1,6 @@
 #include "supervisor/includes.h"
 
-#define OPEN_LIMIT 256
-#define GRACE_MS 30000
+enum { OPEN_LIMIT = 256, GRACE_MS = 30000 };
 
 /* Once an edit is made, the call's job is a language server's, and DIAGNOSING. */
 enum { PREPARING = CHAN_FIRST_STATE, DECIDING = 2, RUNNING = 4, DIAGNOSING = 8 };
@@ -14,16 +13,15 @@ static bool start_job(struct call *call), seek_diagnostics(struct call *call);
 static const struct call_kind {
     void (*begin)(struct call *call); /* once the hooks have let it pass */
     enum action action;
+    const char *audited_as;
     bool writes;  /* and so waits for the checkpoint */
     bool untimed; /* nothing that it runs can stop its job from keeping time */
     bool detaches, on_web;
-    const char *audited_as;
 } kinds[] = {
-    [TOOL_SHELL] = { decide, ACTION_BASH, .writes = true, .detaches = true,
-        .audited_as = "command" },
+    [TOOL_SHELL] = { decide, ACTION_BASH, "command", .writes = true, .detaches = true },
     [TOOL_READ] = { prepare, ACTION_READ },
     [TOOL_SEARCH] = { prepare, ACTION_GREP },
-    [TOOL_EDIT] = { prepare, ACTION_EDIT, .writes = true, .audited_as = "edit" },
+    [TOOL_EDIT] = { prepare, ACTION_EDIT, "edit", .writes = true },
     [TOOL_WEB_FETCH] = { prepare, ACTION_WEB_FETCH, .on_web = true },
     [TOOL_WEB_SEARCH] = { prepare, ACTION_WEB_SEARCH, .on_web = true },
     [TOOL_ACCESS] = { consent_access },
@@ -31,10 +29,9 @@ static const struct call_kind {
     [TOOL_PLAN] = { consent_plan },
     [TOOL_MEMORY] = { consent_memory, .writes = true },
     [TOOL_SUBAGENT] = { allow, .writes = true, .untimed = true, .detaches = true },
-    [TOOL_MCP] = { begin_use, ACTION_MCP, .writes = true, .untimed = true, .audited_as = "mcp" },
+    [TOOL_MCP] = { begin_use, ACTION_MCP, "mcp", .writes = true, .untimed = true },
 };
-static const struct call_kind outside = { consent_outside, .writes = true,
-    .audited_as = "command" };
+static const struct call_kind outside = { consent_outside, ACTION_BASH, "command", .writes = true };
 
 static LIST_HEAD(, call) calls = LIST_HEAD_INITIALIZER(calls);
 static bool may_have_written;
@@ -73,8 +70,7 @@ void call_finish(struct call *call, const char *outcome, const char *text) {
     bool done = streq(outcome, "done"), is_file = call->hash && done;
     buf_printf(&call->text, "%s", edited ? "" : text);
     uplink_stop(&call->uplink);
-    chan_free(call->job);
-    call->job = NULL;
+    chan_drop(&call->job);
     cell_free(call->outside, NULL);
     hook_cancel(call);
     ui_withdraw(&call->approval);
@@ -100,7 +96,8 @@ void call_finish(struct call *call, const char *outcome, const char *text) {
 static void set_deadline(struct call *call) {
     int64_t ms = pairs_num(&call->arguments, "timeout", 0);
     ms = (ms > 0 ? MIN(ms, INT32_MAX) : call_default_timeout_ms()) + GRACE_MS;
-    chan_set_deadline(call->job, call->kind->untimed ? 0 : ms, "it did not finish in time");
+    if (call->job && !call->kind->untimed)
+        chan_set_deadline(call->job, ms, "it did not finish in time");
 }
 
 void call_decided(void *context, const char *refusal) {
@@ -188,8 +185,7 @@ void call_report_blocked(const char *what, const char *grant) {
 }
 
 void call_on_blocked(void *context, struct msg *msg) {
-    const char *what = msg_text(msg);
-    call_report_blocked(what, msg_text(msg));
+    call_report_blocked(MSG_TEXT(msg, 0), MSG_TEXT(msg, 1));
 }
 
 static void on_notice(void *context, struct msg *msg) {
@@ -199,10 +195,9 @@ static void on_notice(void *context, struct msg *msg) {
 
 /* Only a tool with a path comes upon rules. A page or a server could otherwise pose as some. */
 static bool on_rules(void *context, struct msg *msg) {
-    if (((struct call *)context)->hash == NULL)
-        return false;
-    agent_send_rules(MSG_TEXT(msg, 0), msg->field[1].bytes);
-    return true;
+    const struct call *call = context;
+    chan_send(call->hash ? agent.chan : NULL, SUP_RULES, msg->field[0], msg->field[1]);
+    return call->hash != NULL;
 }
 
 static bool on_result(void *context, struct msg *msg) {
@@ -254,9 +249,8 @@ bool call_detach(const struct strv *words) {
 }
 
 static void on_job_ended(void *call, const char *cause) {
-    call_finish(call, "interrupted",
-        temp_text("The call was interrupted, and may have had some of its effect: %s.",
-            either(cause, "its process was ended")));
+    const char *text = "The call was interrupted, and may have had some of its effect";
+    call_finish(call, "interrupted", temp_text("%s: %s.", text, either(cause, "it was ended")));
 }
 
 static const struct route routes[] = {
@@ -274,13 +268,11 @@ static const struct route routes[] = {
 static const struct peer peer = { "a tool", routes, on_job_ended };
 
 static bool seek_diagnostics(struct call *call) {
-    struct job job = { "lsp", PAIRS("file_path", call->subject), PAIRS("edited", "true"), &peer,
-        call };
+    const struct strv *arguments = PAIRS("file_path", call->subject);
     chan_free(call->job);
-    if ((call->job = job_start(&job))) {
-        chan_set_state(call->job, DIAGNOSING);
-        set_deadline(call);
-    }
+    call->job = job_start(&(struct job){ "lsp", arguments, PAIRS("edited", "true"), &peer, call });
+    chan_set_state(call->job, DIAGNOSING);
+    set_deadline(call);
     return call->job != NULL;
 }
 
@@ -319,7 +311,7 @@ static void on_hooks_done(void *context, const char *denial) {
         return;
     }
     const char *text = temp_text("Refused by a hook: %s", denial);
-    ui_notice(NOTICE_WARNING, "a hook refused %s: %s", call->tool->name, denial);
+    ui_warn("a hook refused %s: %s", call->tool->name, denial);
     AUDIT("refusal", "subject", call->subject, "reason", text);
     call_finish(call, "refused", text);
 }

@@ -31,20 +31,17 @@ static void on_ready(void *context, struct msg *msg) {
 
 /* A host that has given the full tier once does not get to take it back. */
 static void on_refused(void *context, struct msg *msg) {
-    const char *step = msg_text(msg);
-    failure("cannot set up the sandbox: %s", step);
+    failure("cannot set up the sandbox: %s", MSG_TEXT(msg, 0));
     if (!tier_settled && refusal == NULL)
-        refusal = xstrdup(step);
+        refusal = xstrdup(msg_text(msg));
 }
 
 void cell_on_notice(void *context, struct msg *msg) {
-    const char *text = msg_text(msg);
-    AUDIT("guard", "detail", text);
-    ui_tell(NOTICE_WARNING, text);
+    AUDIT("guard", "detail", MSG_TEXT(msg, 0));
+    ui_tell(NOTICE_WARNING, msg_text(msg));
 }
 
-const struct route cell_notice_routes[] = { { JOB_NOTICE, ANY_STATE, .take = cell_on_notice },
-    { 0 } };
+const struct route cell_notice_routes[2] = { { JOB_NOTICE, ANY_STATE, .take = cell_on_notice } };
 
 static void on_reviewed(void *context, const char *choice, const char *reason) {
     AUDIT("approval", "subject", "git hooks", "choice", choice);
@@ -60,9 +57,8 @@ static bool on_proposal(void *cell, struct msg *msg) {
 static void on_stopped(void *context, struct msg *msg) {
     struct cell *cell = context;
     /* A server starts again by itself, and its command line may hold a secret. */
-    if (cell->why_stopped && !(cell->flags & CELL_SERVES))
-        STRV_EACH (command, msg_list(msg))
-            ui_notice(NOTICE_WARNING, "stopped, %s: %s", cell->why_stopped, command);
+    STRV_EACH (command, cell->why_stopped && !(cell->flags & CELL_SERVES) ? msg_list(msg) : NULL)
+        ui_warn("stopped, %s: %s", cell->why_stopped, command);
 }
 
 static void on_ended(void *context, const char *cause) {
@@ -70,7 +66,7 @@ static void on_ended(void *context, const char *cause) {
     if (chan_state(chan) & (BUILDING | RUNNING))
         failure("%s", either(cause, "kigi-worker ended unexpectedly"));
     if (chan_state(chan) == RUNNING)
-        ui_notice(NOTICE_WARNING, "the sandbox ended, with all that ran in it: %s", last_failure);
+        ui_warn("the sandbox ended, with all that ran in it: %s", last_failure);
     chan_set_state(chan, GONE);
 }
 
@@ -87,8 +83,7 @@ static const struct route routes[] = {
 static const struct peer cell_peer = { "kigi-worker", routes, on_ended };
 
 void cell_forward(struct cell *cell, const struct strv *hosts) {
-    if (hosts->len > 0)
-        chan_send(cell->child.chan, SUP_LISTEN, LIST(hosts));
+    chan_send(hosts->len > 0 ? cell->child.chan : NULL, SUP_LISTEN, LIST(hosts));
 }
 
 static bool admit_tier(struct cell *cell) {
@@ -104,8 +99,8 @@ static bool admit_tier(struct cell *cell) {
         return true;
     /* With another cell alive, this is a running session, which cannot wait for an answer. */
     if (LIST_NEXT(cell, link) || !ui_confirm("tier", "Use a weaker sandbox?", limits, "Accept"))
-        return failure(
-            "%s To accept that, run `kigi doctor` in a terminal or pass --min-tier landlock",
+        return failure("%s To accept that, run `kigi doctor` in a terminal or pass --min-tier "
+                       "landlock",
             limits);
     store_amend(NULL, NULL, PAIRS("landlock_tier", home_device_id));
     AUDIT("tier", "accepted", "landlock");
@@ -127,8 +122,7 @@ struct cell *cell_new(const struct sandbox *sandbox, unsigned flags, const struc
     strv_set(&cell->hosts, hosts);
 
     bool refused_before = refusal != NULL;
-    if (sandbox->enabled && refusal)
-        chan_send(cell->child.chan, SUP_DESCEND, TEXT(refusal));
+    chan_send(sandbox->enabled && refusal ? cell->child.chan : NULL, SUP_DESCEND, TEXT(refusal));
     if (cell_expects_command)
         bring_online(cell);
     chan_send(cell->child.chan, SUP_CELL, LIST(pairs_of_sandbox(sandbox)),
@@ -164,8 +158,7 @@ void cell_free(struct cell *cell, const char *why) {
     sandbox_free(&cell->sandbox);
     strv_free(&cell->hosts);
     strv_free(&cell->facts);
-    free(cell->principal);
-    free(cell->policy);
+    strv_free(&cell->owner);
     free(cell);
 }
 

@@ -15,9 +15,8 @@ struct cell {
     struct child child;
     struct sandbox sandbox;
     unsigned flags;
-    struct strv hosts; /* allowed to it alone */
-    struct strv facts;
-    char *principal, *policy; /* of an annex */
+    struct strv hosts;        /* allowed to it alone */
+    struct strv facts, owner; /* the latter is one pair: an annex's principal, and its policy */
     const char *why_stopped;
 };
 

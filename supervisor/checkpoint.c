@@ -23,8 +23,7 @@ struct chan *checkpoint_start_job(struct job *job) {
     strv_append(PAIRS_ADD(job->options, "session", session),
         config_pairs(FROM_PERSON | FROM_REQUIREMENTS, "@(checkpoints.*|session.keep_days)"));
     struct chan *chan = cell_job(checkpoint.cell, job);
-    if (chan)
-        chan_set_state(chan, CHECKPOINT_JOB);
+    chan_set_state(chan, CHECKPOINT_JOB);
     return chan;
 }
 
@@ -33,12 +32,11 @@ static void finish(const char *tree, const char *cause) {
     if (tree)
         JOURNAL_EVENT(0, "checkpoint", "when", ended ? "after" : "before", "tree", tree);
     if (cause)
-        session_warn_once("no checkpoint, so files cannot be rewound: %s", cause);
+        ui_warn_once("no checkpoint, so files cannot be rewound: %s", cause);
     if (ended && tree == NULL && !launch_flag("subagent"))
         session_add_to_receipt("unchecked", "files that a command changed are not listed");
     xreplace(&checkpoint.tree, tree);
-    chan_free(checkpoint.job);
-    checkpoint.job = NULL;
+    chan_drop(&checkpoint.job);
     checkpoint.ended = NULL;
     call_resume_held();
     if (ended)
@@ -80,14 +78,12 @@ static void take_if_due(evutil_socket_t unused, short what, void *context) {
 
 void checkpoint_begin_turn(void) {
     /* One that the last turn did not wait for goes on, unheard, and so shortens this one. */
-    chan_free(checkpoint.job);
-    checkpoint.job = NULL;
+    chan_drop(&checkpoint.job);
     xreplace(&checkpoint.tree, NULL);
     checkpoint.written = false;
     checkpoint.due = journal_path("") && !launch_flag("subagent") &&
         !streq(config_get("checkpoints.enabled"), "false");
-    event_base_once(
-        launch.loop, -1, EV_TIMEOUT, take_if_due, NULL, &(struct timeval){ 0, DELAY_US });
+    loop_once(-1, EV_TIMEOUT, take_if_due, NULL, &(struct timeval){ 0, DELAY_US });
 }
 
 bool checkpoint_admit(void) {

@@ -13,13 +13,12 @@ static size_t preloaded_count;
 
 int child_socketpair(int *theirs) {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        fatal("socketpair: %m");
+    fatal_if(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0, "socketpair: %m");
     *theirs = ends[1];
     return ends[0];
 }
 
-static struct spawned spawn(const char *program, bool front_end) {
+static struct spawned spawn(const char *program, bool is_front) {
     AUTO_CLOSE int theirs = -1;
     struct spawned spawned = { program, 0, child_socketpair(&theirs) };
     /* Above the fixed descriptors, so that placing those cannot overwrite it. */
@@ -28,9 +27,9 @@ static struct spawned spawn(const char *program, bool front_end) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, theirs, ROLE_FD);
-    for (int fd = 0; fd <= STDERR_FILENO && !front_end; fd++)
+    for (int fd = 0; fd <= STDERR_FILENO && !is_front; fd++)
         posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
-    if (log >= 0 && !front_end)
+    if (log >= 0 && !is_front)
         posix_spawn_file_actions_adddup2(&actions, log, STDERR_FILENO);
     if (log >= 0)
         posix_spawn_file_actions_adddup2(&actions, log, ROLE_LOG_FD);
@@ -39,15 +38,14 @@ static struct spawned spawn(const char *program, bool front_end) {
     /* In a session of its own, a helper has no terminal to read or to be interrupted from. */
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, front_end ? 0 : POSIX_SPAWN_SETSID);
+    posix_spawnattr_setflags(&attributes, is_front ? 0 : POSIX_SPAWN_SETSID);
 
-    const char *path =
-        streq(program, CHILD_SUPERVISOR) ? launch.self : temp_path(program, launch.programs);
+    bool is_kigi = streq(program, CHILD_SUPERVISOR);
+    const char *path = is_kigi ? launch.self : temp_path(program, launch.programs);
     errno = posix_spawn(&spawned.pid, path, &actions, &attributes, (char *const *)WORDS(program),
-        (char *const *)strv_items(front_end ? environment_for_terminal() : NULL));
+        (char *const *)strv_items(is_front ? environment_for_terminal() : NULL));
     /* Another session that cannot start is no reason to end this one, or the leader. */
-    if (errno && !streq(program, CHILD_SUPERVISOR) && !streq(program, "kigi-hub"))
-        fatal("cannot start %s: %m", path);
+    fatal_if(errno && !is_kigi && !streq(program, "kigi-hub"), "cannot start %s: %m", path);
     if (errno)
         log_debug("cannot start %s: %m", path);
     posix_spawn_file_actions_destroy(&actions);
@@ -60,12 +58,11 @@ void child_preload(const char *program) {
         preloaded[preloaded_count++] = spawn(program, false);
 }
 
-struct child child_start_as(
-    const char *program, const struct peer *peer, void *context, bool front_end) {
+struct child child_run(const char *program, const struct peer *peer, void *context, bool is_front) {
     size_t i = 0;
     while (i < preloaded_count && !streq(preloaded[i].program, program))
         i++;
-    struct spawned spawned = i < preloaded_count ? preloaded[i] : spawn(program, front_end);
+    struct spawned spawned = i < preloaded_count ? preloaded[i] : spawn(program, is_front);
     if (i < preloaded_count)
         preloaded[i] = preloaded[--preloaded_count];
     log_debug("%s is process %d", program, spawned.pid);

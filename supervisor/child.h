@@ -15,10 +15,9 @@ extern const struct route child_no_routes[];
 /* Starts a program ahead of its child_start(), so that it loads while other work goes on. */
 void child_preload(const char *program);
 /* Runs the program that peer names. */
-#define child_start(peer, context) child_start_as((peer)->name, peer, context, false)
+#define child_start(peer, context) child_run((peer)->name, peer, context, false)
 /* Only a front end gets the standard streams. */
-struct child child_start_as(
-    const char *program, const struct peer *peer, void *context, bool front_end);
+struct child child_run(const char *program, const struct peer *peer, void *context, bool is_front);
 /* Handles its messages while it is in that state. Fails if it ends, or is silent for so long. */
 bool child_wait(struct chan *chan, unsigned state, int patience_ms);
 /* For a peer that is waited for: makes the cause of its end, if any, the last failure. */

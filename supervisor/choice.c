@@ -35,10 +35,9 @@ bool choice_may_be_off(void) {
             asked = setting->value;
             place = setting->file;
         }
+    const char *remedy = "choose \"allow\" to run without it";
     return asked == NULL || streq(asked, "allow") ||
-        failure(
-            "the network mode \"%s\" (%s) needs the sandbox; choose \"allow\" to run without it",
-            asked, place);
+        failure("the network mode \"%s\" (%s) needs the sandbox; %s", asked, place, remedy);
 }
 
 static struct sandbox *read_snapshot(void) {
@@ -70,9 +69,8 @@ struct sandbox *choice_provisional(void) {
 static const char *resume(struct sandbox *sandbox) {
     sandbox_copy(sandbox, read_snapshot());
     const char *name = profile_name(sandbox), *asked = launch_flag("sandbox");
-    const char *network = network_names[sandbox->enabled ? sandbox->network : NETWORK_ALLOW];
-    if (!streq(either(asked, name), name) ||
-        !streq(either(launch_flag("network"), network), network))
+    const char *network = network_names[profile_network(sandbox)], *wanted = launch_flag("network");
+    if (!streq(either(asked, name), name) || !streq(either(wanted, network), network))
         fatal("this session keeps its sandbox \"%s\" with network \"%s\": drop the flag, "
               "or start a new session",
             name, network);
@@ -88,20 +86,18 @@ static const char *choose_afresh(struct sandbox *sandbox) {
         if (explicit_profile() || !profile_is_allowed(name = profile_fallback()))
             fatal("%s", refusal);
         if (!streq(source, "default"))
-            ui_notice(NOTICE_WARNING, "%s; using \"%s\"", refusal, name);
+            ui_warn("%s; using \"%s\"", refusal, name);
         source = "requirements";
     }
     bool off = streq(name, "off"), preferred = streq(source, "preference");
-    const struct sandbox *resolved =
-        profile_resolve(off && preferred ? either(remembered.profile, name) : name);
-    if (resolved == NULL)
-        fatal("%s%s", last_failure,
-            preferred ? "; `kigi sandbox reset` forgets the choice made here" : "");
+    bool named = preferred && remembered.profile;
+    const struct sandbox *resolved = profile_resolve(named && off ? remembered.profile : name);
+    const char *remedy = preferred ? "; `kigi sandbox reset` forgets the choice made here" : "";
+    fatal_if(resolved == NULL, "%s%s", last_failure, remedy);
     sandbox_copy(sandbox, resolved);
     /* While it is off, the sandbox describes what "on" would give, as the project tightens it. */
     sandbox->enabled = !off;
-    profile_apply_settings(
-        sandbox, (explicit_profile() && !off) || (preferred && remembered.profile));
+    profile_apply_settings(sandbox, (explicit_profile() && !off) || named);
     sandbox->enabled &= !off || !(explicit_profile() || preferred);
     require(sandbox->enabled || choice_may_be_off());
     if (!sandbox->enabled && preferred)
@@ -109,9 +105,7 @@ static const char *choose_afresh(struct sandbox *sandbox) {
             "the sandbox is off, as remembered for this directory; `kigi sandbox on` undoes that");
 
     int network = word_index(network_names, launch_flag("network"));
-    if (network > (int)profile_max_network())
-        fatal("the administrator allows no network mode wider than \"%s\"",
-            network_names[profile_max_network()]);
+    require(profile_allows_network(network));
     if (network >= 0 && sandbox->enabled)
         sandbox->network = (enum network_mode)network;
     return source;
@@ -121,9 +115,8 @@ const char *choice_make(struct sandbox *sandbox) {
     const char *source = journal_is_resumed ? resume(sandbox) : choose_afresh(sandbox);
     if (launch_flag("plan") && launch_flag("no-plan"))
         fatal("choose one of --permission-mode plan and --no-plan");
-    if (launch_flag("fork-session") &&
-        (launch_flag("add-dir") || launch_flag("allow-host") ||
-            (sandbox->planning && launch_flag("no-plan"))))
+    const char *widening = sandbox->planning ? "add-dir|allow-host|no-plan" : "add-dir|allow-host";
+    if (launch_flag("fork-session") && launch_pick(widening)->len > 0)
         fatal("a fork starts no wider than its parent: drop --add-dir, --allow-host or --no-plan");
     sandbox->planning = launch_flag("plan") || (sandbox->planning && !launch_flag("no-plan"));
     STRV_EACH (directory, launch_values("add-dir"))

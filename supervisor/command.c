@@ -17,8 +17,8 @@ static struct sandbox *draft_toggle(const char *word) {
         if (network >= 0 && network < (int)draft->network)
             draft->network = (enum network_mode)network;
     }
-    return (draft->enabled ? profile_is_allowed(draft->profile) : choice_may_be_off()) ? draft
-                                                                                       : NULL;
+    bool allowed = draft->enabled ? profile_is_allowed(draft->profile) : choice_may_be_off();
+    return allowed ? draft : NULL;
 }
 
 /* /sandbox [on|off|PROFILE] [--session] */
@@ -58,11 +58,9 @@ static bool set_network(const struct strv *words) {
     if (subject)
         return profile_allow_host(draft, subject) && network_may_grant(subject) &&
             boundary_change(draft, "network");
-    if (mode > (int)profile_max_network())
-        return failure("the administrator allows no mode wider than \"%s\"",
-            network_names[profile_max_network()]);
     draft->network = (enum network_mode)mode;
-    return boundary_change(draft, "network") && PAIRS_ADD(&launch.flags, "network", verb);
+    return profile_allows_network(mode) && boundary_change(draft, "network") &&
+        PAIRS_ADD(&launch.flags, "network", verb);
 }
 
 static bool add_directory(const struct strv *words) {

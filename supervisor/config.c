@@ -2,9 +2,7 @@
 
 #include <dirent.h>
 
-#define SOURCE_LIMIT (1 << 20)
-#define SETTING_LIMIT 5000
-#define PARSE_TIMEOUT_MS 10000
+enum { SOURCE_LIMIT = 1 << 20, SETTING_LIMIT = 5000, PARSE_TIMEOUT_MS = 10000 };
 
 enum { PARSER_IDLE = CHAN_FIRST_STATE, PARSER_BUSY = 2 };
 
@@ -49,26 +47,22 @@ void config_begin(void) {
 }
 
 void config_note_fault(const char *text) {
-    if (added == NULL)
-        fatal("%s", text);
+    fatal_if(added == NULL, "%s", text);
     first_fault = either(first_fault, text);
 }
 
 bool config_commit(void) {
-    for (struct setting *setting = first_fault ? *added : settings; setting;
-         setting = setting->next)
-        if (first_fault || setting->replaced)
-            setting->origin = FROM_NOWHERE;
-    for (struct setting *setting = settings; setting; setting = setting->next)
-        setting->replaced = false;
+    for (struct setting *each = first_fault ? *added : settings; each; each = each->next)
+        each->origin = first_fault || each->replaced ? FROM_NOWHERE : each->origin;
+    for (struct setting *each = settings; each; each = each->next)
+        each->replaced = false;
     added = NULL;
     return first_fault == NULL || temp_set_failure(first_fault);
 }
 
 struct setting *config_add(
     enum origin origin, const char *file, const char *const *key, const char *value) {
-    struct setting *setting = xcalloc(1, sizeof(*setting));
-    *setting = (struct setting){ .origin = origin, .value = xstrdup(value), .file = xstrdup(file) };
+    struct setting *setting = NEW(struct setting, origin, xstrdup(value), xstrdup(file));
     strv_add_all(&setting->key, key);
     setting->name = strv_join(&setting->key, ".");
     *last_link = setting;
@@ -85,12 +79,11 @@ static bool on_entry(void *context, struct msg *msg) {
     /* A script's value names a file in the kigi home, and so is only ever a hash made here. */
     if (key->len == 0 || streq(key->item[0], "script"))
         return false;
-    struct setting *setting =
-        config_add(parser.origin, parser.file, strv_items(key), msg_text(msg));
-    strv_set(&setting->detail, msg_list(msg));
-    setting->line = msg_num(msg);
-    setting->needs_no_trust = msg_num(msg);
-    setting->tightens = msg_num(msg);
+    struct setting *entry = config_add(parser.origin, parser.file, strv_items(key), msg_text(msg));
+    strv_set(&entry->detail, msg_list(msg));
+    entry->line = msg_num(msg);
+    entry->needs_no_trust = msg_num(msg);
+    entry->tightens = msg_num(msg);
     return true;
 }
 
@@ -149,8 +142,7 @@ struct strv *config_list_sources(const char *directory, const char *suffix) {
     AUTO_FREE struct dirent **entries = NULL;
     home_note_source(directory);
     int count = scandir(directory, &entries, NULL, alphasort);
-    if (count < 0 && errno != ENOENT && errno != ENOTDIR)
-        fatal("cannot read %s: %m", directory);
+    fatal_if(count < 0 && errno != ENOENT && errno != ENOTDIR, "cannot read %s: %m", directory);
     for (int i = 0; i < count; free(entries[i++]))
         if (fnmatch(temp_text("[!.]*%s", suffix), entries[i]->d_name, FNM_CASEFOLD) == 0)
             strv_add(paths, temp_text("%s/%s", directory, entries[i]->d_name));
@@ -172,9 +164,9 @@ void config_load_servers(const char *name) {
 static void load_file(const struct source *source, const char *path) {
     const struct buf *text = config_read_source(path);
     struct stat info;
-    if (text && source->origin != FROM_USER &&
-        (stat(path, &info) < 0 || info.st_uid != 0 || (info.st_mode & 022)))
-        fatal("%s must be owned by root and writable by nobody else", path);
+    fatal_if(text && source->origin != FROM_USER &&
+            (stat(path, &info) < 0 || info.st_uid != 0 || (info.st_mode & 022)),
+        "%s must be owned by root and writable by nobody else", path);
     if (text)
         config_parse(source->origin, source->format, path, buf_bytes(text));
 }
@@ -260,8 +252,7 @@ bool config_compat(const char *cell) {
     char *variable = temp_text("KIGI_%s_ENABLED", cell);
     for (char *letter = variable; *letter; letter++)
         *letter = (char)(*letter == '.' ? '_' : toupper((unsigned char)*letter));
-    return !matches(
-        "@(false|0)", either(launch_variable(variable), config_get(temp_text("compat.%s", cell))));
+    return !matches("@(false|0)", config_choose(variable, temp_text("compat.%s", cell)));
 }
 
 const char *config_base(const struct setting *setting) {

@@ -16,11 +16,11 @@ enum origin {
 };
 
 struct setting {
-    struct setting *next;
     enum origin origin;
+    char *value, *file;
+    struct setting *next;
     char *name; /* the key's segments, joined by dots */
     struct strv key, detail;
-    char *value, *file;
     int64_t line;
     bool needs_no_trust, tightens; /* as the parser sees it */
     bool held;                     /* kept in force by kigi, whatever the file says now */
@@ -36,6 +36,7 @@ struct setting {
 #define config_fault(...) config_note_fault(temp_text(__VA_ARGS__))
 /* The value that the user or the managed defaults give it, or NULL. */
 #define config_get(name) config_value(FROM_PERSON, name)
+#define config_choose(variable, name) either(launch_variable(variable), config_get(name))
 #define config_required(name) config_value(FROM_REQUIREMENTS, name)
 
 /* Loads the administrator's and the user's files. */

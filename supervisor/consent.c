@@ -5,7 +5,7 @@ static bool wants_host(const struct call *call) {
 }
 
 static bool wants_writing(const struct call *call) {
-    return streq(pairs_get(&call->arguments, "write"), "true");
+    return pairs_is(&call->arguments, "write", "true");
 }
 
 /* Alters a draft as the call asks. */

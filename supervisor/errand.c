@@ -10,8 +10,7 @@ static struct errand *command; /* the one that can be cancelled */
 static struct errand *rewinding;
 static bool subcommand_done;
 
-static void reply(
-    const struct errand *errand, enum service_state state, const char *name, struct bytes data) {
+static void reply(const struct errand *errand, int state, const char *name, struct bytes data) {
     if (errand->request)
         chan_send(errand->by_person ? ui.chan : agent.chan, SUP_REPLY, NUM(errand->request),
             NUM(state), TEXT(name), NUM(0), SPAN(data));
@@ -82,7 +81,7 @@ static void on_progress(void *context, struct msg *msg) {
     else if (errand->by_person)
         ui_tell(NOTICE_WARNING, msg_text(msg));
     else
-        session_warn_once("%s", msg_text(msg));
+        ui_warn_once("%s", msg_text(msg));
     chan_throttle(errand->job, ui.chan);
 }
 
@@ -108,10 +107,8 @@ static const struct route routes[] = {
 static const struct peer peer = { "a job", routes, on_ended };
 
 void errand_start(int64_t request, const char *name, const struct strv *arguments, bool by_person) {
-    struct errand *errand = xcalloc(1, sizeof(*errand));
-    *errand = (struct errand){ request, NULL, by_person };
-    struct job job = { name, arguments, PAIRS("live", "true"), &peer, errand,
-        .by_person = by_person };
+    struct errand *errand = NEW(struct errand, request, NULL, by_person);
+    struct job job = { name, arguments, PAIRS("live", "true"), &peer, errand, by_person };
     if (by_person && pairs_get(arguments, "command")) {
         AUDIT("command", "subject", pairs_get(arguments, "command"), "by", "person");
         command = errand;
@@ -127,7 +124,6 @@ void errand_serve(const struct service_request *request) {
 void errand_cancel(const struct service_request *request) {
     if (command)
         on_ended(command, "[Cancelled]");
-    service_finish(request->id, true, "");
 }
 
 void errand_run(const char *name) {

@@ -18,9 +18,8 @@ void gateway_conceal(const char *flag, char *argument) {
 static bool may_ask(const char *name, const char *value, bool remote) {
     /* A type's file goes to the model, even if the server offers no tool to read one. */
     bool is_file = streq(name, "agent") && (strchr(value, '/') || has_suffix(value, ".md"));
-    const char *flag = temp_text("%s=%s", name, value);
-    return remote ? !is_file && matches("@(" REMOTE_FLAGS ")", flag)
-                  : matches("@(" EDITOR_FLAGS ")", flag);
+    const char *allowed = remote ? "@(" REMOTE_FLAGS ")" : "@(" EDITOR_FLAGS ")";
+    return !(remote && is_file) && matches(allowed, temp_text("%s=%s", name, value));
 }
 
 static void on_open(void *context, struct msg *msg) {
@@ -71,7 +70,7 @@ void gateway_run(void) {
         login_subcommand();
     int link = streq(mode, "stdio") ? -1 : start_transport(mode);
     pairs_add(&launch.flags, "acp", launch.workspace);
-    translator = child_start_as(peer.name, &peer, &translator, true);
+    translator = child_run(peer.name, &peer, &translator, true);
     chan_send(translator.chan, SUP_ACP_SETUP, LIST(&launch.flags), FD(link));
     session_serve();
 }

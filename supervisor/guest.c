@@ -23,8 +23,7 @@ bool guest_may_have(const struct sandbox *snapshot) {
 }
 
 bool guest_may_run(const char *command, const struct strv *words) {
-    const char *const *modes =
-        WORDS("dontAsk", "default", "acceptEdits", "auto", "bypassPermissions");
+    const char *modes[] = { "dontAsk", "default", "acceptEdits", "auto", "bypassPermissions", 0 };
     /* What these do to the sandbox, guest_may_have() vets. None of it outlasts the session. */
     return ui_kind != FRONT_REMOTE || matches("@(model|models|effort|plan|stop-task)", command) ||
         (streq(command, "sandbox") && strv_has(words, "--session")) ||

@@ -11,7 +11,7 @@ static const char parents_only[] =
     "scheduler_create scheduler_list scheduler_delete";
 
 int heir_start(const struct strv *arguments) {
-    struct strv *flags = pairs_pick(&launch.flags, INHERITED);
+    struct strv *flags = launch_pick(INHERITED);
     const char *earlier = pairs_text(arguments, "resume_from");
     PAIRS_EACH (name, value, arguments)
         pairs_add(flags, temp_text("spawn.%s", name), value);
@@ -41,9 +41,9 @@ void heir_on_setting(void *context, struct msg *msg) {
 void heir_take_sandbox(void) {
     struct sandbox *sandbox = &boundary_snapshot;
     /* Its directory is a name, which a tool may since have made a link. */
-    if (!sandbox_from_pairs(sandbox, &launch.inherited) ||
-        !streq(sandbox->workspace, launch.workspace))
-        fatal("the workspace has moved");
+    fatal_if(!sandbox_from_pairs(sandbox, &launch.inherited) ||
+            !streq(sandbox->workspace, launch.workspace),
+        "the workspace has moved");
     project_adopt(launch_flag("root"), launch_flag("identity"));
     approval_load();
     boundary_renew();

@@ -37,10 +37,9 @@ int home_open_directory(const char *name) {
     int fd = open(launch.kigi_home, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     STRV_EACH (level, temp_split(name, "/")) {
         AUTO_CLOSE int parent = fd;
-        if (parent >= 0 && (mkdirat(parent, level, 0700) == 0 || errno == EEXIST))
-            fd = openat(parent, level, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-        else
+        if (parent < 0 || (mkdirat(parent, level, 0700) < 0 && errno != EEXIST))
             return -1;
+        fd = openat(parent, level, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     }
     return fd;
 }
@@ -54,8 +53,8 @@ static void mint_device_id(void) {
     struct buf *seed = temp_buf();
     struct utsname host;
     if (!file_read(AT_FDCWD, home_path("agent_id"), 256, seed)) {
-        buf_printf(
-            seed, "%08x%08x%08x%08x\n", arc4random(), arc4random(), arc4random(), arc4random());
+        for (int part = 1; part <= 4; part++)
+            buf_printf(seed, part < 4 ? "%08x" : "%08x\n", arc4random());
         file_replace(home_path("agent_id"), seed->data, seed->len);
     }
     uname(&host);
@@ -93,8 +92,7 @@ void home_prepare(void) {
     file_make_directories(home_preference_directory());
     for (const char *const *name = state_directories; *name; name++)
         if (is_forbidden_link(*name))
-            ui_notice(NOTICE_WARNING,
-                "%s is a symbolic link, which kigi will not follow; make it a directory",
+            ui_warn("%s is a symbolic link, which kigi will not follow; make it a directory",
                 home_path(*name));
     mint_device_id();
     for (const char *name = bundled, *text; *name; name = strchr(text, '\0') + 1)
@@ -102,15 +100,17 @@ void home_prepare(void) {
     settle_ripgrep();
 }
 
-static void add_paths(
-    struct strv *list, const char *base, const char *const *names, bool if_present) {
-    for (; *names; names++)
-        if (!if_present || !faccessat(AT_FDCWD, temp_path(*names, base), F_OK, AT_SYMLINK_NOFOLLOW))
-            strv_add_once(list, temp_path(*names, base));
+#define exists(path) (faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+
+static void add_paths(struct strv *list, const char *base, const char *names, bool if_present) {
+    STRV_EACH (name, temp_split(names, " "))
+        if (!if_present || exists(temp_path(name, base)))
+            strv_add_once(list, temp_path(name, base));
 }
 
 void home_note_source(const char *path) {
-    add_paths(&sources, "/", WORDS(path), true);
+    if (exists(path))
+        strv_add_once(&sources, path);
 }
 
 void home_seal(struct sandbox *sandbox) {
@@ -119,19 +119,16 @@ void home_seal(struct sandbox *sandbox) {
     xreplace(&sandbox->kigi_home, launch.kigi_home);
     xreplace(&sandbox->cache, temp_path("kigi", launch_xdg("XDG_CACHE_HOME", ".cache")));
 
-    add_paths(&sandbox->secret, launch.kigi_home,
-        WORDS(
-            ".", "~/.kigi", home_preference_directory(), "~/.local/state/kigi-sandbox-preference"),
-        false);
-    add_paths(&sandbox->secret, launch.kigi_home,
-        WORDS("config.toml", "auth.json", "projects", "/etc/kigi/managed_config.toml"), true);
-    add_paths(&sandbox->sealed, launch.programs,
-        WORDS(
-            ".", launch.self, "/etc/kigi", "~/.claude", "~/.claude.json", "~/.cursor", "~/.agents"),
-        false);
-    add_paths(&sandbox->sealed, launch.kigi_home,
-        WORDS("hooks", "rules", "bin", "vendor", "vendor/rg"), true);
-    add_paths(&sandbox->sealed, "/", strv_items(&sources), false);
+    struct strv *secret = &sandbox->secret, *sealed = &sandbox->sealed;
+    const char *home = launch.kigi_home;
+    add_paths(secret, home, ". ~/.kigi ~/.local/state/kigi-sandbox-preference", false);
+    add_paths(secret, home, "config.toml auth.json projects /etc/kigi/managed_config.toml", true);
+    strv_add_once(secret, home_preference_directory());
+    add_paths(sealed, launch.programs, ". ../../bin/kigi /etc/kigi", false);
+    add_paths(sealed, launch.home, ".claude .claude.json .cursor .agents", false);
+    add_paths(sealed, home, "hooks rules bin vendor vendor/rg", true);
+    STRV_EACH (source, &sources)
+        strv_add_once(sealed, source);
     auth_shell_seal(sandbox);
     library_seal(sandbox);
     if (home_ripgrep && path_within(home_ripgrep, home_path("vendor")))
@@ -150,6 +147,6 @@ bool home_withholds(const char *path) {
     const char *real = temp_real(path);
     if (!path_within(path, memory) && !(real && real_memory && path_within(real, real_memory)))
         return false;
-    session_warn_once("%s is no longer granted: no tool may use kigi's memory", path);
+    ui_warn_once("%s is no longer granted: no tool may use kigi's memory", path);
     return true;
 }

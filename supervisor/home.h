@@ -3,6 +3,8 @@
 /* Checks the home, mints the device id and extracts the bundled skills, all as far as it can. */
 void home_prepare(void);
 #define home_path(name) temp_text("%s/%s", launch.kigi_home, name)
+/* Opens a file of kigi's own, which is private and no link. */
+#define home_open(path, flags) open(path, (flags) | O_NOFOLLOW | O_CLOEXEC, 0600)
 /* A state directory, created if need be, or NULL with errno set. */
 const char *home_state_directory(const char *name);
 /* Opens a directory at any depth of the home, created if need be, through no link. Or -1. */

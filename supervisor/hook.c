@@ -51,8 +51,7 @@ void hook_seal_scripts(void) {
 }
 
 static void end_job(struct firing *firing) {
-    chan_free(firing->job);
-    firing->job = NULL;
+    chan_drop(&firing->job);
     uplink_stop(&firing->uplink);
 }
 
@@ -85,7 +84,7 @@ static void conclude(struct firing *firing, int64_t status, const char *text) {
         finish(firing, text);
     } else {
         if (*text)
-            ui_notice(NOTICE_WARNING, "%s hook: %s", event, text);
+            ui_warn("%s hook: %s", event, text);
         run_next(firing);
     }
 }
@@ -99,7 +98,7 @@ static bool is_hooks_own(const struct setting *hook, const char *url, const char
 static bool on_matched(void *context, struct msg *msg) {
     struct firing *firing = context;
     const char *url = msg_text(msg), *host = msg_text(msg);
-    bool posts = streq(pairs_get(&firing->hook->detail, "type"), "http");
+    bool posts = pairs_is(&firing->hook->detail, "type", "http");
     if (posts && !is_hooks_own(firing->hook, url, host))
         return false;
     if (posts && !site_allows_host("hooks.allowed_hosts", host)) {
@@ -163,8 +162,7 @@ static void run_next(struct firing *firing) {
 }
 
 void hook_fire(const char *event, const struct strv *facts, hook_done *done, void *context) {
-    struct firing *firing = xcalloc(1, sizeof(*firing));
-    *firing = (struct firing){ .done = done, .context = context };
+    struct firing *firing = NEW(struct firing, .done = done, .context = context);
     PAIRS_ADD(&firing->facts, "event", event, "session", journal_id, "root", project_root(), "mode",
         approval_mode());
     strv_append(&firing->facts, facts);

@@ -5,12 +5,9 @@ static bool answered, saved;
 
 static void on_answer(void *context, const char *choice, const char *reason) {
     answered = true;
-    if (streq(choice, "no"))
-        return;
-    if ((saved = revise_own(WORDS("import"), strv_items(&entries))))
-        ui_tell(NOTICE_INFO,
-            "Copied. Claude's own files are unchanged, and its hooks still run from there.");
-    else
+    if ((saved = !streq(choice, "no") && revise_own(WORDS("import"), strv_items(&entries))))
+        ui_inform("Copied. Claude's own files are unchanged, and its hooks still run from there.");
+    else if (!streq(choice, "no"))
         ui_tell(NOTICE_ERROR, last_failure);
 }
 

@@ -44,8 +44,8 @@ static void reap(evutil_socket_t pidfd, short what, void *unused) {
 }
 
 struct chan *job_in_helper(struct job *job, const char *program) {
-    struct child helper = child_start_as(program, job->peer, job->context, false);
-    event_base_once(launch.loop, pidfd_open(helper.pid, 0), EV_READ, reap, NULL, NULL);
+    struct child helper = child_run(program, job->peer, job->context, false);
+    loop_once(pidfd_open(helper.pid, 0), EV_READ, reap, NULL, NULL);
     pairs_add(job->options, "job", job->name);
     chan_send(helper.chan, SUP_JOB, LIST(job->arguments), LIST(job->options));
     return helper.chan;

@@ -6,9 +6,9 @@ struct job {
     struct strv *options; /* whoever starts the job may add to them */
     const struct peer *peer;
     void *context;
-    struct cell *cell; /* in place of the shell's */
-    bool inspect_only;
     bool by_person; /* a subcommand or a slash command, rather than the model's call */
+    bool inspect_only;
+    struct cell *cell; /* in place of the shell's */
 };
 
 /* Returns the job's channel, whose freeing cancels it. */

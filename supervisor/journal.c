@@ -3,17 +3,17 @@
 #include <sys/mman.h>
 
 #define JOURNAL_NAME "journal.jsonl"
-#define HOLDER_NAME "holder"
 #define ENCODED_LIMIT 200
 
 static const char *const kind_names[] = { "model", "display", "authority" };
 
 char *journal_id = "";
 bool journal_is_resumed;
+int64_t journal_turn;
 static struct {
     char *directory;
     int fd;
-    int64_t sequence, turn;
+    int64_t sequence;
     bool spoken, unborn; /* the last is a fork whose launch may yet fail */
 } journal = { .fd = -1 };
 
@@ -37,8 +37,7 @@ static char *new_uuid(void) {
 
 struct strv *journal_read(enum archive_verb verb) {
     AUTO_CLOSE int fd = open(temp_text("/proc/self/fd/%d", journal.fd), O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        fatal("cannot read session %s: %m", journal_id);
+    fatal_if(fd < 0, "cannot read session %s: %m", journal_id);
     return archive_ask(verb, either(journal_path(JOURNAL_NAME), journal_id), fd);
 }
 
@@ -46,7 +45,7 @@ struct strv *journal_recall(void) {
     struct strv *facts = journal_read(ARCHIVE_FACTS);
     struct buf *torn = temp_buf();
     journal.sequence = pairs_num(facts, "sequence", 0);
-    journal.turn = pairs_num(facts, "turn", 0);
+    journal_turn = pairs_num(facts, "turn", 0);
     /* Only what follows the last newline may go: a record torn by a crash, and never acted on. */
     off_t whole = lseek(journal.fd, pairs_num(facts, "whole", -1), SEEK_SET);
     if (whole < 0 || !file_read_fd(journal.fd, FILE_LARGEST, torn) ||
@@ -56,21 +55,20 @@ struct strv *journal_recall(void) {
 }
 
 static void stop_saving(void) {
-    ui_notice(NOTICE_WARNING, "this session is not being saved: cannot write in %s/sessions: %m",
-        launch.kigi_home);
+    ui_warn("this session is not being saved: cannot write in %s/sessions: %m", launch.kigi_home);
     xreplace(&journal.directory, NULL);
 }
 
 /* The holder of the lock leaves its name, since it may be on another host that shares the home. */
 static void open_journal(int flags) {
-    const char *path = journal_path(JOURNAL_NAME), *note = journal_path(HOLDER_NAME);
+    const char *path = journal_path(JOURNAL_NAME), *note = journal_path("holder");
     struct utsname host;
-    journal.fd = open(path, flags | O_RDWR | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
+    journal.fd = home_open(path, flags | O_RDWR | O_APPEND);
     /* The last test notices a session that has expired and been removed just now. */
     if (journal.fd < 0 || flock(journal.fd, LOCK_EX | LOCK_NB) < 0 || access(path, F_OK) < 0)
         fatal("cannot open session %s: %s", journal_id,
             errno == EWOULDBLOCK || errno == EEXIST ? "another kigi is using it" : strerror(errno));
-    AUTO_CLOSE int fd = open(note, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+    AUTO_CLOSE int fd = home_open(note, O_WRONLY | O_CREAT | O_TRUNC);
     uname(&host);
     dprintf(fd, "process %d on %s", getpid(), host.nodename);
 }
@@ -114,9 +112,8 @@ void journal_make_directory(void) {
 }
 
 void journal_move(void) {
-    const char *place = journal_place(), *old = temp(journal.directory);
-    journal.directory =
-        old ? xasprintf("%s/sessions/%s/%s", launch.kigi_home, place, journal_id) : NULL;
+    const char *old = temp(journal.directory), *sessions = home_path("sessions");
+    journal.directory = old ? xasprintf("%s/%s/%s", sessions, journal_place(), journal_id) : NULL;
     journal_make_directory();
     if (old && journal.directory && rename(old, journal.directory) < 0 && errno != ENOENT)
         fatal("cannot move session %s: %m", journal_id);
@@ -148,17 +145,12 @@ void journal_begin(void) {
 }
 
 void journal_close(void) {
-    bool used = journal_has_conversation() || journal.turn > 0 || launch_flag("session-id");
+    bool used = journal_has_conversation() || journal_turn > 0 || launch_flag("session-id");
     if (journal.fd < 0 || !journal.directory || (used && !journal.unborn))
         return;
-    const char *names = JOURNAL_NAME " " HOLDER_NAME " sandbox.json plan.md title.json";
-    STRV_EACH (name, temp_split(names, " "))
+    STRV_EACH (name, temp_split(JOURNAL_NAME " holder sandbox.json plan.md title.json", " "))
         unlink(journal_path(name));
     rmdir(journal.directory);
-}
-
-void journal_next_turn(void) {
-    journal.turn++;
 }
 
 void journal_sync(void) {
@@ -193,9 +185,8 @@ bool journal_append(enum record_kind kind, int64_t call, struct bytes body) {
         return false;
     AUTO_BUF struct buf line = { 0 };
     buf_printf(&line,
-        "{\"seq\":%" PRId64 ",\"author\":\"%s\",\"turn\":%" PRId64 ",\"call\":%" PRId64
-        ",\"kind\":\"%s\",\"body\":",
-        ++journal.sequence, kind == RECORD_AUTHORITY ? "supervisor" : "agent", journal.turn, call,
+        "{\"seq\":%jd,\"author\":\"%s\",\"turn\":%jd,\"call\":%jd,\"kind\":\"%s\",\"body\":",
+        ++journal.sequence, kind == RECORD_AUTHORITY ? "supervisor" : "agent", journal_turn, call,
         kind_names[kind]);
     buf_add(&line, body.data, body.len);
     buf_puts(&line, "}\n");

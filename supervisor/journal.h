@@ -26,7 +26,7 @@ void journal_move(void);
 /* Removes a new session in which nothing happened. */
 void journal_close(void);
 
-void journal_next_turn(void);
+extern int64_t journal_turn;
 void journal_sync(void);
 /* Returns false unless body is one JSON object on one line. A failed write is fatal. */
 bool journal_append(enum record_kind kind, int64_t call, struct bytes body);

@@ -63,8 +63,7 @@ void launch_locate(void) {
     launch.kigi_home = path_normal(either(share, "~/.kigi"), origin, launch.home);
 
     const char *self = temp_real("/proc/self/exe");
-    if (self == NULL)
-        fatal("cannot find the running program through /proc: %m");
+    fatal_if(self == NULL, "cannot find the running program through /proc: %m");
     launch.programs = path_normal("../../libexec/kigi", self, "/");
     launch.self = path_normal("../../bin/kigi", self, "/");
 

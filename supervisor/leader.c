@@ -1,7 +1,6 @@
 #include "supervisor/includes.h"
 
-#define SESSION_LIMIT 200
-#define WATCHER_BACKLOG (1U << 20)
+enum { SESSION_LIMIT = 200, WATCHER_BACKLOG = 1U << 20 };
 
 _Static_assert(CLIENT_HELLO == 1, "any kigi must be able to stop any leader");
 
@@ -58,8 +57,7 @@ static void on_hub_ended(void *context, const char *cause) {
     strv_free(&hub->summary);
 }
 
-static struct link *start_session(
-    const struct strv *flags, const struct strv *variables, bool attended) {
+static struct link *start(const struct strv *flags, const struct strv *variables, bool attended) {
     static const struct route routes[] = { { HUB_SUMMARY, ANY_STATE, .take = on_summary }, { 0 } };
     static const struct peer peer = { "kigi-hub", routes, on_hub_ended };
     struct link *hub = xcalloc(1, sizeof(*hub));
@@ -78,12 +76,11 @@ static struct link *find_session(const struct strv *flags) {
     struct link *found = NULL;
     LIST_EACH (link, hub, &hubs) {
         const struct strv *row = &hub->summary;
-        const char *id = pairs_get(flags, "resume"), *here = pairs_get(flags, "directory");
-        if (!is_empty(id) &&
-            (!strcasecmp(id, pairs_text(row, "session")) || streq(id, pairs_get(row, "key"))))
+        const char *id = pairs_text(flags, "resume"), *here = pairs_get(flags, "directory");
+        if (*id && (!strcasecmp(id, pairs_text(row, "session")) || pairs_is(row, "key", id)))
             return hub;
         if (pairs_get(flags, "continue") &&
-            (streq(here, pairs_get(row, "cwd")) || streq(here, pairs_get(row, "directory"))) &&
+            (pairs_is(row, "cwd", here) || pairs_is(row, "directory", here)) &&
             (!found || pairs_num(row, "time", 0) > pairs_num(&found->summary, "time", 0)))
             found = hub;
     }
@@ -93,16 +90,15 @@ static struct link *find_session(const struct strv *flags) {
 static void hand_over(struct link *client, const char *verb, struct msg *msg) {
     const struct strv *flags = msg_list(msg), *variables = msg_list(msg);
     struct link *hub = pairs_get(flags, "fork-session") ? NULL : find_session(flags);
-    bool peeks = streq(verb, "peek");
-    if (!hub && (peeks || session_count >= SESSION_LIMIT)) {
-        refuse(client,
-            peeks ? "that session has ended" : "the leader is full: end one of its sessions");
-        return;
+    if (!hub && streq(verb, "peek")) {
+        refuse(client, "that session has ended");
+    } else if (!hub && session_count >= SESSION_LIMIT) {
+        refuse(client, "the leader is full: end one of its sessions");
+    } else {
+        struct chan *to = (hub ? hub : start(flags, variables, !streq(verb, "single")))->child.chan;
+        chan_send(to, SUP_HUB_CLIENT, TEXT(verb), LIST(flags), FD(chan_fd(client->child.chan)));
+        drop_client(client, NULL);
     }
-    hub = hub ? hub : start_session(flags, variables, !streq(verb, "single"));
-    chan_send(
-        hub->child.chan, SUP_HUB_CLIENT, TEXT(verb), LIST(flags), FD(chan_fd(client->child.chan)));
-    drop_client(client, NULL);
 }
 
 static void list_sessions(struct chan *client, bool once) {
@@ -110,8 +106,7 @@ static void list_sessions(struct chan *client, bool once) {
     chan_send(client, SUP_ROW, TEXT(""), LIST(leader));
     LIST_EACH (link, hub, &hubs)
         chan_send(client, SUP_ROW, TEXT("sessions"), LIST(&hub->summary));
-    if (once)
-        chan_send(client, SUP_EXIT, NUM(0), TEXT(""));
+    chan_send(once ? client : NULL, SUP_EXIT, NUM(0), TEXT(""));
     chan_set_state(client, once ? ANSWERED : WATCHING);
 }
 
@@ -166,7 +161,6 @@ void leader_run(void) {
     log_init(LEADER_PROGRAM, launch.log_fd = STDERR_FILENO, NULL);
     log_debug("leader %s is process %d", KIGI_VERSION, getpid());
     session_catch_signals();
-    event_add(event_new(launch.loop, LEADER_LISTENER_FD, EV_READ | EV_PERSIST, on_connection, NULL),
-        NULL);
+    loop_watch(LEADER_LISTENER_FD, EV_READ | EV_PERSIST, on_connection, NULL);
     session_serve();
 }

@@ -11,8 +11,8 @@ static struct server {
 static const struct setting *choose(const char *extension) {
     const struct setting *chosen = NULL;
     CONFIG_EACH (server, extension ? FROM_TRUSTED : 0, "lsp_servers.*") {
-        const struct setting *own =
-            config_find(FROM_TRUSTED, temp_text("lsp_servers.%s", server->key.item[1]));
+        const char *name = temp_text("lsp_servers.%s", server->key.item[1]);
+        const struct setting *own = config_find(FROM_TRUSTED, name);
         if (pairs_get(&server->detail, extension) && (server == own || (!own && !chosen)))
             chosen = server;
     }
@@ -20,9 +20,7 @@ static const struct setting *choose(const char *extension) {
 }
 
 static void stop(void *context, const char *cause) {
-    struct server *server = context;
-    chan_free(server->job);
-    server->job = NULL;
+    chan_drop(&((struct server *)context)->job);
 }
 
 struct chan *lsp_start(struct job *job) {
@@ -35,15 +33,14 @@ struct chan *lsp_start(struct job *job) {
     while (*link && !streq((*link)->name, setting->name))
         link = &(*link)->next;
     struct server *server = *link = *link ? *link : xcalloc(1, sizeof(*server));
-    server->name = setting->name;
-    struct cell *cell = annex_cell(setting->name, &setting->detail, CELL_SERVES);
-    const char *definition = temp_join(&setting->detail, "\n");
+    const struct strv *detail = &setting->detail;
+    struct cell *cell = annex_cell(server->name = setting->name, detail, CELL_SERVES);
+    const char *definition = temp_join(detail, "\n");
     if (!server->job || cell != server->cell || !streq(definition, server->definition)) {
         stop(server, NULL);
         xreplace(&server->definition, definition);
         server->cell = cell;
-        server->job =
-            cell_job(cell, &(struct job){ "lsp_serve", &setting->detail, NULL, &peer, server });
+        server->job = cell_job(cell, &(struct job){ "lsp_serve", detail, NULL, &peer, server });
     }
     approval_exclusions(path, job->options);
     return cell ? job_spawn(job, server->job) : NULL;

@@ -7,14 +7,6 @@ static void exit_with(const char *message) {
     session_exit(1, message);
 }
 
-/* A closed standard stream would otherwise be taken by the next file that is opened. */
-static void fill_standard_streams(void) {
-    int fd = 0;
-    while ((fd = open("/dev/null", O_RDWR)) >= 0 && fd <= STDERR_FILENO)
-        continue;
-    close(fd);
-}
-
 static void preload(const char *const *programs) {
     /* The leader's client needs none of them. */
     for (; *programs && (is_adopted || !launch_flag("leader")); programs++)
@@ -29,16 +21,13 @@ static bool start_session(void) {
     /* The uplink takes longest to load, so it goes first. */
     preload(WORDS("kigi-uplink", "kigi-parse", "kigi-worker"));
     if (!is_adopted)
-        ui_start(prompts ? FRONT_HEADLESS : FRONT_TUI);
-    bool resumes = launch_flag("resume") || launch_flag("continue");
-    preload(WORDS("kigi-agent", resumes ? "kigi-sessions" : NULL));
+        ui_start(prompts ? FRONT_HEADLESS : FRONT_TUI, -1);
+    preload(WORDS("kigi-agent", launch_pick("resume|continue")->len ? "kigi-sessions" : NULL));
     session_catch_signals();
     AUTO_CLOSE int fd = file ? launch_open(file, O_RDONLY | O_NONBLOCK) : -1;
-    int cause = errno;
+    const char *cause = errno == EXDEV ? "it is a link out of the workspace" : strerror(errno);
     ui_setup(NULL, fd);
-    if (file && fd < 0)
-        fatal("cannot read the prompt in %s: %s", file,
-            cause == EXDEV ? "it is a link out of the workspace" : strerror(cause));
+    fatal_if(file && fd < 0, "cannot read the prompt in %s: %s", file, cause);
     if (prompts && launch.operands.len > 0)
         fatal("give one prompt: with -p, --prompt-file or --prompt-json, in quotes");
     return on_terminal;
@@ -50,26 +39,25 @@ static void start_subcommand(const struct subcommand *command) {
         return;
     }
     if (!is_adopted)
-        ui_start(command->run == attach_dashboard ? FRONT_TUI : FRONT_CTL);
+        ui_start(command->run == attach_dashboard ? FRONT_TUI : FRONT_CTL, -1);
     session_catch_signals();
     ui_setup(command->name, -1);
 }
 
 int main(int argc, char **argv) {
-    if (prctl(PR_SET_DUMPABLE, 0) < 0)
-        fatal("prctl: %m");
-    fill_standard_streams();
+    fatal_if(prctl(PR_SET_DUMPABLE, 0) < 0, "prctl: %m");
+    /* A closed standard stream would otherwise be taken by the next file that is opened. */
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        fatal_if(fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0, "/dev/null: %m");
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
     launch_take_environment();
-    if (!(launch.loop = event_base_new()))
-        fatal("cannot create the event loop");
+    fatal_if(!(launch.loop = event_base_new()), "cannot create the event loop");
     if ((is_adopted = offspring_adopt(argv[0])))
         log_init("kigi", -1, exit_with);
     else
         options_parse(argc, argv);
-    const struct subcommand *command =
-        !is_adopted || launch_flag("subcommand") ? subcommand_choose() : NULL;
+    const struct subcommand *command = subcommand_choose(is_adopted);
     launch_locate();
     log_init("kigi", launch.log_fd, exit_with);
     /* Without it, not even a front end would live to tell. */

@@ -20,7 +20,7 @@ static bool watched; /* the front end has asked for the list, and so gets each c
 static bool changed;
 
 static bool is_starting(const struct strv *pairs) {
-    return streq(pairs_get(pairs, "state"), "starting");
+    return pairs_is(pairs, "state", "starting");
 }
 
 static struct server *owner_of(const char *tool) {
@@ -37,14 +37,13 @@ static void publish(const struct server *server) {
     chan_send(agent.chan, SUP_MCP_SERVER, LIST(row), BUF(&server->catalog));
     chan_send(watched ? ui.chan : NULL, SUP_ROW, TEXT("mcp_servers"), LIST(row));
     if (detail && agent.chan)
-        session_warn_once("MCP server %s: %s", server->name, detail);
+        ui_warn_once("MCP server %s: %s", server->name, detail);
     changed = true;
 }
 
 static void halt(struct server *server) {
     child_stop(&server->client, false);
-    chan_free(server->job);
-    server->job = NULL;
+    chan_drop(&server->job);
     flow_stop(&server->flow);
     annex_drop(server->name);
     for (size_t i = 0; i < MCP_UPLINKS; i++)
@@ -69,10 +68,9 @@ static void on_wants_server(void *context, struct msg *msg) {
     struct server *server = context;
     const char *name = temp_text("%s.stderr.log", server->name);
     /* A tool may have been granted logs/, so this is a new file, reached through no link. */
-    AUTO_CLOSE int logs = home_open_directory("logs/mcp");
-    unlinkat(logs, name, 0);
-    AUTO_CLOSE int log =
-        openat(logs, name, O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    AUTO_CLOSE int at = home_open_directory("logs/mcp");
+    unlinkat(at, name, 0);
+    AUTO_CLOSE int log = openat(at, name, O_WRONLY | O_APPEND | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     server->job = cell_job(annex_cell(server->name, &server->settings, CELL_SERVES),
         &(struct job){ "serve", &server->settings, NULL, &peer, server });
     chan_send(server->job, SUP_STREAMS, msg->field[0], msg->field[1], FD(log));
@@ -83,10 +81,9 @@ static void on_wants_server(void *context, struct msg *msg) {
 static void on_wants_uplink(void *context, struct msg *msg) {
     struct server *server = context;
     struct uplink *uplink = &server->uplinks[(uint64_t)msg_num(msg) % MCP_UPLINKS];
-    struct strv *options =
-        pairs_pick(&server->settings, "mcp_url|header|secret|allow_http|ca_file");
-    pairs_add(options, "tunnels", pairs_get(&server->settings, "mcp_url"));
-    AUTO_CLOSE int fd = uplink_start(uplink, options, NULL, NULL, -1);
+    struct strv *setup = pairs_pick(&server->settings, "mcp_url|header|secret|allow_http|ca_file");
+    pairs_add(setup, "tunnels", pairs_get(&server->settings, "mcp_url"));
+    AUTO_CLOSE int fd = uplink_start(uplink, setup, NULL, NULL, -1);
     uplink->auth = auth_new(pairs_pick(&server->settings, "origin|mcp_url|ca_file"));
     chan_send(server->client.chan, SUP_UPLINK, FD(fd));
 }
@@ -113,7 +110,7 @@ static void on_consent(void *context, const char *choice, const char *reason) {
 static void on_wants_sign_in(void *context, struct msg *msg) {
     struct server *server = context;
     pairs_set(&server->settings, "oidc.challenge", msg_text(msg));
-    if (streq(pairs_get(&server->settings, "consent"), "yes"))
+    if (pairs_is(&server->settings, "consent", "yes"))
         on_consent(server, "yes", "");
     else
         ui_ask("confirm", "Sign in to this MCP server?", bytes_of(server->name),
@@ -225,7 +222,7 @@ void mcp_renew(bool new_cells) {
     CONFIG_EACH (setting, servers ? 0 : FROM_TRUSTED, "mcp_servers.*") {
         const struct strv *row = PAIRS("name", strchr(setting->name, '.') + 1, "state", "waiting");
         if (!pairs_get(&setting->detail, "enabled"))
-            chan_send(agent.chan, SUP_MCP_SERVER, LIST(row), STRING(""));
+            chan_send(agent.chan, SUP_MCP_SERVER, LIST(row), NO_BYTES);
     }
 }
 
@@ -253,7 +250,7 @@ bool mcp_command(const struct strv *words) {
     if (edits && !revise_servers(strv_items(words)))
         return false;
     if (edits)
-        ui_notice(NOTICE_INFO, "the server is %s", streq(verb, "add") ? "added" : "removed");
+        ui_inform("the server is %s", streq(verb, "add") ? "added" : "removed");
     if (watched && (edits || streq(verb, "reload")))
         config_load_servers("config.toml");
     config_end_parser();
@@ -271,8 +268,8 @@ void mcp_subcommand(void) {
     watched = true;
     SERVERS_EACH (server) {
         publish(server);
-        failed |= pairs_get(&server->settings, "checked") &&
-            !streq(pairs_get(&server->status, "state"), "ready");
+        failed |=
+            pairs_get(&server->settings, "checked") && !pairs_is(&server->status, "state", "ready");
     }
     session_exit(failed, NULL);
 }

@@ -1,9 +1,8 @@
 #include "supervisor/includes.h"
 
 static bool is_on(void) {
-    const char *choice = either(launch_flag("experimental-memory"), launch_variable("KIGI_MEMORY"));
-    return !launch_flag("no-memory") &&
-        matches("@(1|true|on)", either(choice, config_get("memory.enabled")));
+    const char *flag = launch_flag("no-memory") ? "off" : launch_flag("experimental-memory");
+    return matches("@(1|true|on)", either(flag, config_choose("KIGI_MEMORY", "memory.enabled")));
 }
 
 static struct strv *describe(void) {
@@ -17,7 +16,7 @@ void memory_tell_agent(void) {
 }
 
 bool memory_writes_global(const char *job, const struct strv *arguments) {
-    return streq(job, "memory_write") && streq(pairs_get(arguments, "path"), "global");
+    return streq(job, "memory_write") && pairs_is(arguments, "path", "global");
 }
 
 struct chan *memory_start(struct job *job) {

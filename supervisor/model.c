@@ -1,7 +1,6 @@
 #include "supervisor/includes.h"
 
-#define CRASH_LIMIT 20
-#define CALM_MS 60000
+enum { CRASH_LIMIT = 20, CALM_MS = 60000 };
 
 static struct strv model; /* from provider_resolve() */
 static struct uplink uplink;
@@ -48,22 +47,20 @@ bool model_on_picked(void *context, struct msg *msg) {
         return false;
     pairs_set(&model, "name", temp_text("%s/%s", pairs_text(&model, "account"), id));
     pairs_add(&model, "model", id);
-    ui_notice(NOTICE_INFO, "using %s; choose another with -m", model_name());
+    ui_inform("using %s; choose another with -m", model_name());
     session_send_status();
     return true;
 }
 
 /* Starts an uplink, and sends the client its socket in a message of that type. */
-static void introduce(
-    struct chan *client, enum msg_type type, struct uplink *to, const struct strv *settings) {
-    struct strv *options = pairs_pick(settings,
+static void introduce(struct chan *client, int type, struct uplink *to, const struct strv *entry) {
+    struct strv *options = pairs_pick(entry,
         "*_url|api_backend|api_key_header|extra_headers.*|query_params.*|allow_http|"
         "inference_idle_timeout_secs|ca_file|client_cert|client_key|socket");
-    const struct strv *routes =
-        pairs_pick(settings, type == SUP_EMBEDDER ? "embed" : "models|infer");
+    const struct strv *routes = pairs_pick(entry, type == SUP_EMBEDDER ? "embed" : "models|infer");
     AUTO_CLOSE int fd = uplink_start(to, options, routes, NULL, -1);
-    to->auth = to->service ? NULL : auth_new(settings);
-    struct strv *pairs = pairs_pick(settings,
+    to->auth = to->service ? NULL : auth_new(entry);
+    struct strv *pairs = pairs_pick(entry,
         "name|model|provider|origin|api_backend|context_window|temperature|top_p|"
         "max_completion_tokens|max_retries|web_search|account|env_key|has_key");
     pairs_add(pairs, "effort", type == SUP_MODEL ? effort() : NULL);
@@ -122,8 +119,7 @@ bool model_list(const struct strv *words) {
     ENTRY_EACH (choice, "choice")
         if (is_offered(choice))
             report_choice(choice);
-    if (pairs_get(&model, "has_provider"))
-        chan_send(connected_agent, SUP_LIST_MODELS);
+    chan_send(pairs_get(&model, "has_provider") ? connected_agent : NULL, SUP_LIST_MODELS);
     return true;
 }
 
@@ -133,8 +129,7 @@ static void on_lister_ended(void *context, const char *cause) {
 
 /* The list is a server's JSON, so an agent reads it. */
 static void report_served_models(const char *provider) {
-    static const struct route routes[] = { { AGENT_MODELS, ANY_STATE, .take = model_on_list },
-        { 0 } };
+    static const struct route routes[2] = { { AGENT_MODELS, ANY_STATE, .take = model_on_list } };
     static const struct peer peer = { "kigi-agent", routes, on_lister_ended };
     require(model_switch(provider));
     struct child lister = child_start(&peer, NULL);

@@ -54,13 +54,12 @@ static void close_inquiry(struct inquiry *inquiry, enum network_verdict verdict)
 }
 
 void network_update(void) {
-    const struct sandbox *sandbox = boundary_now;
-    chan_send(proxy.chan, SUP_NETWORK, NUM(sandbox->enabled ? sandbox->network : NETWORK_ALLOW),
-        LIST(&sandbox->hosts));
-    LIST_EACH (inquiry, inquiry, &inquiries)
-        if (sandbox->network != NETWORK_ALLOWLIST ||
-            host_entries_cover(&sandbox->hosts, inquiry->entries.item[0]))
-            close_inquiry(inquiry, VERDICT_WITHDRAWN);
+    const struct sandbox *now = boundary_now;
+    chan_send(proxy.chan, SUP_NETWORK, NUM(profile_network(now)), LIST(&now->hosts));
+    LIST_EACH (inquiry, each, &inquiries)
+        if (now->network != NETWORK_ALLOWLIST ||
+            host_entries_cover(&now->hosts, *each->entries.item))
+            close_inquiry(each, VERDICT_WITHDRAWN);
 }
 
 static void on_answer(void *context, const char *choice, const char *reason) {
@@ -91,8 +90,7 @@ static bool on_ask(void *context, struct msg *msg) {
             NUM(grantable && streq(answer, "once") ? VERDICT_YES : VERDICT_NO));
         return true;
     }
-    struct inquiry *inquiry = xcalloc(1, sizeof(*inquiry));
-    inquiry->id = id;
+    struct inquiry *inquiry = NEW(struct inquiry, .id = id);
     strv_set(&inquiry->entries, entries);
     LIST_INSERT_HEAD(&inquiries, inquiry, link);
     ui_ask("host",
@@ -102,9 +100,8 @@ static bool on_ask(void *context, struct msg *msg) {
 }
 
 static void on_connected(void *context, struct msg *msg) {
-    const char *host = msg_text(msg);
-    AUDIT("connection", "subject", host);
-    session_add_to_receipt("contacted", host);
+    AUDIT("connection", "subject", MSG_TEXT(msg, 0));
+    session_add_to_receipt("contacted", msg_text(msg));
 }
 
 void network_stop(void) {
@@ -114,8 +111,8 @@ void network_stop(void) {
 }
 
 static void on_ended(void *context, const char *cause) {
-    ui_notice(NOTICE_WARNING, "the proxy ended and its connections were cut%s%s", cause ? ": " : "",
-        either(cause, ""));
+    ui_warn(
+        "the proxy ended and its connections were cut%s%s", cause ? ": " : "", either(cause, ""));
     network_stop();
     LIST_EACH (cell, cell, &cells)
         chan_send(cell_is_alive(cell) ? cell->child.chan : NULL, SUP_PROXY_ENDED);
@@ -178,10 +175,8 @@ static void on_visitor(evutil_socket_t fd, short what, void *port) {
 }
 
 bool network_publish(const char *ports, bool open) {
-    static struct {
-        struct event *visited;
-        int inside;
-    } published[UINT16_MAX + 1];
+    static struct event *listeners[UINT16_MAX + 1];
+    static int insides[UINT16_MAX + 1];
     char *end = NULL;
     long port = strtol(ports, &end, 10), inside = *end == ':' ? strtol(end + 1, &end, 10) : port;
     if (*end || port < 1 || port > UINT16_MAX || inside < 1 || inside > UINT16_MAX)
@@ -190,7 +185,7 @@ bool network_publish(const char *ports, bool open) {
         return failure("cannot publish a port: the sandbox is off");
     if (streq(config_required("sandbox.allow_publish"), "false"))
         return failure("cannot publish a port: the administrator does not allow it");
-    struct event **visited = &published[port].visited;
+    struct event **visited = &listeners[port];
     if (*visited) {
         AUTO_CLOSE int old = event_get_fd(*visited);
         event_free(*visited);
@@ -207,9 +202,8 @@ bool network_publish(const char *ports, bool open) {
         return failure(
             "cannot publish on port %ld: %m; choose another with HOST_PORT:%ld", port, inside);
     }
-    published[port].inside = (int)inside;
-    *visited =
-        event_new(launch.loop, fd, EV_READ | EV_PERSIST, on_visitor, &published[port].inside);
+    insides[port] = (int)inside;
+    *visited = event_new(launch.loop, fd, EV_READ | EV_PERSIST, on_visitor, &insides[port]);
     event_add(*visited, NULL);
     return command_succeed(
         "Port %ld of the sandbox is at http://127.0.0.1:%ld/, for you alone.", inside, port);

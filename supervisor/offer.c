@@ -2,7 +2,7 @@
 
 void offer_make(void) {
     /* An editor can be asked nothing before its session exists, and a "no" would be remembered. */
-    if (!ui_can_ask() || launch_flag("acp") || !boundary_now->enabled)
+    if (!ui_can_ask() || launch_pick("acp|subagent")->len || !boundary_now->enabled)
         return;
     /* The job learns the names of the variables that hold no key, and none of their values. */
     struct strv *names = temp_list();

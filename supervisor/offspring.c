@@ -18,9 +18,8 @@ int offspring_start(const struct offspring *offspring) {
     static const struct peer peer = { CHILD_SUPERVISOR, child_no_routes, reap };
     AUTO_CLOSE int theirs = -1;
     int ours = child_socketpair(&theirs);
-    struct strv *flags = temp_copy(offspring->flags);
-    PAIRS_ADD(flags, "cwd", either(offspring->directory, launch.workspace), "kigi-home",
-        launch.kigi_home);
+    struct strv *flags = PAIRS_ADD(temp_copy(offspring->flags), "kigi-home", launch.kigi_home,
+        "cwd", either(offspring->directory, launch.workspace));
     struct living *started = xcalloc(1, sizeof(*started));
     started->child = child_start(&peer, started);
     LIST_INSERT_HEAD(&living, started, link);
@@ -49,7 +48,7 @@ static void on_launch(void *context, struct msg *msg) {
     if (launch_flag("umask"))
         umask((mode_t)pairs_num(&launch.flags, "umask", 0));
     enum front_end front = (enum front_end)msg_num(msg);
-    ui_adopt(front, msg_fd(msg));
+    ui_start(front, msg_fd(msg));
 }
 
 bool offspring_adopt(const char *program) {
@@ -62,7 +61,6 @@ bool offspring_adopt(const char *program) {
     role_start(CHILD_SUPERVISOR, SIGTERM);
     parent = chan_new(ROLE_FD, &peer, NULL, NULL);
     while (ui.chan == NULL)
-        if (!chan_wait(parent, -1))
-            fatal("the parent has gone");
+        fatal_if(!chan_wait(parent, -1), "the parent has gone");
     return true;
 }

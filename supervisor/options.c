@@ -23,8 +23,7 @@ static void add_flag(const char *flag, char *given) {
     const char *name = temp_until(flag, " [=");
     const char *form = strchr(flag, '=') ? strchr(flag, '=') + 1 : "";
     const char *value = either(given, "true");
-    if (!options_allow(form, value))
-        fatal("--%s takes one of %s, not \"%s\"", name, form, value);
+    fatal_if(!options_allow(form, value), "--%s takes one of %s, not \"%s\"", name, form, value);
     if (streq(form, "N") && (value[strspn(value, "0123456789")] || strtol(value, NULL, 10) < 1))
         fatal("--%s takes a positive number, not \"%s\"", name, value);
     /* Plan mode lies over the permission mode, which holds again afterwards. */

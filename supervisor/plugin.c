@@ -42,8 +42,8 @@ struct chan *plugin_start(struct job *job) {
     PAIRS_EACH (what, grant, needs)
         pairs_add(grants, grant, what);
     offer.job = *job;
-    if ((offer.chan = needs ? cell_job(annex_cell("plugins", grants, 0), job) : NULL))
-        chan_set_state(offer.chan, PLUGIN_STATE);
+    offer.chan = needs ? cell_job(annex_cell("plugins", grants, 0), job) : NULL;
+    chan_set_state(offer.chan, PLUGIN_STATE);
     return offer.chan;
 }
 
@@ -62,11 +62,9 @@ static bool write_files(const char *top) {
     PAIRS_EACH (name, form, &offer.files) {
         const char *path = temp(path_normal(name, top, "/")), *parent = temp_path("..", path);
         size_t len = strtoul(form + (*form == 'x'), NULL, 10);
-        if (!path_within(parent, top) || len > offer.bytes.len - at ||
-            !file_make_directories(parent))
-            return false;
-        AUTO_CLOSE int fd =
-            open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, *form == 'x' ? 0700 : 0600);
+        int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode = *form == 'x' ? 0700 : 0600;
+        bool sound = path_within(parent, top) && len <= offer.bytes.len - at;
+        AUTO_CLOSE int fd = sound && file_make_directories(parent) ? open(path, flags, mode) : -1;
         if (fd < 0 || !file_write_fd(fd, buf_text(&offer.bytes) + at, len))
             return false;
         at += len;

@@ -1,8 +1,8 @@
 #include "supervisor/includes.h"
 
 static const char *preference_path(void) {
-    return temp_text(
-        "%s/%s.json", home_preference_directory(), temp_hash(bytes_of(launch.workspace)));
+    const char *name = temp_hash(bytes_of(launch.workspace));
+    return temp_text("%s/%s.json", home_preference_directory(), name);
 }
 
 struct preference preference_read(void) {
@@ -12,15 +12,15 @@ struct preference preference_read(void) {
         return (struct preference){ true, *enabled == 't', profile };
     if (stored && access(preference_path(), F_OK) < 0)
         return (struct preference){ 0 };
-    ui_notice(NOTICE_WARNING,
+    ui_warn(
         "%s is damaged, so the sandbox is on; `kigi sandbox reset` removes it", preference_path());
     return (struct preference){ true, true, NULL };
 }
 
 bool preference_write(bool enabled, const char *profile) {
     const char *path = preference_path();
-    profile = either(profile, pairs_get(store_read(path), "profile"));
-    return store_write(path, PAIRS("enabled", TRUTH(enabled), "profile", profile)) &&
+    const char *kept = either(profile, pairs_get(store_read(path), "profile"));
+    return store_write(path, PAIRS("enabled", TRUTH(enabled), "profile", kept)) &&
         file_sync_name(path);
 }
 

@@ -87,9 +87,8 @@ static const struct setting *find_extends(unsigned origins, const char *name) {
 
 /* An untrusted profile starts from the sandbox that the person would have had without it. */
 static struct sandbox *resolve_base(const struct setting *extends, const char *name) {
-    const char *own = config_get("sandbox.profile");
-    bool known =
-        own && !streq(own, name) && !streq(own, "off") && !find_extends(FROM_UNTRUSTED, own);
+    const char *own = either(config_get("sandbox.profile"), "off");
+    bool known = !streq(own, name) && !streq(own, "off") && !find_extends(FROM_UNTRUSTED, own);
     struct sandbox *sandbox = temp_sandbox(NULL);
     if (extends->origin == FROM_UNTRUSTED)
         return profile_resolve(known ? own : "workspace");
@@ -121,8 +120,7 @@ static struct sandbox *resolve_custom(const char *name) {
 
     const char *projects = definition(FROM_PROJECT_FILES, name);
     if (*projects && !streq(definition(origins, name), projects))
-        ui_notice(NOTICE_WARNING,
-            "this project defines the profile \"%s\" differently; using the one in %s", name,
+        ui_warn("this project defines the profile \"%s\" differently; using the one in %s", name,
             extends->file);
     return sandbox;
 }
@@ -146,8 +144,7 @@ void profile_apply_settings(struct sandbox *sandbox, bool chosen_by_person) {
 
     CONFIG_EACH (setting, chosen_by_person ? 0 : FROM_UNTRUSTED, "sandbox.profile") {
         const struct sandbox *limit = profile_resolve(setting->value);
-        if (limit == NULL)
-            fatal("%s: %s", setting->file, last_failure);
+        fatal_if(limit == NULL, "%s: %s", setting->file, last_failure);
         if (!limit->enabled)
             continue;
         if (limit->reads < sandbox->reads || limit->writes < sandbox->writes || limit->deny.len > 0)
@@ -172,15 +169,20 @@ static const char *fault_of(const struct setting *setting) {
 }
 
 void profile_check_settings(void) {
-    CONFIG_EACH (setting, FROM_ANY, "@(sandbox|profiles).*")
-        if (*setting->value && fault_of(setting))
-            config_fault(
-                "%s: \"%s\": %s", config_place(setting), setting->value, fault_of(setting));
+    CONFIG_EACH (each, FROM_ANY, "@(sandbox|profiles).*")
+        if (*each->value && fault_of(each))
+            config_fault("%s: \"%s\": %s", config_place(each), each->value, fault_of(each));
 }
 
-enum network_mode profile_max_network(void) {
+static enum network_mode max_network(void) {
     int index = word_index(network_names, config_required("sandbox.max_network"));
     return index < 0 ? NETWORK_ALLOW : (enum network_mode)index;
+}
+
+bool profile_allows_network(int mode) {
+    return mode <= (int)max_network() ||
+        failure("the administrator allows no network mode wider than \"%s\"",
+            network_names[max_network()]);
 }
 
 bool profile_is_allowed(const char *name) {
@@ -190,7 +192,7 @@ bool profile_is_allowed(const char *name) {
             temp_join(allowed, ", "));
     /* None of these could be enforced without a sandbox. */
     bool needed = streq(config_required("sandbox.required"), "true") ||
-        profile_max_network() != NETWORK_ALLOW || config_required("sandbox.allowed_hosts") ||
+        max_network() != NETWORK_ALLOW || config_required("sandbox.allowed_hosts") ||
         !is_empty(config_required("sandbox.deny")) || config_required("sandbox.min_tier");
     return !needed || !streq(name, "off") || failure(REQUIREMENTS " requires the sandbox");
 }
@@ -205,7 +207,7 @@ const char *profile_fallback(void) {
 }
 
 void profile_apply_floor(struct sandbox *sandbox) {
-    sandbox->network = MIN(sandbox->network, profile_max_network());
+    sandbox->network = MIN(sandbox->network, max_network());
     CONFIG_EACH (setting, FROM_ANY, "sandbox.deny")
         add_glob(&sandbox->deny, setting->value, config_base(setting));
     /* Or working elsewhere, with the project as an added directory, would shed these. */

@@ -6,6 +6,7 @@ const char *profile_configured(bool may_be_off);
 struct sandbox *profile_resolve(const char *name);
 /* "off", unless it is enabled. */
 const char *profile_name(const struct sandbox *sandbox);
+#define profile_network(sandbox) ((sandbox)->enabled ? (sandbox)->network : NETWORK_ALLOW)
 /* Applies [sandbox] of the configuration: the network, and what the project tightens. */
 void profile_apply_settings(struct sandbox *sandbox, bool chosen_by_person);
 /* Adds a path that the person grants, after checking that it may be granted. */
@@ -20,6 +21,6 @@ void profile_check_settings(void);
 bool profile_is_allowed(const char *name);
 /* What to use in place of a profile that it does not allow. */
 const char *profile_fallback(void);
-enum network_mode profile_max_network(void);
+bool profile_allows_network(int mode);
 /* Adds the denials of every file, and lowers the network to the required maximum. */
 void profile_apply_floor(struct sandbox *sandbox);

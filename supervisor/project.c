@@ -68,9 +68,8 @@ bool project_load(struct cell *cell) {
 }
 
 static void read_own_rules(const char *directory, cell_file_found *found) {
-    struct strv *names = temp_split(RULES_FILES, " ");
-    STRV_EACH (
-        name, strv_append(names, config_list_sources(temp_path("rules", directory), ".md"))) {
+    const struct strv *more = config_list_sources(temp_path("rules", directory), ".md");
+    STRV_EACH (name, strv_append(temp_split(RULES_FILES, " "), more)) {
         const struct buf *text = config_read_source(temp_path(name, directory));
         if (text && found)
             found(temp_path(name, directory), buf_bytes(text));

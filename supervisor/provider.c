@@ -24,12 +24,11 @@ static bool is_allowed(const char *url, const char *origin) {
 }
 
 static void settle(struct strv *model) {
-    const char *fault = "is not among the allowed_endpoints of " REQUIREMENTS;
+    const char *url = pairs_text(model, "base_url"), *name = pairs_text(model, "name");
+    char *fault = temp_text("\"%s\" is not among the allowed_endpoints of " REQUIREMENTS, name);
     pairs_add(model, "has_key", IF_SET(pairs_get(model, "key")));
-    if (!pairs_get(model, "fault") &&
-        !is_allowed(pairs_text(model, "base_url"), pairs_text(model, "origin")))
-        PAIRS_ADD(model, "fault", temp_text("\"%s\" %s", pairs_text(model, "name"), fault),
-            "forbidden", "true");
+    if (!pairs_get(model, "fault") && !is_allowed(url, pairs_text(model, "origin")))
+        PAIRS_ADD(model, "fault", fault, "forbidden", "true");
 }
 
 static void on_gathered(void *context, struct msg *msg) {
@@ -81,7 +80,7 @@ const struct strv *provider_next(const struct strv *after, const char *field, co
         if (!chan_wait(gatherer.chan, GATHER_TIMEOUT_MS) && count == 0)
             fatal("kigi-parse did not list the models");
     for (const struct strv *entry = after ? after + 1 : entries; entry < entries + count; entry++)
-        if (streq(pairs_get(entry, field), value))
+        if (pairs_is(entry, field, value))
             return entry;
     return NULL;
 }

@@ -4,40 +4,35 @@ static void show_sandbox(void) {
     ui_row("", boundary_status());
 }
 
-static void remember(const char *profile) {
-    bool enabled = !streq(profile, "off");
-    profile = enabled ? profile : NULL;
-    require(enabled ? !profile || (profile_resolve(profile) && profile_is_allowed(profile))
-                    : choice_may_be_off());
-    if (!preference_write(enabled, profile))
-        fatal("cannot remember the choice: %m");
-    AUDIT(
-        "preference", "enabled", TRUTH(enabled), "workspace", launch.workspace, "profile", profile);
-    ui_notice(NOTICE_INFO, "the sandbox is %s for new sessions in %s", enabled ? "on" : "off",
-        launch.workspace);
+static void remember(bool on, const char *profile) {
+    require(on || choice_may_be_off());
+    require(!profile || (profile_resolve(profile) && profile_is_allowed(profile)));
+    fatal_if(!preference_write(on, profile), "cannot remember the choice: %m");
+    AUDIT("preference", "enabled", TRUTH(on), "workspace", launch.workspace, "profile", profile);
+    ui_inform("the sandbox is %s for new sessions in %s", on ? "on" : "off", launch.workspace);
 }
 
 static void turn_on(void) {
-    remember(*strv_items(&launch.operands));
+    const char *profile = *strv_items(&launch.operands);
+    remember(!streq(profile, "off"), streq(profile, "off") ? NULL : profile);
 }
 
 static void turn_off(void) {
-    remember("off");
+    remember(false, NULL);
 }
 
 static void reset(void) {
-    if (!preference_forget())
-        fatal("cannot forget the choice: %m");
+    fatal_if(!preference_forget(), "cannot forget the choice: %m");
     AUDIT("preference", "enabled", "reset", "workspace", launch.workspace);
-    ui_notice(NOTICE_INFO, "new sessions in %s follow the configuration", launch.workspace);
+    ui_inform("new sessions in %s follow the configuration", launch.workspace);
 }
 
 /* The job tells a host from a path. */
 static void explain(void) {
     const char *subject = launch.operands.item[0];
-    struct strv *arguments =
-        PAIRS("path", subject, "refusal", network_may_grant(subject) ? NULL : last_failure);
-    ui_row("", cell_require("explain", strv_append(arguments, pairs_of_sandbox(boundary_now))));
+    struct strv *arguments = PAIRS_ADD(pairs_of_sandbox(boundary_now), "path", subject);
+    pairs_add(arguments, "refusal", network_may_grant(subject) ? NULL : last_failure);
+    ui_row("", cell_require("explain", arguments));
 }
 
 static void show_log(void) {
@@ -63,7 +58,7 @@ static int visit_grants(const char *directory, const char *revoked) {
 static void show_grants(void) {
     bool here = visit_grants(project_identity(), NULL);
     if (!visit_grants(NULL, NULL) && !here)
-        ui_notice(NOTICE_INFO, "nothing is remembered for %s", project_identity());
+        ui_inform("nothing is remembered for %s", project_identity());
 }
 
 static void revoke_grant(void) {
@@ -78,14 +73,14 @@ static void revoke_grant(void) {
 
 static void trust(void) {
     if (!trust_is_pending())
-        ui_notice(NOTICE_INFO, "nothing in %s awaits your trust", project_root());
+        ui_inform("nothing in %s awaits your trust", project_root());
     trust_settle();
     session_exit(trust_is_pending(), NULL);
 }
 
 static void distrust(void) {
     trust_revoke();
-    ui_notice(NOTICE_INFO, "%s is no longer trusted", project_root());
+    ui_inform("%s is no longer trusted", project_root());
 }
 
 static void show_rules_file(const char *path, struct bytes text) {
@@ -115,10 +110,9 @@ static void inspect(void) {
     project_rules(boundary_cell(false), show_rules_file);
 }
 
-static bool check(const char *name, bool passed, const char *found, const char *fault) {
-    UI_ROW("checks", "check", name, "result", passed ? "ok" : "FAILED", "detail",
-        passed ? found : fault);
-    return passed;
+static bool check(const char *name, bool ok, const char *found, const char *fault) {
+    UI_ROW("checks", "check", name, "result", ok ? "ok" : "FAILED", "detail", ok ? found : fault);
+    return ok;
 }
 
 static void doctor(void) {
@@ -203,10 +197,11 @@ const struct subcommand *subcommand_find(void) {
     return found;
 }
 
-const struct subcommand *subcommand_choose(void) {
+const struct subcommand *subcommand_choose(bool is_adopted) {
     if (launch_flag("help") || launch_flag("version"))
         return &subcommands[launch_flag("help") ? 0 : 1];
-    const struct subcommand *command = subcommand_find();
+    bool only_prompt = is_adopted && !launch_flag("subcommand");
+    const struct subcommand *command = only_prompt ? NULL : subcommand_find();
     if (command == NULL && launch.operands.len > 1)
         fatal("\"%s %s\" is not a command (see kigi --help); a prompt needs quotes",
             launch.operands.item[0], launch.operands.item[1]);

@@ -12,5 +12,5 @@ struct subcommand {
 /* The one whose name is the most of the first launch.operands, or NULL. */
 const struct subcommand *subcommand_find(void);
 /* The same, or NULL for a session. It takes the name off the operands, and checks the rest. */
-const struct subcommand *subcommand_choose(void);
+const struct subcommand *subcommand_choose(bool is_adopted);
 _Noreturn void subcommand_run(const struct subcommand *command);

@@ -4,9 +4,7 @@ static struct termios modes;
 static bool has_terminal;
 
 static void on_result(void *context, struct msg *msg) {
-    int status = (int)msg_num(msg);
-    struct bytes text = msg_bytes(msg);
-    session_exit(status, text.len > 0 ? text.data : NULL);
+    session_exit((int)msg_num(msg), *MSG_TEXT(msg, 1) ? MSG_TEXT(msg, 1) : NULL);
 }
 
 static void on_ended(void *context, const char *cause) {
@@ -42,11 +40,10 @@ void run_command(void) {
 
     for (size_t i = 0; i < NITEMS(passed); i++)
         if (passed[i] != SIGHUP || signal(SIGHUP, SIG_IGN) != SIG_IGN) /* as under nohup */
-            event_add(evsignal_new(launch.loop, passed[i], on_signal, job), NULL);
+            loop_watch(passed[i], EV_SIGNAL | EV_PERSIST, on_signal, job);
     /* Job control does not reach the cell, so from the background it gets no keyboard. */
     bool background = tcgetpgrp(STDIN_FILENO) > 0 && tcgetpgrp(STDIN_FILENO) != getpgrp();
     has_terminal = !background && tcgetattr(STDIN_FILENO, &modes) == 0;
-    chan_send(
-        job, SUP_STREAMS, FD(background ? -1 : STDIN_FILENO), FD(STDOUT_FILENO), FD(STDERR_FILENO));
+    chan_send(job, SUP_STREAMS, FD(background ? -1 : 0), FD(STDOUT_FILENO), FD(STDERR_FILENO));
     session_serve();
 }

@@ -19,10 +19,9 @@ void service_start(bool on_terminal) {
     if (!on_terminal)
         return;
     bool unready = !pairs_pick(&given, "model|resume|continue")->len && !model_switch(NULL);
-    const struct strv *settings =
-        config_pairs(FROM_PERSON, "@(ui|hints|pager|dashboard|toolset.ask_user*).*");
-    chan_send(ui.chan, SUP_SETTINGS, LIST(settings), NUM(unready));
-    ui_set_state(unready ? UI_SETTING_UP : UI_STARTING);
+    const char *shown = "@(ui|hints|pager|dashboard|toolset.ask_user*).*";
+    chan_send(ui.chan, SUP_SETTINGS, LIST(config_pairs(FROM_PERSON, shown)), NUM(unready));
+    chan_set_state(ui.chan, unready ? UI_SETTING_UP : UI_STARTING);
     session_wait(&(bool){ !unready });
 }
 
@@ -37,9 +36,8 @@ static void use_file(const struct service_request *request) {
         ? home_path("slash-mru.json")
         : journal_path(either(own, "../prompt-history.jsonl"));
     struct buf *text = temp_buf();
-    AUTO_CLOSE int fd = path && streq(verb, "append")
-        ? open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600)
-        : -1;
+    AUTO_CLOSE int fd =
+        path && streq(verb, "append") ? home_open(path, O_WRONLY | O_APPEND | O_CREAT) : -1;
     bool done = path &&
         (streq(verb, "read")           ? file_read(AT_FDCWD, path, FILE_LIMIT, text)
                 : streq(verb, "write") ? file_replace(path, request->data.data, request->data.len)
@@ -53,7 +51,6 @@ static void list_hooks(const struct service_request *request) {
         SERVICE_REPLY(request->id, SERVICE_PART, hook->name + strlen("hook."),
             hook->origin != FROM_UNTRUSTED, STRING(text));
     }
-    service_finish(request->id, true, "");
 }
 
 /* A second word asks for its removal. */
@@ -113,8 +110,7 @@ static void restart(const struct service_request *request) {
 
 void service_restart(void) {
     if (next_launch.len > 0)
-        execve(
-            next_launch.item[0], next_launch.item, (char *const *)strv_items(&launch.environment));
+        execve(*next_launch.item, next_launch.item, (char *const *)strv_items(&launch.environment));
 }
 
 static void dial_leader(const struct service_request *request) {
@@ -130,16 +126,14 @@ static void dial_leader(const struct service_request *request) {
 
 static void suspend(const struct service_request *request) {
     kill(0, SIGTSTP);
-    service_finish(request->id, true, "");
 }
 
 static void sign_in(const struct service_request *request) {
-    service_finish(request->id, login_begin(temp_words(request->words)), "");
+    login_begin(temp_words(request->words));
 }
 
 static void tell_agent(const struct service_request *request) {
     agent_send_request(request->words[0], request->data);
-    service_finish(request->id, true, "");
 }
 
 static const struct {
@@ -147,18 +141,19 @@ static const struct {
     size_t least;
     bool needs_session;
     void (*serve)(const struct service_request *request);
+    bool cannot_fail; /* and so leaves the answer to its caller */
 } services[] = {
     { "file", 2, true, use_file },
-    { "hooks", 0, false, list_hooks },
+    { "hooks", 0, false, list_hooks, true },
     { "setting", 1, false, save_setting },
     { "restart", 3, false, restart },
     { "leader", 2, false, dial_leader },
-    { "suspend", 0, false, suspend },
-    { "login", 0, false, sign_in },
-    { "agent", 1, true, tell_agent },
+    { "suspend", 0, false, suspend, true },
+    { "login", 0, false, sign_in, true },
+    { "agent", 1, true, tell_agent, true },
     { "program", 1, false, service_run_program },
     { "job", 1, true, errand_serve },
-    { "cancel", 0, true, errand_cancel },
+    { "cancel", 0, true, errand_cancel, true },
 };
 
 bool service_is_local(const char *name) {
@@ -176,6 +171,8 @@ bool service_on_request(void *context, struct msg *msg) {
             (services[i].needs_session && chan_state(ui.chan) == UI_SETTING_UP))
             continue;
         services[i].serve(&(struct service_request){ id, strv_items(words), msg_bytes(msg) });
+        if (services[i].cannot_fail)
+            service_finish(id, true, "");
         return true;
     }
     return false;

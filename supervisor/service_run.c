@@ -61,11 +61,9 @@ static _Noreturn void exec_program(const char *script, const char *file) {
 
 void service_run_program(const struct service_request *request) {
     int script = word_index(programs, request->words[0]);
-    struct task *task = xcalloc(1, sizeof(*task));
     /* Not in /tmp, which may be the workspace: no tool may read or re-point this file. */
-    const char *directory = home_state_directory("run");
-    *task = (struct task){ request->id, -1,
-        directory ? xasprintf("%s/draft-XXXXXX.md", directory) : xstrdup("") };
+    const char *path = home_state_directory("run") ? home_path("run/draft-XXXXXX.md") : "";
+    struct task *task = NEW(struct task, request->id, -1, xstrdup(path));
     AUTO_CLOSE int fd = mkostemps(task->path, strlen(".md"), O_CLOEXEC);
     if (script % 2 == 0 && file_write_fd(fd, request->data.data, request->data.len) &&
         (task->pid = fork()) == 0)
@@ -75,6 +73,5 @@ void service_run_program(const struct service_request *request) {
     /* Without a process to watch, the callback comes at once and reports the failure. */
     int pidfd = pidfd_open(task->pid, 0);
     task->pid = task->pid < 0 ? getpid() : task->pid;
-    event_base_once(
-        launch.loop, pidfd, pidfd < 0 ? EV_TIMEOUT : EV_READ, on_program_ended, task, NULL);
+    loop_once(pidfd, pidfd < 0 ? EV_TIMEOUT : EV_READ, on_program_ended, task, NULL);
 }

@@ -2,18 +2,23 @@
 
 #include <sys/eventfd.h>
 
-#define SIGNAL_GRACE_SECS 10
-#define RECEIPT_LIMIT 2000
+enum { SIGNAL_GRACE_SECS = 10, RECEIPT_LIMIT = 2000 };
 
 static struct {
     bool started, quitting, ending;
     int status;
-    struct strv receipt, warned;
+    struct strv receipt;
 } session;
 static volatile sig_atomic_t first_signal, signal_counter;
 
 static void set_flag(void *flag, const char *unused) {
     *(bool *)flag = true;
+}
+
+static void await_hooks(const char *event, const struct strv *facts) {
+    bool done = false;
+    hook_fire(event, facts, set_flag, &done);
+    session_wait(&done);
 }
 
 void session_exit(int status, const char *error) {
@@ -38,8 +43,7 @@ void session_exit(int status, const char *error) {
 }
 
 void session_quit(int status) {
-    if (!session.quitting)
-        session.status = status;
+    session.status = session.quitting ? session.status : status;
     session.quitting = true;
     task_stop_all("because kigi ended");
     agent_cancel(NULL, NULL);
@@ -48,11 +52,9 @@ void session_quit(int status) {
 void session_wait(const bool *done) {
     for (const struct temp *mark = temp_mark(); !*done; temp_release(mark)) {
         if (session.quitting && !session.ending && !agent_is_busy()) {
-            bool ended = !session.started;
             session.ending = true;
             if (session.started)
-                hook_fire("SessionEnd", PAIRS("reason", "exit"), set_flag, &ended);
-            session_wait(&ended);
+                await_hooks("SessionEnd", PAIRS("reason", "exit"));
             if (launch_flag("discard"))
                 errand_run("worktree-discard");
             session_exit(session.status, NULL);
@@ -90,8 +92,7 @@ static void on_signal_counted(evutil_socket_t fd, short what, void *context) {
 void session_catch_signals(void) {
     if ((signal_counter = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) < 0)
         fatal("cannot watch for signals: %m");
-    event_add(event_new(launch.loop, signal_counter, EV_READ | EV_PERSIST, on_signal_counted, NULL),
-        NULL);
+    loop_watch(signal_counter, EV_READ | EV_PERSIST, on_signal_counted, NULL);
     signal(SIGALRM, on_grace_over);
     signal(SIGINT, on_signal);
     signal(SIGTERM, on_signal);
@@ -106,16 +107,10 @@ void session_send_status(void) {
     chan_send(session.started ? ui.chan : NULL, SUP_STATUS, LIST(status));
 }
 
-void session_warn(const char *text) {
-    if (!strv_has(&session.warned, text))
-        ui_tell(NOTICE_WARNING, text);
-    strv_add_once(&session.warned, text);
-}
-
 void session_begin_turn(void) {
-    ui_set_state(UI_BUSY);
+    chan_set_state(ui.chan, UI_BUSY);
     strv_free(&session.receipt);
-    journal_next_turn();
+    journal_turn++;
     JOURNAL_EVENT(0, "turn_started", "model", model_name());
 }
 
@@ -129,7 +124,7 @@ bool session_add_to_receipt(const char *kind, const char *what) {
 }
 
 void session_end_turn(const char *stop, const char *error, const struct strv *spend) {
-    ui_set_state(UI_IDLE);
+    chan_set_state(ui.chan, UI_IDLE);
     chan_send(ui.chan, SUP_TURN_END, TEXT(stop), TEXT(error), LIST(spend), LIST(&session.receipt));
     journal_sync();
 }
@@ -163,16 +158,11 @@ void session_rewind(const struct strv *facts) {
 }
 
 void session_run(void) {
-    bool hooks_done = false;
     const struct strv *recalled = session_open();
     toolset_choose();
     model_choose(pairs_get(recalled, "model"));
-    if (launch_flag("subagent")) {
-        heir_take_sandbox();
-    } else {
-        boundary_settle();
-        offer_make();
-    }
+    (launch_flag("subagent") ? heir_take_sandbox : boundary_settle)();
+    offer_make();
     agent_type_apply();
     worktree_enter();
     boundary_save();
@@ -183,11 +173,9 @@ void session_run(void) {
     if (ui_can_ask() && journal_is_resumed)
         journal_read(ARCHIVE_STORY);
 
-    hook_fire("SessionStart", PAIRS("source", journal_is_resumed ? "resume" : "startup"), set_flag,
-        &hooks_done);
-    session_wait(&hooks_done);
+    await_hooks("SessionStart", PAIRS("source", journal_is_resumed ? "resume" : "startup"));
     session.started = true;
-    ui_set_state(UI_IDLE);
+    chan_set_state(ui.chan, UI_IDLE);
     session_send_status();
     archive_stop();
     site_start_pruning();

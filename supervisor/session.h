@@ -17,8 +17,6 @@ void session_quit(int status);
 void session_exit(int status, const char *error) __attribute__((noreturn));
 
 void session_send_status(void);
-#define session_warn_once(...) session_warn(temp_text(__VA_ARGS__))
-void session_warn(const char *text);
 void session_begin_turn(void);
 /* kind is edited, contacted or blocked. Returns whether this is new in the turn. */
 bool session_add_to_receipt(const char *kind, const char *what);

@@ -1,14 +1,12 @@
 #include "supervisor/includes.h"
 
-#define STORE_VERSION 1
-#define STORE_LIMIT (16 << 20)
+enum { STORE_VERSION = 1, STORE_LIMIT = 16 << 20 };
 
 static const char *const *const single_names = WORDS("enabled", "profile", "reads", "writes",
     "network", "planning", "inspect_only", "directory", "mode", "kigi");
 
 static bool add_value(struct strv *pairs, const char *name, const cJSON *value) {
-    const char *text =
-        cJSON_IsBool(value) ? TRUTH(cJSON_IsTrue(value)) : cJSON_GetStringValue(value);
+    const char *text = cJSON_IsBool(value) ? TRUTH(cJSON_IsTrue(value)) : value->valuestring;
     pairs_add(pairs, name, text);
     return text != NULL;
 }
@@ -75,8 +73,7 @@ bool store_amend(const char *directory, const struct strv *remove, const struct 
     struct strv *after = temp_list();
     file_make_directories(home_path("projects"));
     /* NFS keeps a lock on a directory to the one host. */
-    AUTO_CLOSE int lock =
-        open(home_path("projects/.lock"), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    AUTO_CLOSE int lock = home_open(home_path("projects/.lock"), O_RDWR | O_CREAT);
     flock(lock, LOCK_EX);
     PAIRS_EACH (name, value, store_require(path))
         pairs_add(after, name, holds_pair(remove, name, value) ? NULL : value);
@@ -84,6 +81,6 @@ bool store_amend(const char *directory, const struct strv *remove, const struct 
         pairs_add(after, name, holds_pair(after, name, value) ? NULL : value);
     if (store_write(path, after) && file_sync_name(path))
         return true;
-    ui_notice(NOTICE_WARNING, "cannot save %s: %m", path);
+    ui_warn("cannot save %s: %m", path);
     return false;
 }

@@ -1,13 +1,13 @@
 #include "supervisor/includes.h"
 
-#define RUNNING_LIMIT 16
-#define QUIT_PATIENCE_MS 5000
-#define NAMED "Subagent \"%.40s\": %s"
+enum { RUNNING_LIMIT = 16, QUIT_PATIENCE_MS = 5000 };
+#define named(subagent, text) temp_text("Subagent \"%.40s\": %s", (subagent)->name, text)
 
 enum { STARTING = CHAN_FIRST_STATE, WORKING = 2, QUITTING = 4 };
 
 struct subagent {
     LIST_ENTRY(subagent) link;
+    const char *name; /* its description, among the facts */
     int64_t question;
     struct chan *chan; /* NULL once it has ended */
     struct chan *job;  /* to its call or its task */
@@ -28,7 +28,7 @@ static void deliver(void *context, const char *unused) {
     if (subagent->granted)
         approval_load();
     chan_send(subagent->job, JOB_RESULT, NUM(!pairs_get(&subagent->facts, "completed")),
-        STRING(report), TEXT(""), TEXT(""), STRING(""));
+        STRING(report), TEXT(""), TEXT(""), NO_BYTES);
     chan_free(subagent->job);
     strv_free(&subagent->facts);
     strv_free(&subagent->hosts);
@@ -49,8 +49,7 @@ static void conclude(void *context, const char *cause) {
     chan_send(subagent->chan, UI_QUIT, NUM(0));
     while (worked && chan_wait(subagent->chan, QUIT_PATIENCE_MS))
         continue;
-    chan_free(subagent->chan);
-    subagent->chan = NULL;
+    chan_drop(&subagent->chan);
     const char *report = temp_text("%s%s", cause, pairs_text(&subagent->facts, "report"));
     pairs_set(&subagent->facts, "report", report);
     ui_withdraw(subagent);
@@ -71,7 +70,7 @@ static void show(struct subagent *subagent, const char *what, const char *subjec
 /* Its agent has the task already. The mode may have changed while it was starting. */
 static void begin_turn(void *subagent, const char *unused) {
     subagent_share_mode();
-    chan_send(((struct subagent *)subagent)->chan, UI_PROMPT, STRING(""));
+    chan_send(((struct subagent *)subagent)->chan, UI_PROMPT, NO_BYTES);
 }
 
 /* An answer that outlasts its call is given to this session too, so the child is no wider. */
@@ -91,8 +90,7 @@ static void on_ask(void *context, struct msg *msg) {
     struct strv *choices = temp_list();
     subagent->question = msg_num(msg);
     const char *kind = msg_text(msg);
-    const char *title =
-        temp_text(NAMED, pairs_text(&subagent->facts, "description"), msg_text(msg));
+    const char *title = named(subagent, msg_text(msg));
     struct bytes request = msg_bytes(msg);
     subagent->foreign = streq(kind, "question");
     strv_set(&subagent->hosts, temp_split(streq(kind, "host") ? request.data : "", "\n"));
@@ -123,8 +121,7 @@ static void on_other(void *context, struct msg *msg) {
     if (msg->type == SUP_CALL_STARTED)
         show(subagent, text, MSG_TEXT(msg, 2));
     else if (msg->type == SUP_NOTICE && chan_state(subagent->chan) == WORKING)
-        ui_notice((enum notice_level)msg_num(msg), NAMED,
-            pairs_text(&subagent->facts, "description"), text);
+        ui_tell((enum notice_level)msg_num(msg), named(subagent, text));
     else if (msg->type == SUP_ASK_WITHDRAWN)
         ui_withdraw(subagent);
     else if (msg->type == SUP_EXIT)
@@ -156,12 +153,13 @@ struct chan *subagent_start(struct job *job) {
     struct subagent *subagent = xcalloc(1, sizeof(*subagent));
     subagent->job = chan_new(child_socketpair(&theirs), &job_peer, subagent, launch.loop);
     subagent->chan = chan_new(heir_start(job->arguments), &peer, subagent, launch.loop);
-    PAIRS_ADD(
-        &subagent->facts, "kind", "subagent", "subject", pairs_text(job->arguments, "prompt"));
-    pairs_add(strv_append(&subagent->facts, job->arguments), "subagent_type", "general-purpose");
+    struct strv *facts = &subagent->facts;
+    PAIRS_ADD(facts, "kind", "subagent", "subject", pairs_text(job->arguments, "prompt"));
+    pairs_add(strv_append(facts, job->arguments), "subagent_type", "general-purpose");
+    subagent->name = pairs_text(facts, "description");
     LIST_INSERT_HEAD(&subagents, subagent, link);
     running++;
-    if (streq(pairs_get(job->arguments, "background"), "true") && pairs_get(job->options, "tasks"))
+    if (pairs_is(job->arguments, "background", "true") && pairs_get(job->options, "tasks"))
         detach(subagent, NULL);
     return chan_new(theirs, job->peer, job->context, launch.loop);
 }

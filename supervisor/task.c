@@ -1,6 +1,5 @@
 #include "supervisor/includes.h"
 
-#define NO_TEXT STRING("")
 #define EVERY_TASK (-1)
 
 struct task {
@@ -13,17 +12,16 @@ struct task {
 
 static LIST_HEAD(, task) tasks = LIST_HEAD_INITIALIZER(tasks);
 
-static void tell(
-    struct task *task, const char *event, const struct strv *facts, struct field text) {
-    chan_send(agent.chan, SUP_TASK, NUM(task->id), TEXT(event), LIST(facts), text);
-    chan_send(ui.chan, SUP_TASK, NUM(task->id), TEXT(event), LIST(facts), text);
+static void tell(int64_t id, const char *event, const struct strv *facts, struct field text) {
+    chan_send(agent.chan, SUP_TASK, NUM(id), TEXT(event), LIST(facts), text);
+    chan_send(ui.chan, SUP_TASK, NUM(id), TEXT(event), LIST(facts), text);
 }
 
 static void end(struct task *task, const char *outcome, struct field result) {
     LIST_REMOVE(task, link);
     outcome = task->stopped ? "stopped" : outcome;
     JOURNAL_EVENT(task->id, "task_ended", "outcome", outcome);
-    tell(task, "ended", PAIRS("outcome", outcome, "reason", either(task->stopped, "")), result);
+    tell(task->id, "ended", PAIRS("outcome", outcome, "reason", either(task->stopped, "")), result);
     chan_free(task->job);
     strv_free(&task->facts);
     free(task);
@@ -32,7 +30,7 @@ static void end(struct task *task, const char *outcome, struct field result) {
 
 static void on_output(void *context, struct msg *msg) {
     struct task *task = context;
-    tell(task, "output", &msg->list[1], msg->field[0]); /* JOB_OUTPUT has no facts */
+    tell(task->id, "output", &msg->list[1], msg->field[0]); /* JOB_OUTPUT has no facts */
     chan_throttle(task->job, agent.chan);
     chan_throttle(task->job, ui.chan);
 }
@@ -42,7 +40,7 @@ static void on_result(void *task, struct msg *msg) {
 }
 
 static void on_job_ended(void *task, const char *cause) {
-    end(task, "interrupted", NO_TEXT);
+    end(task, "interrupted", NO_BYTES);
 }
 
 void task_adopt(int64_t call, const struct strv *facts, struct chan *job) {
@@ -55,14 +53,13 @@ void task_adopt(int64_t call, const struct strv *facts, struct chan *job) {
         { 0 },
     };
     static const struct peer peer = { "a background task", routes, on_job_ended };
-    struct task *task = xcalloc(1, sizeof(*task));
-    *task = (struct task){ .id = call, .job = job };
+    struct task *task = NEW(struct task, .id = call, .job = job);
     strv_set(&task->facts, facts);
     LIST_INSERT_HEAD(&tasks, task, link);
     chan_hand_over(job, &peer, task);
     chan_set_deadline(job, 0, NULL);
     JOURNAL_EVENT(call, "task_started", "kind", pairs_text(facts, "kind"));
-    tell(task, "started", facts, NO_TEXT);
+    tell(task->id, "started", facts, NO_BYTES);
 }
 
 /* Half a hang-up: the job ends all that it started, and can still send its result. */
@@ -80,7 +77,7 @@ void task_stop_all(const char *reason) {
 
 void task_end_all(void) {
     while (task_is_running())
-        end(LIST_FIRST(&tasks), "stopped", NO_TEXT);
+        end(LIST_FIRST(&tasks), "stopped", NO_BYTES);
 }
 
 bool task_stop_command(const struct strv *words) {
@@ -98,5 +95,5 @@ bool task_is_running(void) {
 
 void task_announce(void) {
     LIST_EACH (task, task, &tasks)
-        tell(task, "started", &task->facts, NO_TEXT);
+        tell(task->id, "started", &task->facts, NO_BYTES);
 }

@@ -17,8 +17,7 @@ void *temp_set_failure(const char *cause) {
 }
 
 void require(bool succeeded) {
-    if (!succeeded)
-        fatal("%s", last_failure);
+    fatal_if(!succeeded, "%s", last_failure);
 }
 
 static struct temp *push(void) {

@@ -15,7 +15,7 @@ static struct strv *named_by(const char *flag) {
         if (tool->name)
             strv_add(names, tool->name);
         else if (!skipped)
-            session_warn_once("--%s: there is no tool named \"%s\"", flag, word);
+            ui_warn_once("--%s: there is no tool named \"%s\"", flag, word);
     }
     return names;
 }
@@ -23,14 +23,13 @@ static struct strv *named_by(const char *flag) {
 void toolset_choose(void) {
     const struct strv *only = named_by("tools");
     struct strv *withheld = named_by("disallowed-tools");
-    const char *spawns = either(launch_variable("KIGI_SUBAGENTS"), config_get("subagents.enabled"));
+    const char *spawns = config_choose("KIGI_SUBAGENTS", "subagents.enabled");
     strv_append(withheld, named_by("withheld"));
     if (launch_flag("no-subagents") || matches("@(0|false)", spawns))
         strv_add(withheld, "spawn_subagent");
     if (launch_flag("disable-web-search"))
-        strv_add(withheld, "web_search");
-    if (launch_flag("disable-web-search") ||
-        matches("@(0|false)", launch_variable("KIGI_WEB_FETCH")))
+        strv_add_all(withheld, WORDS("web_search", "web_fetch"));
+    if (matches("@(0|false)", launch_variable("KIGI_WEB_FETCH")))
         strv_add(withheld, "web_fetch");
     if (!streq(config_get("features.lsp_tools"), "true"))
         strv_add(withheld, "lsp");
@@ -46,8 +45,7 @@ void toolset_choose(void) {
 
 bool toolset_accepts(const char *name, const struct strv *arguments) {
     const struct tool *tool = tool_find(name);
-    if (tool == NULL || tool->kind == TOOL_IN_AGENT || !strv_has(&toolset, name) ||
-        arguments->len % 2)
+    if (!strv_has(&toolset, name) || tool->kind == TOOL_IN_AGENT || arguments->len % 2)
         return false;
     const struct strv *known = temp_split(tool->arguments, " ");
     /* A second value for one name could be read one way here and another way in the worker. */

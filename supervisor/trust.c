@@ -1,7 +1,6 @@
 #include "supervisor/includes.h"
 
-#define SCRIPT_LIMIT (16 << 20)
-#define SHOWN_LIMIT (1 << 20)
+enum { SCRIPT_LIMIT = 16 << 20, SHOWN_LIMIT = 1 << 20 };
 #define SCRIPT_KEY "\"key\":[\"script\"]"
 
 enum effect {
@@ -82,9 +81,8 @@ static bool restore(const char *item, const char *root) {
     json_strings(json, "detail", &detail);
     const char *guard = pairs_get(&detail, "guard");
     char *file = temp(path_normal(json_text(json, "file"), root, "/"));
-    struct setting owner = { .origin = FROM_PROJECT,
-        .file = guard ? temp(path_normal(guard, root, "/")) : file };
-    if (!path_within(launch.workspace, config_base(&owner)))
+    char *owner = temp(path_normal(either(guard, file), root, "/"));
+    if (!path_within(launch.workspace, config_base(&(struct setting){ FROM_PROJECT, 0, owner })))
         return false;
     /* Even a version that was once approved does not replace a guard's script unasked. */
     CONFIG_EACH (other, guard ? FROM_PROJECT : 0, "script")
@@ -96,7 +94,7 @@ static bool restore(const char *item, const char *root) {
     setting->held = true;
     setting->origin = effect_of(setting) & GUARDS ? FROM_PROJECT : FROM_UNTRUSTED;
     if (guard && !read_script(setting->value, &setting->content)) {
-        ui_notice(NOTICE_WARNING, "the approved copy of %s is lost: %m", file);
+        ui_warn("the approved copy of %s is lost: %m", file);
         buf_puts(&setting->content, "#!/bin/sh\nexit 127\n");
     }
     return true;
@@ -172,10 +170,8 @@ static void add_change(struct strv *changes, const char *sign, const char *item,
 }
 
 const char *trust_difference(void) {
-    const struct strv *accepted =
-        state.trusted ? NULL : store_recall(project_identity(), "accepted");
-    const struct strv *granted = list_items(0, LOOSENS);
-    struct strv *changes = temp_list();
+    struct strv *accepted = state.trusted ? NULL : store_recall(project_identity(), "accepted");
+    struct strv *granted = list_items(0, LOOSENS), *changes = temp_list();
     size_t shown = 0;
     STRV_EACH (item, &state.loosening)
         if (!among(accepted, item) && !among(granted, item))
@@ -222,7 +218,7 @@ void trust_settle(void) {
     if (!difference || ui_confirm("trust", title, difference, "Trust them"))
         trust_accept();
     else
-        ui_notice(NOTICE_WARNING,
+        ui_warn(
             "this project's files are not trusted as they are: what they add (+) is skipped, and "
             "restrictions that they drop (-) still hold. Review them with `kigi trust`.\n%.2000s",
             difference);

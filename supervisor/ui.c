@@ -3,10 +3,9 @@
 struct question {
     ui_answered *answered;
     void *context;
-    char *kind, *title;
     struct buf request;
-    struct strv choices;
-    int64_t id; /* 0 until it is shown */
+    struct strv heading, choices; /* the former is its kind and title */
+    int64_t id;                   /* 0 until it is shown */
     TAILQ_ENTRY(question) link;
 };
 
@@ -20,14 +19,13 @@ static void show_next_question(void) {
     if (next == NULL || next->id)
         return;
     next->id = ++last_id;
-    chan_send(ui.chan, SUP_ASK, NUM(next->id), TEXT(next->kind), TEXT(next->title),
-        BUF(&next->request), LIST(&next->choices));
+    chan_send(ui.chan, SUP_ASK, NUM(next->id), TEXT(next->heading.item[0]),
+        TEXT(next->heading.item[1]), BUF(&next->request), LIST(&next->choices));
 }
 
 static void drop_question(struct question *question) {
     TAILQ_REMOVE(&questions, question, link);
-    free(question->kind);
-    free(question->title);
+    strv_free(&question->heading);
     buf_free(&question->request);
     strv_free(&question->choices);
     free(question);
@@ -48,8 +46,8 @@ void ui_ask(const char *kind, const char *title, struct bytes request, const cha
         answered(context, "no", "");
         return;
     }
-    struct question *question = xcalloc(1, sizeof(*question));
-    *question = (struct question){ answered, context, xstrdup(kind), xstrdup(title) };
+    struct question *question = NEW(struct question, answered, context);
+    PAIRS_ADD(&question->heading, kind, title);
     buf_add(&question->request, request.data, request.len);
     for (; *choices; choices += 2)
         if (ui_kind != FRONT_REMOTE || !loosens(kind, *choices))
@@ -61,13 +59,11 @@ void ui_ask(const char *kind, const char *title, struct bytes request, const cha
 
 void ui_withdraw(const void *context) {
     struct question *question = NULL, *next = NULL;
-    TAILQ_FOREACH_SAFE (question, &questions, link, next) {
-        if (question->context != context)
-            continue;
-        if (question->id)
-            chan_send(ui.chan, SUP_ASK_WITHDRAWN, NUM(question->id));
-        drop_question(question);
-    }
+    TAILQ_FOREACH_SAFE (question, &questions, link, next)
+        if (question->context == context) {
+            chan_send(question->id ? ui.chan : NULL, SUP_ASK_WITHDRAWN, NUM(question->id));
+            drop_question(question);
+        }
     show_next_question();
 }
 
@@ -157,14 +153,12 @@ static const struct peer peers[] = {
     [FRONT_REMOTE] = { "the front end", remote_routes, on_hung_up },
 };
 
-void ui_start(enum front_end which) {
-    ui_kind = which;
-    ui = child_start_as(peers[which].name, &peers[which], NULL, true);
-}
-
-void ui_adopt(enum front_end which, int fd) {
-    ui_kind = which;
-    ui.chan = chan_new(fd, &peers[which], NULL, launch.loop);
+void ui_start(enum front_end which, int fd) {
+    const struct peer *peer = &peers[ui_kind = which];
+    if (which < FRONT_ATTENDED)
+        ui = child_run(peer->name, peer, NULL, true);
+    else
+        ui.chan = chan_new(fd, peer, NULL, launch.loop);
 }
 
 void ui_setup(const char *command, int fd) {
@@ -173,11 +167,6 @@ void ui_setup(const char *command, int fd) {
         pairs_set(setup, name, value);
     pairs_add_each(setup, "operand", &launch.operands);
     chan_send(ui.chan, SUP_UI_SETUP, LIST(setup), FD(fd));
-}
-
-void ui_set_state(enum ui_state state) {
-    if (ui.chan)
-        chan_set_state(ui.chan, state);
 }
 
 bool ui_can_ask(void) {
@@ -190,6 +179,13 @@ void ui_tell(enum notice_level level, const char *text) {
         chan_send(ui.chan, SUP_NOTICE, NUM(level), TEXT(text));
     else
         log_to_stderr(text);
+}
+
+void ui_tell_once(const char *warning) {
+    static struct strv told;
+    if (!strv_has(&told, warning))
+        ui_tell(NOTICE_WARNING, warning);
+    strv_add_once(&told, warning);
 }
 
 int ui_stop(int status, const char *error) {

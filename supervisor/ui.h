@@ -2,7 +2,9 @@
 
 #define ui_row(section, pairs) chan_send(ui.chan, SUP_ROW, TEXT(section), LIST(pairs))
 #define UI_ROW(section, ...) ui_row(section, PAIRS(__VA_ARGS__))
-#define ui_notice(level, ...) ui_tell(level, temp_text(__VA_ARGS__))
+#define ui_inform(...) ui_tell(NOTICE_INFO, temp_text(__VA_ARGS__))
+#define ui_warn(...) ui_tell(NOTICE_WARNING, temp_text(__VA_ARGS__))
+#define ui_warn_once(...) ui_tell_once(temp_text(__VA_ARGS__))
 
 /* The first three are programs. The next are descriptors from a parent: see offspring.h. */
 enum front_end {
@@ -14,13 +16,8 @@ enum front_end {
     FRONT_REMOTE,     /* also approves single calls and gives commands, within guest.h */
     FRONT_NONE
 };
-enum ui_state {
-    UI_STARTING = CHAN_FIRST_STATE,
-    UI_IDLE = 2,
-    UI_BUSY = 4,
-    UI_SETTING_UP = 8,
-    UI_ATTACHED = 16
-};
+/* The states of its channel. */
+enum { UI_STARTING = 1, UI_IDLE = 2, UI_BUSY = 4, UI_SETTING_UP = 8, UI_ATTACHED = 16 };
 
 /* reason is the person's own words, or "". */
 typedef void ui_answered(void *context, const char *choice, const char *reason);
@@ -28,16 +25,14 @@ typedef void ui_answered(void *context, const char *choice, const char *reason);
 extern struct child ui;
 extern enum front_end ui_kind;
 
-/* Until then, notices and errors go to standard error. */
-void ui_start(enum front_end which);
-/* Takes a descriptor as the front end. */
-void ui_adopt(enum front_end which, int fd);
+/* fd is for one that is no program. Until then, notices and errors go to standard error. */
+void ui_start(enum front_end which, int fd);
 
 /* Sends the flags, the subcommand's name or NULL, and a file to read or -1. */
 void ui_setup(const char *command, int fd);
 
-void ui_set_state(enum ui_state state);
 void ui_tell(enum notice_level level, const char *text);
+void ui_tell_once(const char *warning);
 /* Tells the front end the outcome and waits until it has gone. Returns the exit status. */
 int ui_stop(int status, const char *error);
 

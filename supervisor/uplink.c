@@ -11,17 +11,16 @@ static bool on_wants_key(void *context, struct msg *msg) {
 static bool on_wants_service(void *context, struct msg *msg) {
     struct uplink *uplink = context;
     const struct strv *url = temp_split(uplink->tunnel_to, "/?#");
-    AUTO_CLOSE int fd = uplink->tunnel_to
-        ? network_connect_to(url->len > 1 ? url->item[1] : NULL)
-        : site_connect(either(uplink->service, "/"), SOCK_STREAM | SOCK_NONBLOCK);
+    AUTO_CLOSE int fd = uplink->service ? site_connect(uplink->service, false) : -1;
+    if (url->len > 0)
+        fd = network_connect_to(url->item[1]);
     chan_send(uplink->child.chan, SUP_SERVICE, FD(fd), NUM(errno));
     return uplink->service || uplink->tunnel_to;
 }
 
 static void on_ended(void *context, const char *cause) {
     struct uplink *uplink = context;
-    if (cause && !uplink->tunnel_to)
-        fatal("%s", cause);
+    fatal_if(cause && !uplink->tunnel_to, "%s", cause);
     uplink_stop(uplink);
     if (uplink->crashed)
         uplink->crashed();

@@ -7,6 +7,7 @@
 /* Fields of bytes, from a struct bytes and from text. */
 #define SPAN(span) ((struct field){ .type = 'b', .bytes = (span) })
 #define STRING(text) SPAN(bytes_of(text))
+#define NO_BYTES STRING("")
 /* The text or bytes of a message's field, out of turn. */
 #define MSG_TEXT(msg, index) ((msg)->field[index].bytes.data)
 #define TRUTH(condition) ((condition) ? "true" : "false")
@@ -19,6 +20,7 @@
 const char *either(const char *first, const char *second);
 /* Whether text matches a shell pattern such as "@(memory|features).*". NULL matches none. */
 bool matches(const char *pattern, const char *text);
+#define pairs_is(pairs, name, value) streq(pairs_get(pairs, name), value)
 struct bytes bytes_of(const char *text);
 struct bytes buf_bytes(const struct buf *buf);
 

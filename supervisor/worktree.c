@@ -45,18 +45,18 @@ static void move_session(void) {
     approval_load();
     boundary_renew();
     journal_move();
-    ui_notice(NOTICE_INFO, "working in the worktree %s", copy);
+    ui_inform("working in the worktree %s", copy);
 }
 
 static void make_and_move(const char *name) {
     if (!matches("[[:alnum:]]*([[:alnum:]._-])", name))
         fatal("\"%s\" cannot name a worktree: use letters, digits, dots and hyphens", name);
     xreplace(&copy, make_directory(name));
-    bool made = cell_query(
-        cell_with(copy), "worktree-create", PAIRS("path", copy, "ref", launch_flag("ref")));
-    if (!made)
+    const struct strv *arguments = PAIRS("path", copy, "ref", launch_flag("ref"));
+    if (!cell_query(cell_with(copy), "worktree-create", arguments)) {
         rmdir(either(copy, ""));
-    require(made);
+        fatal("%s", last_failure);
+    }
     annex_drop("worktrees");
     move_session();
 }
@@ -69,8 +69,7 @@ void worktree_enter(void) {
         fatal("--ref needs --worktree");
     /* Held to the end, so that nobody removes it meanwhile. */
     if (strstr(project_root(), "/worktrees/"))
-        flock(open(project_root(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC),
-            LOCK_SH | LOCK_NB);
+        flock(home_open(project_root(), O_RDONLY | O_DIRECTORY), LOCK_SH | LOCK_NB);
 }
 
 void worktree_settle(struct strv *spend) {

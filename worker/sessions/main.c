@@ -264,7 +264,7 @@ static bool on_request(void *context, struct msg *msg) {
         choose_session();
     else if (verb == ARCHIVE_FACTS)
         replay_facts();
-    else if (verb == ARCHIVE_CONVERSATION)
+    else if (verb == ARCHIVE_REPLAY)
         replay_conversation();
     else
         replay_story();
