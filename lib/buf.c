@@ -1,8 +1,4 @@
-#include "lib/buf.h"
-
-#include <sys/param.h>
-
-#include "lib/log.h"
+#include "lib/includes.h"
 
 char *buf_reserve(struct buf *buf, size_t len) {
     fatal_if(len > SIZE_MAX / 4 - buf->len, "out of memory");

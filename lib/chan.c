@@ -1,13 +1,4 @@
-#include "lib/chan.h"
-
-#include <bsd/sys/queue.h>
-#include <errno.h>
-#include <event2/event.h>
-#include <poll.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
-#include "lib/log.h"
+#include "lib/includes.h"
 
 enum { READ_SIZE = 65536, BACKLOG_LIMIT = 1U << 20 };
 

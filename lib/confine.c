@@ -1,17 +1,8 @@
-#include "lib/confine.h"
+#include "lib/includes.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
-#include <netinet/in.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
-#include <unistd.h>
-
-#include "lib/landlock.h"
-#include "lib/log.h"
-#include "lib/strv.h"
 
 static const char basic_calls[] =
     "read readv write writev recvmsg sendmsg recvfrom sendto shutdown close lseek fstat poll ppoll "

@@ -1,15 +1,6 @@
-#include "lib/file.h"
+#include "lib/includes.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
-#include <linux/openat2.h>
-#include <poll.h>
 #include <sha2.h>
-#include <stdio.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #define READ_SIZE 16384
 

@@ -1,17 +1,11 @@
-#include "lib/frame.h"
+#include "lib/includes.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include "lib/log.h"
-
-#define LIST_MAX (1U << 20)
+#define WORDS_MAX (1U << 20)
 
 static const struct {
     const char *name, *fields;
 } declared[] = {
 #define MESSAGE(name, fields) { #name, fields },
-#include "lib/protocol/all.def"
 #undef MESSAGE
 };
 
@@ -24,7 +18,6 @@ struct cursor {
 const char *frame_version(void) {
     return KIGI_VERSION
 #define MESSAGE(name, fields) #name fields
-#include "lib/protocol/all.def"
 #undef MESSAGE
         ;
 }
@@ -112,7 +105,7 @@ static int take_fd(struct cursor *cursor, struct fd_queue *fds) {
 
 static const char *const *take_list(struct cursor *cursor, struct strv *list) {
     uint32_t count = take_size(cursor);
-    cursor->broken |= count > LIST_MAX;
+    cursor->broken |= count > WORDS_MAX;
     while (count-- > 0 && !cursor->broken)
         strv_add(list, take_bytes(cursor, true).data);
     return strv_items(list);

@@ -1,20 +1,13 @@
-#include "lib/json.h"
-
-#include <ctype.h>
-
-#include "lib/text.h"
+#include "lib/includes.h"
 
 #define EXACT_INTEGER_LIMIT 9007199254740992.0
 
 /* The value of a \uXXXX escape at the start of NUL-terminated text, or -1. */
 static long escape_value(const char *text) {
-    if (text[0] != '\\' || text[1] != 'u')
-        return -1;
     char digits[5] = "";
-    for (int i = 0; i < 4; i++)
-        if (!isxdigit((unsigned char)(digits[i] = text[2 + i])))
-            return -1;
-    return strtol(digits, NULL, 16);
+    if (has_prefix(text, "\\u"))
+        memcpy(digits, text + 2, strnlen(text + 2, 4));
+    return strspn(digits, "0123456789abcdefABCDEF") == 4 ? strtol(digits, NULL, 16) : -1;
 }
 
 /* Rewrites in place the escapes that cJSON mishandles. Returns a malformed one, or NULL. */

@@ -1,12 +1,4 @@
-#include "lib/landlock.h"
-
-#include <fcntl.h>
-#include <sys/prctl.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#include "lib/log.h"
+#include "lib/includes.h"
 
 #define SCOPE_SOCKETS_AND_SIGNALS 3
 #define FILE_RIGHTS \

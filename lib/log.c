@@ -1,10 +1,4 @@
-#include "lib/log.h"
-
-#include <stdio.h>
-#include <time.h>
-#include <unistd.h>
-
-#include "lib/text.h"
+#include "lib/includes.h"
 
 static const char *log_program = "kigi";
 static int log_fd = -1;
@@ -36,7 +30,8 @@ void log_debug(const char *format, ...) {
 
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    AUTO_FREE char *prefix = xasprintf("%ld.%06ld %s", now.tv_sec, now.tv_nsec / 1000, log_program);
+    intmax_t seconds = now.tv_sec, micros = now.tv_nsec / 1000;
+    AUTO_FREE char *prefix = xasprintf("%jd.%06jd %s", seconds, micros, log_program);
     write_line(log_fd, prefix, message);
 }
 

@@ -1,20 +1,4 @@
-#include "lib/role.h"
-
-#include <fcntl.h>
-#include <signal.h>
-#include <sys/prctl.h>
-
-#include "lib/file.h"
-#include "lib/frame.h"
-#include "lib/log.h"
-
-#ifdef __SANITIZE_ADDRESS__
-/* The leak checker needs ptrace and /proc, which a confined process lacks. */
-const char *__asan_default_options(void);
-const char *__asan_default_options(void) {
-    return "detect_leaks=0";
-}
-#endif
+#include "lib/includes.h"
 
 static void report_to_supervisor(const char *message) {
     AUTO_BUF struct buf frame = { 0 };

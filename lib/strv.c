@@ -1,8 +1,4 @@
-#include "lib/strv.h"
-
-#include <inttypes.h>
-
-#include "lib/buf.h"
+#include "lib/includes.h"
 
 const char *const *strv_items(const struct strv *list) {
     static const char *const none[] = { NULL };

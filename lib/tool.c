@@ -1,6 +1,4 @@
-#include "lib/tool.h"
-
-#include "lib/util.h"
+#include "lib/includes.h"
 
 const struct tool tools[] = {
     { "run_terminal_command", "run_terminal_cmd", TOOL_SHELL, "command",

@@ -1,10 +1,4 @@
-#include "lib/util.h"
-
-#include <stdio.h>
-#include <time.h>
-#include <unistd.h>
-
-#include "lib/log.h"
+#include "lib/includes.h"
 
 void cleanup_pointer(void *pointer_address) {
     free(*(void **)pointer_address);

@@ -6,7 +6,7 @@ FUZZERS := $(patsubst regress/fuzz/%_fuzz.c,%,$(wildcard regress/fuzz/*_fuzz.c))
 # _FUZZED is compiled again, with the sanitizers, and so are lib/'s buffers and text. Whatever else
 # a target needs comes from the ordinary objects of the programs in _HOSTS.
 FUZZED := $(addprefix lib/,buf chan file frame json strv text util) regress/fuzz/driver
-frame_FUZZED := supervisor/journal worker/sessions/records worker/sessions/story \
+frame_FUZZED := supervisor/session/journal worker/sessions/records worker/sessions/story \
 	worker/checkpoint/history policy/sandbox
 frame_HOSTS := kigi worker
 policy_FUZZED := $(addprefix policy/,glob host permission rule) lib/shell \

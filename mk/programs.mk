@@ -78,4 +78,5 @@ $(foreach name,$(HELPERS),$(eval $(call program,$(name),$(BUILD)/libexec/kigi/ki
 all: $(SHARED) $(PROGRAMS)
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
-$(BUILD)/obj/supervisor/home.o: $(wildcard supervisor/skills/*/SKILL.md)
+$(BUILD)/obj/supervisor/base/home.o: $(wildcard supervisor/skills/*/SKILL.md)
+$(BUILD)/obj/supervisor/front/service_run.o: supervisor/front/programs.sh

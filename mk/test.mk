@@ -8,6 +8,7 @@ SCRIPT_TESTS := $(patsubst %.sh,$(BUILD)/%,$(wildcard regress/*/*_test.sh))
 # Loading the sanitizers' shared libraries is over a quarter of what it costs to start a process.
 ifdef SANITIZE
 LDFLAGS += -static-libasan -static-libubsan -static-libgcc
+$(BUILD)/obj/lib/role.o: CPPFLAGS += -include regress/no_leak_check.h
 endif
 
 # A C test or stand-in named PROGRAM_* can call that program's functions, apart from main().

@@ -1,10 +1,7 @@
 /* Path patterns, matched name by name in time proportional to pattern times path. */
 #include "policy/glob.h"
 
-#include <fnmatch.h>
-#include <limits.h>
-
-#include "lib/text.h"
+#include "lib/includes.h"
 
 #define WILDCARDS "*?[\\"
 /* Twice as many ranks have to fit in the upper half of a byte. */

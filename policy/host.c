@@ -1,9 +1,9 @@
 /* Host names, addresses and the entries that allow them. */
 #include "policy/host.h"
 
+#include "lib/includes.h"
+
 #include <arpa/inet.h>
-#include <ctype.h>
-#include <stdio.h>
 
 #define IPV4_AT 96
 #define IPV4(a, b, c, bits) { [10] = 0xff, 0xff, a, b, c }, IPV4_AT + (bits)

@@ -15,10 +15,10 @@ static const char *const dangerous[] = { "rm", "chmod", "chown", "chgrp", "chatt
 
 static const struct rule *find_rule(const struct permissions *permissions, enum verdict verdict,
     enum action action, const char *subject) {
+    const struct rule *rules = permissions->rules;
     for (size_t i = 0; subject && i < permissions->rule_count; i++)
-        if (permissions->rules[i].verdict == verdict &&
-            rule_matches(&permissions->rules[i], action, subject))
-            return &permissions->rules[i];
+        if (rules[i].verdict == verdict && rule_matches(&rules[i], action, subject))
+            return &rules[i];
     return NULL;
 }
 

@@ -1,8 +1,7 @@
 /* What a rule matches. In doubt a restriction matches and an allow does not. */
 #include "policy/rule.h"
 
-#include <ctype.h>
-#include <fnmatch.h>
+#include "lib/includes.h"
 
 #include "policy/glob.h"
 

@@ -7,17 +7,12 @@ static const char *const read_names[] = { "system", "but-secrets", "but-kigi", N
 static const char *const write_names[] = { "temp", "workspace", "but-kigi", NULL };
 static const char *const truth_names[] = { "false", "true", NULL };
 
-static const struct {
-    const char *name;
-    enum read_scope reads;
-    enum write_scope writes;
-    enum network_mode network;
-} builtins[] = {
-    { "workspace", READ_BUT_SECRETS, WRITE_WORKSPACE, NETWORK_ALLOWLIST },
-    { "read-only", READ_BUT_SECRETS, WRITE_TEMP, NETWORK_DENY },
-    { "strict", READ_SYSTEM, WRITE_WORKSPACE, NETWORK_DENY },
-    { "devbox", READ_BUT_KIGI, WRITE_BUT_KIGI, NETWORK_ALLOW },
-    { "off", READ_BUT_KIGI, WRITE_BUT_KIGI, NETWORK_ALLOW },
+static const struct sandbox builtins[] = {
+    { true, "workspace", READ_BUT_SECRETS, WRITE_WORKSPACE, NETWORK_ALLOWLIST },
+    { true, "read-only", READ_BUT_SECRETS, WRITE_TEMP, NETWORK_DENY },
+    { true, "strict", READ_SYSTEM, WRITE_WORKSPACE, NETWORK_DENY },
+    { true, "devbox", READ_BUT_KIGI, WRITE_BUT_KIGI, NETWORK_ALLOW },
+    { false, "off", READ_BUT_KIGI, WRITE_BUT_KIGI, NETWORK_ALLOW },
 };
 
 enum member_type { FLAG, SCOPE, STRING, STRINGS };
@@ -52,16 +47,11 @@ static const struct member {
 };
 
 bool sandbox_set_builtin(struct sandbox *sandbox, const char *name) {
-    for (size_t i = 0; i < NITEMS(builtins); i++) {
-        if (!streq(builtins[i].name, name))
-            continue;
-        sandbox->enabled = !streq(name, "off");
-        sandbox->reads = builtins[i].reads;
-        sandbox->writes = builtins[i].writes;
-        sandbox->network = builtins[i].network;
-        xreplace(&sandbox->profile, name);
-        return true;
-    }
+    for (size_t i = 0; i < NITEMS(builtins); i++)
+        if (streq(builtins[i].profile, name)) {
+            sandbox_copy(sandbox, &builtins[i]);
+            return true;
+        }
     return false;
 }
 

@@ -32,7 +32,7 @@ struct sandbox {
     struct strv settings; /* pairs: limits, devices, and the offers that the person accepted */
 };
 
-/* Sets the scopes of a built-in profile. Returns false for any other name. */
+/* Makes it a built-in profile. Returns false for any other name. */
 bool sandbox_set_builtin(struct sandbox *sandbox, const char *name);
 /* Narrows each scope of sandbox to at most that of limit. */
 void sandbox_narrow(struct sandbox *sandbox, const struct sandbox *limit);

@@ -113,7 +113,7 @@ the_structure_check_catches_each_breach() {
 	mkdir -p lib policy supervisor worker/agent netproxy ui/ctl
 	echo '#include "policy/host.h"' >supervisor/main.c
 	atf_check -o 'match:hold 1 lines' "$check" /bin/true
-	for header in policy/host.h ui/tui/screen.h lib/../supervisor/ui.h; do
+	for header in policy/host.h ui/tui/screen.h lib/../supervisor/front/ui.c; do
 		echo "#include \"$header\"" >ui/ctl/main.c
 		atf_check -s exit:1 -o ignore -e "match:ui/ctl/main.c:1:.*$header" "$check" /bin/true
 	done

@@ -63,11 +63,11 @@ a_slow_or_dead_server_breaks_no_edit() {
 	atf_check -o match:'frail: .*will not be started again' cat "$TOP/errors"
 	atf_check -o 'inline:texterror gonetexttext' cat 1.a 1.b 1.c 1.d
 
-	servers "$(server stuck a push '' '"startupTimeout":100,"diagnosticsTimeout":100')"
-	writes 1.a hang 1.a "$(printf %0200000d 0)" >"$TOP/script"
+	servers "$(server stuck a push '' '"startupTimeout":30000,"diagnosticsTimeout":100')"
+	writes 1.a text 1.a hang 1.a "$(printf %0200000d 0)" >"$TOP/script"
 	script
 	work
-	result_has 2 'stuck (has said nothing of this version yet|is still starting)'
+	result_has 3 'stuck has said nothing of this version yet'
 }
 
 test_case a_server_is_confined_to_the_sandbox_and_its_own_grants

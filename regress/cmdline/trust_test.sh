@@ -210,9 +210,9 @@ inspect_shows_each_source_and_hides_keys() {
 	# shellcheck disable=SC2016 # a variable of jq
 	atf_check -o ignore jq -e --arg here "$PWD" '
 	    (.permissions | map([.value, .source, .state])) == [
+		["Edit(a)", "the command line", "in effect"],
 		["Bash(make)", $here + "/.kigi/config.toml:2", "skipped: not trusted"],
-		["Bash(rm *)", $here + "/.kigi/config.toml:3", "in effect"],
-		["Edit(a)", "the command line", "in effect"]] and
+		["Bash(rm *)", $here + "/.kigi/config.toml:3", "in effect"]] and
 	    .rules_files[0].path == $here + "/AGENTS.md" and
 	    any(.settings[]; .name == "models.default")' "$TOP/out"
 }

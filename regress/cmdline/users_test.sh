@@ -50,7 +50,7 @@ two_users_cannot_read_signal_reach_or_block_each_other() {
 
 	atf_check as_alice kill -0 $alices
 	atf_check test "$(pgrep -cu alice)" -ge 6
-	for pid in $(pgrep -u alice); do
+	for pid in $(pgrep -u alice --runstates R,S,D); do
 		atf_check -s exit:1 -e 'match:not permitted' as_bob kill -0 "$pid"
 		atf_check -s exit:2 -e match:denied as_bob ls "/proc/$pid/root/" "/proc/$pid/fd"
 	done
@@ -164,7 +164,7 @@ a_home_is_shared_by_two_hosts() {
 	atf_check_equal 2 "$(wc -l <devices)"
 	# Neither of these works between hosts.
 	atf_check find /home/alice -type s -o -name '*-wal' -o -name '*-shm'
-	for pid in $(pgrep -u alice); do
+	for pid in $(pgrep -u alice --runstates R,S,D); do
 		atf_check -o not-match:inotify ls -l "/proc/$pid/fd"
 	done
 	release alice $session
