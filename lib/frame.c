@@ -1,11 +1,12 @@
 #include "lib/includes.h"
 
-#define WORDS_MAX (1U << 20)
+#define LIST_MAX (1U << 20)
 
 static const struct {
     const char *name, *fields;
 } declared[] = {
 #define MESSAGE(name, fields) { #name, fields },
+#include "lib/protocol/all.def"
 #undef MESSAGE
 };
 
@@ -18,6 +19,7 @@ struct cursor {
 const char *frame_version(void) {
     return KIGI_VERSION
 #define MESSAGE(name, fields) #name fields
+#include "lib/protocol/all.def"
 #undef MESSAGE
         ;
 }
@@ -105,7 +107,7 @@ static int take_fd(struct cursor *cursor, struct fd_queue *fds) {
 
 static const char *const *take_list(struct cursor *cursor, struct strv *list) {
     uint32_t count = take_size(cursor);
-    cursor->broken |= count > WORDS_MAX;
+    cursor->broken |= count > LIST_MAX;
     while (count-- > 0 && !cursor->broken)
         strv_add(list, take_bytes(cursor, true).data);
     return strv_items(list);

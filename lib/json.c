@@ -64,8 +64,7 @@ const char *json_string(const cJSON *object, const char *name) {
 }
 
 const char *json_text(const cJSON *object, const char *name) {
-    const char *text = json_string(object, name);
-    return text ? text : "";
+    return either(json_string(object, name), "");
 }
 
 static bool fits_integer(const cJSON *json) {

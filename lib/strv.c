@@ -95,8 +95,7 @@ const char *pairs_get(const struct strv *pairs, const char *name) {
 }
 
 const char *pairs_text(const struct strv *pairs, const char *name) {
-    const char *value = pairs_get(pairs, name);
-    return value ? value : "";
+    return either(pairs_get(pairs, name), "");
 }
 
 int64_t pairs_num(const struct strv *pairs, const char *name, int64_t fallback) {

@@ -57,6 +57,10 @@ bool fail(char **cause, const char *format, ...) {
     return false;
 }
 
+const char *either(const char *first, const char *second) {
+    return first ? first : second;
+}
+
 bool streq(const char *a, const char *b) {
     return a && b && *a == *b && strcmp(a, b) == 0;
 }

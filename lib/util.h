@@ -33,6 +33,8 @@ void xreplace(char **slot, const char *text);
 /* Stores a formatted message in *cause, for the caller to free, and returns false. */
 bool fail(char **cause, const char *format, ...) PRINTF(2, 3);
 
+/* The first, unless that is NULL. */
+const char *either(const char *first, const char *second);
 /* NULL equals nothing. */
 bool streq(const char *a, const char *b);
 bool is_empty(const char *text);

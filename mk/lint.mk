@@ -32,7 +32,7 @@ lint-structure: $(BUILD)/bin/kigi
 
 lint-tidy: $(patsubst %,$(BUILD)/tidy/%.ok,$(C_SOURCES))
 
-$(BUILD)/tidy/%.ok: % .clang-tidy $(C_HEADERS) $(wildcard lib/*.def lib/protocol/*.def)
+$(BUILD)/tidy/%.ok: % .clang-tidy $(C_HEADERS) $(wildcard lib/protocol/*.def)
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(if $(filter %.cc,$<),-std=c++17,-std=c11) $(SOURCE_FLAGS) \
 	    -fno-caret-diagnostics

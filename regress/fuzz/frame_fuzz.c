@@ -191,8 +191,8 @@ static void open_journal(struct bytes contents) {
         journal_choose();
         journal_make_directory();
         journal_begin();
-        directory = journal_path(".");
-        journal = journal_path("journal.jsonl");
+        directory = xstrdup(journal_path("."));
+        journal = xstrdup(journal_path("journal.jsonl"));
     }
     fuzz_write(journal, contents);
 }

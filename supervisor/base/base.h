@@ -25,8 +25,6 @@
     for (struct type *each = LIST_FIRST(head), *each##_next = NULL; \
          each && (each##_next = LIST_NEXT(each, link), true); each = each##_next)
 
-/* The first, unless that is NULL. */
-const char *either(const char *first, const char *second);
 /* Whether text matches a shell pattern such as "@(memory|features).*". NULL matches none. */
 bool matches(const char *pattern, const char *text);
 #define pairs_is(pairs, name, value) streq(pairs_get(pairs, name), value)
@@ -78,9 +76,9 @@ void require(bool succeeded);
 char *temp(char *text);
 /* The text up to the first of the stops. */
 char *temp_until(const char *text, const char *stops);
-char *temp_number(int64_t number);
+#define temp_number(number) temp_text("%jd", (intmax_t)(number))
 /* As path_normal(), with the person's home. */
-char *temp_path(const char *path, const char *base);
+#define temp_path(path, base) temp(path_normal(path, base, launch.home))
 char *temp_hash(struct bytes data);
 struct buf *temp_buf(void);
 struct strv *temp_list(void);
@@ -104,10 +102,9 @@ void temp_release(const struct temp *mark);
  */
 
 struct launch {
-    struct strv flags;    /* pairs named as the long flags; one without a value is "true" */
-    struct strv operands; /* what follows the subcommand */
-    struct strv environment;
+    struct strv flags;     /* pairs named as the long flags; one without a value is "true" */
     struct strv inherited; /* pairs from the supervisor that started this one */
+    struct strv operands, environment;
     char *workspace, *home, *kigi_home;
     char *programs, *self; /* the directory of the helper programs, and kigi beside it */
     int log_fd;
@@ -142,6 +139,11 @@ const char *launch_xdg(const char *variable, const char *usual);
  * The flags of the command line.
  */
 
+/*
+ * Each flag, with ; after it: any letter, the name, any alias, and any value. A value written a|b|c
+ * must be one of those, and N a positive number.
+ */
+extern const char options_syntax[];
 /* Fills launch.flags, and launch.operands with all the other words. */
 void options_parse(int argc, char **argv);
 /* Whether word may stand for a form such as a|b|c. Without a choice, any word may. */

@@ -4,11 +4,22 @@
 
 #define FIRST_LONG 256
 
-static const char *const flags[] = {
-#define FLAG(syntax, help) syntax,
-#include "lib/flags.def"
-    NULL
-};
+/* The sentences that `kigi help` adds are in ui/ctl/help.c. */
+const char options_syntax[] =
+    "p single=PROMPT;prompt-file=PATH;prompt-json=JSON;verbatim;"
+    "output-format=plain|json|streaming-json;cwd=PATH;m model=MODEL;"
+    "effort reasoning-effort=none|minimal|low|medium|high|xhigh|max;max-turns=N;tools=A,B;"
+    "disallowed-tools=A,B;rules append-system-prompt=TEXT;"
+    "system-prompt-override system-prompt=TEXT;c continue;r resume=ID;s session-id=UUID;"
+    "fork-session;leader;no-leader;no-auto-update;w worktree[=NAME];ref worktree-ref=REF;"
+    "agent agent-profile=NAME;agents=JSON;disable-web-search;no-subagents;yolo always-approve;"
+    "permission-mode=default|acceptEdits|dontAsk|auto|bypassPermissions|plan;no-plan;"
+    "check self-verify;experimental-memory;no-memory;allow=RULE;deny=RULE;trust;plugin-dir=PATH;"
+    "sandbox=PROFILE;network=deny|allowlist|allow;allow-host=ENTRY;allow-credential=HOST;"
+    "ssh-agent;publish=[HOST_PORT:]PORT;add-dir=PATH;allow-home;min-tier=landlock|full;oauth;"
+    "device-auth device-code;api-key;reauth;bind=ADDRESS:PORT;secret=SECRET;allow-origin=ORIGIN;"
+    "kigi-ws-url=URL;minimal no-alt-screen;fullscreen;limit=N;all;workspace;global;y yes confirm;"
+    "keep-data;push;force;dry-run;json;h help;V version;";
 
 bool options_allow(const char *form, const char *word) {
     return !strchr(form, '|') || strv_has(temp_split(form, "|"), word);
@@ -43,16 +54,16 @@ void options_parse(int argc, char **argv) {
     AUTO_STRV struct strv names = { 0 };
     AUTO_BUF struct buf letters = { 0 };
     buf_puts(&letters, "-:");
-    for (const char *const *flag = flags; *flag; flag++) {
+    STRV_EACH (flag, temp_split(options_syntax, ";")) {
         size_t first = names.len;
-        int letter = letter_of(*flag), code = letter ? letter : FIRST_LONG + (int)first;
-        int takes = strstr(*flag, "[=") ? optional_argument : strchr(*flag, '=') != NULL;
-        strv_split(&names, temp_until(*flag, "[=") + (letter != 0), " ");
+        int letter = letter_of(flag), code = letter ? letter : FIRST_LONG + (int)first;
+        int takes = strstr(flag, "[=") ? optional_argument : strchr(flag, '=') != NULL;
+        strv_split(&names, temp_until(flag, "[=") + (letter != 0), " ");
         for (size_t i = first; i < names.len; i++)
             options[i] = (struct option){ names.item[i], takes, NULL, code };
         if (letter)
             buf_printf(&letters, "%c%s", letter, takes == required_argument ? ":" : "");
-        by_code[code] = *flag;
+        by_code[code] = flag;
     }
     for (int code; (code = getopt_long(argc, argv, letters.data, options, NULL)) != -1;) {
         /* With no id after it, -r is -c. */

@@ -34,14 +34,6 @@ char *temp_until(const char *text, const char *stops) {
     return temp(xstrndup(text, strcspn(text, stops)));
 }
 
-char *temp_number(int64_t number) {
-    return temp_text("%" PRId64, number);
-}
-
-char *temp_path(const char *path, const char *base) {
-    return temp(path_normal(path, base, launch.home));
-}
-
 char *temp_hash(struct bytes data) {
     return hash_text(data.data, data.len, temp(xcalloc(HASH_TEXT_SIZE, 1)));
 }

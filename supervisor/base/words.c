@@ -1,9 +1,5 @@
 #include "supervisor/includes.h"
 
-const char *either(const char *first, const char *second) {
-    return first ? first : second;
-}
-
 bool matches(const char *pattern, const char *text) {
     return text && fnmatch(pattern, text, FNM_EXTMATCH) == 0;
 }

@@ -28,7 +28,7 @@ static bool widen(const struct call *call, struct sandbox *draft) {
 
 static void on_access_decided(void *context, const char *refusal) {
     struct call *call = context;
-    struct sandbox *draft = boundary_draft();
+    struct sandbox *draft = temp_sandbox(&boundary_snapshot);
     if (!refusal && wants_host(call) && network_grant(WORDS(call->subject), call->approval.choice))
         call_finish(call, "done", "Granted.");
     else if (!refusal && !wants_host(call) && widen(call, draft) && boundary_change(draft, "grant"))
@@ -44,7 +44,7 @@ void consent_access(struct call *call) {
     xreplace(&call->subject, wants_host(call) ? pairs_get(&call->arguments, "host") : path);
     call->approval = (struct approval){ on_access_decided, call, "access to", call->subject };
     const char *const *yes = WORDS("session", "Yes, for this session");
-    if (!widen(call, boundary_draft()))
+    if (!widen(call, temp_sandbox(&boundary_snapshot)))
         call_finish(call, "refused", last_failure);
     else if (wants_host(call))
         approval_ask(&call->approval, "host", "Let tools connect to this host?", why,
@@ -104,7 +104,7 @@ void consent_memory(struct call *call) {
 }
 
 bool plan_command(const struct strv *words) {
-    struct sandbox *draft = boundary_draft();
+    struct sandbox *draft = temp_sandbox(&boundary_snapshot);
     draft->planning = !streq(words->item[0], "off");
     return launch_flag("no-plan") ? failure("plan mode is turned off by --no-plan") != NULL
                                   : boundary_change(draft, "plan");

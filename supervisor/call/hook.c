@@ -124,12 +124,9 @@ static void on_job_ended(void *firing, const char *cause) {
     conclude(firing, HOOK_FAILED, either(cause, "it was killed"));
 }
 
-static const struct route routes[] = {
-    { JOB_MATCHED, MATCHING, on_matched, .next = RUNNING },
-    { JOB_NOTICE, ANY_STATE, .take = cell_on_notice },
-    { JOB_RESULT, ANY_STATE, .take = on_result },
-    { 0 },
-};
+static const struct route routes[] = { { JOB_MATCHED, MATCHING, on_matched, .next = RUNNING },
+    { JOB_NOTICE, ANY_STATE, .take = cell_on_notice }, { JOB_RESULT, ANY_STATE, .take = on_result },
+    { 0 } };
 static const struct peer peer = { "a hook", routes, on_job_ended };
 
 /* A project cannot give its hooks more access, or any variable. */

@@ -54,12 +54,9 @@ static void conclude(void *context, const char *cause) {
     pairs_set(&subagent->facts, "report", report);
     ui_withdraw(subagent);
     hook_cancel(subagent);
-    if (worked) {
-        agent_send_request("subagent", bytes_of(pairs_text(&subagent->facts, "usage")));
-        hook_fire("SubagentStop", &subagent->facts, deliver, subagent);
-    } else {
-        deliver(subagent, NULL);
-    }
+    const char *usage = pairs_text(&subagent->facts, "usage");
+    chan_send(worked ? agent.chan : NULL, SUP_REQUEST, TEXT("subagent"), STRING(usage));
+    hook_fire(worked ? "SubagentStop" : "", &subagent->facts, deliver, subagent);
 }
 
 static void show(struct subagent *subagent, const char *what, const char *subject) {
@@ -135,13 +132,10 @@ static void detach(void *context, struct msg *unused) {
         show(subagent, "subagent", pairs_text(&subagent->facts, "agent_id"));
 }
 
-static const struct route routes[] = {
-    { SUP_STATUS, STARTING, .take = on_ready, .next = WORKING },
+static const struct route routes[] = { { SUP_STATUS, STARTING, .take = on_ready, .next = WORKING },
     { SUP_ASK, ANY_STATE, .take = on_ask },
     { SUP_TURN_END, WORKING | QUITTING, .take = on_turn_end },
-    { ANY_MESSAGE, ANY_STATE, .take = on_other },
-    { 0 },
-};
+    { ANY_MESSAGE, ANY_STATE, .take = on_other }, { 0 } };
 static const struct route job_routes[] = { { SUP_DETACH, ANY_STATE, .take = detach }, { 0 } };
 static const struct peer peer = { "a subagent", routes, conclude },
                          job_peer = { "its call", job_routes, conclude };

@@ -44,14 +44,11 @@ static void on_job_ended(void *task, const char *cause) {
 }
 
 void task_adopt(int64_t call, const struct strv *facts, struct chan *job) {
-    static const struct route routes[] = {
-        { JOB_OUTPUT, ANY_STATE, .take = on_output },
+    static const struct route routes[] = { { JOB_OUTPUT, ANY_STATE, .take = on_output },
         { JOB_PROGRESS, ANY_STATE, .take = on_output },
         { JOB_BLOCKED, ANY_STATE, .take = call_on_blocked },
         { JOB_NOTICE, ANY_STATE, .take = cell_on_notice },
-        { JOB_RESULT, ANY_STATE, .take = on_result },
-        { 0 },
-    };
+        { JOB_RESULT, ANY_STATE, .take = on_result }, { 0 } };
     static const struct peer peer = { "a background task", routes, on_job_ended };
     struct task *task = NEW(struct task, .id = call, .job = job);
     strv_set(&task->facts, facts);

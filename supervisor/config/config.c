@@ -99,12 +99,9 @@ static void on_ended(void *context, const char *cause) {
     fatal("%s", either(cause, "kigi-parse ended unexpectedly"));
 }
 
-static const struct route routes[] = {
-    { PARSE_ENTRY, PARSER_BUSY, on_entry },
+static const struct route routes[] = { { PARSE_ENTRY, PARSER_BUSY, on_entry },
     { PARSE_WARNING, PARSER_BUSY, .take = on_remark },
-    { PARSE_DONE, PARSER_BUSY, .take = on_remark, .next = PARSER_IDLE },
-    { 0 },
-};
+    { PARSE_DONE, PARSER_BUSY, .take = on_remark, .next = PARSER_IDLE }, { 0 } };
 static const struct peer peer = { "kigi-parse", routes, on_ended };
 
 static struct chan *running_parser(void) {

@@ -39,8 +39,8 @@ static void add_script(const char *path, struct bytes contents) {
 
 static bool read_files(struct cell *cell) {
     struct strv *hooks = temp_list();
-    if (cell && facts.len == 0 && *cell_fact(cell, "plain_root"))
-        return PAIRS_ADD(&facts, "root", cell_fact(cell, "plain_root"));
+    if (cell && facts.len == 0 && *pairs_text(&cell->facts, "plain_root"))
+        return PAIRS_ADD(&facts, "root", pairs_text(&cell->facts, "plain_root"));
     /* Once known, the root is given, so that it stays the same for the session. */
     bool read = cell_gather(cell, "project", &facts, &facts, add_settings);
     config_end_parser();

@@ -1,7 +1,7 @@
 #include "supervisor/includes.h"
 
 static struct chan *remote;
-static struct strv status;
+struct strv attach_status;
 static bool heard; /* before that, the leader itself would read what is sent */
 
 /* Through the directory's descriptor, as a home may be too long for an address. */
@@ -92,7 +92,7 @@ static void on_remote_message(void *context, struct msg *msg) {
     if (msg->type == SUP_EXIT)
         session_exit((int)msg->field[0].number, MSG_TEXT(msg, 1));
     if (msg->type == SUP_STATUS)
-        strv_set(&status, msg_list(msg));
+        strv_set(&attach_status, msg_list(msg));
     if (msg->type != HUB_WELCOME)
         chan_forward(ui.chan, msg);
     chan_throttle(remote, ui.chan);
@@ -119,7 +119,7 @@ bool attach_on_message(void *context, struct msg *msg) {
 }
 
 static void on_interrupt(evutil_socket_t number, short what, void *context) {
-    if (status.len > 0)
+    if (attach_status.len > 0)
         chan_send(remote, UI_CANCEL);
     else
         session_quit(128 + SIGINT);
@@ -136,10 +136,6 @@ void attach_run(const char *verb) {
         loop_watch(SIGINT, EV_SIGNAL, on_interrupt, NULL);
     chan_set_state(ui.chan, UI_ATTACHED);
     session_serve();
-}
-
-const char *attach_status(const char *name) {
-    return pairs_get(&status, name);
 }
 
 void attach_leader(void) {

@@ -5,7 +5,7 @@ static char trust_question;
 
 static struct sandbox *draft_toggle(const char *word) {
     bool toggles = word == NULL || streq(word, "on") || streq(word, "off");
-    struct sandbox *draft = toggles ? boundary_draft() : profile_resolve(word);
+    struct sandbox *draft = toggles ? temp_sandbox(&boundary_snapshot) : profile_resolve(word);
     if (draft == NULL)
         return NULL;
     if (toggles) {
@@ -46,7 +46,7 @@ static bool set_sandbox(const struct strv *words) {
 
 /* /network deny|allowlist|allow, /network allow ENTRY, or /network publish|unpublish PORT */
 static bool set_network(const struct strv *words) {
-    struct sandbox *draft = boundary_draft();
+    struct sandbox *draft = temp_sandbox(&boundary_snapshot);
     const char *verb = words->item[0], *subject = words->item[1];
     int mode = word_index(network_names, verb);
     if (subject && matches("?(un)publish", verb))
@@ -64,7 +64,7 @@ static bool set_network(const struct strv *words) {
 }
 
 static bool add_directory(const struct strv *words) {
-    struct sandbox *draft = boundary_draft();
+    struct sandbox *draft = temp_sandbox(&boundary_snapshot);
     return profile_add_directory(draft, words->item[0]) && boundary_change(draft, "grant");
 }
 
@@ -92,7 +92,7 @@ static bool set_effort(const struct strv *words) {
 /* The snapshot stays; the project's rules, and the denials that follow from them, are renewed. */
 static bool renew_rules(void) {
     approval_load();
-    return boundary_change(boundary_draft(), "profile");
+    return boundary_change(temp_sandbox(&boundary_snapshot), "profile");
 }
 
 static void on_trust_answer(void *context, const char *choice, const char *reason) {

@@ -167,8 +167,8 @@ int attach_dial(const char *verb, const struct strv *flags);
 _Noreturn void attach_run(const char *verb);
 /* Takes what a front end sends meanwhile. */
 bool attach_on_message(void *context, struct msg *msg);
-/* A value from the last SUP_STATUS of the attached session, or NULL. */
-const char *attach_status(const char *name);
+/* The last SUP_STATUS of the attached session. */
+extern struct strv attach_status;
 
 /* Subcommands. */
 void attach_leader(void);
@@ -201,9 +201,9 @@ _Noreturn void leader_run(void);
 struct offspring {
     enum front_end front; /* FRONT_ATTENDED, FRONT_UNATTENDED or FRONT_REMOTE */
     const char *directory;
-    const struct strv *flags;    /* pairs, as launch.flags; they are not checked again */
-    const struct strv *operands; /* a first prompt; with the flag subcommand, that one's words */
-    const struct strv *environment;
+    const struct strv *flags; /* pairs, as launch.flags; they are not checked again */
+    /* The operands are a first prompt; or with the flag subcommand, that one's words. */
+    const struct strv *operands, *environment;
     const struct strv *inherited; /* a subagent's sandbox, which the settings go along with */
 };
 

@@ -181,7 +181,7 @@ static const struct subcommand subcommands[] = {
 static void show_syntax(void) {
     for (size_t i = 0; i < NITEMS(subcommands); i++)
         UI_ROW("subcommand", subcommands[i].name, subcommands[i].operands);
-    ui_row("flags", NULL);
+    ui_row("flags", temp_split(options_syntax, ";"));
 }
 
 /* `kigi sandbox` is `kigi sandbox status`, and "sandbox off" in quotes is a prompt. */

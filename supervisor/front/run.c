@@ -18,11 +18,8 @@ static void on_signal(evutil_socket_t number, short what, void *job) {
     chan_send(job, SUP_SIGNAL, NUM(number));
 }
 
-static const struct route routes[] = {
-    { JOB_NOTICE, ANY_STATE, .take = cell_on_notice },
-    { JOB_RESULT, ANY_STATE, .take = on_result },
-    { 0 },
-};
+static const struct route routes[] = { { JOB_NOTICE, ANY_STATE, .take = cell_on_notice },
+    { JOB_RESULT, ANY_STATE, .take = on_result }, { 0 } };
 static const struct peer peer = { "the command", routes, on_ended };
 
 void run_command(void) {

@@ -63,7 +63,7 @@ static void save_setting(const struct service_request *request) {
 }
 
 static const char *present_mode(void) {
-    return either(attach_status("mode"), approval_mode());
+    return either(pairs_get(&attach_status, "mode"), approval_mode());
 }
 
 /* The flags of this launch that hold for the next. What the person has taken back does not. */
@@ -72,7 +72,8 @@ static struct strv *carried_over(bool resumes) {
     const char *lasting = temp_text("!(resume|continue|session-id|fork-session|cwd|worktree|ref|"
                                     "trust|plan|yolo|minimal|fullscreen%s)",
         resumes ? "|sandbox|network|allow-host|add-dir|model" : "");
-    const char *confined = either(attach_status("enabled"), TRUTH(boundary_now->enabled));
+    const char *confined =
+        either(pairs_get(&attach_status, "enabled"), TRUTH(boundary_now->enabled));
     struct strv *flags = temp_list();
     PAIRS_EACH (flag, value, pairs_pick(&given, lasting)) {
         bool taken_back = streq(value, "bypassPermissions")
@@ -92,8 +93,8 @@ static void restart(const struct service_request *request) {
     struct strv *flags = demo ? temp_list() : carried_over(resumes);
     PAIRS_ADD(flags, streq(words[1], "minimal") ? "minimal" : "fullscreen", "true", "fork-session",
         IF_SET(forks), "permission-mode", forks ? present_mode() : NULL, "leader",
-        IF_SET(matches("@(attach|lead)", words[0])), "cwd", attach_status("cwd"), "worktree",
-        IF_SET(streq(words[3], "worktree")));
+        IF_SET(matches("@(attach|lead)", words[0])), "cwd", pairs_get(&attach_status, "cwd"),
+        "worktree", IF_SET(streq(words[3], "worktree")));
     strv_set(&next_launch, temp_words(WORDS(either(demo, launch.self))));
     PAIRS_EACH (flag, value, flags)
         strv_add(&next_launch, temp_text(streq(value, "true") ? "--%s" : "--%s=%s", flag, value));
@@ -129,7 +130,7 @@ static void sign_in(const struct service_request *request) {
 }
 
 static void tell_agent(const struct service_request *request) {
-    agent_send_request(request->words[0], request->data);
+    chan_send(agent.chan, SUP_REQUEST, TEXT(request->words[0]), SPAN(request->data));
 }
 
 static const struct {

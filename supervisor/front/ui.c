@@ -128,22 +128,16 @@ static const struct route attended_routes[] = {
     { UI_QUIT, ANY_STATE, .take = on_quit },
     { 0 },
 };
-static const struct route remote_routes[] = {
-    { UI_ANSWER, ANY_STATE, on_answer },
+static const struct route remote_routes[] = { { UI_ANSWER, ANY_STATE, on_answer },
     { UI_COMMAND, UI_IDLE | UI_BUSY, command_on_message },
     { UI_PROMPT, UI_IDLE, .take = agent_on_prompt },
-    { UI_CANCEL, UI_IDLE | UI_BUSY, .take = agent_cancel },
-    { UI_QUIT, ANY_STATE, .take = on_quit },
-    { 0 },
-};
-static const struct route headless_routes[] = {
-    { ANY_MESSAGE, UI_ATTACHED, attach_on_message },
+    { UI_CANCEL, UI_IDLE | UI_BUSY, .take = agent_cancel }, { UI_QUIT, ANY_STATE, .take = on_quit },
+    { 0 } };
+static const struct route headless_routes[] = { { ANY_MESSAGE, UI_ATTACHED, attach_on_message },
     { UI_RECALL, UI_IDLE | UI_BUSY, .take = on_recall },
     { UI_PROMPT, UI_IDLE, .take = agent_on_prompt },
-    { UI_CANCEL, UI_IDLE | UI_BUSY, .take = agent_cancel },
-    { UI_QUIT, ANY_STATE, .take = on_quit },
-    { 0 },
-};
+    { UI_CANCEL, UI_IDLE | UI_BUSY, .take = agent_cancel }, { UI_QUIT, ANY_STATE, .take = on_quit },
+    { 0 } };
 static const struct peer peers[] = {
     [FRONT_TUI] = { "kigi-tui", attended_routes, on_ended },
     [FRONT_HEADLESS] = { "kigi-headless", headless_routes, on_ended },

@@ -92,12 +92,8 @@ static void on_ended(void *context, const char *cause) {
 }
 
 /* The signer has no route to the first. */
-static const struct route routes[] = {
-    { AIDE_AUTHORITY, ANY_STATE, on_authority },
-    { AIDE_ASK, ANY_STATE, on_ask },
-    { AIDE_DIAL, ANY_STATE, .take = on_dial },
-    { 0 },
-};
+static const struct route routes[] = { { AIDE_AUTHORITY, ANY_STATE, on_authority },
+    { AIDE_ASK, ANY_STATE, on_ask }, { AIDE_DIAL, ANY_STATE, .take = on_dial }, { 0 } };
 static const struct peer presenter = { "kigi-proxy", routes, on_ended },
                          signer = { "kigi-signer", routes + 1, on_ended };
 

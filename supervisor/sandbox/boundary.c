@@ -4,13 +4,11 @@
 #define RETIRED_LIMIT 16
 #define TOO_WIDE "because it ran with more access"
 
-static struct {
-    struct sandbox enforced;
-    const char *source;
-    struct cell *shell, *inspector;
-} boundary = { .source = "parent" }; /* for a subagent, which chooses none */
+static struct sandbox in_force;
+static struct cell *shell_cell, *inspector;
+static const char *source = "parent"; /* for a subagent, which chooses none */
 struct sandbox boundary_snapshot;
-const struct sandbox *const boundary_now = &boundary.enforced;
+const struct sandbox *const boundary_now = &in_force;
 
 static struct sandbox *derive(const struct sandbox *snapshot) {
     struct sandbox *enforced = temp_sandbox(snapshot);
@@ -40,10 +38,10 @@ void boundary_survey(void) {
     approval_load();
     project_rules(NULL, NULL);
     hook_seal_scripts();
-    require((boundary.shell = cell_new(derive(choice_provisional()), CELL_SHARES_TMP, NULL)));
-    if (*cell_fact(boundary.shell, "plugins"))
-        plugin_load(boundary.shell);
-    require(project_load(boundary.shell));
+    require((shell_cell = cell_new(derive(choice_provisional()), CELL_SHARES_TMP, NULL)));
+    if (*pairs_text(&shell_cell->facts, "plugins"))
+        plugin_load(shell_cell);
+    require(project_load(shell_cell));
 }
 
 static void record(const char *event) {
@@ -55,7 +53,7 @@ static void record(const char *event) {
 
 void boundary_choose(void) {
     approval_load();
-    boundary.source = choice_make(&boundary_snapshot);
+    source = choice_make(&boundary_snapshot);
     require(guest_may_have(&boundary_snapshot));
     boundary_renew();
 }
@@ -68,14 +66,14 @@ void boundary_settle(void) {
 }
 
 void boundary_renew(void) {
-    sandbox_copy(&boundary.enforced, derive(&boundary_snapshot));
+    sandbox_copy(&in_force, derive(&boundary_snapshot));
     /* The cell that read the project usually has the right policy already. */
-    if (!cell_matches(boundary.shell, &boundary.enforced)) {
-        cell_free(boundary.shell, NULL);
-        boundary.shell = NULL;
+    if (!cell_matches(shell_cell, &in_force)) {
+        cell_free(shell_cell, NULL);
+        shell_cell = NULL;
     }
     require(boundary_cell(false));
-    cell_forward(boundary.shell, &boundary.enforced.hosts);
+    cell_forward(shell_cell, &in_force.hosts);
     network_update();
     STRV_EACH (ports, launch_values("publish"))
         require(network_publish(ports, true));
@@ -102,18 +100,18 @@ void boundary_save(void) {
 }
 
 struct strv *boundary_status(void) {
-    const struct sandbox *now = &boundary.enforced;
+    const struct sandbox *now = &in_force;
     return PAIRS("enabled", TRUTH(now->enabled), "profile", profile_name(now), "network",
         network_names[profile_network(now)], "tier",
-        now->enabled && boundary.shell ? cell_fact(boundary.shell, "tier") : "none", "source",
-        boundary.source, "planning", IF_SET(now->planning));
+        now->enabled && shell_cell ? pairs_text(&shell_cell->facts, "tier") : "none", "source",
+        source, "planning", IF_SET(now->planning));
 }
 
 struct cell *boundary_cell(bool inspect_only) {
-    struct cell **slot = inspect_only ? &boundary.inspector : &boundary.shell;
+    struct cell **slot = inspect_only ? &inspector : &shell_cell;
     if (cell_is_alive(*slot))
         return *slot;
-    struct sandbox *sandbox = temp_sandbox(&boundary.enforced);
+    struct sandbox *sandbox = temp_sandbox(&in_force);
     sandbox->inspect_only = inspect_only;
     cell_free(*slot, NULL);
     return *slot = cell_new(sandbox, CELL_SHARES_TMP | (inspect_only ? CELL_OFFLINE : 0), NULL);
@@ -121,7 +119,7 @@ struct cell *boundary_cell(bool inspect_only) {
 
 /* Whether commands have run there: it is the shell's cell, or a retired one. */
 static bool is_for_commands(const struct cell *cell) {
-    return (cell->flags & CELL_SHARES_TMP) && cell != boundary.inspector;
+    return (cell->flags & CELL_SHARES_TMP) && cell != inspector;
 }
 
 void boundary_report_changes(void) {
@@ -130,20 +128,16 @@ void boundary_report_changes(void) {
             ui_warn("cannot tell which files that run unasked have changed: %s", last_failure);
 }
 
-struct sandbox *boundary_draft(void) {
-    return temp_sandbox(&boundary_snapshot);
-}
-
 static void replace_cells(struct cell *shell, bool narrower) {
     /* A task such as tail -f runs there. */
     if (!task_is_running())
-        cell_free(boundary.inspector, TOO_WIDE);
-    boundary.inspector = NULL;
-    boundary.shell = shell;
+        cell_free(inspector, TOO_WIDE);
+    inspector = NULL;
+    shell_cell = shell;
     int retired = 0;
     LIST_EACH (cell, cell, &cells) {
         bool outgrown = is_for_commands(cell) && cell != shell &&
-            (!sandbox_covers(&boundary.enforced, &cell->sandbox) || ++retired > RETIRED_LIMIT);
+            (!sandbox_covers(&in_force, &cell->sandbox) || ++retired > RETIRED_LIMIT);
         if (outgrown || (narrower && (cell->flags & CELL_ANNEX)))
             cell_free(cell, TOO_WIDE);
     }
@@ -153,20 +147,20 @@ void boundary_stop_commands(void) {
     LIST_EACH (cell, cell, &cells)
         if (is_for_commands(cell) || (cell->flags & CELL_ANNEX))
             cell_free(cell, "so that it cannot disturb the rewind");
-    boundary.shell = NULL;
+    shell_cell = NULL;
     require(boundary_cell(false));
 }
 
 bool boundary_change(const struct sandbox *draft, const char *event) {
     const struct sandbox *enforced = derive(draft);
     struct cell *shell = NULL;
-    bool narrower = !sandbox_covers(enforced, &boundary.enforced);
+    bool narrower = !sandbox_covers(enforced, &in_force);
     /* A new profile may have fewer hosts, and renewed rules may allow less. */
-    bool outgrown = narrower || enforced->network < boundary.enforced.network ||
-        streq(event, "profile") || (streq(event, "toggle") && enforced->enabled);
+    bool outgrown = narrower || enforced->network < in_force.network || streq(event, "profile") ||
+        (streq(event, "toggle") && enforced->enabled);
     /* Prove that it can be enforced, then persist it, and only then act on it. */
     if (!guest_may_have(draft) ||
-        (!cell_matches(boundary.shell, enforced) &&
+        (!cell_matches(shell_cell, enforced) &&
             !(shell = cell_new(enforced, CELL_SHARES_TMP, NULL))))
         return false;
     if (!write_snapshot(draft, false)) {
@@ -175,18 +169,18 @@ bool boundary_change(const struct sandbox *draft, const char *event) {
         return false;
     }
     sandbox_copy(&boundary_snapshot, draft);
-    sandbox_copy(&boundary.enforced, enforced);
-    boundary.source = "session";
+    sandbox_copy(&in_force, enforced);
+    source = "session";
     if (narrower)
         task_stop_all(enforced->planning ? "for plan mode" : "because the sandbox narrowed");
     if (outgrown)
         subagent_stop_all();
     if (shell)
         replace_cells(shell, narrower);
-    cell_forward(boundary.shell, &enforced->hosts);
+    cell_forward(shell_cell, &enforced->hosts);
     network_update();
     record(event);
-    agent_send_sandbox();
+    chan_send(agent.chan, SUP_SANDBOX, LIST(pairs_of_sandbox(boundary_now)));
     mcp_renew(shell != NULL);
     session_send_status();
     return true;

@@ -89,7 +89,7 @@ void cell_forward(struct cell *cell, const struct strv *hosts) {
 static bool admit_tier(struct cell *cell) {
     if (tier_settled || refusal == NULL)
         return true;
-    const char *limits = cell_fact(cell, "limits");
+    const char *limits = pairs_text(&cell->facts, "limits");
     const char *least = either(launch_flag("min-tier"), config_get("sandbox.min_tier"));
     if (streq(config_required("sandbox.min_tier"), "full") || streq(least, "full"))
         return failure("min_tier is \"full\". %s", limits);
@@ -176,10 +176,6 @@ bool cell_matches(const struct cell *cell, const struct sandbox *sandbox) {
         sandbox_covers(sandbox, &cell->sandbox);
 }
 
-const char *cell_fact(const struct cell *cell, const char *name) {
-    return pairs_text(&cell->facts, name);
-}
-
 void cell_scan_all(unsigned flag) {
     LIST_EACH (cell, cell, &cells)
         if (cell->flags & flag)
@@ -215,13 +211,9 @@ static void on_answer(void *query, struct msg *msg) {
         ((struct query *)query)->facts = failure("%s", msg_bytes(msg).data);
 }
 
-static const struct route query_routes[] = {
-    { JOB_FACT, ANY_STATE, on_finding },
-    { JOB_FILE, ANY_STATE, on_finding },
-    { JOB_NOTICE, ANY_STATE, .take = cell_on_notice },
-    { JOB_RESULT, ANY_STATE, .take = on_answer, .next = GONE },
-    { 0 },
-};
+static const struct route query_routes[] = { { JOB_FACT, ANY_STATE, on_finding },
+    { JOB_FILE, ANY_STATE, on_finding }, { JOB_NOTICE, ANY_STATE, .take = cell_on_notice },
+    { JOB_RESULT, ANY_STATE, .take = on_answer, .next = GONE }, { 0 } };
 static const struct peer query_peer = { "a job", query_routes, child_note_failure };
 
 struct strv *cell_gather(struct cell *cell, const char *name, const struct strv *arguments,

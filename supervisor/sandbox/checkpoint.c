@@ -56,12 +56,9 @@ static void on_ended(void *unused, const char *cause) {
     finish(NULL, either(cause, "its process was ended"));
 }
 
-static const struct route routes[] = {
-    { JOB_FACT, ANY_STATE, .take = on_message },
+static const struct route routes[] = { { JOB_FACT, ANY_STATE, .take = on_message },
     { JOB_NOTICE, ANY_STATE, .take = cell_on_notice },
-    { JOB_RESULT, ANY_STATE, .take = on_message },
-    { 0 },
-};
+    { JOB_RESULT, ANY_STATE, .take = on_message }, { 0 } };
 static const struct peer peer = { "a checkpoint", routes, on_ended };
 
 static void take(const char *since) {

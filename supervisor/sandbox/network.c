@@ -35,7 +35,7 @@ bool network_may_grant(const char *entry) {
 }
 
 bool network_grant(const char *const *entries, const char *scope) {
-    struct sandbox *draft = boundary_draft();
+    struct sandbox *draft = temp_sandbox(&boundary_snapshot);
     for (; *entries; entries++) {
         AUDIT("grant", "host", *entries, "scope", scope);
         if (!network_remember("host", *entries, scope))
@@ -116,13 +116,10 @@ static void on_ended(void *context, const char *cause) {
         chan_send(cell_is_alive(cell) ? cell->child.chan : NULL, SUP_PROXY_ENDED);
 }
 
-static const struct route routes[] = {
-    { PROXY_ASK, ANY_STATE, on_ask },
+static const struct route routes[] = { { PROXY_ASK, ANY_STATE, on_ask },
     { PROXY_CONNECTED, ANY_STATE, .take = on_connected },
     { PROXY_BLOCKED, ANY_STATE, .take = call_on_blocked },
-    { PROXY_HANDOVER, ANY_STATE, aide_on_handover },
-    { 0 },
-};
+    { PROXY_HANDOVER, ANY_STATE, aide_on_handover }, { 0 } };
 static const struct peer peer = { "kigi-proxy", routes, on_ended };
 
 static struct chan *running_proxy(void) {

@@ -21,8 +21,9 @@ struct cell {
     struct child child;
     struct sandbox sandbox;
     unsigned flags;
-    struct strv hosts;        /* allowed to it alone */
-    struct strv facts, owner; /* the latter is one pair: an annex's principal, and its policy */
+    struct strv hosts; /* allowed to it alone */
+    struct strv facts; /* of CELL_READY */
+    struct strv owner; /* one pair: an annex's principal, and its policy */
     const char *why_stopped;
 };
 
@@ -41,8 +42,6 @@ void cell_free_all(void);
 bool cell_is_alive(const struct cell *cell);
 /* Whether it is alive and enforces exactly this on files. */
 bool cell_matches(const struct cell *cell, const struct sandbox *sandbox);
-/* What it enforces: tier, landlock_abi, and the limits of a weaker tier. */
-const char *cell_fact(const struct cell *cell, const char *name);
 /* Has every cell with the flag expand its globs again. */
 void cell_scan_all(unsigned flag);
 /* Opens the listeners that entries with a port need, once the cell is ready for commands. */
@@ -96,10 +95,8 @@ void boundary_report_changes(void);
 /* Ends whatever runs in a cell that can write, and names it. */
 void boundary_stop_commands(void);
 
-/* A copy of the snapshot, for the caller to alter and hand to boundary_change(). */
-struct sandbox *boundary_draft(void);
 /*
- * Makes the draft the session's sandbox, from the next call. On failure nothing has changed.
+ * Makes an altered copy of the snapshot the session's sandbox. On failure nothing has changed.
  * Whatever still runs with more is stopped and named.
  */
 bool boundary_change(const struct sandbox *draft, const char *event);

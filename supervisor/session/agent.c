@@ -151,14 +151,6 @@ void agent_send_rules(const char *path, struct bytes text) {
     chan_send(agent.chan, SUP_RULES, TEXT(path), SPAN(text));
 }
 
-void agent_send_sandbox(void) {
-    chan_send(agent.chan, SUP_SANDBOX, LIST(pairs_of_sandbox(boundary_now)));
-}
-
-void agent_send_request(const char *verb, struct bytes data) {
-    chan_send(agent.chan, SUP_REQUEST, TEXT(verb), SPAN(data));
-}
-
 void agent_start(void) {
     agent = child_start(&peer, NULL);
     enter(turn.phase);
@@ -167,7 +159,7 @@ void agent_start(void) {
     if (!ui_can_ask())
         library_send_skills(NULL, NULL);
     model_connect(agent.chan);
-    agent_send_sandbox();
+    chan_send(agent.chan, SUP_SANDBOX, LIST(pairs_of_sandbox(boundary_now)));
     memory_tell_agent();
     if (journal_has_conversation())
         journal_read(ARCHIVE_REPLAY);

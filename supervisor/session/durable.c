@@ -16,7 +16,7 @@ void durable_announce(void) {
 static void on_answer(void *context, const char *choice, const char *reason) {
     AUDIT("approval", "subject", proposed, "choice", choice);
     bool kept = streq(choice, "yes") && approval_remember("schedule", proposed);
-    agent_send_request(kept ? "kept" : "not-kept", bytes_of(reason));
+    chan_send(agent.chan, SUP_REQUEST, TEXT(kept ? "kept" : "not-kept"), STRING(reason));
 }
 
 bool durable_on_request(void *context, struct msg *msg) {

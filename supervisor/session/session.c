@@ -4,10 +4,8 @@
 
 #define SIGNAL_GRACE_SECS 10
 
-static struct {
-    bool started, quitting, ending;
-    int status;
-} session;
+static bool started, quitting, ending;
+static int exit_status;
 static volatile sig_atomic_t first_signal, signal_counter;
 
 static void set_flag(void *flag, const char *unused) {
@@ -42,21 +40,21 @@ void session_exit(int status, const char *error) {
 }
 
 void session_quit(int status) {
-    session.status = session.quitting ? session.status : status;
-    session.quitting = true;
+    exit_status = quitting ? exit_status : status;
+    quitting = true;
     task_stop_all("because kigi ended");
     agent_cancel(NULL, NULL);
 }
 
 void session_wait(const bool *done) {
     for (const struct temp *mark = temp_mark(); !*done; temp_release(mark)) {
-        if (session.quitting && !session.ending && !agent_is_busy()) {
-            session.ending = true;
-            if (session.started)
+        if (quitting && !ending && !agent_is_busy()) {
+            ending = true;
+            if (started)
                 await_hooks("SessionEnd", PAIRS("reason", "exit"));
             if (launch_flag("discard"))
                 errand_run("worktree-discard");
-            session_exit(session.status, NULL);
+            session_exit(exit_status, NULL);
         }
         event_base_loop(launch.loop, EVLOOP_ONCE);
     }
@@ -85,7 +83,7 @@ static void on_signal_counted(evutil_socket_t fd, short what, void *context) {
     eventfd_read(fd, &count);
     if ((total += count) > 1)
         session_exit(128 + first_signal, NULL);
-    session_quit(session.status = 128 + first_signal);
+    session_quit(exit_status = 128 + first_signal);
 }
 
 void session_catch_signals(void) {
@@ -103,7 +101,7 @@ void session_send_status(void) {
     struct strv *status = PAIRS("session", journal_id, "cwd", launch.workspace, "saved",
         TRUTH(journal_path("")), "mode", approval_mode());
     strv_append(strv_append(status, model_status()), boundary_status());
-    chan_send(session.started ? ui.chan : NULL, SUP_STATUS, LIST(status));
+    chan_send(started ? ui.chan : NULL, SUP_STATUS, LIST(status));
 }
 
 static struct strv *recall(void) {
@@ -124,7 +122,7 @@ void session_rewind(const struct strv *facts) {
     JOURNAL_EVENT(0, "rewound", "to", pairs_text(facts, "to"), "from", pairs_text(facts, "from"),
         "tree", pairs_text(facts, "tree"), "note", pairs_text(facts, "note"));
     journal_sync();
-    if (!session.started)
+    if (!started)
         return;
     agent_stop();
     recall();
@@ -151,7 +149,7 @@ void session_run(void) {
         journal_read(ARCHIVE_STORY);
 
     await_hooks("SessionStart", PAIRS("source", journal_is_resumed ? "resume" : "startup"));
-    session.started = true;
+    started = true;
     chan_set_state(ui.chan, UI_IDLE);
     session_send_status();
     archive_stop();

@@ -42,8 +42,6 @@ bool agent_is_busy(void);
 /* kind is edited, contacted or blocked. Returns whether this is new in the turn. */
 bool agent_add_to_receipt(const char *kind, const char *what);
 void agent_send_rules(const char *path, struct bytes text);
-void agent_send_sandbox(void);
-void agent_send_request(const char *verb, struct bytes data);
 
 /*
  * agent_type.c

@@ -40,6 +40,77 @@ static const struct sentence subcommands[] = {
     { NULL },
 };
 
+static const struct sentence flags[] = {
+    { "single", "do one task without the interface, then exit" },
+    { "prompt-file", "the same, with the prompt from a file" },
+    { "prompt-json", "the same, with the prompt as content blocks" },
+    { "verbatim", "send the prompt alone, without piped input" },
+    { "output-format", "how to print the answer" },
+    { "cwd", "work in this directory" },
+    { "model", "a configured model, or provider/model" },
+    { "effort", "how hard the model thinks" },
+    { "max-turns", "stop after this many model replies" },
+    { "tools", "offer only these tools" },
+    { "disallowed-tools", "withhold these tools" },
+    { "rules", "add to the system prompt" },
+    { "system-prompt-override", "replace the system prompt" },
+    { "continue", "resume this directory's latest session" },
+    { "resume", "resume that session; with no ID, as -c" },
+    { "session-id", "give a new session this id" },
+    { "fork-session", "with -c or -r: go on in a copy of the session" },
+    { "leader", "run the session in the leader, where it outlives the terminal" },
+    { "no-leader", "no effect: only --leader uses the leader" },
+    { "no-auto-update", "no effect: kigi never updates itself" },
+    { "worktree", "work in a git worktree of its own" },
+    { "ref", "start that worktree from this branch, tag or commit" },
+    { "agent", "be this type of agent, or the one that this file defines" },
+    { "agents", "define more types of agent" },
+    { "disable-web-search", "offer neither web_search nor web_fetch" },
+    { "no-subagents", "let the model start no subagent" },
+    { "yolo", "approve every call; the sandbox still holds" },
+    { "permission-mode", "what runs unasked" },
+    { "no-plan", "never use plan mode, and end it in a resumed session" },
+    { "check", "have the model verify its work before it answers" },
+    { "experimental-memory", "keep notes from one session for the next" },
+    { "no-memory", "do not, whatever else says so" },
+    { "allow", "approve calls that match, such as 'Bash(git *)'" },
+    { "deny", "refuse calls that match" },
+    { "trust", "trust this project's hooks, rules and profiles as they are" },
+    { "plugin-dir", "load the plugin in this directory, for this run" },
+    { "sandbox", "workspace, read-only, strict, devbox, off, or your own" },
+    { "network", "what tools may connect to" },
+    { "allow-host", "allow a host, *.domain, address or CIDR block" },
+    { "allow-credential", "let tools use the credential configured for it" },
+    { "ssh-agent", "let tools ask you for signatures from your SSH agent" },
+    { "publish", "let your browser reach a sandboxed server" },
+    { "add-dir", "let tools write another directory" },
+    { "allow-home", "accept the home directory or / as the workspace" },
+    { "min-tier", "the weakest sandbox to accept" },
+    { "oauth", "login: in the browser, with the configured issuer" },
+    { "device-auth", "login: with a code, on another device" },
+    { "api-key", "login: by pasting a key" },
+    { "reauth", "agent: sign in first" },
+    { "bind", "agent serve: where to listen (127.0.0.1:2419)" },
+    { "secret", "agent serve, headless: what a client must present" },
+    { "allow-origin", "agent serve: accept web pages from there" },
+    { "kigi-ws-url", "agent headless: the relay to connect to" },
+    { "minimal", "print into the terminal's own scrollback" },
+    { "fullscreen", "use the whole screen" },
+    { "limit", "sessions: show at most this many (20)" },
+    { "all", "sessions: of every directory; memory clear: both kinds" },
+    { "workspace", "memory clear: this project's (the default)" },
+    { "global", "memory clear: what every project shares" },
+    { "yes", "do not ask for confirmation" },
+    { "keep-data", "plugin uninstall: leave its data" },
+    { "push", "plugin tag: push the tag to origin" },
+    { "force", "plugin tag: despite changes, or a tag of that name" },
+    { "dry-run", "plugin tag: only say what it would do" },
+    { "json", "print a subcommand's report as JSON" },
+    { "help", "show this help" },
+    { "version", "show the version" },
+    { NULL },
+};
+
 static const char *find(const struct sentence *sentence, const char *name) {
     for (; sentence->name; sentence++)
         if (streq(sentence->name, name))
@@ -65,13 +136,14 @@ void help_add_subcommand(struct report *report, const struct strv *syntax) {
     }
 }
 
-static void add_flag(struct report *report, const char *syntax, const char *sentence) {
+static void add_flag(struct report *report, const char *syntax) {
     AUTO_STRV struct strv spellings = { 0 };
     AUTO_BUF struct buf usage = { 0 };
     AUTO_FREE char *names = xstrndup(syntax, strcspn(syntax, "[="));
     const char *value = syntax + strlen(names);
     bool is_choice = strchr(value, '|') != NULL;
     strv_split(&spellings, names, " ");
+    const char *sentence = find(flags, spellings.item[spellings.item[0][1] == '\0']);
     STRV_EACH (spelling, &spellings)
         buf_printf(&usage, "%s%s%s", usage.len ? ", " : "", spelling[1] ? "--" : "-", spelling);
     if (*value == '=')
@@ -83,7 +155,7 @@ static void add_flag(struct report *report, const char *syntax, const char *sent
     add(report, "Flags", usage.data, help);
 }
 
-void help_add_flags(struct report *report) {
-#define FLAG(syntax, help) add_flag(report, syntax, help);
-#include "lib/flags.def"
+void help_add_flags(struct report *report, const struct strv *syntax) {
+    STRV_EACH (flag, syntax)
+        add_flag(report, flag);
 }

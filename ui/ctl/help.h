@@ -6,4 +6,4 @@
 void help_add_usage(struct report *report);
 /* syntax is its name and its operands. */
 void help_add_subcommand(struct report *report, const struct strv *syntax);
-void help_add_flags(struct report *report);
+void help_add_flags(struct report *report, const struct strv *syntax);

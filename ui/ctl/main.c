@@ -82,7 +82,7 @@ static bool on_row(void *context, struct msg *msg) {
     else if (streq(section, "subcommand"))
         help_add_subcommand(&ctl->report, msg_list(msg));
     else if (streq(section, "flags"))
-        help_add_flags(&ctl->report);
+        help_add_flags(&ctl->report, msg_list(msg));
     else
         report_add(&ctl->report, section, msg_list(msg));
     return true;

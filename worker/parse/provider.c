@@ -49,9 +49,6 @@ static const struct provider *built_in(const char *id) {
     return NULL;
 }
 
-static const char *either(const char *first, const char *second) {
-    return first ? first : second;
-}
 
 static const char *exported_gateway(void) {
     return either(
