@@ -49,7 +49,8 @@ COMMON_FLAGS := $(SOURCE_FLAGS) $(WARNINGS) $(HARDENING) -ffunction-sections -fd
 LINK_FLAGS := $(HARDENING) -pie -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed,--gc-sections
 
 sources = $(wildcard $(addsuffix /*.c,$1) $(addsuffix /*/*.c,$1) $(addsuffix /*.cc,$1))
-objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(call sources,$1)))
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(call sources,$1))) \
+	$(if $(filter worker/cell,$1),$(BUILD)/obj/filters.o)
 SHARED := $(BUILD)/obj/shared.a
 
 $(BUILD)/obj/%.o: %.c mk/programs.mk
@@ -59,6 +60,15 @@ $(BUILD)/obj/%.o: %.c mk/programs.mk
 $(BUILD)/obj/%.o: %.cc mk/programs.mk
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 $(COMMON_FLAGS) $(CPPFLAGS) $(CXXFLAGS) -c -o $@ $<
+
+# The cell's seccomp programs are compiled here, and not at every launch.
+$(BUILD)/obj/filters.c: worker/filters/main.c mk/programs.mk
+	@mkdir -p $(@D)
+	$(CC) -std=c11 $(SOURCE_FLAGS) $(WARNINGS) -o $(@D)/print-filters $< -lseccomp
+	$(@D)/print-filters >$@
+
+$(BUILD)/obj/filters.o: $(BUILD)/obj/filters.c
+	$(CC) -std=c11 $(COMMON_FLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 $(SHARED): $(call objects,lib policy)
 	@rm -f $@

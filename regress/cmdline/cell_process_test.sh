@@ -241,3 +241,31 @@ the_32_bit_entry_ends_the_program() {
 	./old || atf_skip "this kernel has no 32-bit entry"
 	atf_check -s exit:159 kigi sandbox run -- ./old
 }
+
+test_case a_command_has_the_processors_that_kigi_was_given
+a_command_has_the_processors_that_kigi_was_given() {
+	[ "$(nproc)" -gt 1 ] || atf_skip "this takes two processors"
+	show='grep Cpus_allowed_list /proc/self/status'
+	$show >"$TOP/all"
+	allowed "$show" -o "file:$TOP/all"
+	first=$(grep -o '[0-9]*' "$TOP/all" | head -n 1)
+	atf_check -o "match:[[:space:]]$first\$" taskset -c "$first" kigi sandbox run -- sh -c "$show"
+	model <<-END
+		run $show >one
+		run $show >two
+		say Done.
+	END
+	work
+	atf_check cmp one "$TOP/all"
+	atf_check cmp two "$TOP/all"
+}
+
+# Each of kigi's processes holds the log open, so its reader ends after the last of them.
+test_case a_cell_whose_command_left_nothing_ends_too
+a_cell_whose_command_left_nothing_ends_too() {
+	mkfifo "$TOP/pipe"
+	timeout 20 cat "$TOP/pipe" >"$TOP/log" &
+	atf_check env KIGI_LOG_FILE="$TOP/pipe" kigi sandbox run -- true
+	wait $! || atf_fail "a process still holds the log"
+	atf_check grep -q 'kigi-worker is process' "$TOP/log"
+}

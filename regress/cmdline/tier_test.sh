@@ -259,3 +259,13 @@ it_takes_landlock_abi_3() {
 		allowed true
 	fi
 }
+
+# The cell's first process meets this refusal while the keeper is already placing guards.
+test_case a_refused_network_namespace_is_named
+a_refused_network_namespace_is_named() {
+	need_namespaces
+	start='exec kigi sandbox run -- echo started'
+	atf_check -o 'inline:started\n' unshare -Ur sh -c "$start"
+	atf_check -s exit:1 -e 'match:a network namespace.*--min-tier landlock' \
+	    unshare -Ur sh -ec "echo 0 >/proc/sys/user/max_net_namespaces; $start"
+}

@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #include "lib/chan.h"
+#include "lib/landlock.h"
 #include "lib/log.h"
 #include "lib/role.h"
 #include "policy/glob.h"
@@ -25,6 +26,7 @@
 #include "worker/cell/plan.h"
 #include "worker/cell/restrict.h"
 #include "worker/cell/run.h"
+#include "worker/cell/spread.h"
 #include "worker/cell/sweep.h"
 #include "worker/cell/tier/broker.h"
 #include "worker/cell/tier/fence.h"
@@ -49,6 +51,7 @@ static int64_t patrol_at; /* or 0 while nothing runs */
 /* In a job: its own line to the keeper, and where the awaited answer goes. */
 static struct chan *line;
 static struct strv *answer;
+static bool alone; /* it is the last job, and has left no process */
 
 static bool on_answer(void *context, struct msg *msg) {
     strv_add_all(answer, strv_items(msg_list(msg)));
@@ -67,9 +70,15 @@ static void check_git(struct strv *notices) {
     if (!plan.sandbox.enabled || plan.sandbox.inspect_only)
         return;
     /* In the cell's namespace, this finds any process but init and the caller. */
-    bool last = last_job && !tier_is_landlock() && kill(-1, 0) < 0 && errno == ESRCH;
-    chan_send(line, JOB_CHECK_GIT, NUM(last));
+    alone = last_job && !tier_is_landlock() && kill(-1, 0) < 0 && errno == ESRCH;
+    chan_send(line, JOB_CHECK_GIT, NUM(alone));
     await_answer(notices);
+}
+
+void init_end_job(void) {
+    if (alone)
+        pause();
+    _exit(0);
 }
 
 static void changed_autorun(struct strv *paths) {
@@ -179,10 +188,11 @@ static bool on_spawn(void *context, struct msg *msg) {
 static bool on_enter(void *context, struct msg *msg) {
     AUTO_CLOSE int root = msg_fd(msg);
     view_enter(root);
-    restrict_files();
+    restrict_files(msg_fd(msg));
     chan_set_state(keeper, SERVING);
     AUTO_CLOSE int renames = gitconfig_trap();
     chan_send(keeper, INIT_CONFINED, FD(renames));
+    spread_end();
     wants_spare = true;
     return true;
 }
@@ -201,21 +211,22 @@ static void on_keeper_gone(void *context, const char *cause) {
 
 /* The slow parts of the set-up, done while the keeper builds the view. */
 static void make_namespaces(void) {
+    AUTO_CLOSE int proc = view_new_proc();
+    chan_send(keeper, INIT_PROC, FD(proc));
     if (unshare(CLONE_NEWNET | CLONE_NEWIPC) < 0)
         tier_refuse("a network namespace");
     AUTO_CLOSE int any = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     struct ifreq loopback = { .ifr_name = "lo", .ifr_flags = IFF_UP | IFF_LOOPBACK };
     if (!plan.sandbox.inspect_only && ioctl(any, SIOCSIFFLAGS, &loopback) < 0)
         tier_refuse("a loopback interface");
-    AUTO_CLOSE int proc = view_new_proc();
     AUTO_CLOSE int network = openat(proc, "self/ns/net", O_RDONLY | O_CLOEXEC);
-    chan_send(keeper, INIT_NAMESPACES, FD(network), FD(proc));
+    chan_send(keeper, INIT_NETWORK, FD(network));
     restrict_calls();
 }
 
 static void confine_in_place(void) {
     fence_reads();
-    restrict_files();
+    restrict_files(restrict_changes(LANDLOCK_UNIX_CONNECT, true));
     restrict_calls();
     AUTO_CLOSE int requests = broker_filter();
     chan_set_state(keeper, SERVING);

@@ -13,6 +13,7 @@
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -28,8 +29,10 @@
 #include "worker/cell/net/door.h"
 #include "worker/cell/net/net.h"
 #include "worker/cell/plan.h"
+#include "worker/cell/restrict.h"
 #include "worker/cell/schedule.h"
 #include "worker/cell/sockets.h"
+#include "worker/cell/spread.h"
 #include "worker/cell/sweep.h"
 #include "worker/cell/tier/broker.h"
 #include "worker/cell/tier/tier.h"
@@ -40,14 +43,17 @@
 #include "worker/tools/project.h"
 
 #define OPEN_DIRECTORIES 16
+#define LINGER_MS 20
 /* Enough for a start, which would otherwise grow and trim the heap many times. */
 #define HEAP_STEP (1 << 20)
 
-enum { STARTING = CHAN_FIRST_STATE, CONFINING = 2, SERVING = 4, ENDED = 8 };
+enum { STARTING = CHAN_FIRST_STATE, NETWORKING = 2, CONFINING = 4, SERVING = 8, ENDED = 16 };
 
 static struct event_base *base;
 static struct chan *supervisor, *init;
+static pid_t init_pid;
 static struct view view = { -1, -1, -1, -1 };
+static int rules = -1; /* Landlock's for init, until the view is complete */
 static char *outputs;
 static bool command_expected;
 static struct strv aides;   /* for that command */
@@ -58,20 +64,26 @@ static bool has_network(void) {
     return plan.sandbox.enabled && !plan.sandbox.inspect_only;
 }
 
-static bool on_namespaces(void *context, struct msg *msg) {
-    AUTO_CLOSE int network = msg_fd(msg);
+static bool on_proc(void *context, struct msg *msg) {
     AUTO_CLOSE int proc = msg_fd(msg);
-    view_attach_proc(&view, proc);
-    chan_set_state(init, CONFINING);
-    chan_send(init, KEEPER_ENTER, FD(view.root));
-    if (setns(network, CLONE_NEWNET) < 0)
-        tier_refuse("setns");
+    view_attach_proc(&view, proc, rules);
+    chan_set_state(init, NETWORKING);
+    chan_send(init, KEEPER_ENTER, FD(view.root), FD(rules));
+    cleanup_fd(&rules);
     view_enter(view.root);
     guard_start(&view);
     account_publish();
-    /* While init confines itself. */
+    /* While init makes the network and confines itself. */
     if (command_expected)
         schedule_walk_ahead();
+    return true;
+}
+
+static bool on_network(void *context, struct msg *msg) {
+    AUTO_CLOSE int network = msg_fd(msg);
+    if (setns(network, CLONE_NEWNET) < 0)
+        tier_refuse("setns");
+    chan_set_state(init, CONFINING);
     return true;
 }
 
@@ -112,11 +124,12 @@ static void on_init_gone(void *context, const char *cause) {
     event_base_loopbreak(base);
 }
 
-static void start_init(void) {
+static void start_init(pid_t (*split)(void)) {
     static const struct route routes[] = {
-        { INIT_NAMESPACES, STARTING, on_namespaces },
+        { INIT_PROC, STARTING, on_proc },
+        { INIT_NETWORK, NETWORKING, on_network },
         { INIT_CONFINED, CONFINING, on_confined },
-        { CELL_REFUSED, STARTING | CONFINING, on_refused },
+        { CELL_REFUSED, STARTING | NETWORKING | CONFINING, on_refused },
         { CELL_NOTICE, SERVING, on_notice },
         { INIT_IDLE, SERVING, on_idle },
         { CELL_STOPPED, SERVING, on_stopped },
@@ -124,10 +137,9 @@ static void start_init(void) {
     };
     static const struct peer peer = { "the cell's init", routes, on_init_gone };
     int pair[2];
-    pid_t pid = -1;
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0 || (pid = fork()) < 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0 || (init_pid = split()) < 0)
         fatal("cannot start the sandbox's first process: %m");
-    if (pid == 0)
+    if (init_pid == 0)
         init_run(pair[1], outputs);
     close(pair[1]);
     init = chan_new(pair[0], &peer, NULL, base);
@@ -145,11 +157,12 @@ static void start_confined(int temp) {
     stir_start();
     account_look_up();
     view_unshare();
-    start_init();
+    start_init(spread_fork);
     int mounts = open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC);
     if (mounts < 0)
         fatal("cannot watch the sandbox's mounts: %m");
-    view = view_build(temp);
+    rules = restrict_new_rules();
+    view = view_build(temp, rules);
     cache_find_underlays();
     schedule_start(base, supervisor, init, mounts);
     while (chan_state(init) != SERVING)
@@ -163,7 +176,7 @@ static void start_without_namespaces(int temp) {
     view = tier_start(temp);
     outputs = path_join(plan.temp, "kigi-output");
     guard_start(&view);
-    start_init();
+    start_init(fork);
     chan_set_state(init, CONFINING);
     while (chan_state(init) != SERVING)
         chan_wait(init, -1);
@@ -178,7 +191,7 @@ static void start_unconfined(void) {
         fatal("cannot create %s: %m; set TMPDIR to a directory that you can write", outputs);
     /* Out here a command can kill init, and its orphans then come to the keeper. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    start_init();
+    start_init(fork);
     chan_set_state(init, SERVING);
 }
 
@@ -300,19 +313,27 @@ static int remove_entry(const char *path, const struct stat *info, int type, str
     return 0;
 }
 
-static void await_init(void) {
+static void stop_init(void) {
+    chan_send(init, SUP_STOP);
+    chan_flush(init);
     /* A server may save its state on SIGTERM, with a rename. */
     do
         gitconfig_serve_until(chan_fd(init));
     while (chan_state(init) != ENDED && chan_wait(init, -1) && chan_state(init) != ENDED);
 }
 
+/* Taking a cell down is slow. With nothing left in it, that can follow the supervisor's exit. */
+static void end_deserted_cell(void) {
+    AUTO_CLOSE int parent = (int)syscall(SYS_pidfd_open, getppid(), 0);
+    if (chan_state(supervisor) == ENDED)
+        poll(&(struct pollfd){ parent, POLLIN }, 1, LINGER_MS);
+    kill(init_pid, SIGKILL);
+}
+
 static void stop_cell(void) {
     copy_cancel();
-    chan_send(init, SUP_STOP);
-    chan_flush(init);
     if (!schedule_is_deserted())
-        await_init();
+        stop_init();
     cache_release();
     if (!plan.sandbox.enabled) {
         sweep_descendants(&stopped);
@@ -328,6 +349,8 @@ static void stop_cell(void) {
     if (chan_state(supervisor) == ENDED)
         chan_send(supervisor, CELL_STOPPED, LIST(&stopped));
     chan_flush(supervisor);
+    if (schedule_is_deserted())
+        end_deserted_cell();
     wait(NULL);
 }
 

@@ -17,6 +17,7 @@
 
 #include "lib/chan.h"
 #include "lib/log.h"
+#include "worker/cell/init.h"
 #include "worker/tools/spawn.h"
 
 #define STREAMS 3
@@ -242,5 +243,7 @@ void run_command(int socket, const struct job_context *context) {
     chan_send(run.chan, JOB_RESULT,
         NUM(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status)), BYTES("", 0),
         TEXT(""), TEXT(""), BYTES("", 0));
-    _exit(0);
+    for (int i = 0; i < STREAMS; i++)
+        close(run.outer[i]);
+    init_end_job();
 }

@@ -16,6 +16,7 @@
 #include "lib/file.h"
 #include "lib/log.h"
 #include "worker/cell/plan.h"
+#include "worker/cell/restrict.h"
 #include "worker/cell/tier/tier.h"
 #include "worker/cell/work/limit.h"
 
@@ -212,14 +213,17 @@ static int build_place(int root, const struct place *place, int temp) {
     return -1;
 }
 
-struct view view_build(int temp) {
+struct view view_build(int temp, int rules) {
     struct view view = { new_tree(plan.places), open("/", O_PATH | O_CLOEXEC), -1, -1 };
     if (!view_attach(view.root, view.host))
         tier_refuse("a new root");
+    restrict_add_place(rules, plan.places, view.root);
     empties = xcalloc(plan.count, sizeof(int));
     empties[0] = plan.places[0].kind == PLACE_EMPTY ? dup(view.root) : -1;
     for (const struct place *place = plan.places + 1; place < plan.places + plan.count; place++) {
         int tree = build_place(view.root, place, temp);
+        if (tree >= 0)
+            restrict_add_place(rules, place, tree);
         if (place->kind == PLACE_TEMP)
             view.temp = view_clone(tree, 0);
         if (streq(place->path, PLAN_OWN_DIRECTORY))
@@ -245,9 +249,10 @@ int view_new_proc(void) {
     return new_mount("proc", NULL, NULL, INERT | MOUNT_ATTR_NOEXEC | attributes);
 }
 
-void view_attach_proc(const struct view *view, int proc) {
+void view_attach_proc(const struct view *view, int proc, int rules) {
     if (!mount_tree(view->root, "/proc", proc))
         tier_refuse("/proc");
+    restrict_add_place(rules, plan_find("/proc"), proc);
 }
 
 void view_enter(int root) {

@@ -12,11 +12,12 @@ struct view {
 
 /* Enters new user and mount namespaces. The next child is the first of a PID namespace. */
 void view_unshare(void);
-/* Mounts every place but /proc. temp is an earlier cell's handle, or -1. */
-struct view view_build(int temp);
+/* Mounts every place but /proc. temp is an earlier cell's handle, or -1. See restrict.h for rules.
+ */
+struct view view_build(int temp, int rules);
 /* A detached /proc for the caller's PID namespace, and its place in the view. */
 int view_new_proc(void);
-void view_attach_proc(const struct view *view, int proc);
+void view_attach_proc(const struct view *view, int proc, int rules);
 /* Makes root the caller's root directory. */
 void view_enter(int root);
 

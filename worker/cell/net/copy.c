@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "lib/chan.h"
-#include "lib/confine.h"
 #include "lib/file.h"
 #include "lib/landlock.h"
 #include "lib/log.h"
@@ -20,6 +19,8 @@
 #include "policy/glob.h"
 #include "policy/host.h"
 #include "worker/cell/plan.h"
+#include "worker/cell/restrict.h"
+#include "worker/cell/spread.h"
 #include "worker/cell/tier/tier.h"
 #include "worker/cell/view.h"
 
@@ -159,7 +160,8 @@ static void allow_files(int ruleset, const char *directory, const char *names) {
 
 /* It can list any directory, for Include's wildcards, but open only files of settings. */
 static void confine_to_settings(void) {
-    int ruleset = landlock_new(LANDLOCK_ACCESS_FS_READ_FILE, false);
+    int ruleset = landlock_new(LANDLOCK_ALL, true);
+    landlock_allow(ruleset, "/", LANDLOCK_ACCESS_FS_READ_DIR);
     allow_files(ruleset, "/etc",
         "{hosts,ssh/ssh_config,ssh/ssh_config.d/*,crypto-policies/back-ends/openssh.config}");
     if (copy.home) {
@@ -168,7 +170,7 @@ static void confine_to_settings(void) {
         allow_files(ruleset, copy.cargo, "{config,config.toml}");
     }
     landlock_enforce(ruleset);
-    confine(&(struct confinement){ .readable = WORDS("/") });
+    restrict_calls_to(&filter_reading);
 }
 
 static _Noreturn void run_child(int host, int socket) {
@@ -217,7 +219,8 @@ void copy_begin(int host) {
     int pair[2];
     if (reader)
         return;
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0 || (reader_pid = fork()) < 0)
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0 ||
+        (reader_pid = spread_fork()) < 0)
         fatal("cannot start a process to read the network settings: %m");
     if (reader_pid == 0)
         run_child(host, pair[1]);
