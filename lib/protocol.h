@@ -16,6 +16,9 @@ enum { LISTEN_PROXY = 0, LISTEN_NAMES = -1, LISTEN_SSH_AGENT = -2 };
 /* What a cell holds in place of any host's credential. */
 #define CREDENTIAL_PLACEHOLDER "kigi-placeholder-credential"
 
+/* How many settings the files of one kigi-parse may hold. It sends one more, and then none. */
+#define SETTING_LIMIT 5000
+
 /* How many requests to one MCP server can be under way. */
 #define MCP_UPLINKS 6
 

@@ -136,7 +136,8 @@ char *path_normal(const char *path, const char *base, const char *home) {
     struct buf normal = { 0 };
     for (char *rest = whole, *name; (name = strsep(&rest, "/"));) {
         if (streq(name, "..") && normal.len)
-            buf_truncate(&normal, (size_t)(strrchr(normal.data, '/') - normal.data));
+            buf_truncate(
+                &normal, (size_t)((char *)memrchr(normal.data, '/', normal.len) - normal.data));
         else if (*name && !streq(name, ".") && !streq(name, ".."))
             buf_printf(&normal, "/%s", name);
     }

@@ -1,4 +1,4 @@
-/* One permission rule: its syntax, and what it matches. */
+/* One permission rule: what it matches. */
 #pragma once
 
 #include "policy/permission.h"

@@ -8,11 +8,11 @@ static const char *const write_names[] = { "temp", "workspace", "but-kigi", NULL
 static const char *const truth_names[] = { "false", "true", NULL };
 
 static const struct sandbox builtins[] = {
-    { true, "workspace", READ_BUT_SECRETS, WRITE_WORKSPACE, NETWORK_ALLOWLIST },
-    { true, "read-only", READ_BUT_SECRETS, WRITE_TEMP, NETWORK_DENY },
-    { true, "strict", READ_SYSTEM, WRITE_WORKSPACE, NETWORK_DENY },
-    { true, "devbox", READ_BUT_KIGI, WRITE_BUT_KIGI, NETWORK_ALLOW },
-    { false, "off", READ_BUT_KIGI, WRITE_BUT_KIGI, NETWORK_ALLOW },
+    { "workspace", READ_BUT_SECRETS, WRITE_WORKSPACE, NETWORK_ALLOWLIST, true },
+    { "read-only", READ_BUT_SECRETS, WRITE_TEMP, NETWORK_DENY, true },
+    { "strict", READ_SYSTEM, WRITE_WORKSPACE, NETWORK_DENY, true },
+    { "devbox", READ_BUT_KIGI, WRITE_BUT_KIGI, NETWORK_ALLOW, true },
+    { "off", READ_BUT_KIGI, WRITE_BUT_KIGI, NETWORK_ALLOW, false },
 };
 
 enum member_type { FLAG, SCOPE, STRING, STRINGS };

@@ -11,20 +11,20 @@ enum write_scope { WRITE_TEMP, WRITE_WORKSPACE, WRITE_BUT_KIGI };
 extern const char *const network_names[];
 
 struct sandbox {
-    bool enabled;
     char *profile;
     enum read_scope reads;
     enum write_scope writes;
     enum network_mode network;
+    bool enabled;
+    bool planning;     /* plan mode: nothing is writable but temp and caches, whatever is granted */
+    bool inspect_only; /* for the safe list: changes nothing, connects to nothing */
     struct strv read_only;  /* readable, even if hidden otherwise */
     struct strv read_write; /* writable, with the workspace's guards */
     struct strv protect;    /* paths and globs that cannot be changed; reveals nothing */
     struct strv deny;       /* paths and globs that cannot be touched; beats every grant */
     struct strv hosts;
-    bool planning; /* plan mode: nothing is writable but temp and caches, whatever is granted */
 
     /* The rest belongs to this launch and is no part of a snapshot. */
-    bool inspect_only; /* for the safe list: changes nothing, connects to nothing */
     char *workspace, *home, *kigi_home;
     char *cache;          /* the usual root of the package caches, or NULL */
     struct strv sealed;   /* never written, created, renamed or re-pointed, under any grant */

@@ -121,6 +121,12 @@ the_splitter_only_describes_a_command() {
 	takes_only PARSE_SCRIPT call_often 'run true'
 }
 
+test_case the_splitter_only_describes_a_rule
+the_splitter_only_describes_a_rule() {
+	compromise kigi-parse SUP_RULE
+	takes_only PARSE_RULE kigi sandbox run --deny 'Read(x)' -- true
+}
+
 test_case an_agent_only_converses_and_calls
 an_agent_only_converses_and_calls() {
 	model </dev/null

@@ -103,6 +103,25 @@ a_command_that_the_splitter_fails_on_is_refused_and_the_next_is_read() {
 	atf_check test ! -e unread -a ! -e uneven -a -e read
 }
 
+test_case a_splitter_that_has_read_a_command_reads_no_rule
+a_splitter_that_has_read_a_command_reads_no_rule() {
+	model <<-'EOF'
+		run mkdir .kigi; echo 'permission.deny = ["Bash(touch late)"]' >.kigi/config.toml
+		say Done.
+		run touch late
+		run touch other
+		say Done.
+	EOF
+	compromise kigi-parse SUP_SPLIT
+	cp "$KIGI_BUILD/regress/standin/frontend" "$HELPERS/kigi-tui"
+	forge 'PARSE_SCRIPT|a|a|a|a|a|3;stay'
+	printf '%s\n' 'prompt x' 'await turn_end' 'command hooks-trust' 'prompt y' 'await turn_end' |
+	    attend --yolo >"$TOP/out"
+	atf_check test -s "$HELPERS/done"
+	result_has 2 'deny rule'
+	atf_check -o 'inline:other\n' ls
+}
+
 test_case a_hooks_job_cannot_choose_where_it_posts
 a_hooks_job_cannot_choose_where_it_posts() {
 	hook $MINE/a.json PreToolUse '' '{"type":"http","url":"https://a.test/in"}'

@@ -52,6 +52,22 @@ a_servers_secrets_are_struck_from_what_it_says() {
 	    grep -rlE 'dummy-(in|after|from)' "$HOME" "$KIGI_LOG_FILE" "$MODEL/2.json"
 }
 
+test_case a_servers_log_is_reached_through_no_link
+a_servers_log_is_reached_through_no_link() {
+	logs=$HOME/.kigi/logs
+	server box
+	mkdir -p "$logs/mcp" elsewhere
+	echo kept >victim
+	ln victim "$logs/mcp/box.stderr.log"
+	atf_check -o match:ready kigi mcp doctor
+	atf_check -o 'inline:kept\n' cat victim
+	atf_check test -f "$logs/mcp/box.stderr.log"
+	rm -r "$logs/mcp"
+	ln -s "$PWD/elsewhere" "$logs/mcp"
+	atf_check -o match:ready kigi mcp doctor
+	atf_check ls elsewhere
+}
+
 test_case a_server_starts_in_the_workspace_unless_it_has_something_to_lose
 a_server_starts_in_the_workspace_unless_it_has_something_to_lose() {
 	mkdir "$HOME/my notes"

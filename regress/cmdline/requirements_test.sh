@@ -18,6 +18,15 @@ answers() {
 	model <"$TOP/script"
 }
 
+test_case an_administrators_file_in_the_home_is_said_to_have_no_effect
+an_administrators_file_in_the_home_is_said_to_have_no_effect() {
+	atf_check kigi sandbox run -- true
+	for name in requirements managed_config; do
+		echo 'sandbox.required = true' >"$HOME/.kigi/$name.toml"
+		atf_check -e "match:/$name.toml.*this has no effect outside /etc/kigi" kigi sandbox run -- true
+	done
+}
+
 test_case only_pinned_endpoints_are_used
 only_pinned_endpoints_are_used() {
 	answers

@@ -249,6 +249,18 @@ faulty_file_does_not_end_a_review_or_lift_a_rule() {
 	done
 }
 
+test_case a_project_past_the_limit_of_settings_is_read_no_further
+a_project_past_the_limit_of_settings_is_read_no_further() {
+	mkdir -p .claude
+	for count in 4000 6000; do
+		seq $count | jq -cRn '{ permissions: { deny: [inputs | "Bash(tool\(.))"] } }' >.claude/settings.json
+		echo '{"permissions":{"dney":[]}}' >.claude/settings.local.json
+		kigi sandbox status >"$TOP/said.$count" 2>&1
+	done
+	atf_check -o match:settings.local.json -o 'not-match:more than' cat "$TOP/said.4000"
+	atf_check -o 'match:settings.json: .* more than 5000' -o not-match:settings.local cat "$TOP/said.6000"
+}
+
 test_case read_only_home_holds_and_trusts_for_the_session
 read_only_home_holds_and_trusts_for_the_session() {
 	rules 'deny = ["Bash(touch *)"]'

@@ -251,6 +251,7 @@ the_supervisors_hold_the_policy_against_any_front_end() {
 		command logout: refused
 		answer once: done
 		answer always: ended
+		open rules Hello sandbox: ready
 		open: ready
 		request hooks: ended
 	END

@@ -62,7 +62,7 @@ static bool on_visit(void *context, struct msg *msg) {
     return waitpid(auth_shell_run(script, PAIRS("kigi_url", url), (int[]){ -1, -1, -1 }), 0, 0) > 0;
 }
 
-/* Not ui_notice(), which logs: a command that is being traced prints its token here. */
+/* Not ui_tell(), which logs: a command that is being traced prints its token here. */
 static void on_notice(void *context, struct msg *msg) {
     chan_send(ui.chan, SUP_NOTICE, NUM(NOTICE_INFO), msg->field[0]);
 }

@@ -48,7 +48,7 @@ struct buf *json_line(const cJSON *json);
  * temp.c
  *
  * Temporaries: values that nobody frees by hand. They last until the present turn of the event loop
- * is over, and are wiped then. Those of the launch last until session_serve().
+ * is over; all but documents are wiped then. Those of the launch last until session_serve().
  *
  * Any text or list that a function of the supervisor returns may be one. Copy it to keep it.
  */
@@ -91,8 +91,9 @@ cJSON *temp_json(cJSON *json);
 /* A copy, or a zeroed one for NULL. */
 struct sandbox *temp_sandbox(const struct sandbox *from);
 
-/* Frees all that was made since the mark. NULL is the beginning. */
-const struct temp *temp_mark(void);
+/* The latest one, as a mark: temp_release() frees all that was made since. NULL is the beginning.
+ */
+extern struct temp *temp_top;
 void temp_release(const struct temp *mark);
 
 /*

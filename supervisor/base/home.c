@@ -128,7 +128,9 @@ void home_seal(struct sandbox *sandbox) {
     STRV_EACH (source, &sources)
         strv_add_once(sealed, source);
     auth_shell_seal(sandbox);
-    library_seal(sandbox);
+    /* The cell shows and seals the further skills and plugins that the person named. */
+    strv_append(&sandbox->settings, config_pairs(FROM_PERSON, "@(skills|plugins).@(paths|ignore)"));
+    strv_append(&sandbox->settings, launch_pick("plugin-dir"));
     if (home_ripgrep && path_within(home_ripgrep, home_path("vendor")))
         strv_add(&sandbox->read_only, home_path("vendor"));
 }

@@ -1,14 +1,14 @@
 #include "supervisor/includes.h"
 
 /* Each uses one of its members. */
-static struct temp {
+struct temp {
     struct temp *below;
     char *text;
     cJSON *json;
     struct sandbox *sandbox;
     struct buf buf;
     struct strv list;
-} * top;
+} * temp_top;
 const char *last_failure = "";
 
 void *temp_set_failure(const char *cause) {
@@ -22,8 +22,8 @@ void require(bool succeeded) {
 
 static struct temp *push(void) {
     struct temp *pushed = xcalloc(1, sizeof(*pushed));
-    pushed->below = top;
-    return top = pushed;
+    pushed->below = temp_top;
+    return temp_top = pushed;
 }
 
 char *temp(char *text) {
@@ -48,7 +48,7 @@ struct strv *temp_list(void) {
 
 struct strv *temp_words(const char *const *words) {
     strv_add_all(&push()->list, words);
-    return &top->list;
+    return &temp_top->list;
 }
 
 struct strv *temp_split(const char *text, const char *separators) {
@@ -68,14 +68,10 @@ struct sandbox *temp_sandbox(const struct sandbox *from) {
     return sandbox;
 }
 
-const struct temp *temp_mark(void) {
-    return top;
-}
-
 void temp_release(const struct temp *mark) {
-    for (last_failure = ""; top != mark;) {
-        AUTO_FREE struct temp *popped = top;
-        top = popped->below;
+    for (last_failure = ""; temp_top != mark;) {
+        AUTO_FREE struct temp *popped = temp_top;
+        temp_top = popped->below;
         if (popped->text)
             explicit_bzero(popped->text, strlen(popped->text));
         if (popped->sandbox)

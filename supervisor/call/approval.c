@@ -61,6 +61,7 @@ void approval_load(void) {
         if (is_rule && (verdict != VERDICT_ALLOW || rule->origin != FROM_UNTRUSTED))
             add_rule((enum verdict)verdict, rule);
     }
+    splitter_stop(); /* so that the person's rules and a project's never share one */
 }
 
 void approval_bind(struct sandbox *sandbox) {

@@ -12,26 +12,26 @@ static bool start_job(struct call *call), seek_diagnostics(struct call *call);
 /* What sets each kind of tool apart. */
 static const struct call_kind {
     void (*begin)(struct call *call); /* once the hooks have let it pass */
-    enum action action;
     const char *audited_as;
+    enum action action;
     bool writes;  /* and so waits for the checkpoint */
     bool untimed; /* nothing that it runs can stop its job from keeping time */
     bool detaches, on_web;
 } kinds[] = {
-    [TOOL_SHELL] = { decide, ACTION_BASH, "command", .writes = true, .detaches = true },
-    [TOOL_READ] = { prepare, ACTION_READ },
-    [TOOL_SEARCH] = { prepare, ACTION_GREP },
-    [TOOL_EDIT] = { prepare, ACTION_EDIT, "edit", .writes = true },
-    [TOOL_WEB_FETCH] = { prepare, ACTION_WEB_FETCH, .on_web = true },
-    [TOOL_WEB_SEARCH] = { prepare, ACTION_WEB_SEARCH, .on_web = true },
+    [TOOL_SHELL] = { decide, "command", ACTION_BASH, .writes = true, .detaches = true },
+    [TOOL_READ] = { prepare, NULL, ACTION_READ },
+    [TOOL_SEARCH] = { prepare, NULL, ACTION_GREP },
+    [TOOL_EDIT] = { prepare, "edit", ACTION_EDIT, .writes = true },
+    [TOOL_WEB_FETCH] = { prepare, NULL, ACTION_WEB_FETCH, .on_web = true },
+    [TOOL_WEB_SEARCH] = { prepare, NULL, ACTION_WEB_SEARCH, .on_web = true },
     [TOOL_ACCESS] = { consent_access },
     [TOOL_ASK] = { consent_question },
     [TOOL_PLAN] = { consent_plan },
     [TOOL_MEMORY] = { consent_memory, .writes = true },
     [TOOL_SUBAGENT] = { allow, .writes = true, .untimed = true, .detaches = true },
-    [TOOL_MCP] = { begin_use, ACTION_MCP, "mcp", .writes = true, .untimed = true },
+    [TOOL_MCP] = { begin_use, "mcp", ACTION_MCP, .writes = true, .untimed = true },
 };
-static const struct call_kind outside = { consent_outside, ACTION_BASH, "command", .writes = true };
+static const struct call_kind outside = { consent_outside, "command", .writes = true };
 
 static LIST_HEAD(, call) calls = LIST_HEAD_INITIALIZER(calls);
 static bool may_have_written;

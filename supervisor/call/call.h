@@ -153,7 +153,8 @@ void hook_cancel(const void *context);
 /* Takes the job's channel. facts are those of SUP_TASK's start. */
 void task_adopt(int64_t call, const struct strv *facts, struct chan *job);
 /* reason is a constant that goes on from the word "stopped". Does not wait for the end. */
-void task_stop_all(const char *reason);
+void task_stop(int64_t id, const char *reason);
+#define EVERY_TASK (-1)
 /* At the exit: records the end of those that are left, which go with their cells. */
 void task_end_all(void);
 bool task_is_running(void);

@@ -65,7 +65,7 @@ static void on_rewind(void *errand, struct msg *msg) {
         session_rewind(msg_list(msg));
         commit(errand, NULL);
     } else {
-        task_stop_all("for a rewind");
+        task_stop(EVERY_TASK, "for a rewind");
         boundary_stop_commands();
         rewinding = errand;
         errand_resume_rewind();

@@ -166,7 +166,7 @@ static void restart(struct server *server) {
     chan_send(server->client.chan, SUP_MCP_SETUP, LIST(setup), NUM(ui_can_ask()));
 }
 
-/* The context is where the first fault goes. */
+/* The context is where a fault goes. */
 static void on_resolver_ended(void *fault, const char *cause) {
     if (cause)
         *(const char **)fault = temp_text("%s", cause);

@@ -1,7 +1,5 @@
 #include "supervisor/includes.h"
 
-#define EVERY_TASK (-1)
-
 struct task {
     LIST_ENTRY(task) link;
     int64_t id;
@@ -60,16 +58,12 @@ void task_adopt(int64_t call, const struct strv *facts, struct chan *job) {
 }
 
 /* Half a hang-up: the job ends all that it started, and can still send its result. */
-static void stop(int64_t id, const char *reason) {
+void task_stop(int64_t id, const char *reason) {
     LIST_EACH (task, task, &tasks)
         if (task->stopped == NULL && (id == EVERY_TASK || task->id == id)) {
             task->stopped = reason;
             shutdown(chan_fd(task->job), SHUT_WR);
         }
-}
-
-void task_stop_all(const char *reason) {
-    stop(EVERY_TASK, reason);
 }
 
 void task_end_all(void) {
@@ -78,12 +72,12 @@ void task_end_all(void) {
 }
 
 bool task_stop_command(const struct strv *words) {
-    stop(strtoll(words->item[0], NULL, 10), "by the user");
+    task_stop(strtoll(words->item[0], NULL, 10), "by the user");
     return true;
 }
 
 void task_on_stop(void *context, struct msg *msg) {
-    stop(msg_num(msg), "by the model");
+    task_stop(msg_num(msg), "by the model");
 }
 
 bool task_is_running(void) {

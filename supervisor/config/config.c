@@ -2,7 +2,7 @@
 
 #include <dirent.h>
 
-enum { SOURCE_LIMIT = 1 << 20, SETTING_LIMIT = 5000, PARSE_TIMEOUT_MS = 10000 };
+enum { SOURCE_LIMIT = 1 << 20, PARSE_TIMEOUT_MS = 10000 };
 
 enum { PARSER_IDLE = CHAN_FIRST_STATE, PARSER_BUSY = 2 };
 
@@ -18,6 +18,8 @@ static const struct source {
     { "/etc/kigi/hooks/", "hooks", FROM_MANAGED },
     { "~/.claude/settings.json", "claude", FROM_USER },
     { "~/.claude/settings.local.json", "claude", FROM_USER },
+    { "requirements.toml", "misplaced", FROM_USER },
+    { "managed_config.toml", "misplaced", FROM_USER },
     { "personas/", "persona", FROM_USER },
     { "roles/", "persona", FROM_USER },
     { "config.toml", "config", FROM_USER },
@@ -72,10 +74,10 @@ struct setting *config_add(
 
 static bool on_entry(void *context, struct msg *msg) {
     const struct strv *key = msg_list(msg);
-    if (++parser.count > SETTING_LIMIT) {
+    if (parser.count++ == SETTING_LIMIT)
         config_fault("%s: the configuration has more than %d settings", parser.file, SETTING_LIMIT);
+    if (parser.count > SETTING_LIMIT)
         return true;
-    }
     /* A script's value names a file in the kigi home, and so is only ever a hash made here. */
     if (key->len == 0 || streq(key->item[0], "script"))
         return false;
@@ -111,6 +113,8 @@ static struct chan *running_parser(void) {
 }
 
 void config_parse(enum origin origin, const char *format, const char *file, struct bytes text) {
+    if (added && first_fault)
+        return;
     parser.origin = origin;
     parser.file = file;
     chan_set_state(running_parser(), PARSER_BUSY);

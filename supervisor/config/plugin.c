@@ -17,7 +17,7 @@ static void add_settings(const char *path, struct bytes text) {
 }
 
 void plugin_load(struct cell *cell) {
-    if (!managing && !cell_gather(cell, "plugins", NULL, temp_list(), add_settings))
+    if (!cell || (!managing && !cell_gather(cell, "plugins", NULL, temp_list(), add_settings)))
         config_fault("%s", last_failure);
     config_end_parser();
 }
@@ -38,11 +38,13 @@ bool plugin_reload(bool with_hooks) {
 
 struct chan *plugin_start(struct job *job) {
     const struct strv *needs = cell_query(boundary_cell(false), "plugin_needs", job->arguments);
+    if (needs == NULL)
+        return NULL;
     struct strv *grants = temp_list();
     PAIRS_EACH (what, grant, needs)
         pairs_add(grants, grant, what);
     offer.job = *job;
-    offer.chan = needs ? cell_job(annex_cell("plugins", grants, 0), job) : NULL;
+    offer.chan = cell_job(annex_cell("plugins", grants, 0), job);
     chan_set_state(offer.chan, PLUGIN_STATE);
     return offer.chan;
 }

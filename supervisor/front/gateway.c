@@ -34,7 +34,7 @@ static void on_open(void *context, struct msg *msg) {
     bool resumes = remote && pairs_get(asked, "resume");
     struct strv *flags = pairs_pick(
         &launch.flags, resumes ? "!(trust|sandbox|network|add-dir|allow-host)" : "!(trust)");
-    pairs_add_all(flags, strv_items(asked));
+    strv_append(flags, pairs_pick(asked, "*")); /* whole pairs only, as those were checked */
     AUTO_CLOSE int front = offspring_start(&(struct offspring){
         remote ? FRONT_REMOTE : FRONT_ATTENDED, pairs_get(asked, "cwd"), flags, msg_list(msg) });
     chan_send(translator.chan, SUP_ACP_OPENED, TEXT(""), FD(front));

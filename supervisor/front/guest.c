@@ -4,7 +4,8 @@ void guest_fix_ceiling(void) {
     boundary_settle();
     /* What the launch's type withholds becomes a flag, which outlasts a client's own type. */
     agent_type_apply();
-    cell_free_all();
+    LIST_EACH (cell, cell, &cells)
+        cell_free(cell, NULL);
     const char *mode = approval_mode();
     pairs_add_each(&launch.flags, "ceiling", pairs_of_sandbox(&boundary_snapshot));
     PAIRS_ADD(&launch.flags, "plan", boundary_snapshot.planning ? "plan" : NULL, "ceiling-mode",

@@ -135,7 +135,7 @@ static void tell_agent(const struct service_request *request) {
 
 static const struct {
     const char *name;
-    size_t least;
+    unsigned least;
     bool needs_session;
     void (*serve)(const struct service_request *request);
     bool cannot_fail; /* and so leaves the answer to its caller */

@@ -51,5 +51,6 @@ void service_run_program(const struct service_request *request) {
     /* Ctrl+C is the editor's while it has the terminal. */
     struct task *task = NEW(struct task, request->id, pid, xstrdup(path),
         streq(name, "edit") ? signal(SIGINT, SIG_IGN) : NULL);
-    loop_once(pidfd_open(pid, 0), EV_READ, on_program_ended, task, NULL);
+    int pidfd = pidfd_open(pid, 0);
+    loop_once(pidfd, pidfd < 0 ? EV_TIMEOUT : EV_READ, on_program_ended, task, NULL);
 }

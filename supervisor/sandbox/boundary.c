@@ -172,7 +172,8 @@ bool boundary_change(const struct sandbox *draft, const char *event) {
     sandbox_copy(&in_force, enforced);
     source = "session";
     if (narrower)
-        task_stop_all(enforced->planning ? "for plan mode" : "because the sandbox narrowed");
+        task_stop(
+            EVERY_TASK, enforced->planning ? "for plan mode" : "because the sandbox narrowed");
     if (outgrown)
         subagent_stop_all();
     if (shell)

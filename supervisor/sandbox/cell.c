@@ -162,11 +162,6 @@ void cell_free(struct cell *cell, const char *why) {
     free(cell);
 }
 
-void cell_free_all(void) {
-    while (!LIST_EMPTY(&cells))
-        cell_free(LIST_FIRST(&cells), NULL);
-}
-
 bool cell_is_alive(const struct cell *cell) {
     return cell && chan_state(cell->child.chan) == RUNNING;
 }

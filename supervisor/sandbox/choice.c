@@ -1,6 +1,7 @@
 #include "supervisor/includes.h"
 
-/* Read once, for the provisional sandbox, and only if it can count. */
+/* Read once, and only if it can count. Its profile is a temporary, so it serves the launch alone.
+ */
 static struct preference remembered;
 
 static const char *explicit_profile(void) {

@@ -37,8 +37,6 @@ extern bool cell_expects_command;
 struct cell *cell_new(const struct sandbox *sandbox, unsigned flags, const struct strv *hosts);
 /* Ends everything in it. Given why, it names the commands that still ran. Accepts NULLs. */
 void cell_free(struct cell *cell, const char *why);
-/* Ends every cell. */
-void cell_free_all(void);
 bool cell_is_alive(const struct cell *cell);
 /* Whether it is alive and enforces exactly this on files. */
 bool cell_matches(const struct cell *cell, const struct sandbox *sandbox);

@@ -28,7 +28,8 @@ void session_exit(int status, const char *error) {
     network_stop();
     aide_stop_all();
     provider_forget();
-    cell_free_all();
+    while (!LIST_EMPTY(&cells))
+        cell_free(LIST_FIRST(&cells), NULL);
     splitter_stop();
     child_unload();
     archive_stop();
@@ -42,12 +43,12 @@ void session_exit(int status, const char *error) {
 void session_quit(int status) {
     exit_status = quitting ? exit_status : status;
     quitting = true;
-    task_stop_all("because kigi ended");
+    task_stop(EVERY_TASK, "because kigi ended");
     agent_cancel(NULL, NULL);
 }
 
 void session_wait(const bool *done) {
-    for (const struct temp *mark = temp_mark(); !*done; temp_release(mark)) {
+    for (const struct temp *mark = temp_top; !*done; temp_release(mark)) {
         if (quitting && !ending && !agent_is_busy()) {
             ending = true;
             if (started)

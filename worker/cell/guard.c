@@ -19,6 +19,9 @@
 #include "worker/cell/tier/tier.h"
 #include "worker/cell/work/stage.h"
 
+/* Mounting on a name fails in several ways if it is removed or replaced at that moment. */
+#define ATTEMPTS 3
+
 static int host = -1, own = -1;
 static dev_t mask_device;
 static char *fault;
@@ -41,17 +44,22 @@ char *guard_take_fault(void) {
  * Mounting on the host's tree, where tools never look, gets that refusal without a mount boundary
  * in the workspace, across which rename() and link() would fail.
  */
-static void pin_name(const char *path) {
-    if (tier_is_landlock())
-        return;
+static bool try_pin(const char *path) {
     AUTO_CLOSE int fd = path_open(host, path + 1, O_PATH | O_NOFOLLOW);
     struct statx info;
     if (fd >= 0 && statx(fd, "", AT_EMPTY_PATH, 0, &info) == 0 &&
         (info.stx_attributes & STATX_ATTR_MOUNT_ROOT))
-        return;
+        return true;
     AUTO_CLOSE int tree = fd < 0 ? -1 : view_clone(fd, 0);
-    if (!view_attach(tree, fd))
-        note_fault(path);
+    return view_attach(tree, fd);
+}
+
+static void pin_name(const char *path) {
+    for (int attempt = 1; !tier_is_landlock() && !try_pin(path); attempt++)
+        if (attempt == ATTEMPTS) {
+            note_fault(path);
+            return;
+        }
 }
 
 /* Pins a path without links, and the directories above it, wherever a tool could rename them. */
@@ -115,7 +123,7 @@ static bool needs_guard(enum guard_kind kind, const char *path) {
         (kind == GUARD_MASK && place->kind == PLACE_TEXT);
 }
 
-enum guard_state guard_hold(enum guard_kind kind, const char *path) {
+static enum guard_state hold(enum guard_kind kind, const char *path, int attempts) {
     AUTO_CLOSE int direct = path_open(AT_FDCWD, path, O_PATH);
     /* That tier has refused the rules that need a guard, and goes without the default ones. */
     if (tier_is_landlock())
@@ -134,9 +142,16 @@ enum guard_state guard_hold(enum guard_kind kind, const char *path) {
         return GUARD_HELD;
     AUTO_CLOSE int tree =
         kind == GUARD_MASK ? new_mask(&trail.info) : view_clone(target, MOUNT_ATTR_RDONLY);
-    if (!view_attach(tree, target))
-        note_fault(trail.path);
+    if (view_attach(tree, target))
+        return GUARD_PLACED;
+    if (attempts > 1)
+        return hold(kind, path, attempts - 1);
+    note_fault(trail.path);
     return GUARD_PLACED;
+}
+
+enum guard_state guard_hold(enum guard_kind kind, const char *path) {
+    return hold(kind, path, ATTEMPTS);
 }
 
 static void hold_rules(enum guard_kind kind, const struct strv *rules) {

@@ -105,6 +105,12 @@ static bool on_parse(void *context, struct msg *msg) {
     const char *name = msg_text(msg), *file = msg_text(msg);
     if (streq(name, "project-file"))
         name = format_of_project_file(file);
+    if (streq(name, "misplaced")) {
+        struct reading reading = { FORMAT_CONFIG, file, supervisor };
+        reading_complain(&reading, &(struct node){ 0 }, false,
+            "this has no effect outside /etc/kigi: move it there, or its rules to config.toml");
+        return finish(&reading);
+    }
     bool of_languages = streq(name, "lsp"); /* JSON in which a fault only warns, as with MCP */
     int format = word_index(format_names, of_languages ? "mcp" : name);
     if (format < 0)

@@ -49,7 +49,6 @@ static const struct provider *built_in(const char *id) {
     return NULL;
 }
 
-
 static const char *exported_gateway(void) {
     return either(
         person_variable("KIGI_MODELS_BASE_URL"), person_variable("KIGI_CLI_CHAT_PROXY_BASE_URL"));

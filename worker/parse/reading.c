@@ -46,6 +46,9 @@ struct node *reading_parse(struct reading *reading, struct bytes contents) {
 
 void reading_emit(struct reading *reading, const struct node *at, const char *const *key,
     const char *value, const struct strv *detail) {
+    static int sent;
+    if (reading->chan && sent++ > SETTING_LIMIT)
+        return;
     const struct strv none = { 0 };
     unsigned effect = effect_of(key, value);
     if (reading->error == NULL)
