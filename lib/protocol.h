@@ -16,7 +16,7 @@ enum { LISTEN_PROXY = 0, LISTEN_NAMES = -1, LISTEN_SSH_AGENT = -2 };
 /* What a cell holds in place of any host's credential. */
 #define CREDENTIAL_PLACEHOLDER "kigi-placeholder-credential"
 
-/* How many settings the files of one kigi-parse may hold. It sends one more, and then none. */
+/* How many settings the files of one kigi-parse may hold. Of one file it sends at most one more. */
 #define SETTING_LIMIT 5000
 
 /* How many requests to one MCP server can be under way. */

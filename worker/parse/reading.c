@@ -46,15 +46,11 @@ struct node *reading_parse(struct reading *reading, struct bytes contents) {
 
 void reading_emit(struct reading *reading, const struct node *at, const char *const *key,
     const char *value, const struct strv *detail) {
-    static int sent;
-    if (reading->chan && sent++ > SETTING_LIMIT)
+    if (reading->error || reading->entries++ > SETTING_LIMIT)
         return;
-    const struct strv none = { 0 };
     unsigned effect = effect_of(key, value);
-    if (reading->error == NULL)
-        chan_send(reading->chan, PARSE_ENTRY, LIST_OF(key), TEXT(value),
-            LIST(detail ? detail : &none), NUM(at->begin.line), NUM(!(effect & EFFECT_LOOSENS)),
-            NUM(!!(effect & EFFECT_TIGHTENS)));
+    chan_send(reading->chan, PARSE_ENTRY, LIST_OF(key), TEXT(value), LIST(detail),
+        NUM(at->begin.line), NUM(!(effect & EFFECT_LOOSENS)), NUM(!!(effect & EFFECT_TIGHTENS)));
 }
 
 bool reading_complain(

@@ -24,7 +24,7 @@ struct reading {
     const char *file;
     struct chan *chan; /* NULL only checks the file */
     char *error;       /* the first one, for the owner to free */
-    unsigned warnings;
+    unsigned warnings, entries;
 };
 
 /* Parses contents as the format's syntax. Returns NULL after recording the error. */
