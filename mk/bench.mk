@@ -16,7 +16,7 @@ bench:
 	@regress/isolate $(BUILD) /srv/source/regress/bench/run.py $(B)
 
 $(BENCH_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o \
-    $(call objects,worker/parse/shell) $(SHARED)
+    $(BUILD)/obj/worker/parse/rule.o $(call objects,worker/parse/shell) $(SHARED)
 	@mkdir -p $(@D)
 	$(CC) $(LINK_FLAGS) $(LDFLAGS) -o $@ $^ $(COMMON_LIBS)
 
