@@ -135,22 +135,22 @@ static void tell_agent(const struct service_request *request) {
 
 static const struct {
     const char *name;
+    void (*serve)(const struct service_request *request);
     unsigned least;
     bool needs_session;
-    void (*serve)(const struct service_request *request);
     bool cannot_fail; /* and so leaves the answer to its caller */
 } services[] = {
-    { "file", 2, true, use_file },
-    { "hooks", 0, false, list_hooks, true },
-    { "setting", 1, false, save_setting },
-    { "restart", 3, false, restart },
-    { "leader", 2, false, dial_leader },
-    { "suspend", 0, false, suspend, true },
-    { "login", 0, false, sign_in, true },
-    { "agent", 1, true, tell_agent, true },
-    { "program", 1, false, service_run_program },
-    { "job", 1, true, errand_serve },
-    { "cancel", 0, true, errand_cancel, true },
+    { "file", use_file, 2, true },
+    { "hooks", list_hooks, 0, false, true },
+    { "setting", save_setting, 1, false },
+    { "restart", restart, 3, false },
+    { "leader", dial_leader, 2, false },
+    { "suspend", suspend, 0, false, true },
+    { "login", sign_in, 0, false, true },
+    { "agent", tell_agent, 1, true, true },
+    { "program", service_run_program, 1, false },
+    { "job", errand_serve, 1, true },
+    { "cancel", errand_cancel, 0, true, true },
 };
 
 bool service_is_local(const char *name) {
