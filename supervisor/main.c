@@ -18,8 +18,8 @@ static bool start_session(void) {
     const char *file = is_adopted ? NULL : launch_flag("prompt-file");
     int prompts = !!launch_flag("single") + !!launch_flag("prompt-json") + !!file;
     bool on_terminal = !prompts && service_save_terminal();
-    /* The uplink takes longest to load, so it goes first. */
-    preload(WORDS("kigi-uplink", "kigi-parse", "kigi-worker"));
+    /* The uplink takes longest to load, so it goes first, unless a person awaits the prompt. */
+    preload(on_terminal ? WORDS("kigi-parse") : WORDS("kigi-uplink", "kigi-parse", "kigi-worker"));
     if (!is_adopted)
         ui_start(prompts ? FRONT_HEADLESS : FRONT_TUI, -1);
     preload(WORDS("kigi-agent", launch_pick("resume|continue")->len ? "kigi-sessions" : NULL));
@@ -76,6 +76,8 @@ int main(int argc, char **argv) {
     if (command)
         subcommand_run(command);
     service_start(on_terminal);
+    if (on_terminal)
+        preload(WORDS("kigi-uplink", "kigi-worker"));
     if (launch_flag("leader") && !is_adopted)
         attach_run(ui_can_ask() ? "open" : "single");
     session_run();
