@@ -8,12 +8,12 @@ from agent import Agent
 from harness import SOURCE, Figure
 from interface import Terminal, echo_ms
 
-STARTS = 21
+STARTS = 101
 SERVERS = 5
 SKILLS = 200
 HISTORY_BYTES = 5_000_000
-# Two homes that are the same differ by about this much.
-NOISE_MS = 1
+# On two cores, work that the prompt does not wait for still delays it a little.
+MARGIN_MS = 1
 
 
 def extended(scratch):
@@ -54,7 +54,7 @@ def measure(scratch):
     with plain.model("say Done."), full.model("say Done."):
         for name, take in ("typed text echoed", echo_ms), ("a session that takes it", ready_ms):
             none, many = medians([plain, full], take)
-            yield Figure(f"start to {name}", "ms", many, "none", none, at_most=none + NOISE_MS)
+            yield Figure(f"start to {name}", "ms", many, "none", none, at_most=none + MARGIN_MS)
     none, many, heavy = medians([plain, full, with_history(scratch / "heavy")],
                                 lambda agent: agent.first_request()[0])
     yield Figure("start to first request", "ms", many, "none", none)
