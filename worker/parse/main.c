@@ -3,6 +3,7 @@
 
 #include "lib/chan.h"
 #include "lib/confine.h"
+#include "lib/file.h"
 #include "lib/role.h"
 #include "worker/parse/edit.h"
 #include "worker/parse/hooks.h"
@@ -39,6 +40,7 @@ static const struct {
 };
 
 static struct chan *supervisor;
+static struct buf answer; /* its frames so far */
 static char *workspace;
 static int source = -1;
 
@@ -50,9 +52,11 @@ static __attribute__((noinline)) void wipe_stack(void) {
 
 static bool finish(struct reading *reading) {
     wipe_stack();
-    chan_send(supervisor, PARSE_DONE, TEXT(reading->error));
+    frame_encode(&answer, NULL, PARSE_DONE, (struct field[]){ TEXT(reading->error), { 0 } });
+    bool sent = file_write_fd(ROLE_FD, answer.data, answer.len);
+    buf_free(&answer);
     free(reading->error);
-    return true;
+    return sent;
 }
 
 static void read_document(struct reading *reading, const struct node *root) {
@@ -106,7 +110,7 @@ static bool on_parse(void *context, struct msg *msg) {
     if (streq(name, "project-file"))
         name = format_of_project_file(file);
     if (streq(name, "misplaced")) {
-        struct reading reading = { FORMAT_CONFIG, file, supervisor };
+        struct reading reading = { FORMAT_CONFIG, file, &answer };
         reading_complain(&reading, &(struct node){ 0 }, false,
             "this has no effect outside /etc/kigi: move it there, or its rules to config.toml");
         return finish(&reading);
@@ -115,7 +119,7 @@ static bool on_parse(void *context, struct msg *msg) {
     int format = word_index(format_names, of_languages ? "mcp" : name);
     if (format < 0)
         return false;
-    struct reading reading = { 1U << format, file, supervisor };
+    struct reading reading = { 1U << format, file, &answer };
     if (reading.format == FORMAT_MCP && !of_languages) {
         parse_servers(&reading, msg_bytes(msg));
         return finish(&reading);
@@ -130,7 +134,7 @@ static bool on_parse(void *context, struct msg *msg) {
 }
 
 static bool on_edit(void *context, struct msg *msg) {
-    struct reading reading = { FORMAT_CONFIG, msg_text(msg), supervisor };
+    struct reading reading = { FORMAT_CONFIG, msg_text(msg), &answer };
     struct bytes contents = msg_bytes(msg);
     const struct strv *key = msg_list(msg);
     AUTO_BUF struct buf edited = { 0 };
@@ -138,7 +142,7 @@ static bool on_edit(void *context, struct msg *msg) {
     if (of_servers ? mcp_edit(&reading, contents, key->item[1], msg_list(msg), &edited)
                    : (merge_is_asked(key) ? merge_edit : edit_setting)(
                          &reading, contents, key, msg_list(msg), &edited))
-        chan_send(supervisor, PARSE_EDITED, BUF(&edited));
+        frame_encode(&answer, NULL, PARSE_EDITED, (struct field[]){ BUF(&edited), { 0 } });
     return finish(&reading);
 }
 

@@ -4,7 +4,7 @@
 #include <ctype.h>
 #include <sys/param.h>
 
-#include "lib/chan.h"
+#include "lib/frame.h"
 #include "lib/text.h"
 #include "worker/parse/effect.h"
 
@@ -13,6 +13,14 @@
 #define DOTS_PER_LINE_LIMIT 2000
 #define WARNING_LIMIT 20
 #define WORD_LIMIT 64
+
+/* A frame at a time would wake the supervisor for each setting. */
+#define QUEUE(reading, type, ...) queue(reading, type, (const struct field[]){ __VA_ARGS__, { 0 } })
+
+static void queue(struct reading *reading, enum msg_type type, const struct field *fields) {
+    if (reading->frames)
+        frame_encode(reading->frames, NULL, type, fields);
+}
 
 static bool within_limits(struct reading *reading, struct bytes contents, bool toml) {
     struct node at = { .begin.line = 1 };
@@ -49,8 +57,8 @@ void reading_emit(struct reading *reading, const struct node *at, const char *co
     if (reading->error || reading->entries++ > SETTING_LIMIT)
         return;
     unsigned effect = effect_of(key, value);
-    chan_send(reading->chan, PARSE_ENTRY, LIST_OF(key), TEXT(value), LIST(detail),
-        NUM(at->begin.line), NUM(!(effect & EFFECT_LOOSENS)), NUM(!!(effect & EFFECT_TIGHTENS)));
+    QUEUE(reading, PARSE_ENTRY, LIST_OF(key), TEXT(value), LIST(detail), NUM(at->begin.line),
+        NUM(!(effect & EFFECT_LOOSENS)), NUM(!!(effect & EFFECT_TIGHTENS)));
 }
 
 bool reading_complain(
@@ -70,7 +78,7 @@ bool reading_complain(
     else if (reading->warnings == WARNING_LIMIT)
         buf_puts(&message, "; further warnings about this file are not shown");
     if (!stops)
-        chan_send(reading->chan, PARSE_WARNING, TEXT(message.data));
+        QUEUE(reading, PARSE_WARNING, TEXT(message.data));
     return false;
 }
 

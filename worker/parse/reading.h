@@ -17,13 +17,11 @@ enum format {
     FORMAT_MCP = 256,
 };
 
-struct chan;
-
 struct reading {
     enum format format;
     const char *file;
-    struct chan *chan; /* NULL only checks the file */
-    char *error;       /* the first one, for the owner to free */
+    struct buf *frames; /* for the supervisor; NULL only checks the file */
+    char *error;        /* the first one, for the owner to free */
     unsigned warnings, entries;
 };
 
