@@ -115,7 +115,7 @@ static void dispatch(struct chan *chan, struct bytes frame) {
         end(chan, msg_text(&msg));
     else if (route->take)
         route->take(chan->context, &msg);
-    else if ((!route->handle || !route->handle(chan->context, &msg)) && !chan->dead)
+    else if (!(route->handle ? route->handle(chan->context, &msg) : route->next) && !chan->dead)
         end_for(chan, msg_name(msg.type));
     msg_free(&msg);
 }

@@ -143,8 +143,7 @@ void fd_queue_close(struct fd_queue *fds) {
 }
 
 static struct field *next_field(struct msg *msg, char type) {
-    if (msg->field[msg->next].type != type)
-        fatal("%s read with the wrong fields", msg_name(msg->type));
+    fatal_if(msg->field[msg->next].type != type, "%s has no such field", msg_name(msg->type));
     return &msg->field[msg->next++];
 }
 

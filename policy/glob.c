@@ -7,10 +7,6 @@
 /* Twice as many ranks have to fit in the upper half of a byte. */
 #define NAMED_LIMIT 63
 
-bool glob_is_pattern(const char *text) {
-    return strpbrk(text, WILDCARDS) != NULL;
-}
-
 const char *glob_fault(const char *pattern) {
     if (*pattern == '\0')
         return "it is empty";
@@ -132,17 +128,16 @@ bool glob_reaches_below(const char *pattern, const char *directory) {
 char *path_normal(const char *path, const char *base, const char *home) {
     bool in_home = path[0] == '~' && (path[1] == '\0' || path[1] == '/');
     const char *start = in_home ? home : *path == '/' ? "" : base;
-    AUTO_FREE char *whole = xasprintf("%s/%s", start, path + in_home);
-    struct buf normal = { 0 };
-    for (char *rest = whole, *name; (name = strsep(&rest, "/"));) {
-        if (streq(name, "..") && normal.len)
-            buf_truncate(
-                &normal, (size_t)((char *)memrchr(normal.data, '/', normal.len) - normal.data));
-        else if (*name && !streq(name, ".") && !streq(name, ".."))
-            buf_printf(&normal, "/%s", name);
+    char *normal = xasprintf("/%s/%s", start, path + in_home), *end = normal;
+    for (const char *step = normal, *next; *step; step = next) {
+        size_t len = (size_t)((next = strchrnul(step + 1, '/')) - step);
+        if (len == 3 && has_prefix(step, "/.."))
+            end = end == normal ? end : memrchr(normal, '/', (size_t)(end - normal));
+        else if (len > 2 || (len == 2 && step[1] != '.'))
+            end = (char *)memmove(end, step, len) + len;
     }
-    buf_puts(&normal, normal.len ? "" : "/");
-    return buf_take(&normal);
+    end[end == normal] = '\0';
+    return normal;
 }
 
 char *glob_literal(const char *path) {

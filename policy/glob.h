@@ -3,8 +3,6 @@
 
 #include <stdbool.h>
 
-/* Whether text has a wildcard or a backslash, which takes the next character literally. */
-bool glob_is_pattern(const char *text);
 /* What is wrong with a pattern, or NULL. */
 const char *glob_fault(const char *pattern);
 /*

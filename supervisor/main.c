@@ -22,7 +22,8 @@ static bool start_session(void) {
     preload(on_terminal ? WORDS("kigi-parse") : WORDS("kigi-uplink", "kigi-parse", "kigi-worker"));
     if (!is_adopted)
         ui_start(prompts ? FRONT_HEADLESS : FRONT_TUI, -1);
-    preload(WORDS("kigi-agent", launch_pick("resume|continue")->len ? "kigi-sessions" : NULL));
+    preload(WORDS(on_terminal ? NULL : "kigi-agent",
+        launch_pick("resume|continue")->len ? "kigi-sessions" : NULL));
     session_catch_signals();
     AUTO_CLOSE int fd = file ? launch_open(file, O_RDONLY | O_NONBLOCK) : -1;
     const char *cause = errno == EXDEV ? "it is a link out of the workspace" : strerror(errno);
@@ -52,7 +53,6 @@ int main(int argc, char **argv) {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
     launch_take_environment();
-    fatal_if(!(launch.loop = event_base_new()), "cannot create the event loop");
     if ((is_adopted = offspring_adopt(argv[0])))
         log_init("kigi", -1, exit_with);
     else
@@ -76,9 +76,10 @@ int main(int argc, char **argv) {
     if (command)
         subcommand_run(command);
     service_start(on_terminal);
-    if (on_terminal)
-        preload(WORDS("kigi-uplink", "kigi-worker"));
     if (launch_flag("leader") && !is_adopted)
         attach_run(ui_can_ask() ? "open" : "single");
+    /* The prompt shares the processors with nothing that it does not need. */
+    if (on_terminal && child_wait(ui.chan, UI_BLANK, -1))
+        preload(WORDS("kigi-uplink", "kigi-worker", "kigi-agent"));
     session_run();
 }

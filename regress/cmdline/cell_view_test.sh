@@ -158,6 +158,18 @@ denied_files_cannot_be_touched() {
 	atf_check -o 'inline:text\n' cat exact
 }
 
+test_case no_command_runs_while_a_guard_is_missing
+no_command_runs_while_a_guard_is_missing() {
+	# A mask is as long as its file.
+	truncate -s 1M .env
+	limited='trap "" XFSZ; ulimit -f 256; exec kigi sandbox run -- touch ran'
+	atf_check -s exit:1 -e 'match:cannot guard .*/\.env: File too large' sh -c "$limited"
+	atf_check test ! -e ran
+	echo KEY=1 >.env
+	atf_check sh -c "$limited"
+	atf_check test -e ran
+}
+
 test_case env_files_are_hidden_until_granted
 env_files_are_hidden_until_granted() {
 	mkdir -p app venv/.env

@@ -51,7 +51,28 @@ test_case without_a_terminal_it_says_what_to_use
 without_a_terminal_it_says_what_to_use() {
 	model </dev/null
 	atf_check -s exit:1 -e 'match:needs a terminal.*kigi -p' kigi hello </dev/null
+	terminal 100 24
+	enter 'TERM=dumb kigi; echo "status $?"'
+	see 'needs a terminal'
+	see 'status 1'
 	atf_check_equal 0 "$(model_count)"
+}
+
+test_case a_refused_command_leaves_the_terminal_as_it_was
+a_refused_command_leaves_the_terminal_as_it_was() {
+	truncate -s 1M .env
+	cat >"$TOP/try" <<-'END'
+		trap '' XFSZ
+		ulimit -f 256
+		before=$(stty -g)
+		for _ in $(seq 30); do kigi sandbox run -- true; done
+		[ "$(stty -g)" = "$before" ]
+		echo "status $?"
+	END
+	terminal 100 50
+	enter "sh $TOP/try"
+	see 'cannot guard'
+	see 'status 0'
 }
 
 test_case a_failed_launch_leaves_its_cause_on_the_terminal

@@ -126,7 +126,7 @@ bool auth_serve(struct auth *auth, struct chan *uplink, bool refused) {
 
 struct auth *auth_new(const struct strv *model) {
     struct auth *auth = xcalloc(1, sizeof(*auth));
-    *auth = (struct auth){ .retry = evtimer_new(launch.loop, try_renewal, auth), .claim = -1 };
+    *auth = (struct auth){ .retry = evtimer_new(launch_loop(), try_renewal, auth), .claim = -1 };
     strv_set(&auth->model, model);
     return auth;
 }

@@ -109,17 +109,18 @@ struct launch {
     char *workspace, *home, *kigi_home;
     char *programs, *self; /* the directory of the helper programs, and kigi beside it */
     int log_fd;
-    struct event_base *loop;
 };
 
 extern struct launch launch;
 
 /* Events of the loop: one that is never removed, and one that comes once. */
-#define loop_watch(...) event_add(event_new(launch.loop, __VA_ARGS__), NULL)
-#define loop_once(...) event_base_once(launch.loop, __VA_ARGS__)
+#define loop_watch(...) event_add(event_new(launch_loop(), __VA_ARGS__), NULL)
+#define loop_once(...) event_base_once(launch_loop(), __VA_ARGS__)
 
 /* Moves the environment out of /proc's sight. */
 void launch_take_environment(void);
+/* Made on first use, so that the first helpers load meanwhile. */
+struct event_base *launch_loop(void);
 /* Enters the workspace and finds the other directories. */
 void launch_locate(void);
 /* The last value given for a flag, or NULL. */
@@ -228,8 +229,8 @@ const char *home_preference_directory(void);
 extern char home_device_id[];
 /* The rg that tools run, or NULL. */
 extern char *home_ripgrep;
-/* Records a user-level source of configuration, so that no cell can change it. */
-void home_note_source(const char *path);
+/* Records a user-level source of configuration, which no cell may change. False if it is absent. */
+bool home_note_source(const char *path);
 /* Adds the directories of this launch, and what is sealed and secret. */
 void home_seal(struct sandbox *sandbox);
 /* Whether a profile or a person may grant this path. */

@@ -69,7 +69,7 @@ struct child child_run(const char *program, const struct peer *peer, void *conte
     if (i < preloaded_count)
         preloaded[i] = preloaded[--preloaded_count];
     log_debug("%s is process %d", program, spawned.pid);
-    return (struct child){ spawned.pid, chan_new(spawned.fd, peer, context, launch.loop) };
+    return (struct child){ spawned.pid, chan_new(spawned.fd, peer, context, launch_loop()) };
 }
 
 bool child_wait(struct chan *chan, unsigned state, int patience_ms) {

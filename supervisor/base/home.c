@@ -106,9 +106,11 @@ static void add_paths(struct strv *list, const char *base, const char *names, bo
             strv_add_once(list, temp_path(name, base));
 }
 
-void home_note_source(const char *path) {
-    if (exists(path))
-        strv_add_once(&sources, path);
+bool home_note_source(const char *path) {
+    if (!exists(path))
+        return errno != ENOENT;
+    strv_add_once(&sources, path);
+    return true;
 }
 
 void home_seal(struct sandbox *sandbox) {

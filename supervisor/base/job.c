@@ -32,7 +32,7 @@ struct chan *job_start(struct job *job) {
 
 struct chan *job_spawn(const struct job *job, struct chan *host) {
     AUTO_CLOSE int theirs = -1;
-    struct chan *chan = chan_new(child_socketpair(&theirs), job->peer, job->context, launch.loop);
+    struct chan *chan = chan_new(child_socketpair(&theirs), job->peer, job->context, launch_loop());
     chan_send(host, SUP_SPAWN, TEXT(job->name), FD(theirs));
     chan_send(chan, SUP_JOB, LIST(job->arguments), LIST(job->options));
     return chan;

@@ -12,6 +12,12 @@ void launch_take_environment(void) {
     clearenv();
 }
 
+struct event_base *launch_loop(void) {
+    static struct event_base *loop;
+    fatal_if(!loop && !(loop = event_base_new()), "cannot create the event loop");
+    return loop;
+}
+
 const char *launch_flag(const char *name) {
     const char *last = NULL;
     PAIRS_EACH (flag, value, &launch.flags)

@@ -145,8 +145,8 @@ struct chan *subagent_start(struct job *job) {
     if (running == RUNNING_LIMIT)
         return failure("%d subagents are running, which is the limit. Wait for one.", running);
     struct subagent *subagent = xcalloc(1, sizeof(*subagent));
-    subagent->job = chan_new(child_socketpair(&theirs), &job_peer, subagent, launch.loop);
-    subagent->chan = chan_new(heir_start(job->arguments), &peer, subagent, launch.loop);
+    subagent->job = chan_new(child_socketpair(&theirs), &job_peer, subagent, launch_loop());
+    subagent->chan = chan_new(heir_start(job->arguments), &peer, subagent, launch_loop());
     struct strv *facts = &subagent->facts;
     PAIRS_ADD(facts, "kind", "subagent", "subject", pairs_text(job->arguments, "prompt"));
     pairs_add(strv_append(facts, job->arguments), "subagent_type", "general-purpose");
@@ -155,7 +155,7 @@ struct chan *subagent_start(struct job *job) {
     running++;
     if (pairs_is(job->arguments, "background", "true") && pairs_get(job->options, "tasks"))
         detach(subagent, NULL);
-    return chan_new(theirs, job->peer, job->context, launch.loop);
+    return chan_new(theirs, job->peer, job->context, launch_loop());
 }
 
 void subagent_stop_all(void) {

@@ -130,8 +130,7 @@ void config_end_parser(void) {
 
 struct buf *config_read_source(const char *path) {
     struct buf *text = temp_buf();
-    home_note_source(path);
-    if (file_read(AT_FDCWD, path, SOURCE_LIMIT, text))
+    if (home_note_source(path) && file_read(AT_FDCWD, path, SOURCE_LIMIT, text))
         return text;
     if (errno != ENOENT && errno != ENOTDIR)
         config_fault(errno == EFBIG ? "%s is over the limit of 1 MiB" : "cannot read %s: %m", path);
@@ -141,8 +140,7 @@ struct buf *config_read_source(const char *path) {
 struct strv *config_list_sources(const char *directory, const char *suffix) {
     struct strv *paths = temp_list();
     AUTO_FREE struct dirent **entries = NULL;
-    home_note_source(directory);
-    int count = scandir(directory, &entries, NULL, alphasort);
+    int count = home_note_source(directory) ? scandir(directory, &entries, NULL, alphasort) : 0;
     fatal_if(count < 0 && errno != ENOENT && errno != ENOTDIR, "cannot read %s: %m", directory);
     for (int i = 0; i < count; free(entries[i++]))
         if (fnmatch(temp_text("[!.]*%s", suffix), entries[i]->d_name, FNM_CASEFOLD) == 0)

@@ -68,6 +68,8 @@ bool project_load(struct cell *cell) {
 }
 
 static void read_own_rules(const char *directory, cell_file_found *found) {
+    if (access(directory, F_OK) < 0 && errno == ENOENT)
+        return;
     const struct strv *more = config_list_sources(temp_path("rules", directory), ".md");
     STRV_EACH (name, strv_append(temp_split(RULES_FILES, " "), more)) {
         const struct buf *text = config_read_source(temp_path(name, directory));

@@ -130,7 +130,7 @@ void attach_run(const char *verb) {
     static const struct peer peer = { "the leader", all, on_remote_ended };
     int fd = attach_dial(verb, &launch.flags);
     require(fd >= 0);
-    remote = chan_new(fd, &peer, (char *)verb, launch.loop);
+    remote = chan_new(fd, &peer, (char *)verb, launch_loop());
     /* Ctrl+C stops the work, as without a leader. Any other signal only detaches. */
     if (streq(verb, "single"))
         loop_watch(SIGINT, EV_SIGNAL, on_interrupt, NULL);

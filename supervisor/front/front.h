@@ -23,7 +23,7 @@ enum front_end {
     FRONT_NONE
 };
 /* The states of its channel. */
-enum { UI_STARTING = 1, UI_IDLE = 2, UI_BUSY = 4, UI_SETTING_UP = 8, UI_ATTACHED = 16 };
+enum { UI_STARTING = 1, UI_BLANK, UI_IDLE = 4, UI_BUSY = 8, UI_SETTING_UP = 16, UI_ATTACHED = 32 };
 
 /* reason is the person's own words, or "". */
 typedef void ui_answered(void *context, const char *choice, const char *reason);

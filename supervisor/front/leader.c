@@ -151,7 +151,7 @@ static void on_connection(evutil_socket_t listener, short what, void *context) {
     if (fd < 0)
         return;
     struct link *client = xcalloc(1, sizeof(*client));
-    client->child.chan = chan_new(fd, &peer, client, launch.loop);
+    client->child.chan = chan_new(fd, &peer, client, launch_loop());
     LIST_INSERT_HEAD(&clients, client, link);
     if (!leader_is_own(fd))
         refuse(client, "the leader belongs to another user");

@@ -21,7 +21,7 @@ void service_start(bool on_terminal) {
     bool unready = !pairs_pick(&given, "model|resume|continue")->len && !model_switch(NULL);
     const char *shown = "@(ui|hints|pager|dashboard|toolset.ask_user*).*";
     chan_send(ui.chan, SUP_SETTINGS, LIST(config_pairs(FROM_PERSON, shown)), NUM(unready));
-    chan_set_state(ui.chan, unready ? UI_SETTING_UP : UI_STARTING);
+    chan_set_state(ui.chan, unready ? UI_SETTING_UP : UI_BLANK);
     session_wait(&(bool){ !unready });
 }
 

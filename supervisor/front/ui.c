@@ -118,6 +118,7 @@ static void on_hung_up(void *context, const char *cause) {
 /* Only a front end with a person behind it may answer or give commands. */
 static const struct route attended_routes[] = {
     { ANY_MESSAGE, UI_ATTACHED, attach_on_message },
+    { UI_DRAWN, UI_BLANK, .next = UI_STARTING },
     { UI_RECALL, UI_IDLE | UI_BUSY, .take = on_recall },
     { UI_ANSWER, ANY_STATE, on_answer },
     { UI_SECRET, ANY_STATE, .take = login_on_secret },
@@ -152,7 +153,7 @@ void ui_start(enum front_end which, int fd) {
     if (which < FRONT_ATTENDED)
         ui = child_run(peer->name, peer, NULL, true);
     else
-        ui.chan = chan_new(fd, peer, NULL, launch.loop);
+        ui.chan = chan_new(fd, peer, NULL, launch_loop());
 }
 
 void ui_setup(const char *command, int fd) {

@@ -197,7 +197,7 @@ bool network_publish(const char *ports, bool open) {
         return failure("cannot publish on port %ld: %m; give another HOST_PORT:%ld", port, inside);
     }
     insides[port] = (int)inside;
-    *visited = event_new(launch.loop, fd, EV_READ | EV_PERSIST, on_visitor, &insides[port]);
+    *visited = event_new(launch_loop(), fd, EV_READ | EV_PERSIST, on_visitor, &insides[port]);
     event_add(*visited, NULL);
     return command_succeed(
         "Port %ld of the sandbox is at http://127.0.0.1:%ld/, for you alone.", inside, port);

@@ -80,8 +80,7 @@ static void on_uplink_crashed(void) {
     static int64_t crashes, last;
     crashes = monotonic_ms() - last < CALM_MS ? crashes + 1 : 0;
     last = monotonic_ms();
-    if (crashes > CRASH_LIMIT)
-        fatal("kigi-uplink keeps ending; set KIGI_LOG_FILE to see why");
+    fatal_if(crashes > CRASH_LIMIT, "kigi-uplink keeps ending; set KIGI_LOG_FILE to see why");
     model_connect(connected_agent);
 }
 

@@ -57,7 +57,7 @@ void session_wait(const bool *done) {
                 errand_run("worktree-discard");
             session_exit(exit_status, NULL);
         }
-        event_base_loop(launch.loop, EVLOOP_ONCE);
+        event_base_loop(launch_loop(), EVLOOP_ONCE);
     }
 }
 

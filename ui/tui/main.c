@@ -32,6 +32,12 @@
 #define SEQUENCE_MS 25
 
 static bool has_terminal, hung_up;
+static bool awaited; /* the session starts after the first frame */
+
+static void tell_drawn(void) {
+    chan_send(awaited ? supervisor : NULL, UI_DRAWN);
+    awaited = false;
+}
 
 static bool on_setup(void *context, struct msg *msg) {
     strv_add_all(&app.flags, strv_items(msg_list(msg)));
@@ -44,10 +50,14 @@ static bool on_settings(void *context, struct msg *msg) {
     settings_load(msg_list(msg));
     dashboard_configure(&msg->list[0]);
     app.setting_up = msg_num(msg) != 0;
-    if (!has_terminal)
+    bool dashboard = streq(pairs_get(&app.flags, "command"), "dashboard");
+    awaited = !app.setting_up && !dashboard && !pairs_get(&app.flags, "leader");
+    if (!has_terminal) {
+        tell_drawn();
         return true;
+    }
     frame_open();
-    if (streq(pairs_get(&app.flags, "command"), "dashboard")) {
+    if (dashboard) {
         app.setting_up = true;
         link_release();
         dashboard_open(NULL);
@@ -198,6 +208,7 @@ static _Noreturn void run(void) {
         }
         app.urgent = false;
         frame_draw();
+        tell_drawn();
         /* A slow frame is followed by as long a rest, so that the stream is never starved. */
         next_frame = monotonic_ms() +
             MAX(1000 / setting_number("pager.animation.fps"), monotonic_ms() - now);

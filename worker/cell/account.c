@@ -19,23 +19,28 @@
 /* A line for /etc/passwd, then one for /etc/group. */
 static struct strv lines;
 
-/* From memory, because fgetpwent() seeks twice for each line. */
-FILE *account_open_users(void) {
+/* Not with fgetpwent(), which takes three times as long. */
+const struct user *account_users(void) {
+    static struct user *users;
     static struct buf text;
-    if (text.len == 0 && !file_read(AT_FDCWD, "/etc/passwd", FILE_LIMIT, &text))
-        return NULL;
-    return fmemopen(text.data, text.len, "r");
+    if (text.data || !file_read(AT_FDCWD, "/etc/passwd", FILE_LIMIT, &text))
+        return users;
+    for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
+        const char *field[6];
+        for (size_t i = 0; i < NITEMS(field); i++)
+            field[i] = strsep(&line, ":");
+        char *end = NULL;
+        uid_t id = field[5] ? (uid_t)strtoul(field[2], &end, 10) : 0;
+        if (field[5] && end != field[2] && *field[0] != '#')
+            users = NEW(struct user, users, id, field[5]);
+    }
+    return users;
 }
 
 static bool is_local(void) {
-    FILE *users = account_open_users();
-    if (users == NULL)
-        return false;
-    const struct passwd *user = NULL;
-    uid_t self = geteuid();
-    while ((user = fgetpwent(users)) && user->pw_uid != self)
-        continue;
-    fclose(users);
+    const struct user *user = account_users();
+    for (uid_t self = geteuid(); user && user->id != self;)
+        user = user->next;
     return user != NULL;
 }
 

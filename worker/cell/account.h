@@ -1,10 +1,16 @@
 /* A name in the cell for a user from a directory service, whose socket no tool can reach. */
 #pragma once
 
-#include <stdio.h>
+#include <sys/types.h>
 
-/* The host's /etc/passwd, or NULL. */
-FILE *account_open_users(void);
+struct user {
+    struct user *next;
+    uid_t id;
+    const char *home;
+};
+
+/* Those in the host's /etc/passwd. */
+const struct user *account_users(void);
 /* Asks the directory service, unless /etc/passwd has the user. Comes before the namespaces. */
 void account_look_up(void);
 /* Inside the view: covers /etc/passwd and /etc/group with copies that hold what was found. */

@@ -84,7 +84,7 @@ static void exclude(struct buf *text, const char *path) {
 
 static void exclude_named(struct buf *text, const struct strv *paths) {
     STRV_EACH (path, paths)
-        if (!glob_is_pattern(path) &&
+        if (!path_is_pattern(path) &&
             (plan_writes(path) || path_within(path, plan.sandbox.workspace)))
             exclude(text, path);
 }

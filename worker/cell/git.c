@@ -49,7 +49,7 @@ static bool control(struct repository *repository, const char *path) {
     AUTO_TRAIL struct trail trail = trail_follow("/", path);
     if (strv_has(&repository->missing, trail.path) || strv_has(&repository->missing, path))
         return false;
-    guard_pin(path);
+    guard_pin_trail(&trail);
     if (trail.exists)
         guard_hold(GUARD_READ_ONLY, trail.path);
     if (!plan_writes(trail.path))

@@ -80,11 +80,16 @@ static void pin_trail(const struct trail *trail) {
     pin_way(end);
 }
 
+void guard_pin_trail(const struct trail *trail) {
+    AUTO_FREE char *end = xstrndup(trail->path, trail->found);
+    STRV_EACH (hop, &trail->hops)
+        pin_way(hop);
+    pin_way(end);
+}
+
 void guard_pin(const char *path) {
     AUTO_TRAIL struct trail trail = trail_follow("/", path);
-    pin_trail(&trail);
-    if (trail.exists)
-        pin_way(trail.path);
+    guard_pin_trail(&trail);
 }
 
 int guard_open_beneath(const char *path, int flags) {
@@ -156,7 +161,7 @@ enum guard_state guard_hold(enum guard_kind kind, const char *path) {
 
 static void hold_rules(enum guard_kind kind, const struct strv *rules) {
     STRV_EACH (rule, rules)
-        if (!glob_is_pattern(rule))
+        if (!path_is_pattern(rule))
             guard_hold(kind, rule);
 }
 
@@ -176,8 +181,12 @@ void guard_hold_plan(void) {
 
 void guard_publish(const char *name, const char *given) {
     AUTO_FREE char *text = tier_relocate(given);
-    AUTO_CLOSE int fd = openat(own, "new", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
-    if (fd < 0 || !file_write_fd(fd, text, strlen(text)) || renameat(own, "new", own, name) < 0)
+    /* Nothing refers to a file before its first version is complete. */
+    int first = openat(own, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    AUTO_CLOSE int fd =
+        first >= 0 ? first : openat(own, "new", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+    if (fd < 0 || !file_write_fd(fd, text, strlen(text)) ||
+        (first < 0 && renameat(own, "new", own, name) < 0))
         log_debug("cannot write %s: %m", name);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/strv.h"
+#include "worker/cell/trail.h"
 #include "worker/cell/view.h"
 
 enum guard_kind { GUARD_READ_ONLY, GUARD_MASK };
@@ -16,6 +17,7 @@ void guard_start(const struct view *view);
 enum guard_state guard_hold(enum guard_kind kind, const char *path);
 /* Only keeps the names on the way. */
 void guard_pin(const char *path);
+void guard_pin_trail(const struct trail *trail);
 /* Opens the host's file, whatever guards it. The path holds no link. */
 int guard_open_beneath(const char *path, int flags);
 /* Holds the plan's own lists: what is sealed, and the rules without wildcards. */

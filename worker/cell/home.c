@@ -3,8 +3,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <pwd.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "lib/file.h"
@@ -67,14 +65,10 @@ void home_hide_others(void) {
     if (word_index(WORDS("home", "homes", "users", "Users", "u"), path_name(parent)) >= 0)
         hide_directory(parent, ANY_OWNER);
 
-    FILE *users = account_open_users();
-    if (users == NULL)
-        return;
     /* With HOME moved elsewhere, the person's usual home is hidden like anyone's. */
-    for (const struct passwd *user; (user = fgetpwent(users));)
-        if (user->pw_uid >= FIRST_PERSON_UID && user->pw_dir[0] == '/' && plan_shows(user->pw_dir))
-            hide_directory(user->pw_dir, user->pw_uid);
-    fclose(users);
+    for (const struct user *user = account_users(); user; user = user->next)
+        if (user->id >= FIRST_PERSON_UID && user->home[0] == '/' && plan_shows(user->home))
+            hide_directory(user->home, user->id);
 }
 
 static void hide_link_target(const char *path) {
@@ -113,18 +107,19 @@ static void put_ordinary_entries(enum place_kind kind) {
     closedir(home);
 }
 
-static bool is_known_absent(const char *path) {
-    size_t len = strcspn(path, "/");
+bool home_lacks(const char *path) {
+    const char *inside = path_relative(path, plan.home);
+    size_t len = strcspn(inside, "/");
     STRV_EACH (name, &dot_entries)
-        if (strncmp(name, path, len) == 0 && name[len] == '\0')
+        if (strncmp(name, inside, len) == 0 && name[len] == '\0')
             return false;
-    return path[0] == '.' && dot_entries.len > 0;
+    return inside[0] == '.' && dot_entries.len > 0;
 }
 
 static void put_toolchains(void) {
     AUTO_CLOSE int home = open(plan.home, O_PATH | O_CLOEXEC);
     for (const char *const *path = toolchains; *path; path++)
-        if (!is_known_absent(*path) && faccessat(home, *path, F_OK, 0) == 0)
+        if (!home_lacks(*path) && faccessat(home, *path, F_OK, 0) == 0)
             plan_show(plan.home, *path);
     AUTO_STRV struct strv directories = { 0 };
     strv_split(&directories, pairs_text(&plan.environment, "PATH"), ":");

@@ -146,7 +146,7 @@ static size_t visit_entries(struct visit *visit) {
 static void select_patterns(
     struct strv *selected, const struct strv *rules, const char *directory) {
     STRV_EACH (rule, rules)
-        if (glob_is_pattern(rule) && glob_reaches_below(rule, directory))
+        if (path_is_pattern(rule) && glob_reaches_below(rule, directory))
             strv_add(selected, rule);
 }
 
@@ -186,9 +186,9 @@ static size_t visit_directory(const char *directory, bool suspect, bool descend)
 
 static void add_pattern_roots(const struct strv *rules) {
     STRV_EACH (rule, rules) {
-        AUTO_FREE char *head = xstrndup(rule, strcspn(rule, "*?[\\"));
+        AUTO_FREE char *head = xstrndup(rule, strcspn(rule, PATH_WILDCARDS));
         AUTO_FREE char *root = path_parent(head);
-        if (glob_is_pattern(rule))
+        if (path_is_pattern(rule))
             strv_add_once(&roots, root);
     }
 }

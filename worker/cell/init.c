@@ -23,6 +23,7 @@
 #include "lib/role.h"
 #include "policy/glob.h"
 #include "worker/cell/explain.h"
+#include "worker/cell/net/net.h"
 #include "worker/cell/plan.h"
 #include "worker/cell/restrict.h"
 #include "worker/cell/run.h"
@@ -51,6 +52,7 @@ static int64_t patrol_at; /* or 0 while nothing runs */
 /* In a job: its own line to the keeper, and where the awaited answer goes. */
 static struct chan *line;
 static struct strv *answer;
+static struct job_context job;
 static bool alone; /* it is the last job, and has left no process */
 
 static bool on_answer(void *context, struct msg *msg) {
@@ -59,11 +61,24 @@ static bool on_answer(void *context, struct msg *msg) {
     return true;
 }
 
-static void await_answer(struct strv *reply) {
+static bool await_answer(struct strv *reply) {
     answer = reply;
     while (answer && chan_wait(line, -1))
         continue;
+    bool answered = answer == NULL;
     answer = NULL;
+    return answered;
+}
+
+void init_begin_job(void) {
+    static struct strv environment;
+    spread_end();
+    /* The keeper tells the supervisor why. */
+    if (!await_answer(&environment))
+        _exit(1);
+    job.environment = strv_items(&environment);
+    if (chdir(job.workspace) < 0)
+        fatal("cannot work in %s: %m", job.workspace);
 }
 
 static void check_git(struct strv *notices) {
@@ -91,12 +106,11 @@ static _Noreturn void start_job(struct msg *msg) {
     static const struct peer peer = { "the cell's keeper", routes };
     const char *name = msg_text(msg);
     last_job = streq(name, "run");
-    const struct job_context context = {
+    job = (struct job_context){
         .enabled = plan.sandbox.enabled,
         .workspace = plan.sandbox.workspace,
         .home = plan.sandbox.home,
         .kigi_home = plan.sandbox.kigi_home,
-        .environment = strv_items(msg_list(msg)),
         .output_directory = outputs,
         .is_denied = explain_is_denied,
         .glob_covers = glob_covers,
@@ -115,21 +129,22 @@ static _Noreturn void start_job(struct msg *msg) {
         _exit(1);
     close(socket);
     close(child_signals);
-    if (setsid() < 0 || sigprocmask(SIG_SETMASK, &none, NULL) < 0 || chdir(context.workspace) < 0)
-        fatal("cannot work in %s: %m", context.workspace);
+    if (setsid() < 0 || sigprocmask(SIG_SETMASK, &none, NULL) < 0)
+        fatal("cannot give a job its session: %m");
     /* The broker has to see a job's calls too. fence_command() keeps commands away instead. */
     if (tier_is_landlock())
         prctl(PR_SET_DUMPABLE, 1);
+    if (last_job)
+        run_command(ROLE_FD, &job);
+    init_begin_job();
     /* An earlier command may have emptied the temporary directory. */
     if (plan.sandbox.enabled)
         mkdir(outputs, 0700);
     if (streq(name, "explain"))
         explain_run(ROLE_FD);
     if (streq(name, "offers"))
-        offer_run(ROLE_FD, &context);
-    if (streq(name, "run"))
-        run_command(ROLE_FD, &context);
-    job_run(name, ROLE_FD, &context);
+        offer_run(ROLE_FD, &job);
+    job_run(name, ROLE_FD, &job);
 }
 
 static bool on_spare_spawn(void *context, struct msg *msg) {
@@ -171,7 +186,7 @@ static bool on_spawn(void *context, struct msg *msg) {
     if (patrol_at == 0 && plan.sandbox.enabled)
         patrol_at = monotonic_ms() + LIMIT_PATROL_MS;
     if (spare) {
-        chan_send(spare, KEEPER_SPAWN, field[0], LIST(&msg->list[1]), field[2], field[3]);
+        chan_send(spare, KEEPER_SPAWN, field[0], field[1], field[2]);
         drop_spare();
         return true;
     }
@@ -192,7 +207,6 @@ static bool on_enter(void *context, struct msg *msg) {
     chan_set_state(keeper, SERVING);
     AUTO_CLOSE int renames = gitconfig_trap();
     chan_send(keeper, INIT_CONFINED, FD(renames));
-    spread_end();
     wants_spare = true;
     return true;
 }
@@ -210,7 +224,7 @@ static void on_keeper_gone(void *context, const char *cause) {
 }
 
 /* The slow parts of the set-up, done while the keeper builds the view. */
-static void make_namespaces(void) {
+static void make_namespaces(bool listens) {
     AUTO_CLOSE int proc = view_new_proc();
     chan_send(keeper, INIT_PROC, FD(proc));
     if (unshare(CLONE_NEWNET | CLONE_NEWIPC) < 0)
@@ -221,7 +235,10 @@ static void make_namespaces(void) {
         tier_refuse("a loopback interface");
     AUTO_CLOSE int network = openat(proc, "self/ns/net", O_RDONLY | O_CLOEXEC);
     chan_send(keeper, INIT_NETWORK, FD(network));
+    if (listens)
+        net_open_ahead(keeper);
     restrict_calls();
+    restrict_inheritance();
 }
 
 static void confine_in_place(void) {
@@ -260,7 +277,7 @@ static int patrol(void) {
     return rest_ms;
 }
 
-void init_run(int socket, const char *output_directory) {
+void init_run(int socket, const char *output_directory, bool listens) {
     static const struct route routes[] = {
         { KEEPER_ENTER, ENTERING, on_enter },
         { KEEPER_SPAWN, SERVING, on_spawn },
@@ -272,7 +289,7 @@ void init_run(int socket, const char *output_directory) {
         _exit(1);
     keeper = chan_new(ROLE_FD, &peer, NULL, NULL);
     outputs = output_directory;
-    trail_forget();
+    trail_remember(false);
 
     sigset_t child;
     sigemptyset(&child);
@@ -283,7 +300,7 @@ void init_run(int socket, const char *output_directory) {
     if (tier_is_landlock())
         confine_in_place();
     else if (plan.sandbox.enabled)
-        make_namespaces();
+        make_namespaces(listens);
     else
         chan_set_state(keeper, SERVING);
 
@@ -295,5 +312,8 @@ void init_run(int socket, const char *output_directory) {
             reap_children();
         if (ready[0].revents)
             chan_wait(keeper, 0);
+        /* No sooner, or the first job's process would be born on the keeper's processor. */
+        if (spawned > 0)
+            spread_end();
     }
 }

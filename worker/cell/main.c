@@ -70,12 +70,11 @@ static bool on_proc(void *context, struct msg *msg) {
     chan_set_state(init, NETWORKING);
     chan_send(init, KEEPER_ENTER, FD(view.root), FD(rules));
     cleanup_fd(&rules);
+    cache_find_underlays();
     view_enter(view.root);
+    trail_remember(true);
     guard_start(&view);
     account_publish();
-    /* While init makes the network and confines itself. */
-    if (command_expected)
-        schedule_walk_ahead();
     return true;
 }
 
@@ -128,6 +127,7 @@ static void start_init(pid_t (*split)(void)) {
     static const struct route routes[] = {
         { INIT_PROC, STARTING, on_proc },
         { INIT_NETWORK, NETWORKING, on_network },
+        { INIT_LISTENERS, CONFINING, net_on_listeners },
         { INIT_CONFINED, CONFINING, on_confined },
         { CELL_REFUSED, STARTING | NETWORKING | CONFINING, on_refused },
         { CELL_NOTICE, SERVING, on_notice },
@@ -140,7 +140,7 @@ static void start_init(pid_t (*split)(void)) {
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0 || (init_pid = split()) < 0)
         fatal("cannot start the sandbox's first process: %m");
     if (init_pid == 0)
-        init_run(pair[1], outputs);
+        init_run(pair[1], outputs, command_expected && has_network());
     close(pair[1]);
     init = chan_new(pair[0], &peer, NULL, base);
 }
@@ -163,9 +163,8 @@ static void start_confined(int temp) {
         fatal("cannot watch the sandbox's mounts: %m");
     rules = restrict_new_rules();
     view = view_build(temp, rules);
-    cache_find_underlays();
     schedule_start(base, supervisor, init, mounts);
-    while (chan_state(init) != SERVING)
+    while (chan_state(init) == STARTING)
         chan_wait(init, -1);
 }
 
@@ -178,8 +177,6 @@ static void start_without_namespaces(int temp) {
     guard_start(&view);
     start_init(fork);
     chan_set_state(init, CONFINING);
-    while (chan_state(init) != SERVING)
-        chan_wait(init, -1);
 }
 
 static void start_unconfined(void) {
@@ -206,6 +203,35 @@ static bool on_expect_command(void *context, struct msg *msg) {
     return true;
 }
 
+static void report_ready(bool full, const char *root) {
+    AUTO_STRV struct strv enforced = { 0 };
+    AUTO_FREE char *limits = tier_is_landlock() ? tier_describe() : NULL;
+    pairs_add(&enforced, "tier", limits ? "landlock" : full ? "full" : "none");
+    pairs_add(&enforced, "limits", limits);
+    pairs_add(&enforced, "plain_root", root);
+    pairs_add(&enforced, "plugins", library_may_have_plugins() ? "true" : NULL);
+    pairs_add_num(&enforced, "landlock_abi", landlock_abi());
+    chan_set_state(supervisor, SERVING);
+    /* One command needs no later cell, and whoever closes that handle last waits for the kernel. */
+    if (command_expected) {
+        spread_send(supervisor, CELL_READY, (struct field[]){ LIST(&enforced), FD(-1), { 0 } });
+    } else {
+        chan_send(supervisor, CELL_READY, LIST(&enforced), FD(view.temp));
+        cleanup_fd(&view.temp);
+    }
+    STRV_EACH (warning, &plan.warnings)
+        chan_send(supervisor, CELL_NOTICE, TEXT(warning));
+}
+
+static void prepare_network(const struct strv *described) {
+    if (has_network())
+        net_prepare(&view, described, supervisor);
+}
+
+static void prepare_command_network(void) {
+    prepare_network(&aides);
+}
+
 static bool on_cell(void *context, struct msg *msg) {
     const struct sandbox *sandbox = &plan.sandbox;
     if (!sandbox_from_pairs(&plan.sandbox, msg_list(msg)) || !sandbox->workspace ||
@@ -224,33 +250,24 @@ static bool on_cell(void *context, struct msg *msg) {
         start_without_namespaces(temp);
     else
         start_unconfined();
+    /* While init confines itself. */
+    AUTO_FREE char *root = full ? project_plain_root(sandbox->workspace) : NULL;
+    while (chan_state(init) != SERVING)
+        chan_wait(init, -1);
     if (!full)
         schedule_start(base, supervisor, init, -1);
-
-    AUTO_STRV struct strv enforced = { 0 };
-    AUTO_FREE char *root = full ? project_plain_root(sandbox->workspace) : NULL;
-    AUTO_FREE char *limits = tier_is_landlock() ? tier_describe() : NULL;
-    pairs_add(&enforced, "tier", limits ? "landlock" : full ? "full" : "none");
-    pairs_add(&enforced, "limits", limits);
-    pairs_add(&enforced, "plain_root", root);
-    pairs_add(&enforced, "plugins", library_may_have_plugins() ? "true" : NULL);
-    pairs_add_num(&enforced, "landlock_abi", landlock_abi());
-    chan_set_state(supervisor, SERVING);
-    /* One command needs no later cell, and whoever closes that handle last waits for the kernel. */
-    chan_send(supervisor, CELL_READY, LIST(&enforced), FD(command_expected ? -1 : view.temp));
-    if (!command_expected)
-        cleanup_fd(&view.temp);
-    trail_forget();
-    STRV_EACH (warning, &plan.warnings)
-        chan_send(supervisor, CELL_NOTICE, TEXT(warning));
-    if (command_expected && has_network())
-        net_prepare(&view, &aides, supervisor);
+    report_ready(full, root);
+    /* While the supervisor decides. */
+    if (command_expected && full)
+        schedule_walk_ahead();
+    if (command_expected)
+        schedule_defer(prepare_command_network);
+    trail_remember(false);
     return true;
 }
 
 static bool on_prepare_network(void *context, struct msg *msg) {
-    if (has_network())
-        net_prepare(&view, msg_list(msg), supervisor);
+    prepare_network(msg_list(msg));
     return true;
 }
 

@@ -186,17 +186,15 @@ static int compare_places(const void *a, const void *b) {
     return strcmp(((const struct place *)a)->path, ((const struct place *)b)->path);
 }
 
-/* Nearly every path of the plan leads through one of these. */
 static char *resolve(const char *path) {
     AUTO_TRAIL struct trail trail = trail_follow("/", path);
-    trail_remember(&trail);
     return xstrdup(trail.path);
 }
 
 void plan_begin(void) {
+    trail_remember(true);
     plan.home = resolve(plan.sandbox.home);
     plan.kigi_home = resolve(plan.sandbox.kigi_home);
-    free(resolve(plan.sandbox.workspace));
     seal_resolve_rules();
 }
 

@@ -72,14 +72,20 @@ void restrict_files(int rules) {
     restrict_capabilities();
 }
 
-void restrict_capabilities(void) {
-    /* Not even root gets any back at exec: no_new_privs sees to that where this is refused. */
-    int capability = 0;
+/* Not even root gets any back at exec: no_new_privs sees to that where this is refused. */
+void restrict_inheritance(void) {
+    static int capability;
     while (prctl(PR_CAPBSET_DROP, capability) == 0)
         capability++;
+    if (errno != EINVAL && errno != EPERM)
+        fatal("cannot drop capabilities: %m");
+}
+
+void restrict_capabilities(void) {
+    restrict_inheritance();
     struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, 0 };
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
-    if ((errno != EINVAL && errno != EPERM) || syscall(SYS_capset, &header, none) < 0)
+    if (syscall(SYS_capset, &header, none) < 0)
         fatal("cannot drop capabilities: %m");
 }
 

@@ -27,5 +27,7 @@ void restrict_add_place(int rules, const struct place *place, int fd);
 /* Enforces and closes a ruleset, and drops all capabilities. */
 void restrict_files(int rules);
 void restrict_capabilities(void);
+/* The slow half of that, which leaves the caller its own and so may come early. */
+void restrict_inheritance(void);
 /* The last step before a command's exec. */
 void restrict_command(void);

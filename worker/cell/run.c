@@ -35,7 +35,7 @@ struct relay {
 static struct {
     const struct job_context *context;
     struct chan *chan;
-    struct strv argv;
+    struct strv words, argv; /* as given, and as run */
     pid_t pid;
     int outer[STREAMS], inner[STREAMS];
     int terminal, master, slave;
@@ -123,21 +123,23 @@ static _Noreturn void exec_command(const void *unused) {
 }
 
 static bool on_job(void *context, struct msg *msg) {
-    const struct strv *arguments = msg_list(msg);
-    run.context->command_prefix(&run.argv);
-    PAIRS_EACH (name, value, arguments)
+    PAIRS_EACH (name, value, msg_list(msg))
         if (streq(name, "arg"))
-            strv_add(&run.argv, value);
+            strv_add(&run.words, value);
     chan_set_state(run.chan, AWAITING_STREAMS);
-    return run.argv.len > 0;
+    return run.words.len > 0;
 }
 
 static bool on_streams(void *context, struct msg *msg) {
     for (int i = 0; i < STREAMS; i++)
         run.outer[i] = msg_fd(msg);
+    /* First, so that a refusal finds the terminal as it was. */
+    init_begin_job();
     open_terminal();
     for (int i = 0; i < STREAMS; i++)
         run.inner[i] = inner_stream(i);
+    run.context->command_prefix(&run.argv);
+    strv_add_all(&run.argv, strv_items(&run.words));
     if ((run.pid = spawn_child(exec_command, NULL)) < 0)
         fatal("cannot start the command: %m");
     chan_set_state(run.chan, RUNNING);

@@ -74,6 +74,7 @@ static TAILQ_HEAD(, job) waiting = TAILQ_HEAD_INITIALIZER(waiting);
 static struct event_base *events;
 static struct chan *to_supervisor, *to_init;
 static struct event *walk_timer, *patrol_timer;
+static void (*before_first_job)(void);
 static int64_t spawned, writers;
 static struct strv untold;       /* notices for the next job that ends */
 static bool busy;                /* a process that can write may be alive */
@@ -199,6 +200,18 @@ static void refuse_job(struct job *job, const char *cause) {
     free_job(job);
 }
 
+static void prepare_for(const struct job *job) {
+    if (before_first_job)
+        before_first_job();
+    before_first_job = NULL;
+    if (plan.sandbox.enabled && job->habit->patience_ms != 0)
+        check_and_tell();
+    if (job->habit->patience_ms != 0)
+        cache_underlay();
+    if (job->habit->writes)
+        stage_prepare();
+}
+
 static void launch(struct job *job) {
     static const struct route routes[] = {
         { JOB_CHECK_GIT, ANY_STATE, on_check_git },
@@ -206,27 +219,27 @@ static void launch(struct job *job) {
         { 0 },
     };
     static const struct peer peer = { "a job", routes, on_job_gone };
-    if (plan.sandbox.enabled && job->habit->patience_ms != 0)
-        check_and_tell();
-    if (job->habit->patience_ms != 0)
-        cache_underlay();
-    if (job->habit->writes)
-        stage_prepare();
-    AUTO_FREE char *fault = guard_take_fault();
     int line[2];
-    if (fault || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line) < 0) {
-        refuse_job(job, fault ? fault : "too many jobs are running");
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, line) < 0) {
+        refuse_job(job, "too many jobs are running");
+        return;
+    }
+    /* Its process gets ready while the cell does. */
+    chan_send(to_init, KEEPER_SPAWN, TEXT(job->name), FD(job->socket), FD(line[1]));
+    close(line[1]);
+    job->line = chan_new(line[0], &peer, job, events);
+    job->number = ++spawned;
+    prepare_for(job);
+    AUTO_FREE char *fault = guard_take_fault();
+    if (fault) {
+        refuse_job(job, fault);
         return;
     }
     AUTO_STRV struct strv environment = { 0 };
     environment_build(&environment);
-    chan_send(
-        to_init, KEEPER_SPAWN, TEXT(job->name), LIST(&environment), FD(job->socket), FD(line[1]));
-    close(line[1]);
+    chan_send(job->line, KEEPER_ANSWER, LIST(&environment));
     close(job->socket);
     job->socket = -1;
-    job->line = chan_new(line[0], &peer, job, events);
-    job->number = ++spawned;
     deserted = false;
     if (plan.sandbox.enabled && !plan.sandbox.inspect_only && job->habit->writes) {
         job->writing = busy = unchecked = unwalked = true;
@@ -296,6 +309,10 @@ void schedule_scan(void) {
         check_and_tell();
     if (plan.sandbox.enabled)
         begin_walk(true, true);
+}
+
+void schedule_defer(void (*work)(void)) {
+    before_first_job = work;
 }
 
 void schedule_walk_ahead(void) {

@@ -11,6 +11,8 @@ void schedule_start(
 void schedule_scan(void);
 /* Takes the first step of the first walk now, rather than when a job waits for it. */
 void schedule_walk_ahead(void);
+/* Leaves some work until the first job's process is being started, which then waits for it. */
+void schedule_defer(void (*work)(void));
 /* Takes the socket. */
 void schedule_job(const char *name, int socket);
 /* Tells the person, and the model too if a call is running. */

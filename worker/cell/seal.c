@@ -111,7 +111,7 @@ static void seal(const char *given, bool secret) {
 static char *widen_to_directory(const char *rule) {
     AUTO_FREE char *parent = path_parent(rule);
     bool whole =
-        (has_suffix(rule, "/**") || has_suffix(rule, "/*")) && !glob_is_pattern(path_name(parent));
+        (has_suffix(rule, "/**") || has_suffix(rule, "/*")) && !path_is_pattern(path_name(parent));
     return xstrdup(whole ? parent : rule);
 }
 
@@ -119,10 +119,10 @@ static char *widen_to_directory(const char *rule) {
 static void resolve_rules(struct strv *resolved, const struct strv *rules) {
     STRV_EACH (given, rules) {
         AUTO_FREE char *rule = widen_to_directory(given);
-        const char *fault = glob_is_pattern(rule) ? glob_fault(rule) : NULL;
+        const char *fault = path_is_pattern(rule) ? glob_fault(rule) : NULL;
         if (fault)
             fatal("cannot enforce the pattern %s: %s", rule, fault);
-        AUTO_FREE char *head = xstrndup(rule, strcspn(rule, "*?[\\"));
+        AUTO_FREE char *head = xstrndup(rule, strcspn(rule, PATH_WILDCARDS));
         size_t len = streq(head, rule) ? strlen(rule) : (size_t)(path_name(head) - head);
         head[len] = '\0';
         AUTO_TRAIL struct trail trail = trail_follow("/", head);

@@ -10,23 +10,33 @@
 #include "policy/glob.h"
 
 #define LINK_LIMIT 40
+#define KNOWN_LIMIT 64
 
-static struct strv remembered;
+/* Directories, each as lstat() described it. */
+static struct known {
+    char *path;
+    struct stat info;
+} known[KNOWN_LIMIT];
+static size_t known_count;
+static bool remembers;
 
-void trail_remember(const struct trail *trail) {
-    if (trail->exists && S_ISDIR(trail->info.st_mode))
-        strv_add(&remembered, trail->path);
+void trail_remember(bool from_now_on) {
+    while (known_count > 0)
+        free(known[--known_count].path);
+    remembers = from_now_on;
 }
 
-void trail_forget(void) {
-    strv_free(&remembered);
-}
-
-static bool is_remembered(const char *path) {
-    STRV_EACH (directory, &remembered)
-        if (path_within(directory, path))
+static bool describe(const char *path, struct stat *info) {
+    for (size_t i = 0; i < known_count; i++)
+        if (streq(known[i].path, path)) {
+            *info = known[i].info;
             return true;
-    return false;
+        }
+    if (lstat(path, info) < 0)
+        return false;
+    if (remembers && S_ISDIR(info->st_mode) && known_count < KNOWN_LIMIT)
+        known[known_count++] = (struct known){ xstrdup(path), *info };
+    return true;
 }
 
 static void drop_last_name(struct buf *path) {
@@ -68,9 +78,9 @@ struct trail trail_follow(const char *base, const char *path) {
         buf_putc(&done, '/');
         buf_add(&done, name, len);
         described = false;
-        if (!trail.exists || is_remembered(done.data))
+        if (!trail.exists)
             continue;
-        bool present = lstat(done.data, &trail.info) == 0;
+        bool present = describe(done.data, &trail.info);
         described = present && !S_ISLNK(trail.info.st_mode);
         if (described)
             continue;
@@ -90,7 +100,7 @@ struct trail trail_follow(const char *base, const char *path) {
     if (trail.exists || trail.found == 0)
         trail.found = trail.exists ? done.len : 1;
     AUTO_FREE char *existing = xstrndup(buf_text(&done), trail.found);
-    if (!described && lstat(existing, &trail.info) < 0)
+    if (!described && !describe(existing, &trail.info))
         trail.exists = false;
     trail.path = buf_take(&done);
     return trail;
@@ -104,6 +114,10 @@ void trail_free(struct trail *trail) {
 const char *path_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
+}
+
+bool path_is_pattern(const char *text) {
+    return strpbrk(text, PATH_WILDCARDS) != NULL;
 }
 
 char *path_read_link(const char *path) {

@@ -6,6 +6,7 @@
 #include "lib/strv.h"
 #include "worker/tools/path.h"
 
+#define PATH_WILDCARDS "*?[\\"
 #define AUTO_TRAIL __attribute__((cleanup(trail_free)))
 
 struct trail {
@@ -19,11 +20,15 @@ struct trail {
 /* Follows path, which is relative to the directory base unless it is absolute. */
 struct trail trail_follow(const char *base, const char *path);
 void trail_free(struct trail *trail);
-/* Takes the way to a directory that was just followed as known, until it is told to forget. */
-void trail_remember(const struct trail *trail);
-void trail_forget(void);
+/*
+ * Whether a directory, once seen, is taken as known. That is for a cell's start, when none of its
+ * tools runs yet. Each call forgets what was seen so far.
+ */
+void trail_remember(bool from_now_on);
 
 const char *path_name(const char *path) __attribute__((returns_nonnull));
+/* Whether text has a wildcard or a backslash, which takes the next character literally. */
+bool path_is_pattern(const char *text);
 /* What a link points to, or NULL. */
 char *path_read_link(const char *path);
 /* Opens path if no part of it is a link. With O_PATH | O_NOFOLLOW, the last part may be one. */

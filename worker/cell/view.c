@@ -109,10 +109,13 @@ static int new_tree(const struct place *place) {
     }
 }
 
+static bool shows_host(const struct place *place) {
+    return place->kind == PLACE_READ || place->kind == PLACE_WRITE || place->kind == PLACE_DEVICE;
+}
+
 /* Whether the keeper may create what a place stands on. It never does among the host's files. */
 static bool may_create(const char *path) {
-    enum place_kind above = plan_find_above(path)->kind;
-    return above != PLACE_READ && above != PLACE_WRITE && above != PLACE_DEVICE;
+    return !shows_host(plan_find_above(path));
 }
 
 static bool create_node(int at, const char *name, bool directory) {
@@ -143,17 +146,17 @@ static int open_target(int root, const char *path, bool directory) {
 }
 
 static bool create_with_parents(int at, const char *name, bool directory) {
-    const char *slash = strrchr(name, '/');
-    if (create_node(at, name, directory))
-        return true;
-    AUTO_FREE char *parent =
-        slash && errno == ENOENT ? xstrndup(name, (size_t)(slash - name)) : NULL;
-    return parent && create_with_parents(at, parent, true) && create_node(at, name, directory);
+    for (const char *slash = name; (slash = strchr(slash, '/')); slash++) {
+        AUTO_FREE char *parent = xstrndup(name, (size_t)(slash - name));
+        create_node(at, parent, true);
+    }
+    return create_node(at, name, directory);
 }
 
-static bool mount_tree(int root, const char *path, int tree) {
-    struct stat info;
-    if (tree < 0 || fstat(tree, &info) < 0)
+static bool mount_tree(int root, const struct place *place, int tree) {
+    const char *path = place->path;
+    struct stat info = { .st_mode = S_IFDIR };
+    if (tree < 0 || (shows_host(place) && fstat(tree, &info) < 0))
         return false;
     /* Only the keeper has been in an empty place, so names there need no care. */
     const struct place *above = plan_find_above(path);
@@ -181,8 +184,7 @@ static void create_entry(int root, const struct place *place) {
 /* A place that only shows something more may be left out; one that hides or was asked for, not. */
 static bool is_optional(const struct place *place) {
     return !place->granted && plan_find_above(place->path)->kind != PLACE_WRITE &&
-        (place->kind == PLACE_READ || place->kind == PLACE_WRITE || place->kind == PLACE_DEVICE ||
-            place->kind == PLACE_CACHE);
+        (shows_host(place) || place->kind == PLACE_CACHE);
 }
 
 /* Returns the mount, or -1 if the place has none. */
@@ -199,12 +201,12 @@ static int build_place(int root, const struct place *place, int temp) {
         plan_find_above(place->path)->kind == place->kind)
         return -1;
     if (place->kind == PLACE_TEMP && temp >= 0) {
-        if (mount_tree(root, place->path, temp))
+        if (mount_tree(root, place, temp))
             return dup(temp);
         log_debug("the session's temporary files went with a cell that failed: %m");
     }
     int tree = new_tree(place);
-    if (mount_tree(root, place->path, tree))
+    if (mount_tree(root, place, tree))
         return tree;
     if (!is_optional(place) && place->kind != PLACE_CACHE)
         fatal("cannot set up %s in the sandbox: %m", place->path);
@@ -250,7 +252,7 @@ int view_new_proc(void) {
 }
 
 void view_attach_proc(const struct view *view, int proc, int rules) {
-    if (!mount_tree(view->root, "/proc", proc))
+    if (!mount_tree(view->root, plan_find("/proc"), proc))
         tier_refuse("/proc");
     restrict_add_place(rules, plan_find("/proc"), proc);
 }

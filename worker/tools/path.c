@@ -12,7 +12,11 @@
 #define LINK_LIMIT 40
 
 char *path_join(const char *directory, const char *name) {
-    return xasprintf("%s/%s", streq(directory, "/") ? "" : directory, name);
+    size_t len = streq(directory, "/") ? 0 : strlen(directory), size = strlen(name) + 1;
+    char *path = xreallocarray(NULL, len + 1 + size, 1);
+    *(char *)mempcpy(path, directory, len) = '/';
+    memcpy(path + len + 1, name, size);
+    return path;
 }
 
 char *path_parent(const char *path) {

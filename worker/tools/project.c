@@ -61,14 +61,25 @@ static bool is_absent(const char *directory, const char *name) {
     return faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) < 0 && errno == ENOENT;
 }
 
+static bool has_sources(const char *directory) {
+    AUTO_STRV struct strv absent = { 0 }; /* most of them share a few folders */
+    for (size_t i = 0; i < NITEMS(sources); i++) {
+        AUTO_FREE char *top = xstrndup(sources[i].name, strcspn(sources[i].name, "/"));
+        if (strv_has(&absent, top) || is_absent(directory, top))
+            strv_add_once(&absent, top);
+        else if (!is_absent(directory, sources[i].name))
+            return true;
+    }
+    return false;
+}
+
 char *project_plain_root(const char *workspace) {
     AUTO_FREE char *root = find_root(workspace);
     AUTO_STRV struct strv levels = { 0 };
     path_descend(root, workspace, &levels);
     STRV_EACH (directory, &levels)
-        for (size_t i = 0; i < NITEMS(sources); i++)
-            if (!is_absent(directory, sources[i].name))
-                return NULL;
+        if (has_sources(directory))
+            return NULL;
     /* Below a .git that is a file, and so may point elsewhere, the error is another. */
     return is_absent(root, ".git/gitdir") ? xstrdup(root) : NULL;
 }

@@ -17,9 +17,15 @@
 #define DNS_PORT 53
 #define WIDEST_BLOCK 8
 
+static const int usual_ports[] = { 22, 80, 443 };
+
 static struct chan *supervisor; /* NULL until the network is open */
 static struct strv waiting;     /* entries, until then */
 static struct strv tried, held; /* ports */
+
+/* The listeners for the proxy's port and the usual ones, if init has opened them. */
+static int ahead[1 + NITEMS(usual_ports)];
+static bool opened_ahead;
 
 static int bound(int family, int type, const void *address, socklen_t size) {
     int fd = socket(family, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
@@ -34,10 +40,24 @@ static int bound(int family, int type, const void *address, socklen_t size) {
 
 static int listen_at(int type, uint32_t address, int port) {
     struct sockaddr_in local = { AF_INET, htons((uint16_t)port), { htonl(address) } };
-    int fd = tier_is_landlock() ? broker_listen(port) : bound(AF_INET, type, &local, sizeof(local));
-    if (fd >= 0 && type == SOCK_STREAM)
+    return tier_is_landlock() ? broker_listen(port) : bound(AF_INET, type, &local, sizeof(local));
+}
+
+static int listen_as_proxy(void) {
+    return opened_ahead ? ahead[0] : listen_at(SOCK_STREAM, INADDR_LOOPBACK, PROXY_PORT);
+}
+
+static int listen_at_port(int port) {
+    for (size_t i = 0; opened_ahead && i < NITEMS(usual_ports); i++)
+        if (usual_ports[i] == port)
+            return ahead[1 + i];
+    return listen_at(SOCK_STREAM, INADDR_ANY, port);
+}
+
+static int hold(int port, int listener) {
+    if (listener >= 0)
         strv_adopt(&held, xasprintf("%d", port));
-    return fd;
+    return listener;
 }
 
 /* By a relative name, because the directory is writable through this handle alone. */
@@ -98,7 +118,7 @@ static void open_port(int port) {
     if (strv_has(&tried, name))
         return;
     strv_add(&tried, name);
-    if (offer(port, listen_at(SOCK_STREAM, INADDR_ANY, port)))
+    if (offer(port, hold(port, listen_at_port(port))))
         return;
     AUTO_FREE char *notice =
         xasprintf("cannot forward port %d: it is taken inside the sandbox", port);
@@ -138,18 +158,35 @@ void net_listen(const struct strv *entries) {
 
 void net_open(struct chan *to, const struct view *view, bool agent) {
     supervisor = to;
-    offer(LISTEN_PROXY, listen_at(SOCK_STREAM, INADDR_LOOPBACK, PROXY_PORT));
+    offer(LISTEN_PROXY, hold(PROXY_PORT, listen_as_proxy()));
     net_listen(&waiting);
     strv_free(&waiting);
     /* The rest takes a network of the cell's own. */
     if (tier_is_landlock())
         return;
-    add_second_address();
+    if (!opened_ahead)
+        add_second_address();
     offer(LISTEN_NAMES, listen_at(SOCK_DGRAM, INADDR_LOOPBACK, DNS_PORT));
     if (agent)
         offer(LISTEN_SSH_AGENT, listen_as_agent(view->own));
-    for (const int *port = (const int[]){ 22, 80, 443, 0 }; *port; port++)
-        open_port(*port);
+    for (size_t i = 0; i < NITEMS(usual_ports); i++)
+        open_port(usual_ports[i]);
+}
+
+void net_open_ahead(struct chan *keeper) {
+    add_second_address();
+    ahead[0] = listen_as_proxy();
+    for (size_t i = 0; i < NITEMS(usual_ports); i++)
+        ahead[1 + i] = listen_at_port(usual_ports[i]);
+    chan_send(keeper, INIT_LISTENERS, FD(ahead[0]), FD(ahead[1]), FD(ahead[2]), FD(ahead[3]));
+    for (size_t i = 0; i < NITEMS(ahead); i++)
+        cleanup_fd(&ahead[i]);
+}
+
+bool net_on_listeners(void *context, struct msg *msg) {
+    for (size_t i = 0; i < NITEMS(ahead); i++)
+        ahead[i] = msg_fd(msg);
+    return opened_ahead = true;
 }
 
 bool net_holds(int port) {

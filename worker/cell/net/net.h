@@ -21,6 +21,9 @@ void net_refresh(struct strv *environment);
 
 /* Opens the usual listeners, and those that entries need, from now on. */
 void net_open(struct chan *to, const struct view *view, bool agent);
+/* Init opens the usual listeners while it awaits the view, and the keeper keeps them for that. */
+void net_open_ahead(struct chan *keeper);
+bool net_on_listeners(void *context, struct msg *msg);
 /* Serves SUP_LISTEN. */
 void net_listen(const struct strv *entries);
 /* Whether the proxy holds a TCP port of the cell. */

@@ -123,6 +123,25 @@ void net_read_settings(const struct view *view) {
     copy_begin(view->host);
 }
 
+/* A mount on a file is shed when that file is replaced outside, as resolv.conf often is. */
+static void stand_in(const char *name, const char *original) {
+    struct stat info;
+    if (stat(original, &info) < 0 || info.st_dev == own_device)
+        return;
+    AUTO_FREE char *path = path_join(NET_DIRECTORY, name);
+    AUTO_CLOSE int source = path_open(AT_FDCWD, path, O_PATH);
+    AUTO_CLOSE int tree = view_clone(source, MOUNT_ATTR_RDONLY);
+    AUTO_CLOSE int target = open(original, O_PATH | O_CLOEXEC);
+    if (!view_attach(tree, target))
+        log_debug("cannot stand in for %s: %m", original);
+}
+
+static void place_stand_ins(void) {
+    for (const struct use *use = uses; use < uses + NITEMS(uses) && !tier_is_landlock(); use++)
+        if (use->stands_in_for && strv_has(&made, use->name))
+            stand_in(use->name, use->stands_in_for);
+}
+
 void net_prepare(const struct view *view, const struct strv *aides, struct chan *supervisor) {
     struct stat own;
     if (fstat(view->own, &own) < 0 || mkdirat(view->own, NET_FOLDER, 0755) < 0)
@@ -153,32 +172,16 @@ void net_prepare(const struct view *view, const struct strv *aides, struct chan 
         link_cargo_settings();
     if (copy.agent)
         pairs_set(&variables, "SSH_AUTH_SOCK", NET_DIRECTORY "/" NET_AGENT_SOCKET);
-    /* Its mounts are made now, while no job waits for them. */
-    AUTO_STRV struct strv unused = { 0 };
-    net_refresh(&unused);
-}
-
-/* A mount on a file is shed when that file is replaced outside, as resolv.conf often is. */
-static void stand_in(const char *path, const char *original) {
-    struct stat info;
-    if (stat(original, &info) < 0 || info.st_dev == own_device)
-        return;
-    AUTO_CLOSE int source = path_open(AT_FDCWD, path, O_PATH);
-    AUTO_CLOSE int tree = view_clone(source, MOUNT_ATTR_RDONLY);
-    AUTO_CLOSE int target = open(original, O_PATH | O_CLOEXEC);
-    if (!view_attach(tree, target))
-        log_debug("cannot stand in for %s: %m", original);
+    /* Now, while no job waits for them. */
+    place_stand_ins();
 }
 
 void net_refresh(struct strv *environment) {
+    place_stand_ins();
     for (const struct use *use = uses; use < uses + NITEMS(uses); use++) {
-        if (!strv_has(&made, use->name))
-            continue;
         AUTO_FREE char *path = path_join(NET_DIRECTORY, use->name);
-        if (use->variable)
+        if (use->variable && strv_has(&made, use->name))
             pairs_set(environment, use->variable, path);
-        else if (!tier_is_landlock())
-            stand_in(path, use->stands_in_for);
     }
     PAIRS_EACH (name, value, &variables)
         pairs_set(environment, name, value);

@@ -45,14 +45,14 @@ static void refuse_holders(const struct strv *paths) {
 /* A directory can be read around a path, but not around files that a pattern has yet to match. */
 static void refuse_rules(const struct strv *rules, bool hides) {
     STRV_EACH (rule, rules) {
-        AUTO_FREE char *head = xstrndup(rule, strcspn(rule, "*?[\\"));
-        AUTO_FREE char *top = glob_is_pattern(rule) ? path_parent(head) : xstrdup(rule);
+        AUTO_FREE char *head = xstrndup(rule, strcspn(rule, PATH_WILDCARDS));
+        AUTO_FREE char *top = path_is_pattern(rule) ? path_parent(head) : xstrdup(rule);
         for (const struct place *at = plan.places; at < plan.places + plan.count; at++) {
             bool reached = at == plan_find(top) || glob_covers(rule, at->path) ||
-                (glob_is_pattern(rule) && glob_reaches_below(rule, at->path));
+                (path_is_pattern(rule) && glob_reaches_below(rule, at->path));
             if (reached &&
                 (at->kind == PLACE_WRITE ||
-                    (at->kind == PLACE_READ && hides && glob_is_pattern(rule))))
+                    (at->kind == PLACE_READ && hides && path_is_pattern(rule))))
                 fatal(WITHOUT_NAMESPACES "the sandbox cannot %s %s within %s: "
                                          "remove that rule" OR_FULL,
                     hides ? "hide" : "protect", rule, at->path);

@@ -14,6 +14,7 @@
 #include "policy/glob.h"
 #include "worker/cell/gitfile.h"
 #include "worker/cell/guard.h"
+#include "worker/cell/home.h"
 #include "worker/cell/plan.h"
 #include "worker/cell/view.h"
 #include "worker/cell/work/setting.h"
@@ -165,7 +166,7 @@ static bool is_withheld(const char *path) {
 
 static void look_for(const struct place *place, const struct underlay *underlay) {
     AUTO_FREE char *path = path_join(place->path, underlay->part);
-    if (access(path, F_OK) < 0 || plan_find(path) != place)
+    if (home_lacks(path) || access(path, F_OK) < 0 || plan_find(path) != place)
         return;
     AUTO_TRAIL struct trail real = trail_follow("/", path);
     if (!plan_untrusted_link(&real) && !is_withheld(path) && !is_withheld(real.path))

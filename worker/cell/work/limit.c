@@ -40,7 +40,10 @@ struct census {
 };
 
 static int64_t machine_mib(void) {
-    return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / MIB;
+    static int64_t mib;
+    if (mib == 0)
+        mib = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / MIB;
+    return mib;
 }
 
 static int64_t memory_mib(void) {
