@@ -13,6 +13,7 @@ bench:
 	@$(MAKE) $(SUBMAKE_FLAGS) all $(BENCH_PROGRAMS) \
 	    $(if $(filter agent interface,$(or $(B),agent)),$(GROK)) \
 	    $(if $(filter agent,$(or $(B),agent)),$(CODEX))
+	@$(MAKE) -s install DESTDIR=$(BUILD) PREFIX=/installed
 	@regress/isolate $(BUILD) /srv/source/regress/bench/run.py $(B)
 
 $(BENCH_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o \

@@ -15,6 +15,8 @@ CACHE = pathlib.Path(os.environ["KIGI_CACHE"])
 # Reading a non-dumpable process's memory map takes CAP_SYS_PTRACE in its user namespace, which
 # whoever made that namespace has from outside. So start what pss_mib() will measure with this.
 OBSERVED = ["unshare", "--user", "--map-current-user"]
+# Long enough for the kernel to take down the namespaces of the last start.
+REST_SECONDS = 0.05
 
 
 @dataclasses.dataclass
@@ -43,11 +45,12 @@ def make_project(scratch):
     return {"cwd": project, "env": {**os.environ, "HOME": str(project.parent)}}
 
 
-def median_ms(commands, runs, warm_up=1, **popen):
+def median_ms(commands, runs, warm_up=1, rest=0, **popen):
     """Each command's median time. They take turns, so that all meet the same load."""
     samples = [[] for _ in commands]
     for _ in range(warm_up + runs):
         for command, times in zip(commands, samples):
+            time.sleep(rest)
             start = time.perf_counter()
             subprocess.run(command, check=True, stdin=subprocess.DEVNULL, **popen)
             times.append((time.perf_counter() - start) * 1000)

@@ -46,6 +46,8 @@ def show(figure):
 
 
 def main():
+    # As its peers are. A program that a linker has just written is mapped more slowly.
+    os.environ["PATH"] = f"{os.environ['KIGI_BUILD']}/installed/bin:{os.environ['PATH']}"
     topics = find_topics()
     chosen = sys.argv[1:] or topics
     for name in set(chosen) - set(topics):
